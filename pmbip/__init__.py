@@ -4,7 +4,11 @@ from importlib import import_module
 from typing import Any
 
 # Names load on first use, so that `pmbip --help` and `pmbip infer` do not pay for scikit-learn.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "read_histories": ".io",
+    "read_markets": ".io",
+    "read_outcomes": ".io",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,18 @@
+"""Read venue downloads and long tables into histories and outcomes.
+
+Data flows one way: `_sources` opens each file or frame as a `Table`, a module of `_venues` turns that into
+the common long table, and `_clean`, `_bars` and `_paths` make one history a market.
+"""
+
+from ._read import read_histories, read_market_facts, read_markets, read_outcomes
+from ._reading import ReadError, ReadOptions, ReadWarning
+
+__all__ = [
+    "ReadError",
+    "ReadOptions",
+    "ReadWarning",
+    "read_histories",
+    "read_market_facts",
+    "read_markets",
+    "read_outcomes",
+]

@@ -1,0 +1,114 @@
+"""CSV and its kin: find the header and the separator, then hand over to a library's reader."""
+
+import codecs
+import csv
+import io
+import re
+
+import polars as pl
+
+from ._limits import MAX_COLUMNS
+from ._names import KNOWN, name_key
+from ._reading import ReadError, Reading
+from ._table import Table
+
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 2**20
+_HEADER_WITHIN_LINES = 50
+_FOOTER = re.compile(r"(?i)\s*((grand )?totals?:?|sum|```)\s*")
+
+
+def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
+    """Read UTF-8 `data` with every cell as text, so that ids keep their zeros and digits."""
+    head = codecs.getincrementaldecoder("utf-8")().decode(data[:_HEAD_BYTES])
+    if "\0" in head[:4]:
+        raise UnicodeError
+    if re.search(r"\r(?!\n|$)", head):
+        data, head = re.sub(rb"\r+\n?", b"\n", data), re.sub(r"\r+\n?", "\n", head)
+    lines = head.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]
+    skipped, separator = _find_header(lines, reading)
+    reading.note("lines above the header skipped", skipped)
+    records = csv.reader(
+        io.StringIO(head.split("\n", skipped)[-1]), delimiter=separator, skipinitialspace=True
+    )
+    header = [cell.strip() for cell in next(records, [])]
+    if not 0 < len(header) <= MAX_COLUMNS:
+        raise ReadError(f"{name}: the header has {len(header):,} columns; the limit is {MAX_COLUMNS:,}")
+
+    # polars is fast but takes only well-formed CSV. The csv module also takes spaces before a quote, stray
+    # quotes and surplus separators, and can name the line that is at fault.
+    schema = {str(position): pl.String for position in range(len(header))}
+    frame = None
+    if not re.search(rf'{re.escape(separator)} +"', head):
+        frame = _read_strictly(data, separator, skipped + records.line_num, schema)
+    if frame is None:
+        cells = _read_leniently(name, data, separator, skipped + records.line_num, len(header))
+        frame = pl.DataFrame(cells, schema=schema, orient="row").select(pl.all().replace("", None))
+    frame = _drop_furniture(frame.with_row_index("row", skipped + 2), header, reading)
+
+    positions: dict[str, str] = {}
+    for position, column in enumerate(header):
+        if column:
+            positions[f"{column} ({position + 1})" if column in positions else column] = str(position)
+    table = Table(name, reading, list(positions), lambda column: frame[positions[column]], frame["row"])
+    table.separator = separator
+    return table
+
+
+def _find_header(lines: list[str], reading: Reading) -> tuple[int, str]:
+    """Return the line and the separator that give the most known column names, then the most columns."""
+    known = KNOWN | {name_key(name) for role in reading.columns for name in reading.chosen(role)}
+
+    def merit(candidate: tuple[int, str]) -> tuple[int, int]:
+        cells = next(csv.reader([lines[candidate[0]]], delimiter=candidate[1], skipinitialspace=True), [])
+        words = {name_key(cell) for cell in cells[:MAX_COLUMNS] if re.search(r"[^\W\d]", cell)}
+        return len(words & known), len(words)
+
+    candidates = [(n, mark) for n, line in enumerate(lines) for mark in _SEPARATORS if mark in line]
+    return max([*candidates, (0, ",")], key=merit)
+
+
+def _read_strictly(
+    data: bytes, separator: str, skipped: int, schema: dict[str, type[pl.String]]
+) -> pl.DataFrame | None:
+    try:
+        return pl.read_csv(data, has_header=False, separator=separator, skip_lines=skipped, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _read_leniently(name: str, data: bytes, separator: str, skipped: int, width: int) -> list[list[str]]:
+    body = "".join(data.decode().split("\n", skipped)[skipped:])
+    records = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
+    rows = []
+    for row, cells in enumerate(records, skipped + 1):
+        if any(cell.strip() for cell in cells[width:]):
+            raise ReadError(
+                f"{name}, row {row}: {len(cells)} cells under a header of {width}; "
+                f"put quotes around any value that holds {separator!r}"
+            )
+        rows.append(cells[:width] + [""] * (width - len(cells)))
+    if rows and any(cell.endswith("\n") for cell in rows[-1]):
+        raise ReadError(f"{name}, row {skipped + len(rows)}: a quote is opened and never closed")
+    return rows
+
+
+def _drop_furniture(frame: pl.DataFrame, header: list[str], reading: Reading) -> pl.DataFrame:
+    """Drop blank rows, the repeated headers of joined files, and a last row of totals."""
+    first, last = pl.col("0"), pl.col(str(len(header) - 1))
+    # Looking at one end of each row first keeps this quick on clean files.
+    suspects = frame.filter(last.is_null() | (last <= " " * 99) | first.str.ends_with(header[0]))
+    cells = [
+        pl.col(str(position)).fill_null("").str.strip_chars(" \t\ufeff") for position in range(len(header))
+    ]
+    is_blank = pl.all_horizontal(cell == "" for cell in cells)
+    is_header = pl.all_horizontal(cell == column for cell, column in zip(cells, header, strict=True))
+    if suspects.height and len(dropped := suspects.filter(is_blank | is_header)["row"]):
+        reading.note("blank rows and repeated headers skipped", len(dropped))
+        frame = frame.filter(~pl.col("row").is_in(dropped.implode()))
+    if frame.height > 1:
+        label = frame["0"][-1] or ""
+        if _FOOTER.fullmatch(label) and label != frame["0"][-2] and None in frame.row(-1):
+            reading.note("footer rows skipped", 1)
+            frame = frame.head(-1)
+    return frame

@@ -1,0 +1,133 @@
+"""JSON and JSON lines: unwrap the records, and offer their fields as columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ._limits import MAX_JSON_BYTES, MAX_JSON_DEPTH
+from ._names import NAMES, name_key
+from ._reading import ReadError, Reading
+from ._table import Table
+
+Record = dict[str, Any]
+
+_WRAPPERS = ("candlesticks", "trades", "history", "bets", "candles", "bars", "markets", "market", "events")
+_PLAIN_WRAPPERS = ("data", "results", "records", "rows", "items")
+_SPACE = re.compile(r"\s*")
+
+
+def read_json(name: str, data: bytes, reading: Reading) -> Table:
+    """Read one document or a run of them. The fields of a nested object become "outer.inner" columns."""
+    if len(data) > MAX_JSON_BYTES:
+        raise ReadError(f"{name}: is past the limit of {MAX_JSON_BYTES:,} bytes of JSON; split it into pages")
+    if _depth(data) > MAX_JSON_DEPTH:
+        raise ReadError(f"{name}: is nested past the limit of {MAX_JSON_DEPTH} levels")
+    try:
+        records = _unwrap(list(_documents(data.decode())), {})
+    except json.JSONDecodeError as error:
+        near = error.doc[max(error.pos - 15, 0) : error.pos + 15]
+        raise ReadError(f"{name}, line {error.lineno}: not valid JSON near {near!r} ({error.msg})") from None
+    except UnicodeError:
+        raise
+    except ValueError as error:
+        raise ReadError(f"{name}: {error}") from None
+    return records_table(name, records, reading)
+
+
+def records_table(name: str, records: list[Record], reading: Reading) -> Table:
+    paths: dict[str, tuple[str, str | None]] = {}
+    for key in dict.fromkeys(chain.from_iterable(records)):
+        first = next((record[key] for record in records if record.get(key) is not None), None)
+        if isinstance(first, dict):
+            inner = (value for record in records if isinstance(value := record.get(key), dict))
+            paths |= {f"{key}.{field}": (key, field) for field in dict.fromkeys(chain.from_iterable(inner))}
+        else:
+            paths[key] = (key, None)
+
+    def fetch(column: str) -> pl.Series:
+        key, field = paths[column]
+        values = [record.get(key) for record in records]
+        if field is not None:
+            values = [value.get(field) if isinstance(value, dict) else value for value in values]
+        return to_series(values)
+
+    return Table(name, reading, list(paths), fetch, len(records))
+
+
+def to_series(values: list[Any]) -> pl.Series:
+    """Return numbers as numbers if all fit a float exactly, and anything else as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {str}:
+        return pl.Series(values, dtype=pl.String)
+    if kinds <= {int, float} and max(map(abs, filter(None, values)), default=0) < 2**53:
+        return pl.Series(values, dtype=pl.Int64 if kinds == {int} else pl.Float64)
+    return pl.Series([value if value is None else _to_text(value) for value in values], dtype=pl.String)
+
+
+def _to_text(value: object) -> str:
+    return json.dumps(value, default=str) if isinstance(value, list | dict) else str(value)
+
+
+def _depth(data: bytes) -> int:
+    others = bytes(set(range(256)) - set(b'"[]{}'))
+    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, others).replace(b'""', b"")
+    codes = np.frombuffer(marks, np.uint8)
+    is_quote = codes == ord('"')
+    brackets = codes[~(is_quote | np.logical_xor.accumulate(is_quote))]
+    opens = (brackets == ord("[")) | (brackets == ord("{"))
+    return int(np.cumsum(2 * opens.view(np.int8) - 1, dtype=np.int32).max(initial=0))
+
+
+def _documents(text: str) -> Iterator[Any]:
+    decode = json.JSONDecoder().raw_decode
+    position = 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        document, position = decode(text, space.end())
+        yield document
+
+
+def _unwrap(node: Any, inherited: Record) -> list[Record]:
+    """Return the records under any wrappers and pages, each with the ids that its wrappers gave."""
+    if isinstance(node, list):
+        is_flat = len(node) > 1 and set(map(type, node)) == {dict} and _contents(node[0]) is None
+        if not is_flat:
+            return [record for item in node for record in _unwrap(item, inherited)]
+        return [inherited | record for record in node] if inherited else node
+    if not isinstance(node, dict):
+        raise ValueError(f"expected JSON objects with named fields, and found {str(node)[:40]!r}")
+    if (contents := _contents(node)) is None:
+        return [inherited | node]
+    return [record for ids, content in contents for record in _unwrap(content, inherited | ids)]
+
+
+def _contents(node: Record) -> list[tuple[Record, Any]] | None:
+    """Return what a wrapper holds, as (ids, content) pairs; None if the node is itself a record."""
+    if "outcomes" in node or not node:
+        return None
+    if isinstance(candles := node.get("market_candlesticks"), list):
+        tickers = node.get("market_tickers")
+        if not isinstance(tickers, list) or len(tickers) != len(candles):
+            raise ValueError("market_tickers does not name each list in market_candlesticks")
+        return [({"ticker": ticker}, content) for ticker, content in zip(tickers, candles, strict=True)]
+    for key in (*_WRAPPERS, *_PLAIN_WRAPPERS):
+        content = node.get(key)
+        if isinstance(content, list | dict):
+            if key == "markets":  # The wrapper is an event.
+                event = node.get("event_ticker", node.get("slug", node.get("id")))
+                return [({} if event is None else {"event_id": event}, content)]
+            ids = {name: value for name, value in node.items() if name_key(name) in NAMES["market_id"]}
+            return [({name: value for name, value in ids.items() if isinstance(value, str | int)}, content)]
+    values = list(node.values())
+    if not all(isinstance(value, list | dict) for value in values):
+        return None
+    if any(name_key(name) in (*NAMES["price"], *NAMES["outcome"]) for name in node):  # A list a column.
+        columns = [value.values() if isinstance(value, dict) else value for value in values]
+        if len(set(map(len, columns))) > 1:
+            raise ValueError("the lists of values differ in length")
+        return [({}, [dict(zip(node, cells, strict=True)) for cells in zip(*columns, strict=True)])]
+    return [({"market": market}, content) for market, content in node.items()]

@@ -1,0 +1,93 @@
+"""Histories as packed arrays, and their conversion to the public frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ._reading import Reading
+
+Integers = NDArray[np.int64]
+
+
+@dataclass
+class Paths:
+    """The rows of every market in time order. Market `i` holds rows `offsets[i]` to `offsets[i + 1]`.
+
+    `values` has `price`, and may have `log_odds` and `volume`, in which NaN is unknown. No market is empty.
+    """
+
+    offsets: Integers
+    time: Integers
+    values: dict[str, NDArray[np.float64]]
+
+    @property
+    def starts(self) -> Integers:
+        return self.offsets[:-1]
+
+    @property
+    def lasts(self) -> Integers:
+        return self.offsets[1:] - 1
+
+
+def to_frame(paths: Paths, markets: pl.DataFrame, has_clock: bool, reading: Reading) -> pd.DataFrame:
+    """Build the public frame on the arrays' own memory. Markets with a `read_error` hold no rows."""
+    is_bad = np.zeros(markets.height, bool)
+    if "read_error" in markets.columns:
+        is_bad = markets["read_error"].is_not_null().to_numpy()
+    offsets = paths.offsets[np.concatenate([[0], np.cumsum(~is_bad)])]
+    arrays: dict[str, pa.Array] = {
+        name: pa.array(paths.values[name]) for name in ("price", "log_odds") if name in paths.values
+    }
+    is_null = dict.fromkeys(("price", "log_odds", "volume", "time"), is_bad)
+
+    volume, lacks_volume = _settle_volume(paths, reading)
+    if volume is not None:
+        arrays["volume"] = pa.array(volume)
+        is_null["volume"] = is_bad.copy()
+        is_null["volume"][~is_bad] = lacks_volume
+        if lacks_volume.any():  # A null cell must span no values.
+            counts = np.diff(offsets) * ~is_null["volume"]
+            arrays["volume"] = pa.array(volume[np.repeat(~lacks_volume, np.diff(paths.offsets))])
+    if has_clock:
+        arrays["time"] = pa.array(paths.time).view(pa.timestamp("us", "UTC"))
+
+    lists = {}
+    for name, array in arrays.items():
+        bounds = np.concatenate([[0], np.cumsum(counts)]) if len(array) < len(paths.time) else offsets
+        cells = pa.LargeListArray.from_arrays(bounds, array, mask=pa.array(is_null[name]))
+        lists[name] = pd.arrays.ArrowExtensionArray(cells)
+    facts = to_pandas(markets)
+    return pd.concat([pd.DataFrame(lists, index=facts.index, copy=False), facts], axis=1)
+
+
+def to_pandas(markets: pl.DataFrame) -> pd.DataFrame:
+    return markets.rename({"market": "market_id"}).to_pandas().set_index("market_id")
+
+
+def _settle_volume(paths: Paths, reading: Reading) -> tuple[NDArray[np.float64] | None, NDArray[np.bool_]]:
+    """Return the volumes, or None if no market has any, and which markets lack them."""
+    volume, price, starts = paths.values.get("volume"), paths.values["price"], paths.starts
+    if volume is None or not len(starts):
+        reading.note("markets with no volume, read from prices alone", len(starts))
+        return None, np.ones(len(starts), bool)
+    moved = np.concatenate([[False], price[1:] != price[:-1]])
+    moved[starts] = False
+    is_absent = np.zeros(len(starts), bool)
+    if (is_unknown := np.isnan(volume)).any():
+        is_absent = np.logical_and.reduceat(is_unknown, starts)
+        is_blank = is_unknown & ~moved & ~np.repeat(is_absent, np.diff(paths.offsets))
+        volume = np.where(is_blank, 0.0, volume)
+        is_blank[starts] = False  # The first volume is unused.
+        reading.note("blank volumes taken as 0 where the price did not move", is_blank.sum(), surprise=True)
+    peak = np.maximum.reduceat(volume, starts)
+    has_gaps = np.isnan(peak) & ~is_absent
+    is_all_zero = (peak == 0) & np.logical_or.reduceat(moved, starts)
+    reading.note("markets with no volume, read from prices alone", is_absent.sum())
+    reading.note("markets with gaps in their volume, read from prices alone", has_gaps.sum(), surprise=True)
+    reading.note("markets that move on all-zero volume, taken as missing", is_all_zero.sum(), surprise=True)
+    lacks = is_absent | has_gaps | is_all_zero
+    return (None if lacks.all() else volume), lacks

@@ -1,0 +1,145 @@
+"""One file or frame as named columns, whatever its format, with the means to blame a cell."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import polars as pl
+
+from ._limits import MAX_COLUMNS, MAX_ROWS
+from ._names import NAMES, name_key
+from ._reading import ReadError, Reading
+
+MISSING = ("", "na", "n/a", "#n/a", "null", "none", "-", "--", "<na>", "nat")
+
+
+class Table:
+    """Columns are fetched on first use, so those that no venue asks for cost nothing and cannot fail.
+
+    Attributes
+    ----------
+    rows : pl.Series
+        Each row's number as its author sees it.
+    faults : pl.Series or None
+        Each row's first problem, once any row has one.
+    separator : str or None
+        That of a delimited file.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        reading: Reading,
+        columns: Sequence[str],
+        fetch: Callable[[str], pl.Series],
+        rows: pl.Series | int,
+    ) -> None:
+        self.name, self.reading, self.columns = name, reading, list(columns)
+        self.height = rows if isinstance(rows, int) else len(rows)
+        if self.height > MAX_ROWS or len(columns) > MAX_COLUMNS:
+            raise self.error(f"is past the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
+        self.rows = pl.int_range(1, rows + 1, dtype=pl.UInt32, eager=True) if isinstance(rows, int) else rows
+        self.raw = cache(fetch)
+        self.faults: pl.Series | None = None
+        self.separator: str | None = None
+        self._by_key: dict[str, list[str]] = {}
+        for column in columns:
+            self._by_key.setdefault(name_key(column), []).append(column)
+        reading.seen_columns.update({key: names[0] for key, names in self._by_key.items()})
+
+    def error(self, problem: str) -> ReadError:
+        return ReadError(f"{self.name}: {problem}")
+
+    def listing(self) -> str:
+        """Return the first column names, for a message."""
+        shown = ", ".join(repr(column[:40]) for column in self.columns[:12])
+        return shown + (", ..." if len(self.columns) > 12 else "")
+
+    def has(self, *keys: str) -> bool:
+        return all(key in self._by_key for key in keys)
+
+    def named(self, *names: str) -> str | None:
+        """Return the column that goes by the first of these names that the table has."""
+        for name in names:
+            found = self._by_key.get(name) or self._by_key.get(name_key(name), [])
+            if len(found) > 1 and not all(self.raw(found[0]).equals(self.raw(other)) for other in found[1:]):
+                raise self.error(
+                    f"columns {found[0]!r} and {found[1]!r} have one name and different values; "
+                    "remove one, or choose with columns="
+                )
+            if found:
+                return found[0]
+        return None
+
+    def chosen(self, role: str) -> list[str]:
+        """Return the columns that the caller gave for a role, as far as this table has them."""
+        found = (name if name in self.columns else self.named(name) for name in self.reading.chosen(role))
+        return [column for column in found if column is not None]
+
+    def find(self, role: str, *names: str) -> str | None:
+        """Return the column for a role: the caller's choice, else the first of `names` or the usual names."""
+        if chosen := self.chosen(role):
+            return chosen[0]
+        column = self.named(*(names or NAMES[role]))
+        taken = (column in self.chosen(other) for other in self.reading.columns if other != "market_id")
+        return None if any(taken) else column
+
+    def require(self, role: str, *names: str) -> str:
+        if (column := self.find(role, *names)) is None:
+            raise self.error(
+                f'no {role} column among {self.listing()}; name it with columns={{"{role}": "NAME"}}'
+            )
+        return column
+
+    def text(self, column: str | None) -> pl.Series:
+        """Return a column as text; all null for no column."""
+        if column is None:
+            return pl.repeat(None, self.height, dtype=pl.String, eager=True)
+        values = self.raw(column)
+        if values.dtype.is_nested() or values.dtype == pl.Object:
+            raise self.error(f"column {column!r} holds lists or objects; a long table has one value a cell")
+        if values.dtype.is_float():  # pandas holds whole numbers as floats once one is missing.
+            return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return values.cast(pl.String)
+
+    def words(self, column: str | None) -> pl.Series:
+        """Return a column of keywords in lower case, with "" for a missing one."""
+        return each_distinct(
+            self.text(column).fill_null(""),
+            lambda words: words.str.normalize("NFKC").str.strip_chars(" \t.").str.to_lowercase(),
+        )
+
+    def is_true(self, *names: str) -> pl.Series:
+        return self.words(self.named(*names)).is_in(["true", "1", "yes"])
+
+    def describe(self, column: str, bad: pl.Series) -> str:
+        """Name the first bad cell of a column."""
+        index = bad.arg_true()[0]
+        return f"row {self.rows[index]}: {column} is {str(self.raw(column)[index])[:40]!r}"
+
+    def flag(self, column: str, bad: pl.Series, problem: str) -> None:
+        """Record a problem with some cells. It costs their markets, and not the rest of the table."""
+        if not bad.any():
+            return
+        where = bad.arg_true()
+        value = self.text(column).gather(where).fill_null("").str.head(40).str.replace_all(r"\p{C}", "?")
+        row = self.rows.gather(where).cast(pl.String)
+        texts = f"{self.name}, row " + row + f": {column} is '" + value + f"', {problem}"
+        faults = self.text(None).scatter(where, texts)
+        self.faults = faults if self.faults is None else self.faults.fill_null(faults)
+
+    def frame(self, **columns: pl.Series | None) -> pl.DataFrame:
+        """Gather the given columns, with each row's number and fault."""
+        columns |= {"row": self.rows, "fault": self.faults}
+        return pl.DataFrame({name: values for name, values in columns.items() if values is not None})
+
+
+def each_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Apply a costly conversion of text once to each distinct value."""
+    distinct, codes = encode(values)
+    return convert(distinct).gather(codes)
+
+
+def encode(values: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Return the distinct texts in order, and each value's position among them."""
+    distinct = values.unique().drop_nulls().sort()
+    return distinct, values.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
