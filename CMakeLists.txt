@@ -1,0 +1,86 @@
+cmake_minimum_required(VERSION 3.22)
+project(pmbip VERSION 0.1.0 LANGUAGES CXX)
+
+option(PMBIP_PYTHON "Build the Python extension" ${SKBUILD})
+option(PMBIP_TESTS "Build the C++ tests" OFF)
+option(PMBIP_OPENMP "Use OpenMP if it is found" ON)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# Header-only and private. The suffixes find the copies that pip installs.
+find_path(PMBIP_EIGEN_DIR Eigen/Core PATH_SUFFIXES eigen3 cmeel.prefix/include/eigen3 REQUIRED)
+find_path(PMBIP_XSIMD_DIR xsimd/xsimd.hpp PATH_SUFFIXES pythran REQUIRED)
+find_path(PMBIP_JSON_DIR nlohmann/json.hpp PATH_SUFFIXES nlohmann_json/include REQUIRED)
+
+function(pmbip_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/include ${PROJECT_SOURCE_DIR}/cpp/src)
+  target_include_directories(${target} SYSTEM PRIVATE ${PMBIP_EIGEN_DIR} ${PMBIP_XSIMD_DIR} ${PMBIP_JSON_DIR})
+  target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno)
+  # Without this, GCC 12 can take a loop's stores for null accesses and drop the call.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-delete-null-pointer-checks>)
+  target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+file(GLOB_RECURSE pmbip_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+list(FILTER pmbip_sources EXCLUDE REGEX "/kernel/kernels\\.cpp$")
+add_library(pmbip STATIC ${pmbip_sources})
+add_library(pmbip::pmbip ALIAS pmbip)
+pmbip_configure(pmbip)
+target_include_directories(pmbip PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
+
+# The kernels are always optimised: an inline function left out of line here, built for AVX-512, could be the copy
+# that the linker keeps for everyone.
+function(pmbip_kernels isa arch)
+  add_library(pmbip_${isa} OBJECT cpp/src/kernel/kernels.cpp)
+  pmbip_configure(pmbip_${isa})
+  target_compile_definitions(pmbip_${isa} PRIVATE PMBIP_ISA=${isa} "PMBIP_ARCH=${arch}")
+  target_compile_options(pmbip_${isa} PRIVATE -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})
+  target_sources(pmbip PRIVATE $<TARGET_OBJECTS:pmbip_${isa}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  pmbip_kernels(baseline sse2)
+  pmbip_kernels(avx2 "fma3<xsimd::avx2>" -mavx2 -mfma)
+  # GCC 12 warns about its own AVX-512 header.
+  pmbip_kernels(avx512 avx512dq -mavx512f -mavx512cd -mavx512dq -mfma -Wno-uninitialized
+                $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  pmbip_kernels(neon neon64)
+else()
+  message(FATAL_ERROR "pmbip has kernels for x86-64 and 64-bit Arm, not for ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+if(PMBIP_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(pmbip PRIVATE OpenMP::OpenMP_CXX)
+  endif()
+endif()
+
+if(PMBIP_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED PATH_SUFFIXES pybind11/share/cmake/pybind11)
+  file(GLOB pmbip_bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${pmbip_bindings})
+  target_link_libraries(_core PRIVATE pmbip)
+  # Bindings only convert, so a quick build is worth more there than optimisation.
+  target_compile_options(_core PRIVATE -Wall -Wextra -O1)
+  install(TARGETS _core DESTINATION pmbip COMPONENT python)
+endif()
+
+if(PMBIP_TESTS)
+  enable_testing()
+  file(GLOB pmbip_tests CONFIGURE_DEPENDS cpp/tests/test_*.cpp)
+  foreach(source ${pmbip_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    pmbip_configure(${name})
+    target_link_libraries(${name} PRIVATE pmbip)
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()

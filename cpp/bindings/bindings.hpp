@@ -1,0 +1,73 @@
+// What the binding files share. Bindings only convert, release the GIL and call.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "pmbip/execution.hpp"
+#include "pmbip/history.hpp"
+
+namespace pmbip::bindings {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+/// Hands the values to NumPy without a copy, as a flat array.
+template <class T>
+py::array_t<T> to_array(std::vector<T> values) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  const py::capsule owner(owned.get(), [](void* vector) { delete static_cast<std::vector<T>*>(vector); });
+  const std::vector<T>& kept = *owned.release();
+  return py::array_t<T>(static_cast<py::ssize_t>(kept.size()), kept.data(), owner);
+}
+
+/// Histories that view packed arrays, and the arrays that they keep alive.
+struct Histories {
+  std::vector<History> items;
+  std::vector<py::object> arrays;
+};
+
+/// How to run one call: the threads, and an optional function of (done, total).
+struct Run {
+  int threads = 0;
+  py::object progress = py::none();
+
+  /// Returns work(execution), run without the GIL. Ctrl-C cancels it.
+  template <class Work>
+  auto operator()(const Work& work) const {
+    std::optional<py::error_already_set> interruption;
+    const Execution execution{threads, [&](std::size_t done, std::size_t total) {
+                                const py::gil_scoped_acquire gil;
+                                try {
+                                  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+                                  if (!progress.is_none()) progress(done, total);
+                                } catch (py::error_already_set& error) {
+                                  interruption = std::move(error);
+                                }
+                                return !interruption;
+                              }};
+    try {
+      const py::gil_scoped_release released;
+      return work(execution);
+    } catch (const Cancelled&) {
+      if (interruption) throw std::move(*interruption);
+      throw;
+    }
+  }
+};
+
+}  // namespace pmbip::bindings

@@ -1,0 +1,16 @@
+#include <pybind11/pybind11.h>
+
+namespace pmbip::bindings {
+
+void register_histories(pybind11::module_& module);
+void register_model(pybind11::module_& module);
+void register_inference(pybind11::module_& module);
+
+}  // namespace pmbip::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace pmbip::bindings;
+  register_histories(module);
+  register_model(module);
+  register_inference(module);
+}

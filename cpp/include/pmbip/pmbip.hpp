@@ -1,0 +1,9 @@
+// The whole public interface.
+#pragma once
+
+#include "pmbip/execution.hpp"
+#include "pmbip/history.hpp"
+#include "pmbip/infer.hpp"
+#include "pmbip/model.hpp"
+#include "pmbip/prior.hpp"
+#include "pmbip/simulate.hpp"

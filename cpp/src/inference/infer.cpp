@@ -1,0 +1,196 @@
+#include "pmbip/infer.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "inference/method.hpp"
+#include "support/check.hpp"
+#include "support/random.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+constexpr std::array<std::string_view, 4> kMethodNames{"auto", "smc", "laplace", "vi"};
+constexpr std::array<std::string_view, 6> kDoubtNames{"invalid", "no_moves",    "no_volume",
+                                                      "budget",  "heavy_tails", "unreliable"};
+constexpr std::size_t kMostDraws = std::size_t{1} << 27U;
+constexpr std::size_t kMostParticles = std::size_t{1} << 22U;
+
+/// Markets get independent streams wherever they stand in a batch. Signs are left out, so that a mirrored
+/// history meets the same draws.
+std::uint64_t history_seed(std::uint64_t seed, Periods periods) {
+  for (const FastPeriod& period : periods) {
+    const std::uint64_t size = std::bit_cast<std::uint32_t>(std::abs(period.move));
+    seed = derive(seed, size << 32U | std::bit_cast<std::uint32_t>(period.volume));
+  }
+  return seed;
+}
+
+double total(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+
+/// With no period the posterior is the prior; with no free parameter it is one point.
+Marginals solve_exactly(const Model& model, std::span<const Period> periods, const Options& options,
+                        Sample* sample) {
+  Marginals marginals;
+  if (!periods.empty()) {
+    const std::vector<double> theta = model.parameters_at({}, 1);
+    for (const int y : {0, 1})
+      marginals.elbo[y] = marginals.log_m[y] = total(model.log_density(periods, theta, y));
+    marginals.evaluations = periods.size();
+  }
+  if (sample != nullptr) {
+    Draws points(model.dimension(), model.dimension() == 0 ? 1 : options.n_particles);
+    for (std::size_t block = 0; block < points.blocks(); ++block) {
+      kernels().normals(derive(options.seed, block), points.rows(), points.block(block));
+    }
+    sample->fill({points, std::vector(points.size(), 1 / static_cast<float>(points.size()))});
+  }
+  return marginals;
+}
+
+Evidence invalid_evidence() {
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  return conclude(nan, nan, 0, false, {{nan, nan}, {nan, nan}, {nan, nan}, nan, nan, 0, Doubt::invalid});
+}
+
+double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+}  // namespace
+
+Marginals detail::solve(const Model& model, std::span<const Period> periods, const Options& options,
+                        Team& team, Sample* sample) {
+  if (periods.empty() || model.dimension() == 0) return solve_exactly(model, periods, options, sample);
+  const std::vector<FastPeriod> fast = narrow(periods);
+  const Problem problem{model.layout(), fast, options, history_seed(options.seed, fast), team};
+  switch (options.method) {
+    case Method::automatic:
+      return adaptive_importance(problem, sample);
+    case Method::smc:
+      return sequential_monte_carlo(problem, sample);
+    default:
+      throw std::invalid_argument("this method is not implemented");
+  }
+}
+
+Evidence detail::conclude(double prior_log_odds, double last_log_odds, std::size_t periods, bool lacks_volume,
+                          const Marginals& marginals) {
+  const double log_bf = marginals.log_m[1] - marginals.log_m[0];
+  unsigned status = marginals.status;
+  if (periods == 0 && status != Doubt::invalid) status |= Doubt::no_moves;
+  if (lacks_volume) status |= Doubt::no_volume;
+  return {.posterior = sigmoid(prior_log_odds + log_bf),
+          .posterior_log_odds = prior_log_odds + log_bf,
+          .prior = sigmoid(prior_log_odds),
+          .prior_log_odds = prior_log_odds,
+          .last_price = sigmoid(last_log_odds),
+          .last_log_odds = last_log_odds,
+          .log_bf = log_bf,
+          .log_bf_se = marginals.log_bf_se,
+          .log_m1 = marginals.log_m[1],
+          .log_m0 = marginals.log_m[0],
+          .log_m1_se = marginals.log_m_se[1],
+          .log_m0_se = marginals.log_m_se[0],
+          .information_gain = information_gain(prior_log_odds + log_bf, prior_log_odds),
+          .pareto_k = marginals.pareto_k,
+          .elbo1 = marginals.elbo[1],
+          .elbo0 = marginals.elbo[0],
+          .evaluations = marginals.evaluations,
+          .n_periods = periods,
+          .status = status};
+}
+
+Evidence detail::conclude(const History& history, const Prepared& prepared, const Marginals& marginals) {
+  Evidence evidence = conclude(history.prior_log_odds(), history.log_odds_at(history.bars() - 1),
+                               prepared.periods.size(), prepared.lacks_volume, marginals);
+  if (history.log_odds.empty()) evidence.last_price = history.price.back();
+  return evidence;
+}
+
+double detail::market_nanoseconds(std::span<const History> histories) {
+  std::size_t bars = 0;
+  for (const History& history : histories) bars += history.bars();
+  return 16 * block_nanoseconds(bars / std::max<std::size_t>(histories.size(), 1));
+}
+
+Method parse_method(std::string_view name) {
+  const auto position = std::ranges::find(kMethodNames, name) - kMethodNames.begin();
+  require(position < std::ssize(kMethodNames), "method must be 'auto', 'smc', 'laplace' or 'vi', not '", name,
+          "'");
+  return static_cast<Method>(position);
+}
+
+void validate(const Options& options) {
+  require(options.tol > 0, "tol must be positive, not ", options.tol);
+  require(options.max_draws >= 1024 && options.max_draws <= kMostDraws, "max_draws must lie in [1024, ",
+          kMostDraws, "], not ", options.max_draws);
+  require(options.n_particles >= 64 && options.n_particles <= kMostParticles, "n_particles must lie in [64, ",
+          kMostParticles, "], not ", options.n_particles);
+}
+
+std::string describe_status(unsigned status) {
+  std::string text;
+  for (std::size_t bit = 0; bit < kDoubtNames.size(); ++bit) {
+    if ((status >> bit & 1U) != 0) text.append(text.empty() ? "" : "+").append(kDoubtNames[bit]);
+  }
+  return text.empty() ? "ok" : text;
+}
+
+double information_gain(double posterior_log_odds, double prior_log_odds) {
+  const double yes =
+      sigmoid(posterior_log_odds) * (softplus(-prior_log_odds) - softplus(-posterior_log_odds));
+  const double no = sigmoid(-posterior_log_odds) * (softplus(prior_log_odds) - softplus(posterior_log_odds));
+  return std::max(yes + no, 0.0);
+}
+
+std::vector<Evidence> infer(const Model& model, std::span<const History> histories, const Options& options,
+                            const Execution& execution) {
+  validate(options);
+  if (!options.skip_invalid) validate(histories);
+  std::vector<Evidence> results(histories.size());
+  Team team(execution);
+  team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
+    const History& history = histories[market];
+    if (options.skip_invalid && !find_fault(history).empty()) {
+      results[market] = invalid_evidence();
+      return;
+    }
+    const Prepared prepared = prepare(model.spec().preparation, history);
+    results[market] = conclude(history, prepared, solve(model, prepared.periods, options, team));
+  });
+  return results;
+}
+
+Evidence infer(const Model& model, const History& history, const Options& options,
+               const Execution& execution) {
+  return infer(model, std::span(&history, 1), options, execution).front();
+}
+
+std::vector<double> log_likelihood(const Model& model, std::span<const History> histories,
+                                   std::span<const double> thetas, std::span<const int> outcomes,
+                                   const Execution& execution) {
+  const std::size_t rows = model.layout().rows();
+  const std::size_t draws = thetas.size() / rows;
+  require(thetas.size() == draws * rows, "each parameter vector needs ", rows, " values");
+  require(outcomes.size() == histories.size(), "there must be one outcome for each history");
+  validate(histories);
+  std::vector<double> values(histories.size() * draws);
+  Team team(execution);
+  team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
+    const std::vector<Period> periods = prepare(model.spec().preparation, histories[market]).periods;
+    team.split(draws, 4 * block_nanoseconds(periods.size()), [&](std::size_t begin, std::size_t end) {
+      for (std::size_t draw = begin; draw < end; ++draw) {
+        values[market * draws + draw] =
+            total(model.log_density(periods, thetas.subspan(draw * rows, rows), outcomes[market]));
+      }
+    });
+  });
+  return values;
+}
+
+}  // namespace pmbip

@@ -1,0 +1,37 @@
+// Mixture proposals over the samplers' space, and fitting them to weighted points.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "kernel/kernels.hpp"
+#include "support/random.hpp"
+
+namespace pmbip::detail {
+
+/// A weighted location and scale. `covariance` is a packed lower triangle.
+struct Cluster {
+  double weight = 1;
+  std::vector<double> mean;
+  std::vector<double> covariance;
+
+  static Cluster standard(std::size_t dimension);
+};
+
+/// The kernels' form of a cluster, with its covariance times `inflation` as the scale matrix.
+Component make_component(const Cluster& cluster, int half_degrees = 0, double inflation = 1);
+
+/// One step of weighted EM for Gaussian clusters. Each covariance is shrunk toward its former value, which
+/// counts as `memory` points. Clusters left with next to nothing are dropped. `points` holds whole groups of
+/// blocks.
+void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights,
+           double memory);
+
+/// Splits the heaviest cluster in two along a random direction.
+void split_heaviest(std::vector<Cluster>& clusters, Random& random);
+
+/// The mean and covariance of the whole mixture.
+Cluster merged(std::span<const Cluster> clusters);
+
+}  // namespace pmbip::detail

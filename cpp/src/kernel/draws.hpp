@@ -1,0 +1,65 @@
+// Parameter draws, laid out so that SIMD lanes run over draws.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "pmbip/history.hpp"
+
+namespace pmbip::detail {
+
+/// The draws in a block, on every instruction set: narrower ones take a block in several passes.
+inline constexpr std::size_t kLanes = 16;
+
+/// One number for each draw of a block.
+struct alignas(64) Lanes : std::array<float, kLanes> {};
+
+constexpr std::size_t blocks_for(std::size_t draws) { return (draws + kLanes - 1) / kLanes; }
+
+/// A table of `rows` numbers for each draw, stored block by block. The count is rounded up to whole blocks.
+class Draws {
+ public:
+  Draws() = default;
+  Draws(std::size_t rows, std::size_t count) : rows_(rows) { resize(count); }
+
+  void resize(std::size_t count) {
+    blocks_ = blocks_for(count);
+    lanes_.resize(rows_ * blocks_);
+  }
+
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] std::size_t blocks() const { return blocks_; }
+  [[nodiscard]] std::size_t size() const { return blocks_ * kLanes; }
+  /// The block's rows, one after another.
+  Lanes* block(std::size_t index) { return lanes_.data() + index * rows_; }
+  [[nodiscard]] const Lanes* block(std::size_t index) const { return lanes_.data() + index * rows_; }
+  float& at(std::size_t row, std::size_t draw) { return block(draw / kLanes)[row][draw % kLanes]; }
+  [[nodiscard]] float at(std::size_t row, std::size_t draw) const {
+    return block(draw / kLanes)[row][draw % kLanes];
+  }
+
+  void copy_draw(std::size_t to, const Draws& source, std::size_t from) {
+    for (std::size_t row = 0; row < rows_; ++row) at(row, to) = source.at(row, from);
+  }
+
+ private:
+  std::size_t rows_ = 0;
+  std::size_t blocks_ = 0;
+  std::vector<Lanes> lanes_;
+};
+
+/// Periods in the kernels' single precision.
+using FastPeriod = Covariates<float>;
+using Periods = std::span<const FastPeriod>;
+
+template <class To, class From>
+Covariates<To> convert(const Covariates<From>& at) {
+  return {To(at.move),          To(at.volume),         To(at.log_volume),
+          To(at.previous_move), To(at.log_volatility), To(at.log_level)};
+}
+
+std::vector<FastPeriod> narrow(std::span<const Period> periods);
+
+}  // namespace pmbip::detail

@@ -1,0 +1,203 @@
+// The mixture density (3) for any number type. Values, SIMD lanes and derivatives all run this code.
+//
+// A Source supplies the numbers: `Number`, `parameter(row)` and `period(t)`. Parts are chosen once for a
+// chunk of periods, so the inner loops are free of dispatch.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "model/layout.hpp"
+#include "model/number.hpp"
+#include "model/parts.hpp"
+
+namespace pmbip::detail {
+
+/// Stands for log2(0), and caps squared residuals, while staying finite under sums and differences.
+inline constexpr double kHuge = 1e30;
+/// The most periods in a chunk, and the most periods times types.
+inline constexpr std::size_t kChunkPeriods = 64;
+inline constexpr std::size_t kChunkSlots = 128;
+
+inline std::size_t chunk_length(const Layout& model) {
+  return model.types.size() == 1 ? kChunkPeriods : kChunkSlots / model.types.size();
+}
+
+/// Calls `use` with the part that `layout` names, built from the source's parameters.
+template <template <class> class... Parts, class Source, class Use>
+void with_part(Family<Parts...> /*family*/, const PartLayout& layout, const Source& source, const Use& use) {
+  using T = typename Source::Number;
+  const auto build = [&]<class Part, std::size_t... I>(std::type_identity<Part>, std::index_sequence<I...>) {
+    use(Part{source.parameter(layout.rows[I])...});
+    return true;
+  };
+  std::size_t kind = 0;
+  (void)((layout.kind == kind++ &&
+          build(std::type_identity<Parts<T>>{}, std::make_index_sequence<Parts<double>::info.arity()>{})) ||
+         ...);
+}
+
+/// What the dynamics add to each period of a chunk, for all types alike.
+template <class T>
+struct SerialTerms {
+  T bounce;
+  std::array<T, kChunkPeriods> factor;       ///< Multiplies each type's precision.
+  std::array<T, kChunkPeriods> log2_factor;  ///< Its logarithm.
+
+  template <class Source>
+  SerialTerms(const Layout& model, const Source& source, std::size_t count)
+      : bounce(source.parameter(model.bounce)) {
+    if (!model.dynamic) return;
+    const T clustering = source.parameter(model.clustering) * (-2 * kLog2E);
+    const T level = source.parameter(model.level) * (2 * kLog2E);
+    for (std::size_t t = 0; t < count; ++t) {
+      const Covariates<T> at = source.period(t);
+      log2_factor[t] = clustering * at.log_volatility + level * at.log_level;
+      factor[t] = exp_2(log2_factor[t]);
+    }
+  }
+};
+
+/// Calls sink(t, log2 of omega_k exp(a_k(v_t))): the numerator of the gate (1).
+template <class Source, class Sink>
+void gate_logits(const Layout& model, std::size_t k, const Source& source, std::size_t count,
+                 const Sink& sink) {
+  using T = typename Source::Number;
+  const TypeLayout& type = model.types[k];
+  const T omega = source.parameter(k);
+  const T log2_omega = if_above(omega, T(0.0), log_2(larger(omega, T(1 / kHuge))), T(-kHuge));
+  const bool gated = type.activation != kNoRow;
+  const T activation = gated ? source.parameter(type.activation) : T(0.0);
+  with_part(Gates{}, type.gate, source, [&](const auto& gate) {
+    for (std::size_t t = 0; t < count; ++t) {
+      const Covariates<T> at = source.period(t);
+      const T logit = log2_omega + gate(at) * kLog2E;
+      sink(t, gated ? if_above(at.volume, activation, logit, T(-kHuge)) : logit);
+    }
+  });
+}
+
+/// One type's law of one period's move (2).
+template <class T, class Noise>
+struct Law {
+  const Noise& noise;
+  T move;       ///< The observed move, less the bounce.
+  T drift;      ///< The mean of `move` when sign = 1.
+  T precision;  ///< 1 / s^2
+  T log2_peak;
+
+  /// `sign` is the type's direction times 2y - 1.
+  [[nodiscard]] T log2_density(const T& sign) const {
+    const T residual = move - sign * drift;
+    return log2_peak + noise(smaller(residual * residual * precision, T(kHuge)));
+  }
+};
+
+template <class Source, class Drift, class Scale, class Noise, class Sink>
+[[gnu::flatten, gnu::noinline]] void law_loop(const Source source, const Drift drift, const Scale scale,
+                                              const Noise noise,
+                                              const SerialTerms<typename Source::Number>* serial,
+                                              std::size_t count, const Sink sink) {
+  using T = typename Source::Number;
+  const T peak = noise.log2_peak();
+  for (std::size_t t = 0; t < count; ++t) {
+    const Covariates<T> at = source.period(t);
+    Setting<T> setting{scale(at), T(0.0)};
+    T log2_peak = peak + 0.5 * log_2(setting.precision);
+    T move = at.move;
+    if (serial != nullptr) {
+      setting = {smaller(setting.precision * serial->factor[t], T(kHuge)), serial->bounce};
+      log2_peak = log2_peak + 0.5 * serial->log2_factor[t];
+      move = move + serial->bounce * at.previous_move;
+    }
+    sink(t, Law<T, Noise>{noise, move, drift(at, setting), setting.precision, log2_peak});
+  }
+}
+
+/// Calls sink(t, law) with type k's Law in each period.
+template <class Source, class Sink>
+void type_laws(const Layout& model, std::size_t k, const Source& source,
+               const SerialTerms<typename Source::Number>& serial, std::size_t count, const Sink& sink) {
+  const TypeLayout& type = model.types[k];
+  with_part(Drifts{}, type.drift, source, [&](const auto& drift) {
+    with_part(Scales{}, type.scale, source, [&](const auto& scale) {
+      with_part(Noises{}, type.noise, source, [&](const auto& noise) {
+        law_loop(source, drift, scale, noise, model.dynamic ? &serial : nullptr, count, sink);
+      });
+    });
+  });
+}
+
+/// A chunk of at most chunk_length() periods under one outcome, or under both: they share all but the last
+/// step.
+template <class T, std::size_t Outcomes>
+class Chunk {
+ public:
+  /// With two outcomes, side 0 is `outcome` and side 1 the other.
+  template <class Source>
+  Chunk(const Layout& model, const Source& source, std::size_t count, int outcome)
+      : types_(model.types.size()), count_(count) {
+    for (std::size_t k = 0; k < types_; ++k) {
+      T* const logit = &logit_[k * count];
+      gate_logits(model, k, source, count, [logit](std::size_t t, const T& value) { logit[t] = value; });
+    }
+    for (std::size_t t = 0; t < count; ++t) gate_[t] = combine(logit_, t);
+
+    const SerialTerms<T> serial(model, source, count);
+    for (std::size_t k = 0; k < types_; ++k) {
+      const T sign(model.types[k].direction * (2 * outcome - 1));
+      type_laws(model, k, source, serial, count,
+                [this, sign, first = k * count](std::size_t t, const auto& law) {
+                  // Less the largest logit first, or a large logit would swallow the density's digits.
+                  const T weight = logit_[first + t] - gate_[t].top;
+                  term_[0][first + t] = weight + law.log2_density(sign);
+                  if constexpr (Outcomes == 2) term_[1][first + t] = weight + law.log2_density(-sign);
+                });
+    }
+  }
+
+  /// f_y(t) = 2^top * sum / normaliser(t)
+  [[nodiscard]] LogSum<T> mixture(std::size_t t, std::size_t side = 0) const {
+    return combine(term_[side], t);
+  }
+  [[nodiscard]] const T& normaliser(std::size_t t) const { return gate_[t].sum; }
+  [[nodiscard]] T log_density(std::size_t t, const LogSum<T>& mixture) const {
+    return (mixture.top + log_2(mixture.sum / normaliser(t))) * kLn2;
+  }
+  /// rho_k(v_t)
+  [[nodiscard]] T gate_share(std::size_t k, std::size_t t) const {
+    return gate_[t].share(logit_[k * count_ + t]);
+  }
+  /// The probability that type k made move t, given the move.
+  [[nodiscard]] T responsibility(std::size_t k, std::size_t t, const LogSum<T>& mixture) const {
+    return mixture.share(term_[0][k * count_ + t]);
+  }
+
+ private:
+  using Slots = std::array<T, kChunkSlots>;
+
+  [[nodiscard]] LogSum<T> combine(const Slots& slots, std::size_t t) const {
+    LogSum<T> total{slots[t], T(1.0)};
+    for (std::size_t k = 1; k < types_; ++k) total.add(slots[k * count_ + t]);
+    return total;
+  }
+
+  std::size_t types_;
+  std::size_t count_;
+  Slots logit_;
+  std::array<Slots, Outcomes> term_;
+  std::array<LogSum<T>, kChunkPeriods> gate_;
+};
+
+/// The source of the double-precision path.
+struct ExactSource {
+  using Number = double;
+  const double* theta;
+  const Period* periods;
+
+  [[nodiscard]] double parameter(std::size_t row) const { return theta[row]; }
+  [[nodiscard]] Period period(std::size_t t) const { return periods[t]; }
+};
+
+}  // namespace pmbip::detail

@@ -1,0 +1,57 @@
+#include "pmbip/history.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/bar_faults.hpp"
+#include "support/check.hpp"
+
+namespace pmbip {
+
+using detail::concatenate;
+
+double price_to_log_odds(double price) {
+  const double clipped = std::clamp(price, kPriceBound, 1 - kPriceBound);
+  return std::log(clipped / (1 - clipped));
+}
+
+double sigmoid(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
+
+double History::log_odds_at(std::size_t bar) const {
+  return log_odds.empty() ? price_to_log_odds(price[bar]) : log_odds[bar];
+}
+
+std::optional<double> History::volume_at(std::size_t bar) const {
+  if (volume.empty()) return std::nullopt;
+  return volume[bar + volume.size() - bars()];
+}
+
+double History::prior_log_odds() const { return prior ? std::log(*prior / (1 - *prior)) : log_odds_at(0); }
+
+std::string find_fault(const History& history) {
+  const std::size_t bars = history.bars();
+  if (bars == 0) return "the history has no prices";
+  if (bars - 1 > kMaxPeriods)
+    return concatenate(bars - 1, " periods are more than the limit of ", kMaxPeriods);
+  const std::size_t volumes = history.volume.size();
+  if (volumes != 0 && volumes != bars && volumes != bars - 1) {
+    return concatenate(bars, " prices need ", bars - 1, " or ", bars, " volumes, not ", volumes);
+  }
+  if (history.prior && !detail::is_prior(*history.prior)) return detail::prior_fault(*history.prior);
+  const bool priced = history.log_odds.empty();
+  for (std::size_t bar = 0; bar < bars; ++bar) {
+    const double level = priced ? history.price[bar] : history.log_odds[bar];
+    const double volume = bar == 0 ? 0 : history.volume_at(bar).value_or(0);
+    if (!detail::is_bar(level, priced, volume)) return detail::bar_fault(bar, level, priced, volume);
+  }
+  return {};
+}
+
+void validate(std::span<const History> histories) {
+  for (std::size_t market = 0; market < histories.size(); ++market) {
+    const std::string fault = find_fault(histories[market]);
+    if (!fault.empty()) throw InvalidHistory(market, fault);
+  }
+}
+
+}  // namespace pmbip

@@ -1,0 +1,229 @@
+#include "model/layout.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "model/latent_maps.hpp"
+#include "support/check.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+/// Gives each parameter its row, and remembers every use so that shared ones meet all their bounds.
+class Rows {
+ public:
+  explicit Rows(Layout& layout) : layout_(layout) {}
+
+  void add(const std::string& name, const Prior& prior, const Argument& domain) {
+    require(std::ranges::find(layout_.names, name) == layout_.names.end() && name != "omega",
+            "two parameters are called '", name, "'; to share one, give its name in place of a prior");
+    layout_.names.push_back(name);
+    layout_.priors.push_back(prior);
+    layout_.domains.push_back(domain);
+  }
+
+  void use(Parameter& parameter, Argument argument, const std::string& suffix, std::size_t& row) {
+    if (parameter.name.empty()) parameter.name = std::string(argument.symbol) + suffix;
+    if (!parameter.shared) add(parameter.name, parameter.prior, argument);
+    uses_.push_back({parameter.name, argument, &row});
+  }
+
+  void resolve() {
+    for (const Use& use : uses_) {
+      const auto found = std::ranges::find(layout_.names, use.name);
+      require(found != layout_.names.end(), "no parameter is called '", use.name, "'");
+      *use.row = static_cast<std::size_t>(found - layout_.names.begin());
+      require(*use.row >= layout_.types.size(), "'", use.name, "' is a share of omega and cannot be reused");
+      Argument& domain = layout_.domains[*use.row];
+      require((domain.role == Role::threshold) == (use.argument.role == Role::threshold), "'", use.name,
+              "' cannot serve both as a volume threshold and as ", use.argument.symbol);
+      domain.lowest = std::max(domain.lowest, use.argument.lowest);
+      domain.highest = std::min(domain.highest, use.argument.highest);
+      check_prior(use, layout_.priors[*use.row]);
+    }
+  }
+
+ private:
+  struct Use {
+    std::string name;
+    Argument argument;
+    std::size_t* row;
+  };
+
+  static void check_prior(const Use& use, const Prior& prior) {
+    const Argument& argument = use.argument;
+    require(std::isfinite(prior.lower) && std::isfinite(prior.upper), use.name,
+            " must be finite and bounded (Proposition A.1), but spans [", prior.lower, ", ", prior.upper,
+            "]");
+    require(argument.role != Role::magnitude || prior.lower >= 0, use.name, " can be ", prior.lower,
+            ", against the orientation constraint (Remark 3.2): keep it at 0 or above, or declare its type "
+            "signed");
+    require(argument.role != Role::turning || (prior.lower == 0 && prior.upper == 0), use.name,
+            " can turn the drift's sign, against the orientation constraint (Remark 3.2): declare its type "
+            "signed");
+    require(prior.lower >= argument.lowest && prior.upper <= argument.highest, use.name, " must lie in [",
+            argument.lowest, ", ", argument.highest, "], but spans [", prior.lower, ", ", prior.upper, "]");
+  }
+
+  Layout& layout_;
+  std::vector<Use> uses_;
+};
+
+template <class Range, class Name>
+std::string listing(const Range& items, const Name& name) {
+  std::string text;
+  for (const auto& item : items) text += (text.empty() ? "" : ", ") + std::string(std::invoke(name, item));
+  return text.empty() ? "none" : text;
+}
+
+/// The position of `kind` in its family, after checking the given symbols against its arguments.
+template <class Given>
+std::size_t find_kind(std::span<const PartInfo> family, const std::string& what, const std::string& kind,
+                      const Given& given) {
+  const auto info = std::ranges::find(family, kind, &PartInfo::kind);
+  require(info != family.end(), "unknown ", what, " '", kind, "'; the kinds are ",
+          listing(family, &PartInfo::kind));
+  const auto arguments = std::span(info->arguments).first(info->arity());
+  for (const auto& [symbol, value] : given) {
+    require(std::ranges::find(arguments, symbol, &Argument::symbol) != arguments.end(), "the ", kind, " ",
+            what, " has no argument '", symbol, "'; its arguments are ",
+            listing(arguments, &Argument::symbol));
+  }
+  for (const Argument& argument : arguments) {
+    require(argument.optional || given.contains(std::string(argument.symbol)), "the ", kind, " ", what,
+            " needs '", argument.symbol, "'");
+  }
+  return static_cast<std::size_t>(info - family.begin());
+}
+
+void place_type(TraderType& type, const std::string& suffix, Rows& rows, TypeLayout& layout) {
+  const auto place = [&](Part& part, std::span<const PartInfo> family, const char* what, PartLayout& placed) {
+    placed.kind = find_kind(family, what, part.kind, part.parameters);
+    for (std::size_t i = 0; i < family[placed.kind].arity(); ++i) {
+      Argument argument = family[placed.kind].arguments[i];
+      if (type.is_signed && argument.role != Role::threshold) argument.role = Role::plain;
+      rows.use(part.parameters[std::string(argument.symbol)], argument, suffix, placed.rows[i]);
+    }
+  };
+  if (type.name.empty()) type.name = "type" + suffix;
+  layout.direction = type.against ? -1 : 1;
+  place(type.drift, Drifts::infos, "drift", layout.drift);
+  place(type.scale, Scales::infos, "scale", layout.scale);
+  place(type.noise, Noises::infos, "noise", layout.noise);
+  if (type.active_above) rows.use(*type.active_above, kActivation, suffix, layout.activation);
+}
+
+void place_gate(Gate& gate, Rows& rows, std::vector<TypeLayout>& types) {
+  const std::size_t kind = find_kind(Gates::infos, "gate", gate.kind, gate.parameters);
+  for (std::size_t i = 0; i < Gates::infos[kind].arity(); ++i) {
+    const Argument& argument = Gates::infos[kind].arguments[i];
+    auto& values = gate.parameters.try_emplace(std::string(argument.symbol), types.size()).first->second;
+    require(values.size() == types.size(), "the gate's ", argument.symbol, " has ", values.size(),
+            " values for ", types.size(), " types");
+    for (std::size_t k = 0; k < types.size(); ++k) {
+      types[k].gate.kind = kind;
+      rows.use(values[k], argument, std::to_string(k + 1), types[k].gate.rows[i]);
+    }
+  }
+}
+
+void place_omega(Layout& layout, Rows& rows) {
+  Weights& omega = layout.spec.gate.omega;
+  const std::size_t types = layout.types.size();
+  if (omega.values.empty()) omega = Weights::fixed(std::vector(types, 1.0 / static_cast<double>(types)));
+  require(omega.values.size() == types, "omega has ", omega.values.size(), " values for ", types, " types");
+  if (omega.is_dirichlet) {
+    layout.sticks = stick_maps(omega.values);
+  } else {
+    const double total = std::accumulate(omega.values.begin(), omega.values.end(), 0.0);
+    require(std::ranges::min(omega.values) >= 0 && std::abs(total - 1) < 1e-6,
+            "omega must be at least 0 and sum to 1, but its least value is ", std::ranges::min(omega.values),
+            " and its sum ", total);
+  }
+  bool always_active = false;
+  for (std::size_t k = 0; k < types; ++k) {
+    const Prior share =
+        layout.sticks.empty() ? Prior::fixed(types == 1 ? 1 : omega.values[k]) : Prior::uniform(0, 1);
+    rows.add("omega" + std::to_string(k + 1), share, {"omega", 0, 1});
+    if (k < layout.sticks.size()) layout.latent_names.push_back("omega_stick" + std::to_string(k + 1));
+    always_active = always_active || (share.upper > 0 && !layout.spec.types[k].active_above);
+  }
+  require(always_active, "at least one type with weight must be active at every volume");
+}
+
+/// Lists the rows that each type's gradient must visit.
+void find_smooth_rows(Layout& layout) {
+  const auto collect = [&](std::vector<std::size_t>& into, std::span<const std::size_t> rows) {
+    for (const std::size_t row : rows) {
+      if (row == kNoRow || layout.priors[row].is_fixed() || layout.domains[row].role == Role::threshold)
+        continue;
+      if (std::ranges::find(into, row) == into.end()) into.push_back(row);
+    }
+  };
+  for (std::size_t k = 0; k < layout.types.size(); ++k) {
+    TypeLayout& type = layout.types[k];
+    collect(type.gate_rows, std::array{k});
+    collect(type.gate_rows, type.gate.rows);
+    for (const PartLayout* part : {&type.drift, &type.scale, &type.noise})
+      collect(type.density_rows, part->rows);
+    collect(type.density_rows, std::array{layout.bounce, layout.clustering, layout.level});
+  }
+}
+
+std::size_t population_dimension(const Population& population, std::size_t latent) {
+  require(population.mean.size() == latent, "the population's mean has ", population.mean.size(),
+          " values for ", latent, " free parameters");
+  const std::size_t columns = latent == 0 ? 0 : population.factor.size() / latent;
+  require(columns <= latent && population.factor.size() == latent * columns, "the population's factor needs ",
+          latent, " rows and at most as many columns");
+  const auto moderate = [](double value) { return std::abs(value) <= kLargest; };
+  require(std::ranges::all_of(population.mean, moderate) && std::ranges::all_of(population.factor, moderate),
+          "the population's mean and factor must be finite and at most ", kLargest, " in size");
+  return columns;
+}
+
+}  // namespace
+
+Layout compile(ModelSpec description) {
+  Layout layout;
+  layout.spec = std::move(description);
+  ModelSpec& spec = layout.spec;
+  require(!spec.types.empty() && spec.types.size() <= kMaxTypes, "a model needs 1 to ", kMaxTypes,
+          " types, not ", spec.types.size());
+  (void)Preparer(spec.preparation, 0);
+
+  layout.types.resize(spec.types.size());
+  Rows rows(layout);
+  place_omega(layout, rows);
+  for (std::size_t k = 0; k < spec.types.size(); ++k) {
+    place_type(spec.types[k], std::to_string(k + 1), rows, layout.types[k]);
+    require(std::ranges::count(spec.types, spec.types[k].name, &TraderType::name) == 1,
+            "two types are called '", spec.types[k].name, "'");
+  }
+  place_gate(spec.gate, rows, layout.types);
+  rows.use(spec.dynamics.bounce, kBounce, "", layout.bounce);
+  rows.use(spec.dynamics.clustering, kClustering, "", layout.clustering);
+  rows.use(spec.dynamics.level, kLevel, "", layout.level);
+  rows.resolve();
+
+  for (const std::size_t row : {layout.bounce, layout.clustering, layout.level}) {
+    layout.dynamic = layout.dynamic || layout.priors[row].lower != 0 || layout.priors[row].upper != 0;
+  }
+  for (std::size_t row = layout.types.size(); row < layout.rows(); ++row) {
+    if (layout.priors[row].is_fixed()) continue;
+    layout.scalars.push_back(scalar_map(layout.names[row], layout.priors[row], row));
+    layout.latent_names.push_back(layout.names[row]);
+  }
+  require(layout.latent() <= kMaxLatent, "a model may have ", kMaxLatent, " free parameters, not ",
+          layout.latent());
+  find_smooth_rows(layout);
+  layout.dimension =
+      spec.population ? population_dimension(*spec.population, layout.latent()) : layout.latent();
+  return layout;
+}
+
+}  // namespace pmbip::detail

@@ -1,0 +1,141 @@
+#include "pmbip/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "kernel/kernels.hpp"
+#include "model/density.hpp"
+#include "model/layout.hpp"
+#include "support/check.hpp"
+
+namespace pmbip {
+namespace {
+
+using detail::require;
+
+template <class Visit>
+void for_each_parameter(ModelSpec& spec, const Visit& visit) {
+  for (TraderType& type : spec.types) {
+    for (Part* part : {&type.drift, &type.scale, &type.noise}) {
+      for (auto& [symbol, parameter] : part->parameters) visit(parameter);
+    }
+    if (type.active_above) visit(*type.active_above);
+  }
+  for (auto& [symbol, values] : spec.gate.parameters) std::ranges::for_each(values, visit);
+  for (Parameter* parameter : {&spec.dynamics.bounce, &spec.dynamics.clustering, &spec.dynamics.level}) {
+    visit(*parameter);
+  }
+}
+
+/// A population is tied to the priors that define its latent space.
+ModelSpec restated(const Model& model) {
+  require(!model.spec().population, "the priors of a model with a learnt population cannot be changed");
+  return model.spec();
+}
+
+}  // namespace
+
+Model::Model(ModelSpec spec) : layout_(std::make_shared<detail::Layout>(detail::compile(std::move(spec)))) {}
+
+const ModelSpec& Model::spec() const { return layout_->spec; }
+const std::vector<std::string>& Model::parameter_names() const { return layout_->names; }
+const std::vector<Prior>& Model::priors() const { return layout_->priors; }
+const std::vector<std::string>& Model::latent_names() const { return layout_->latent_names; }
+std::size_t Model::dimension() const { return layout_->dimension; }
+
+Model Model::with_priors(const std::map<std::string, Prior>& priors) const {
+  ModelSpec changed = restated(*this);
+  for (const auto& entry : priors) {
+    bool found = false;
+    std::string known;
+    for_each_parameter(changed, [&](Parameter& parameter) {
+      if (parameter.shared) return;
+      known += ", " + parameter.name;
+      if (parameter.name != entry.first) return;
+      parameter.prior = entry.second;
+      found = true;
+    });
+    require(found, "no parameter is called '", entry.first, "'; the model has omega", known);
+  }
+  return Model(std::move(changed));
+}
+
+Model Model::with_omega(Weights omega) const {
+  ModelSpec changed = restated(*this);
+  changed.gate.omega = std::move(omega);
+  return Model(std::move(changed));
+}
+
+Model Model::with_preparation(const Preparation& preparation) const {
+  ModelSpec changed = spec();
+  changed.preparation = preparation;
+  return Model(std::move(changed));
+}
+
+Model Model::with_population(std::optional<Population> population) const {
+  ModelSpec changed = spec();
+  changed.population = std::move(population);
+  return Model(std::move(changed));
+}
+
+std::vector<double> Model::parameters_at(std::span<const double> points, std::size_t count) const {
+  require(points.size() == count * dimension(), count, " points need ", count * dimension(), " values, not ",
+          points.size());
+  require(std::ranges::all_of(points, [](double value) { return std::abs(value) <= detail::kLargest; }),
+          "points must be finite and at most ", detail::kLargest, " in size");
+  detail::Draws latent(dimension(), count);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    latent.at(i % dimension(), i / dimension()) = static_cast<float>(points[i]);
+  }
+  const detail::Draws theta = detail::to_parameters(*layout_, latent);
+  std::vector<double> values(count * layout_->rows());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    // Clamping undoes single precision's rounding of the bounds and of the fixed values.
+    const Prior& prior = priors()[i % layout_->rows()];
+    values[i] =
+        std::clamp<double>(theta.at(i % layout_->rows(), i / layout_->rows()), prior.lower, prior.upper);
+  }
+  return values;
+}
+
+void Model::check_parameters(std::span<const double> theta) const {
+  const detail::Layout& model = *layout_;
+  require(theta.size() == model.rows(), "theta has ", theta.size(), " values for ", model.rows(),
+          " parameters");
+  for (std::size_t row = 0; row < theta.size(); ++row) {
+    const detail::Argument& domain = model.domains[row];
+    const double lowest = domain.role == detail::Role::magnitude ? 0 : domain.lowest;
+    require(theta[row] >= lowest && theta[row] <= domain.highest, model.names[row], " must lie in [", lowest,
+            ", ", domain.highest, "], not ", theta[row]);
+  }
+  double total = 0;
+  double always_active = 0;
+  for (std::size_t k = 0; k < model.types.size(); ++k) {
+    total += theta[k];
+    if (model.types[k].activation == detail::kNoRow) always_active += theta[k];
+  }
+  require(std::abs(total - 1) < 1e-5, "omega must sum to 1, not ", total);
+  require(always_active > 0, "omega must give weight to a type that is active at every volume");
+  for (const std::size_t row : {model.bounce, model.clustering, model.level}) {
+    require(model.dynamic || theta[row] == 0, model.names[row], " is ", theta[row],
+            " in a model without dynamics; give the model that value or a prior for it");
+  }
+}
+
+std::vector<double> Model::log_density(std::span<const Period> periods, std::span<const double> theta,
+                                       int outcome) const {
+  check_parameters(theta);
+  detail::require_outcome(outcome);
+  std::vector<double> values(periods.size());
+  const std::size_t length = detail::chunk_length(*layout_);
+  for (std::size_t first = 0; first < periods.size(); first += length) {
+    const std::size_t count = std::min(length, periods.size() - first);
+    const detail::Chunk<double, 1> chunk(*layout_, detail::ExactSource{theta.data(), &periods[first]}, count,
+                                         outcome);
+    for (std::size_t t = 0; t < count; ++t) values[first + t] = chunk.log_density(t, chunk.mixture(t));
+  }
+  return values;
+}
+
+}  // namespace pmbip

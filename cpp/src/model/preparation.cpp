@@ -1,0 +1,95 @@
+// Bars into periods. Nothing here looks ahead or depends on a parameter.
+#include <algorithm>
+#include <cmath>
+
+#include "model/bar_faults.hpp"
+#include "pmbip/history.hpp"
+#include "support/check.hpp"
+
+namespace pmbip {
+namespace {
+
+// Scales are powers of these two covariates, so each is held within a range that real markets do not leave.
+constexpr double kVolatilityRange = 1e3;
+constexpr double kLeastLevel = 4e-3;  // 4 p (1 - p) at a price of .001
+
+}  // namespace
+
+Preparer::Preparer(const Preparation& preparation, double first_log_odds)
+    : preparation_(preparation), log_odds_(first_log_odds), volatility_(preparation.initial_volatility) {
+  detail::require(preparation.initial_volatility > 0 && std::isfinite(preparation.initial_volatility),
+                  "initial_volatility must be positive and finite, not ", preparation.initial_volatility);
+  detail::require(preparation.volatility_memory >= 0 && preparation.volatility_memory <= 1,
+                  "volatility_memory must lie in [0, 1], not ", preparation.volatility_memory);
+}
+
+Period Preparer::upcoming(std::optional<double> volume) const {
+  double scaled = volume.value_or(1);
+  if (preparation_.relative_volume && volume) {
+    const double total = volume_total_ + *volume;
+    scaled = total > 0 ? *volume / total * (traded_bars_ + (*volume > 0 ? 1 : 0)) : 1;
+  }
+  const double odds = std::exp(-std::abs(log_odds_));
+  const double volatility = volatility_ / preparation_.initial_volatility;
+  return {.move = 0,
+          .volume = scaled,
+          .log_volume = std::log(1 + scaled),
+          .previous_move = previous_move_,
+          .log_volatility = std::log(std::clamp(volatility, 1 / kVolatilityRange, kVolatilityRange)),
+          .log_level = std::log(std::max(4 * odds / ((1 + odds) * (1 + odds)), kLeastLevel))};
+}
+
+std::optional<Period> Preparer::push(double log_odds, std::optional<double> volume) {
+  std::optional<Period> period;
+  if (!preparation_.skip_flat || log_odds != log_odds_) {
+    period = upcoming(volume);
+    period->move = previous_move_ = log_odds - log_odds_;
+    volatility_ += (1 - preparation_.volatility_memory) * (std::abs(period->move) - volatility_);
+    log_odds_ = log_odds;
+  }
+  if (volume && *volume > 0) {
+    volume_total_ += *volume;
+    traded_bars_ += 1;
+  }
+  return period;
+}
+
+Prepared prepare(const Preparation& preparation, const History& history) {
+  Prepared prepared;
+  prepared.periods.reserve(history.bars());
+  prepared.bar.reserve(history.bars());
+  Preparer preparer(preparation, history.log_odds_at(0));
+  bool moved = false;
+  bool traded = false;
+  for (std::size_t bar = 1; bar < history.bars(); ++bar) {
+    const std::optional<double> volume = history.volume_at(bar);
+    traded = traded || volume.value_or(0) > 0;
+    if (const auto period = preparer.push(history.log_odds_at(bar), volume)) {
+      moved = moved || period->move != 0;
+      prepared.periods.push_back(*period);
+      prepared.bar.push_back(bar);
+    }
+  }
+  prepared.lacks_volume = moved && !traded;
+  return prepared;
+}
+
+std::vector<Period> prepare_moves(Preparation preparation, std::span<const double> moves,
+                                  std::span<const double> volumes) {
+  detail::require(moves.size() == volumes.size(), moves.size(), " moves need as many volumes, not ",
+                  volumes.size());
+  preparation.skip_flat = false;
+  Preparer preparer(preparation, 0);
+  std::vector<Period> periods;
+  periods.reserve(moves.size());
+  for (std::size_t t = 0; t < moves.size(); ++t) {
+    if (!detail::is_bar(moves[t], false, volumes[t])) {
+      throw std::invalid_argument(detail::bar_fault(t + 1, moves[t], false, volumes[t]));
+    }
+    periods.push_back(preparer.push(preparer.log_odds() + moves[t], volumes[t]).value_or(Period{}));
+    periods.back().move = moves[t];  // as given, without the running sum's rounding
+  }
+  return periods;
+}
+
+}  // namespace pmbip

@@ -1,0 +1,51 @@
+#include "pmbip/simulate.hpp"
+
+#include <algorithm>
+
+#include "model/bar_faults.hpp"
+#include "model/laws.hpp"
+#include "support/check.hpp"
+#include "support/team.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+std::vector<double> simulate(const Model& model, const Design& design, std::uint64_t seed,
+                             const Execution& execution) {
+  const std::size_t markets = design.outcome.size();
+  const std::size_t rows = model.layout().rows();
+  require(design.offsets.size() == markets + 1 && design.offsets.front() == 0 &&
+              std::ranges::is_sorted(design.offsets) &&
+              static_cast<std::size_t>(design.offsets.back()) == design.volume.size(),
+          "offsets must rise from 0 to the number of volumes, with one step for each market");
+  require(design.first_log_odds.size() == markets, "there must be one first price for each market");
+  require(design.theta.size() == rows || design.theta.size() == rows * markets,
+          "theta must hold one parameter vector, or one for each market");
+
+  std::vector<double> paths(design.volume.size() + markets);
+  const double nanoseconds = 200.0 * static_cast<double>(paths.size()) / static_cast<double>(markets + 1);
+  Team(execution).for_each(markets, nanoseconds, [&](std::size_t market) {
+    const auto theta = design.theta.subspan(design.theta.size() == rows ? 0 : market * rows, rows);
+    model.check_parameters(theta);
+    require_outcome(design.outcome[market]);
+    const auto first = static_cast<std::size_t>(design.offsets[market]);
+    const std::size_t periods = static_cast<std::size_t>(design.offsets[market + 1]) - first;
+    const std::span<double> path = std::span(paths).subspan(first + market, periods + 1);
+
+    Random random(derive(derive(seed, 0), market));
+    Preparer preparer(model.spec().preparation, path[0] = design.first_log_odds[market]);
+    std::vector<TypeLaw> laws(model.layout().types.size());
+    for (std::size_t t = 0; t < periods; ++t) {
+      const double volume = design.volume[first + t];
+      if (!is_bar(0, false, volume)) throw InvalidHistory(market, bar_fault(t + 1, 0, false, volume));
+      type_laws_at(model.layout(), theta, preparer.upcoming(volume), laws);
+      const double move = draw_move(model.layout(), theta, laws, design.outcome[market], random);
+      path[t + 1] = std::clamp(path[t] + move, -kMaxLogOdds, kMaxLogOdds);
+      preparer.push(path[t + 1], volume);
+    }
+  });
+  return paths;
+}
+
+}  // namespace pmbip

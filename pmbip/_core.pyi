@@ -1,0 +1,74 @@
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Ragged: TypeAlias = tuple[_Floats, NDArray[np.int64], NDArray[np.int64]]
+
+# histories.cpp
+
+PRICE_BOUND: float
+MAX_PERIODS: int
+
+class Histories:
+    def __init__(
+        self, levels: _Ragged, priced: bool, volume: _Ragged | None, prior: _Floats | None
+    ) -> None: ...
+    def __len__(self) -> int: ...
+    def faults(self) -> dict[int, str]: ...
+
+class Run:
+    def __init__(self, threads: int, progress: Callable[[int, int], None] | None = None) -> None: ...
+
+def price_to_log_odds(price: ArrayLike, /) -> Any: ...
+def instruction_sets() -> list[str]: ...
+def instruction_set() -> str: ...
+
+# model.cpp
+
+class Model:
+    @staticmethod
+    def paper() -> Model: ...
+    @staticmethod
+    def market() -> Model: ...
+    @staticmethod
+    def from_json(text: str, /) -> Model: ...
+    def to_json(self) -> str: ...
+    @property
+    def parameter_names(self) -> list[str]: ...
+    @property
+    def latent_names(self) -> list[str]: ...
+    @property
+    def dimension(self) -> int: ...
+    def parameters_at(self, points: ArrayLike, count: int, /) -> _Floats: ...
+    def log_density(
+        self, moves: ArrayLike, volumes: ArrayLike, thetas: ArrayLike, outcome: int, /
+    ) -> _Floats: ...
+
+def paper_theta() -> list[float]: ...
+def simulate(
+    model: Model,
+    volume: ArrayLike,
+    offsets: ArrayLike,
+    outcome: ArrayLike,
+    first_log_odds: ArrayLike,
+    theta: ArrayLike,
+    seed: int,
+    run: Run,
+    /,
+) -> _Floats: ...
+
+# inference.cpp
+
+class Options:
+    def __init__(
+        self, method: str, tol: float, max_draws: int, n_particles: int, seed: int, skip_invalid: bool
+    ) -> None: ...
+
+def describe_status(status: int, /) -> str: ...
+def infer(model: Model, histories: Histories, options: Options, run: Run, /) -> NDArray[Any]: ...
+def log_likelihood(
+    model: Model, histories: Histories, thetas: ArrayLike, outcomes: ArrayLike, run: Run, /
+) -> _Floats: ...

@@ -1,0 +1,158 @@
+"""From every accepted form of `X` to the packed arrays that the core reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from . import _core
+
+# A pandas or polars frame with list columns, a sequence of (T + 1, 2) arrays or frames, or a 3-D array.
+Histories: TypeAlias = Any
+OutcomePrior: TypeAlias = float | str
+OnError: TypeAlias = Literal["raise", "status"]
+
+_LISTS = pa.large_list(pa.float64())
+
+
+class Ragged(NamedTuple):
+    """Market i has ``values[starts[i]:stops[i]]``."""
+
+    values: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    stops: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Checked histories, ready for the core."""
+
+    core: _core.Histories
+    index: "pd.Index[Any]"
+    #: The bars of each market.
+    lengths: NDArray[np.int64]
+    #: What is wrong, by row position. Empty unless ``on_error="status"``.
+    faults: dict[int, str]
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+
+def list_column(values: NDArray[Any], lengths: NDArray[np.int64]) -> Any:
+    """A frame's column that holds `values` cut into lists of these lengths, without a copy."""
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    return pd.arrays.ArrowExtensionArray(pa.LargeListArray.from_arrays(offsets, values))  # type: ignore[attr-defined]
+
+
+def as_frame(X: Histories) -> pd.DataFrame:
+    """Any accepted form of histories as a pandas frame with list columns. A pandas frame comes back as it is."""
+    if isinstance(X, pd.DataFrame):
+        frame = X
+    elif isinstance(X, pa.Table) or hasattr(X, "to_arrow"):
+        table = X if isinstance(X, pa.Table) else X.to_arrow()
+        frame = table.to_pandas(
+            types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None
+        )
+    elif isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] == 2:
+        lengths = np.full(len(X), X.shape[1])
+        columns = {name: X[..., i].astype(float).ravel() for i, name in enumerate(("price", "volume"))}
+        frame = pd.DataFrame({name: list_column(values, lengths) for name, values in columns.items()})
+    elif isinstance(X, Sequence | np.ndarray | pd.Series) and not isinstance(X, str):
+        rows = [_split_history(history, position) for position, history in enumerate(X)]
+        frame = pd.DataFrame(
+            rows, columns=None if rows else ["price"], index=X.index if isinstance(X, pd.Series) else None
+        )
+    else:
+        raise TypeError(
+            "X must be a frame with list columns 'price' and 'volume', or a sequence of (T + 1, 2) arrays, "
+            f"not {type(X).__name__}; pmbip.read_histories reads files"
+        )
+    if "price" not in frame and "log_odds" not in frame:
+        raise ValueError(
+            f"X needs a list column 'price' or 'log_odds', but has the columns {list(frame.columns)}"
+        )
+    return frame
+
+
+def _split_history(history: Any, position: int) -> dict[str, Any]:
+    if {"price", "log_odds"} & set(getattr(history, "columns", ())):
+        return {
+            name: np.asarray(history[name])
+            for name in ("price", "log_odds", "volume")
+            if name in history.columns
+        }
+    values = np.asarray(history)
+    if values.ndim != 2 or values.shape[1] != 2:
+        raise ValueError(
+            f"market {position}: a history must have shape (T + 1, 2), for price and volume, not {values.shape}; "
+            "pass a single history as [history]"
+        )
+    return {"price": values[:, 0], "volume": values[:, 1]}
+
+
+def ragged(column: "pd.Series[Any]") -> Ragged:
+    """A list column's numbers. A missing list is empty, and a missing number is NaN."""
+    try:
+        lists = pa.array(
+            column if isinstance(column.dtype, pd.ArrowDtype) else column.to_numpy(object), from_pandas=True
+        )
+        lists = (lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists).cast(
+            _LISTS, safe=False
+        )
+    except (pa.ArrowException, TypeError):
+        # Cells of mixed types, or faulty ones: go cell by cell, to name the market.
+        lists = pa.array([_cell(cell, column.name, label) for label, cell in column.items()], _LISTS)
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    stops = np.cumsum(lengths)
+    return Ragged(lists.flatten().to_numpy(zero_copy_only=False), stops - lengths, stops)
+
+
+def _cell(cell: Any, name: Any, label: Any) -> NDArray[np.float64] | None:
+    if cell is None or cell is pd.NA:
+        return None
+    try:
+        values = np.asarray(cell, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"market {label!r}: {name} must be a list of numbers: {error}") from None
+    if values.ndim != 1:
+        raise ValueError(
+            f"market {label!r}: {name} must be a list of numbers, not {cell!r}. X has one row for each market; "
+            "pmbip.read_histories turns a long table into that"
+        )
+    return values
+
+
+def _priors(frame: pd.DataFrame, outcome_prior: OutcomePrior) -> NDArray[np.float64] | None:
+    if isinstance(outcome_prior, str) and outcome_prior == "first_price":
+        return None
+    if isinstance(outcome_prior, str) and outcome_prior in frame:
+        return frame[outcome_prior].to_numpy(float, na_value=np.nan)
+    if isinstance(outcome_prior, Real) and 0 < float(outcome_prior) < 1:
+        return np.full(len(frame), float(outcome_prior))
+    raise ValueError(
+        "outcome_prior must be 'first_price', a probability strictly between 0 and 1, or a column of X, "
+        f"not {outcome_prior!r}"
+    )
+
+
+def pack(X: Histories, outcome_prior: OutcomePrior = "first_price", on_error: OnError = "raise") -> Packed:
+    """Checks `X` and lays it out for the core. An error names the market, the period and the value."""
+    if on_error not in {"raise", "status"}:
+        raise ValueError(f"on_error must be 'raise' or 'status', not {on_error!r}")
+    frame = as_frame(X)
+    priced = "log_odds" not in frame
+    levels = ragged(frame["price" if priced else "log_odds"])
+    volume = ragged(frame["volume"]) if "volume" in frame else None
+    core = _core.Histories(levels, priced, volume, _priors(frame, outcome_prior))
+    faults = core.faults()
+    if faults and on_error == "raise":
+        position, fault = next(iter(faults.items()))
+        others = f" ({len(faults) - 1} more markets have faults)" if len(faults) > 1 else ""
+        raise ValueError(f"market {frame.index[[position]].tolist()[0]!r}: {fault}{others}")
+    return Packed(core, frame.index, levels.stops - levels.starts, faults)
