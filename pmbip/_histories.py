@@ -47,7 +47,7 @@ class Packed:
 def list_column(values: NDArray[Any], lengths: NDArray[np.int64]) -> Any:
     """A frame's column that holds `values` cut into lists of these lengths, without a copy."""
     offsets = np.concatenate([[0], np.cumsum(lengths)])
-    return pd.arrays.ArrowExtensionArray(pa.LargeListArray.from_arrays(offsets, values))  # type: ignore[attr-defined]
+    return pd.arrays.ArrowExtensionArray(pa.LargeListArray.from_arrays(offsets, values))
 
 
 def as_frame(X: Histories) -> pd.DataFrame:

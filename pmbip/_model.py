@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._core import Model
 from ._histories import Histories, pack
 from ._parts import Dynamics, Gate, Preparation, TraderType
 from ._priors import Dirichlet, Fixed, Prior, decode_omega, decode_parameter, encode_omega, encode_parameter
@@ -55,7 +56,7 @@ class LatentTypeModel:
         How bars become periods; ``Preparation.real_bars()`` suits real venues.
     """
 
-    _core: _core.Model
+    _core: Model
 
     def __init__(
         self,
@@ -178,7 +179,7 @@ class LatentTypeModel:
     def _pack_theta(self, theta: Theta) -> tuple[Floats, tuple[int, ...]]:
         """The core's parameter vectors, one a row, and the shape of the draws: () or (n_draws,)."""
         self._check_names(theta)
-        columns = []
+        columns: list[Floats] = []
         for name, prior in self.priors.items():
             if name not in theta and not isinstance(prior, Fixed | tuple):
                 raise ValueError(f"theta has no value for {name}")
@@ -209,7 +210,7 @@ class LatentTypeModel:
             raise ValueError(f"no parameter is called {unknown[0]!r}; the model has {', '.join(self.priors)}")
 
     @classmethod
-    def _wrap(cls, core: "_core.Model") -> Self:
+    def _wrap(cls, core: Model) -> Self:
         model = cls.__new__(cls)
         model._core = core
         return model
