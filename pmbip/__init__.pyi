@@ -1,3 +1,5 @@
+from ._draws import PosteriorDraws as PosteriorDraws
+from ._draws import posterior_draws as posterior_draws
 from ._infer import infer as infer
 from ._model import PAPER_THETA as PAPER_THETA
 from ._model import LatentTypeModel as LatentTypeModel
@@ -8,6 +10,8 @@ from ._parts import Noise as Noise
 from ._parts import Preparation as Preparation
 from ._parts import Scale as Scale
 from ._parts import TraderType as TraderType
+from ._periods import posterior_path as posterior_path
+from ._periods import type_probabilities as type_probabilities
 from ._priors import Dirichlet as Dirichlet
 from ._priors import Fixed as Fixed
 from ._priors import LogUniform as LogUniform

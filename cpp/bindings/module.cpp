@@ -5,6 +5,7 @@ namespace pmbip::bindings {
 void register_histories(pybind11::module_& module);
 void register_model(pybind11::module_& module);
 void register_inference(pybind11::module_& module);
+void register_posterior(pybind11::module_& module);
 
 }  // namespace pmbip::bindings
 
@@ -13,4 +14,5 @@ PYBIND11_MODULE(_core, module) {
   register_histories(module);
   register_model(module);
   register_inference(module);
+  register_posterior(module);
 }

@@ -5,5 +5,6 @@
 #include "pmbip/history.hpp"
 #include "pmbip/infer.hpp"
 #include "pmbip/model.hpp"
+#include "pmbip/posterior.hpp"
 #include "pmbip/prior.hpp"
 #include "pmbip/simulate.hpp"

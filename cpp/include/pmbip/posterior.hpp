@@ -1,0 +1,80 @@
+// What the posterior knows besides Y: the parameters, its own path, and who made each move.
+//
+// These functions throw InvalidHistory for a faulty history, whatever Options::skip_invalid says. A market's
+// result depends on neither the threads nor the batch.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "pmbip/execution.hpp"
+#include "pmbip/history.hpp"
+#include "pmbip/infer.hpp"
+#include "pmbip/model.hpp"
+
+namespace pmbip {
+
+inline constexpr std::size_t kMaxKeptDraws = 1'000'000;
+
+/// Weighted parameter vectors.
+struct ParameterDraws {
+  std::vector<double> theta;    ///< Row-major: for each draw, the values of Model::parameter_names().
+  std::vector<double> weights;  ///< They sum to 1.
+};
+
+struct Posterior {
+  Evidence evidence;                    ///< What `infer` gives.
+  std::array<ParameterDraws, 2> given;  ///< By outcome.
+
+  /// Both outcomes' draws, outcome 0 first, each weighted by its posterior probability.
+  [[nodiscard]] ParameterDraws overall() const;
+};
+
+/// `count` draws under each outcome. The method runs as often as it takes for them to be worth about half as
+/// many independent ones. There are fewer if a run is in doubt, and one if no parameter is free.
+std::vector<Posterior> posterior_draws(const Model& model, std::span<const History> histories, std::size_t count = 1000,
+                                       const Options& options = {}, const Execution& execution = {});
+
+struct ParameterSummary {
+  double mean = 0;
+  double sd = 0;
+  double lower = 0;
+  double median = 0;
+  double upper = 0;
+};
+
+/// One summary for each column of `theta`, with a central interval that holds `level` of the weight.
+std::vector<ParameterSummary> summarise(std::span<const double> theta, std::span<const double> weights,
+                                        double level = 0.95);
+
+/// What was known after one bar.
+struct PathPoint {
+  double price = 0;
+  double log_odds = 0;
+  double posterior = 0;
+  double posterior_log_odds = 0;
+  double log_bf = 0;
+  double log_bf_se = 0;  ///< Estimated afresh whenever the history has grown by an eighth, and at its end.
+  double information_gain = 0;
+};
+
+/// One point for each bar, the first included, from one pass of Algorithm 1 with options.n_particles.
+/// The posterior at a bar uses nothing after it, and is what OnlinePosterior gives with the same seed.
+std::vector<std::vector<PathPoint>> posterior_path(const Model& model, std::span<const History> histories,
+                                                   const Options& options = {}, const Execution& execution = {});
+
+struct TypeProbabilities {
+  Evidence evidence;
+  std::vector<std::size_t> bar;     ///< The bar at which each period ends.
+  std::vector<double> probability;  ///< Row-major: for each period, one value for each type.
+};
+
+/// The probability that each type made each move, given the whole history. `outcomes` holds the outcome of
+/// each market to condition on; if it is empty, the outcome is averaged over its posterior.
+std::vector<TypeProbabilities> type_probabilities(const Model& model, std::span<const History> histories,
+                                                  std::span<const int> outcomes = {}, const Options& options = {},
+                                                  const Execution& execution = {});
+
+}  // namespace pmbip

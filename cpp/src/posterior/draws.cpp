@@ -1,0 +1,144 @@
+// Weighted draws of the parameters, and their summaries.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "pmbip/posterior.hpp"
+#include "posterior/thin.hpp"
+#include "support/check.hpp"
+#include "support/random.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+/// The draws of independent runs under one outcome. Each run counts in proportion to its effective size.
+class Pool {
+ public:
+  explicit Pool(std::size_t dimension) : draws_{Draws(dimension, 0), {}} {}
+
+  void add(const WeightedDraws& run) {
+    const double size = 1 / std::inner_product(run.weights.begin(), run.weights.end(), run.weights.begin(), 0.0);
+    const std::size_t first = draws_.points.blocks();
+    draws_.points.resize(draws_.points.size() + run.points.size());
+    std::copy_n(run.points.block(0), run.points.rows() * run.points.blocks(), draws_.points.block(first));
+    const auto kept = static_cast<float>(effective_size_ / (effective_size_ + size));
+    for (float& weight : draws_.weights) weight *= kept;
+    for (const float weight : run.weights) draws_.weights.push_back(weight * (1 - kept));
+    effective_size_ += size;
+  }
+
+  [[nodiscard]] bool serves(std::size_t count) const {
+    return draws_.weights.size() >= count && 2 * effective_size_ >= static_cast<double>(count);
+  }
+  [[nodiscard]] const WeightedDraws& draws() const { return draws_; }
+
+ private:
+  WeightedDraws draws_;
+  double effective_size_ = 0;
+};
+
+ParameterDraws to_parameter_draws(const Model& model, const WeightedDraws& draws) {
+  const double total = std::accumulate(draws.weights.begin(), draws.weights.end(), 0.0);
+  ParameterDraws result;
+  std::vector<double> points;
+  for (std::size_t i = 0; i < draws.weights.size() && draws.weights[i] > 0; ++i) {
+    for (std::size_t row = 0; row < model.dimension(); ++row) points.push_back(draws.points.at(row, i));
+    result.weights.push_back(draws.weights[i] / total);
+  }
+  result.theta = model.parameters_at(points, result.weights.size());
+  return result;
+}
+
+Posterior draw_posterior(const Model& model, const History& history, std::size_t count, Options options, Team& team) {
+  const Prepared prepared = prepare(model.spec().preparation, history);
+  if (model.dimension() == 0) count = 1;
+  Random random(options.seed);
+  std::array pools{Pool(model.dimension()), Pool(model.dimension())};
+  Posterior posterior;
+  for (bool first = true; !pools[0].serves(count) || !pools[1].serves(count); first = false) {
+    Sample sample;
+    const Marginals marginals = solve(model, prepared.periods, options, team, &sample);
+    for (const int y : {0, 1}) pools[y].add(sample[y]);
+    if (first) posterior.evidence = conclude(history, prepared, marginals);
+    if ((posterior.evidence.status & (Doubt::budget | Doubt::unreliable)) != 0) break;
+    options.seed = random();
+    team.check();
+  }
+  for (const int y : {0, 1})
+    posterior.given[y] = to_parameter_draws(model, thin(pools[y].draws(), count, random.uniform()));
+  return posterior;
+}
+
+struct Weighted {
+  double value, weight;
+};
+
+/// The least value with at least `mass` at or below it, by selection. Reorders the draws.
+double quantile(std::span<Weighted> draws, double mass) {
+  while (draws.size() > 1) {
+    const std::size_t half = draws.size() / 2;
+    std::ranges::nth_element(draws, draws.begin() + static_cast<std::ptrdiff_t>(half), {}, &Weighted::value);
+    double below = 0;
+    for (const Weighted& draw : draws.first(half)) below += draw.weight;
+    draws = below >= mass ? draws.first(half) : draws.subspan(half);
+    if (below < mass) mass -= below;
+  }
+  return draws.front().value;
+}
+
+}  // namespace
+
+ParameterDraws Posterior::overall() const {
+  ParameterDraws both;
+  for (const int y : {0, 1}) {
+    const double probability = sigmoid((2 * y - 1) * evidence.posterior_log_odds);
+    both.theta.insert(both.theta.end(), given[y].theta.begin(), given[y].theta.end());
+    for (const double weight : given[y].weights) both.weights.push_back(probability * weight);
+  }
+  return both;
+}
+
+std::vector<Posterior> posterior_draws(const Model& model, std::span<const History> histories, std::size_t count,
+                                       const Options& options, const Execution& execution) {
+  require(count >= 1 && count <= kMaxKeptDraws, "the number of draws must lie in [1, ", kMaxKeptDraws, "], not ",
+          count);
+  validate(options);
+  validate(histories);
+  std::vector<Posterior> results(histories.size());
+  Team team(execution);
+  team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
+    results[market] = draw_posterior(model, histories[market], count, options, team);
+  });
+  return results;
+}
+
+std::vector<ParameterSummary> summarise(std::span<const double> theta, std::span<const double> weights, double level) {
+  require(level > 0 && level < 1, "level must lie strictly between 0 and 1, not ", level);
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  require(total > 0 && std::isfinite(total) && std::ranges::min(weights) >= 0,
+          "weights must be finite, at least 0 and not all 0");
+  require(theta.size() % weights.size() == 0, theta.size(), " values do not make ", weights.size(), " draws");
+  require(std::ranges::all_of(theta, [](double value) { return std::isfinite(value); }), "draws must be finite");
+
+  std::vector<ParameterSummary> summaries(theta.size() / weights.size());
+  std::vector<Weighted> draws(weights.size());
+  for (std::size_t column = 0; column < summaries.size(); ++column) {
+    // Moments are taken about the first draw, so a fixed parameter has an sd of exactly 0.
+    const double origin = theta[column];
+    double shift = 0;
+    double square = 0;
+    for (std::size_t i = 0; i < draws.size(); ++i) {
+      draws[i] = {theta[i * summaries.size() + column], weights[i] / total};
+      shift += draws[i].weight * (draws[i].value - origin);
+      square += draws[i].weight * (draws[i].value - origin) * (draws[i].value - origin);
+    }
+    summaries[column] = {origin + shift, std::sqrt(std::max(square - shift * shift, 0.0)),
+                         quantile(draws, (1 - level) / 2), quantile(draws, 0.5), quantile(draws, (1 + level) / 2)};
+  }
+  return summaries;
+}
+
+}  // namespace pmbip

@@ -1,0 +1,59 @@
+// The posterior after every bar.
+#include <algorithm>
+
+#include "pmbip/posterior.hpp"
+#include "posterior/causal.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+std::vector<PathPoint> follow(const Model& model, const History& history, const Options& options, Team& team) {
+  const Prepared prepared = prepare(model.spec().preparation, history);
+  const std::vector<FastPeriod> periods = narrow(prepared.periods);
+
+  // All three are indexed by the number of periods seen.
+  std::vector<double> error(periods.size() + 1, 0.0);
+  std::array log_m{error, error};
+  std::array<Particles, 2> by_outcome = causal_particles(model, options);
+  for (std::size_t seen = 0; seen < periods.size();) {
+    const std::size_t next = std::min(periods.size(), seen + 1 + seen / 8);
+    for (const int y : {0, 1})
+      by_outcome[y].advance(model.layout(), Periods(periods).first(next), team, &log_m[y][seen + 1]);
+    for (; seen < next; ++seen) error[seen + 1] = error[seen];
+    error[next] = combine(by_outcome).log_bf_se;
+  }
+
+  const double prior = history.prior_log_odds();
+  std::vector<PathPoint> path(history.bars());
+  for (std::size_t bar = 0, seen = 0; bar < path.size(); ++bar) {
+    if (seen < periods.size() && prepared.bar[seen] == bar) ++seen;
+    const double log_odds = history.log_odds_at(bar);
+    const double log_bf = log_m[1][seen] - log_m[0][seen];
+    path[bar] = {.price = history.log_odds.empty() ? history.price[bar] : sigmoid(log_odds),
+                 .log_odds = log_odds,
+                 .posterior = sigmoid(prior + log_bf),
+                 .posterior_log_odds = prior + log_bf,
+                 .log_bf = log_bf,
+                 .log_bf_se = error[seen],
+                 .information_gain = information_gain(prior + log_bf, prior)};
+  }
+  return path;
+}
+
+}  // namespace
+
+std::vector<std::vector<PathPoint>> posterior_path(const Model& model, std::span<const History> histories,
+                                                   const Options& options, const Execution& execution) {
+  validate(options);
+  validate(histories);
+  std::vector<std::vector<PathPoint>> paths(histories.size());
+  Team team(execution);
+  team.for_each(histories.size(), market_nanoseconds(histories),
+                [&](std::size_t market) { paths[market] = follow(model, histories[market], options, team); });
+  return paths;
+}
+
+}  // namespace pmbip

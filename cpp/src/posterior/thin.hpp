@@ -1,0 +1,15 @@
+// Fewer weighted draws that stand for the same law.
+#pragma once
+
+#include <cstddef>
+
+#include "inference/method.hpp"
+
+namespace pmbip::detail {
+
+/// At most `count` distinct draws, first in the result; any after them weigh 0. Heavy draws keep their weight
+/// and light ones are resampled, which has the least variance among unbiased schemes (Fearnhead and Clifford
+/// 2003). `offset` is a uniform in (0, 1).
+WeightedDraws thin(const WeightedDraws& draws, std::size_t count, double offset);
+
+}  // namespace pmbip::detail
