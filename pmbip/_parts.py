@@ -173,12 +173,15 @@ class Preparation:
         Divide volume by the mean of the positive volumes so far, so that its unit does not matter.
     initial_volatility, volatility_memory : float
         Recent volatility starts at the first, and after each move becomes ``memory * h + (1 - memory) * |move|``.
+    detect_stalls : bool
+        Mark the periods in which the price only bounces within a band. There every tilt is 1, so bounces cancel.
     """
 
     skip_flat: bool = False
     relative_volume: bool = False
     initial_volatility: float = 0.2
     volatility_memory: float = 0.8
+    detect_stalls: bool = False
 
     @classmethod
     def real_bars(cls) -> Self:

@@ -57,6 +57,7 @@ struct Covariates {
   T previous_move;   ///< 0 in the first period.
   T log_volatility;  ///< log(h / initial_volatility), h the running mean of earlier |moves|.
   T log_level;       ///< log(4 p (1 - p)) at the previous price.
+  T stall;           ///< 1 while the price bounces within a band, 0 while it travels as a random walk does.
 };
 using Period = Covariates<double>;
 
@@ -66,9 +67,10 @@ struct Preparation {
   bool relative_volume = false;  ///< Divide volume by the mean of the positive volumes so far.
   double initial_volatility = 0.2;
   double volatility_memory = 0.8;  ///< h <- memory * h + (1 - memory) * |move|
+  bool detect_stalls = false;      ///< Without it, Covariates::stall is always 0.
 
   /// The choice for real venues.
-  static Preparation real_bars() { return {.skip_flat = true, .relative_volume = true}; }
+  static Preparation real_bars() { return {.skip_flat = true, .relative_volume = true, .detect_stalls = true}; }
 };
 
 /// Turns bars into periods one at a time, for batches, streams and the simulator alike. It holds plain
@@ -85,12 +87,19 @@ class Preparer {
   [[nodiscard]] double log_odds() const { return log_odds_; }
 
  private:
+  [[nodiscard]] double stall() const;
+
   Preparation preparation_;
   double log_odds_ = 0;
   double previous_move_ = 0;
   double volatility_ = 0;
   double volume_total_ = 0;
   double traded_bars_ = 0;
+  // Running means over recent periods, for stall().
+  double periods_ = 0;
+  double lead_ = 0;  ///< Of the log-odds over their running mean.
+  double lead_square_ = 0;
+  double move_square_ = 0;
 };
 
 struct Prepared {

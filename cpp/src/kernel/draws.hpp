@@ -36,9 +36,7 @@ class Draws {
   Lanes* block(std::size_t index) { return lanes_.data() + index * rows_; }
   [[nodiscard]] const Lanes* block(std::size_t index) const { return lanes_.data() + index * rows_; }
   float& at(std::size_t row, std::size_t draw) { return block(draw / kLanes)[row][draw % kLanes]; }
-  [[nodiscard]] float at(std::size_t row, std::size_t draw) const {
-    return block(draw / kLanes)[row][draw % kLanes];
-  }
+  [[nodiscard]] float at(std::size_t row, std::size_t draw) const { return block(draw / kLanes)[row][draw % kLanes]; }
 
   void copy_draw(std::size_t to, const Draws& source, std::size_t from) {
     for (std::size_t row = 0; row < rows_; ++row) at(row, to) = source.at(row, from);
@@ -56,8 +54,8 @@ using Periods = std::span<const FastPeriod>;
 
 template <class To, class From>
 Covariates<To> convert(const Covariates<From>& at) {
-  return {To(at.move),          To(at.volume),         To(at.log_volume),
-          To(at.previous_move), To(at.log_volatility), To(at.log_level)};
+  return {To(at.move),           To(at.volume),    To(at.log_volume), To(at.previous_move),
+          To(at.log_volatility), To(at.log_level), To(at.stall)};
 }
 
 std::vector<FastPeriod> narrow(std::span<const Period> periods);

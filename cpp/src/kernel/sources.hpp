@@ -37,7 +37,8 @@ struct SlopeSource {
             {at.log_volume, rate.log_volume},
             {at.previous_move, rate.previous_move},
             {at.log_volatility, rate.log_volatility},
-            {at.log_level, rate.log_level}};
+            {at.log_level, rate.log_level},
+            {at.stall, rate.stall}};
   }
 };
 

@@ -37,8 +37,7 @@ static void to_json(json& out, const Parameter& parameter) {
     return;
   }
   out = {{"name", parameter.name}, {"kind", kPriorKinds.at(static_cast<std::size_t>(prior.kind))}};
-  out.update(prior.is_fixed() ? json{{"value", prior.lower}}
-                              : json{{"lower", prior.lower}, {"upper", prior.upper}});
+  out.update(prior.is_fixed() ? json{{"value", prior.lower}} : json{{"lower", prior.lower}, {"upper", prior.upper}});
   if (prior.kind == Prior::Kind::truncated_normal) out.update({{"mean", prior.mean}, {"sd", prior.sd}});
 }
 
@@ -65,8 +64,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weights, values, is_dirichlet)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gate, kind, omega, parameters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, bounce, clustering, level)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Population, mean, factor)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preparation, skip_flat, relative_volume, initial_volatility,
-                                   volatility_memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preparation, skip_flat, relative_volume, initial_volatility, volatility_memory,
+                                   detect_stalls)
 
 static void to_json(json& out, const TraderType& type) {
   out = {{"name", type.name},

@@ -106,13 +106,15 @@ struct ThresholdDrift {
 };
 
 /// beta s^2 / (2 (1 + rho)), with beta = b + c log((1 + v) / 2). Under Gaussian noise a move's likelihood
-/// ratio is then exp(beta * move), so beta = 1 is a calibrated market.
+/// ratio is then exp(beta * move), so beta = 1 is a calibrated market. A stall takes beta to 1: the moves of a
+/// long run of bounces then cancel, and teach nothing about b or c.
 template <class T>
 struct TiltDrift {
   static constexpr PartInfo info{"tilt", {kTilt, kTiltSlope}};
   T b, c;
   T operator()(const Covariates<T>& at, const Setting<T>& setting) const {
-    return (b + c * (at.log_volume - kLn2)) / (setting.precision * (2.0 + 2.0 * setting.bounce));
+    const T beta = b + c * (at.log_volume - kLn2);
+    return (beta + at.stall * (1.0 - beta)) / (setting.precision * (2.0 + 2.0 * setting.bounce));
   }
 };
 
@@ -164,8 +166,7 @@ struct StudentNoise {
     const T y = half + 8.0;
     const T r = 1.0 / y;
     const T r2 = r * r;
-    const T series =
-        r * (-1.0 / 8 + r2 * (1.0 / 192 + r2 * (-1.0 / 640 + r2 * (17.0 / 14336 + r2 * (-31.0 / 18432)))));
+    const T series = r * (-1.0 / 8 + r2 * (1.0 / 192 + r2 * (-1.0 / 640 + r2 * (17.0 / 14336 + r2 * (-31.0 / 18432)))));
     const T product = above / below;
     return 0.5 * log_2(product * product * y * inverse_nu * std::numbers::inv_pi) + series * kLog2E;
   }
@@ -193,9 +194,7 @@ template <class T>
 struct ThresholdGate {
   static constexpr PartInfo info{"threshold", {kIntercept, kGamma, kCut}};
   T intercept, gamma, cut;
-  T operator()(const Covariates<T>& at) const {
-    return if_above(at.volume, cut, intercept + gamma, intercept);
-  }
+  T operator()(const Covariates<T>& at) const { return if_above(at.volume, cut, intercept + gamma, intercept); }
 };
 
 template <template <class> class... Parts>

@@ -12,6 +12,7 @@ namespace {
 // Scales are powers of these two covariates, so each is held within a range that real markets do not leave.
 constexpr double kVolatilityRange = 1e3;
 constexpr double kLeastLevel = 4e-3;  // 4 p (1 - p) at a price of .001
+constexpr double kStallMemory = 16;   // periods
 
 }  // namespace
 
@@ -36,7 +37,15 @@ Period Preparer::upcoming(std::optional<double> volume) const {
           .log_volume = std::log(1 + scaled),
           .previous_move = previous_move_,
           .log_volatility = std::log(std::clamp(volatility, 1 / kVolatilityRange, kVolatilityRange)),
-          .log_level = std::log(std::max(4 * odds / ((1 + odds) * (1 + odds)), kLeastLevel))};
+          .log_level = std::log(std::max(4 * odds / ((1 + odds) * (1 + odds)), kLeastLevel)),
+          .stall = stall()};
+}
+
+// A variance ratio: the squared distance from the recent mean price, over the squared move. It is about 1/2 for
+// noise around a fixed price, and about kStallMemory / 2 for a random walk.
+double Preparer::stall() const {
+  if (periods_ < kStallMemory || move_square_ == 0) return 0;
+  return std::clamp(2 - lead_square_ / move_square_ / 0.75, 0.0, 1.0);
 }
 
 std::optional<Period> Preparer::push(double log_odds, std::optional<double> volume) {
@@ -46,6 +55,12 @@ std::optional<Period> Preparer::push(double log_odds, std::optional<double> volu
     period->move = previous_move_ = log_odds - log_odds_;
     volatility_ += (1 - preparation_.volatility_memory) * (std::abs(period->move) - volatility_);
     log_odds_ = log_odds;
+    if (preparation_.detect_stalls) {
+      periods_ += 1;
+      lead_ += period->move - lead_ / kStallMemory;
+      lead_square_ += (lead_ * lead_ - lead_square_) / kStallMemory;
+      move_square_ += (period->move * period->move - move_square_) / kStallMemory;
+    }
   }
   if (volume && *volume > 0) {
     volume_total_ += *volume;
@@ -76,8 +91,7 @@ Prepared prepare(const Preparation& preparation, const History& history) {
 
 std::vector<Period> prepare_moves(Preparation preparation, std::span<const double> moves,
                                   std::span<const double> volumes) {
-  detail::require(moves.size() == volumes.size(), moves.size(), " moves need as many volumes, not ",
-                  volumes.size());
+  detail::require(moves.size() == volumes.size(), moves.size(), " moves need as many volumes, not ", volumes.size());
   preparation.skip_flat = false;
   Preparer preparer(preparation, 0);
   std::vector<Period> periods;
