@@ -1,5 +1,9 @@
+from ._backtest import BacktestResult as BacktestResult
+from ._backtest import backtest as backtest
 from ._draws import PosteriorDraws as PosteriorDraws
 from ._draws import posterior_draws as posterior_draws
+from ._estimator import MarketOutcomeEstimator as MarketOutcomeEstimator
+from ._exclusive import normalize_exclusive as normalize_exclusive
 from ._infer import infer as infer
 from ._model import PAPER_THETA as PAPER_THETA
 from ._model import LatentTypeModel as LatentTypeModel

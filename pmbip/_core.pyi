@@ -81,3 +81,47 @@ def posterior_path(model: Model, histories: Histories, options: Options, run: Ru
 def type_probabilities(
     model: Model, histories: Histories, outcomes: ArrayLike, options: Options, run: Run, /
 ) -> tuple[NDArray[Any], NDArray[np.int64], _Floats]: ...
+
+# forecaster.cpp
+
+MAX_SAVED_BYTES: int
+
+class FitSummary:
+    markets: int
+    events: int
+    converged: bool
+    mean_covariance: list[float]
+    anchor_covariance: list[float]
+    type_share: list[float]
+    type_share_se: list[float]
+    type_drift: list[float]
+
+class Forecaster:
+    model: Model
+    anchor: tuple[float, float, float]
+    outcome_prior: float | str
+    seed: int
+    summary: FitSummary
+    notes: str
+    @staticmethod
+    def fit(
+        model: Model,
+        histories: Histories,
+        outcomes: ArrayLike,
+        events: ArrayLike,
+        weights: ArrayLike,
+        pooling: int,
+        anchoring: int,
+        prior: float | str,
+        options: Options,
+        run: Run,
+        /,
+    ) -> Forecaster: ...
+    @staticmethod
+    def from_json(text: str | bytes, /) -> Forecaster: ...
+    def to_json(self) -> str: ...
+    def with_options(self, options: Options, /) -> Forecaster: ...
+    def predict(self, histories: Histories, run: Run, /) -> tuple[NDArray[Any], _Floats]: ...
+    def predict_log_odds(self, histories: Histories, run: Run, /) -> _Floats: ...
+
+def normalize_exclusive(probabilities: ArrayLike, events: ArrayLike, /) -> _Floats: ...

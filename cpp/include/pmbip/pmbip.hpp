@@ -1,7 +1,9 @@
 // The whole public interface.
 #pragma once
 
+#include "pmbip/exclusive.hpp"
 #include "pmbip/execution.hpp"
+#include "pmbip/forecaster.hpp"
 #include "pmbip/history.hpp"
 #include "pmbip/infer.hpp"
 #include "pmbip/model.hpp"

@@ -1,0 +1,121 @@
+// Forecasts from what resolved markets have taught: fit, predict, save and load.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pmbip/execution.hpp"
+#include "pmbip/history.hpp"
+#include "pmbip/infer.hpp"
+#include "pmbip/model.hpp"
+
+namespace pmbip {
+
+/// The version of the saved format that this library writes, and the newest that it reads.
+inline constexpr int kSavedFormat = 1;
+inline constexpr std::size_t kMaxSavedBytes = std::size_t{1} << 24U;
+
+/// How far to trust the last price against the posterior. In log-odds,
+///   forecast = intercept + slope * last + trust * (posterior - last).
+/// The defaults give equation (7) exactly.
+struct Anchor {
+  double intercept = 0;
+  double slope = 1;  ///< Above 1, prices were too timid; below 1, too bold.
+  double trust = 1;  ///< At 0, the history adds nothing to the last price.
+
+  [[nodiscard]] double operator()(double posterior_log_odds, double last_log_odds) const {
+    return intercept + (slope - trust) * last_log_odds + trust * posterior_log_odds;
+  }
+};
+
+/// P(Y = 1) for a history that brings no prior of its own. With neither member set, it is the first price.
+struct PriorRule {
+  std::optional<double> probability{};
+  std::optional<std::string> column{};  ///< The model was fitted on priors from this column, so each needs one.
+};
+
+enum class Pooling : std::uint8_t {
+  none,      ///< The model's prior as given.
+  complete,  ///< One parameter vector for all markets.
+  partial,   ///< Each market has its own parameters, from a learnt population.
+};
+
+enum class Anchoring : std::uint8_t {
+  off,
+  on,
+  only,  ///< Recalibrate the last price, and ignore the history.
+};
+
+struct FitSettings {
+  Pooling pooling = Pooling::partial;
+  Anchoring anchoring = Anchoring::on;
+  PriorRule prior{};
+  Options options{};
+};
+
+/// A view of resolved markets. The last two members may be empty.
+struct Resolved {
+  std::span<const History> histories;
+  std::span<const int> outcomes;           ///< 1 for YES, 0 for NO.
+  std::span<const std::int64_t> events{};  ///< Contracts with one code share a fold and one unit of weight.
+  std::span<const double> weights{};       ///< Relative: their scale does not matter.
+};
+
+/// What a fit learnt besides the numbers that predictions use. Matrices are row-major.
+struct FitSummary {
+  std::size_t markets = 0;
+  std::size_t events = 0;
+  bool converged = true;
+  std::vector<double> mean_covariance{};      ///< Of the population's mean; empty if none was learnt.
+  std::array<double, 9> anchor_covariance{};  ///< Of (intercept, slope, trust).
+  std::vector<double> type_share{};           ///< The share of the training moves that each type made.
+  std::vector<double> type_share_se{};
+  std::vector<double> type_drift{};  ///< Each type's mean move toward the outcome (Definition 3.1).
+};
+
+struct Forecast {
+  double probability = 0;
+  double log_odds = 0;
+  Evidence evidence{};
+};
+
+/// A model with its learnt population, and the anchor. Threads may share one.
+struct Forecaster {
+  Model model;
+  Anchor anchor{};
+  PriorRule prior{};
+  Options options{};
+  FitSummary summary{};
+  std::string notes = "{}";  ///< JSON that is saved and loaded untouched. Python keeps its class labels here.
+
+  /// The result does not depend on the threads or on the order of the markets.
+  static Forecaster fit(const Model& model, const Resolved& markets, const FitSettings& settings = {},
+                        const Execution& execution = {});
+
+  [[nodiscard]] std::vector<Forecast> predict(std::span<const History> histories,
+                                              const Execution& execution = {}) const;
+  [[nodiscard]] Forecast predict(const History& history, const Execution& execution = {}) const;
+  /// The forecasts' log-odds alone. At a trust of 0 they need no inference.
+  [[nodiscard]] std::vector<double> predict_log_odds(std::span<const History> histories,
+                                                     const Execution& execution = {}) const;
+  /// The forecast from evidence that `model` gave elsewhere, as in a stream.
+  [[nodiscard]] Forecast forecast(const Evidence& evidence) const;
+  /// The prior that predict() gives a history whose own is `given`. Empty stands for the first price.
+  [[nodiscard]] std::optional<double> prior_for(std::optional<double> given) const;
+
+  [[nodiscard]] std::string to_json() const;
+  /// Throws std::invalid_argument for text that is damaged, not a saved model, or of a newer format.
+  static Forecaster from_json(std::string_view text);
+  /// Writes the file whole or not at all. Both throw std::filesystem::filesystem_error if the file fails them.
+  void save(const std::filesystem::path& path) const;
+  static Forecaster load(const std::filesystem::path& path);
+};
+
+}  // namespace pmbip

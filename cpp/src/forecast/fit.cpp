@@ -1,0 +1,177 @@
+// Forecaster::fit in three stages: the population by likelihood, the tilts by the outcomes, then the anchor.
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "forecast/population.hpp"
+#include "forecast/regression.hpp"
+#include "model/laws.hpp"
+#include "model/layout.hpp"
+#include "pmbip/forecaster.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+// Each prior is a spike at "the price is right" beside a wide slab, so that a calibrated venue loses next to
+// nothing and a clearly biased one is corrected in full.
+const std::vector<Hypothesis> kIntercepts{{0.75, 0, 0.02}, {0.25, 0, 0.5}};
+const std::vector<Hypothesis> kExtraSlopes{{0.75, 0, 0.02}, {0.25, 0, 1.5}};
+const std::vector<Hypothesis> kTrusts{{0.4, 0, 0.02}, {0.4, 1, 0.02}, {0.2, 0.5, 0.4}};
+/// In the latent space, where the model's own prior has a standard deviation of 1.
+const std::vector<Hypothesis> kTilts{{0.6, 0, 0.01}, {0.2, 0, 0.1}, {0.2, 0, 1}};
+const std::vector<Hypothesis> kLikelihoodTrusts{{0.9, 0, 0.002}, {0.1, 1, 0.1}};
+
+VectorXd last_log_odds(const Training& training) {
+  VectorXd values(training.markets.size());
+  std::ranges::transform(training.markets, values.begin(), &Example::last_log_odds);
+  return values;
+}
+
+std::vector<Index> tilt_coordinates(const Layout& model) {
+  return coordinates_of(model, [&](std::size_t row) {
+    return std::ranges::any_of(model.types, [&](const TypeLayout& type) {
+      return Drifts::infos[type.drift.kind].kind == TiltDrift<double>::info.kind &&
+             std::ranges::count(type.drift.rows, row) > 0;
+    });
+  });
+}
+
+/// The likelihood reads a tilt off the ratio of drift to variance, and every bounce that the model misses adds
+/// variance. On real bars that pulls tilts far below 1. So the outcomes decide: starting from the prior's centre,
+/// how far to go toward the likelihood's tilts, and what to add to each. The log Bayes factor is all but linear in
+/// the tilts, which makes that a logistic regression.
+void learn_tilts(Training& training, const std::vector<Index>& tilts, PopulationFit& fit) {
+  const Index count = std::ssize(tilts);
+  const auto markets = std::ssize(training.markets);
+  // A unit step in each tilt, the centre, then the likelihood's tilts without each fold.
+  MatrixXd points = fit.mean.replicate(1, count + 1 + kFolds);
+  points(tilts, all) = MatrixXd::Identity(count, points.cols());
+  for (std::size_t fold = 0; fold < kFolds; ++fold) {
+    points(tilts, count + 1 + static_cast<Index>(fold)) = fit.mean_without[fold](tilts);
+  }
+  const Probes probes(training.model, points);
+  VectorXd posterior(markets);
+  std::vector<Term> terms{{MatrixXd(markets, count), kTilts}, {MatrixXd(markets, 1), kLikelihoodTrusts}};
+  training.for_each([&](const Example& market, std::size_t i) {
+    const auto row = static_cast<Index>(i);
+    const VectorXd log_bf = probes.log_bayes_factor(market.periods);
+    posterior[row] = market.history.prior_log_odds() + log_bf[count];
+    terms[0].features.row(row) = log_bf.head(count).array() - log_bf[count];
+    terms[1].features(row, 0) = log_bf[count + 1 + static_cast<Index>(market.fold())] - log_bf[count];
+  });
+
+  MatrixXd to_tilts = MatrixXd::Identity(count, count + 1);
+  for (std::size_t fold = 0; fold < kFolds; ++fold) {
+    to_tilts.col(count) = fit.mean_without[fold](tilts);
+    fit.mean_without[fold](tilts) = to_tilts * regress(training, posterior, terms, fold).mean;
+  }
+  to_tilts.col(count) = fit.mean(tilts);
+  const auto [mean, covariance] = regress(training, posterior, terms);
+  fit.mean(tilts) = to_tilts * mean;
+  fit.covariance(tilts, all) *= mean[count];
+  fit.covariance(all, tilts) *= mean[count];
+  fit.covariance(tilts, tilts) += to_tilts * covariance * to_tilts.transpose();
+}
+
+void describe_types(Training& training, const PopulationFit& fit, FitSummary& summary) {
+  if (training.periods == 0) return;
+  const Layout& model = training.model.layout();
+  const auto types = std::ssize(model.types);
+  Random random;
+  std::normal_distribution<> normal;
+  // The mean itself, then draws from its uncertainty.
+  MatrixXd points = MatrixXd::NullaryExpr(fit.mean.size(), 4 * kLanes, [&] { return normal(random); });
+  points.col(0).setZero();
+  points = map_eigenvalues(fit.covariance, [](double value) { return std::sqrt(std::max(value, 0.0)); }) * points;
+  const Probes probes(training.model, points.colwise() + fit.mean);
+  const std::vector<double> theta = training.model.parameters_at({fit.mean.data(), model.latent()}, 1);
+
+  MatrixXd counts(types * points.cols(), training.markets.size());
+  MatrixXd drifts = MatrixXd::Zero(types, counts.cols());
+  training.for_each([&](const Example& market, std::size_t i) {
+    const auto column = static_cast<Index>(i);
+    counts.col(column) = market.weight * probes.type_counts(market.periods, market.outcome).reshaped();
+    std::vector<TypeLaw> laws(model.types.size());
+    for (const FastPeriod& period : market.periods) {
+      type_laws_at(model, theta, convert<double>(period), laws);
+      for (Index k = 0; k < types; ++k) drifts(k, column) += market.weight * laws[static_cast<std::size_t>(k)].drift;
+    }
+  });
+  const MatrixXd made = VectorXd(counts.rowwise().sum()).reshaped(types, points.cols());
+  const double moves = made.col(0).sum();
+  for (Index k = 0; k < types; ++k) {
+    summary.type_share.push_back(made(k, 0) / moves);
+    summary.type_share_se.push_back(std::sqrt((made.row(k).array() - made(k, 0)).square().mean()) / moves);
+    summary.type_drift.push_back(drifts.row(k).sum() / moves);
+  }
+}
+
+/// Each market's posterior log-odds, under the model that `model_without` gives for its fold.
+VectorXd held_out_posteriors(Training& training, Options options,
+                             const std::function<Model(std::size_t)>& model_without) {
+  options.skip_invalid = false;
+  VectorXd posterior(training.markets.size());
+  for (std::size_t fold = 0; fold < kFolds; ++fold) {
+    std::vector<History> histories;
+    std::vector<Index> positions;
+    for (Index i = 0; const Example& market : training.markets) {
+      if (market.fold() == fold) {
+        histories.push_back(market.history);
+        positions.push_back(i);
+      }
+      ++i;
+    }
+    const std::vector<Evidence> evidence = infer(model_without(fold), histories, options, training.next_pass());
+    for (std::size_t i = 0; i < positions.size(); ++i) posterior[positions[i]] = evidence[i].posterior_log_odds;
+  }
+  return posterior;
+}
+
+/// Without posteriors, the trust is 0.
+void learn_anchor(const Training& training, const std::optional<VectorXd>& posterior, Forecaster& forecaster) {
+  const VectorXd last = last_log_odds(training);
+  std::vector<Term> terms{{VectorXd::Ones(last.size()), kIntercepts}, {last, kExtraSlopes}};
+  if (posterior) terms.push_back({*posterior - last, kTrusts});
+  const auto [mean, covariance] = regress(training, last, terms);
+  forecaster.anchor = {mean[0], 1 + mean[1], posterior ? mean[2] : 0};
+  Eigen::Matrix3d::Map(forecaster.summary.anchor_covariance.data()).topLeftCorner(mean.size(), mean.size()) =
+      covariance;
+}
+
+}  // namespace
+
+Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const FitSettings& settings,
+                           const Execution& execution) {
+  validate(settings.options);
+  Forecaster result{.model = model, .prior = settings.prior, .options = settings.options};
+  Training training(result, markets, execution);
+  result.summary = {.markets = training.markets.size(), .events = training.events};
+  if (settings.anchoring == Anchoring::only) {
+    learn_anchor(training, std::nullopt, result);
+    return result;
+  }
+
+  const bool anchored = settings.anchoring == Anchoring::on;
+  std::optional<PopulationFit> fit;
+  if (settings.pooling != Pooling::none) {
+    const std::vector<Index> tilts = tilt_coordinates(training.model.layout());
+    fit = fit_population(training, tilts, settings.pooling == Pooling::partial);
+    if (!tilts.empty()) learn_tilts(training, tilts, *fit);
+    result.model = training.model.with_population(fit->around(fit->mean));
+    result.summary.converged = fit->converged;
+    result.summary.mean_covariance.assign(fit->covariance.data(), fit->covariance.data() + fit->covariance.size());
+    describe_types(training, *fit, result.summary);
+  }
+  if (anchored) {
+    const auto model_without = [&](std::size_t fold) {
+      return fit ? training.model.with_population(fit->around(fit->mean_without[fold])) : model;
+    };
+    learn_anchor(training, held_out_posteriors(training, settings.options, model_without), result);
+  }
+  return result;
+}
+
+}  // namespace pmbip

@@ -1,0 +1,30 @@
+// Learns where a population of markets lies in the latent space, by likelihood.
+#pragma once
+
+#include <array>
+
+#include "forecast/training.hpp"
+
+namespace pmbip::detail {
+
+/// Each market's latent point is mean + spread * N(0, I), coordinate by coordinate.
+struct PopulationFit {
+  VectorXd mean;
+  VectorXd spread;
+  MatrixXd covariance;                        ///< Of `mean`.
+  std::array<VectorXd, kFolds> mean_without;  ///< The mean as learnt without each fold.
+  bool converged = true;
+
+  [[nodiscard]] Population around(const VectorXd& centre) const;
+};
+
+/// The mean has the model's prior, N(0, I). Only with `partial` is there a spread, and none in `common`.
+PopulationFit fit_population(Training& training, const std::vector<Index>& common, bool partial);
+
+/// The latent coordinates of the parameters in these rows of theta.
+std::vector<Index> coordinates_of(const Layout& model, const std::function<bool(std::size_t row)>& chosen);
+
+/// The symmetric matrix with the same eigenvectors, and `map` applied to its eigenvalues.
+MatrixXd map_eigenvalues(const MatrixXd& symmetric, double (*map)(double));
+
+}  // namespace pmbip::detail

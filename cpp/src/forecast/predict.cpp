@@ -1,0 +1,47 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include "pmbip/forecaster.hpp"
+
+namespace pmbip {
+
+std::optional<double> Forecaster::prior_for(std::optional<double> given) const {
+  if (given) return given;
+  if (prior.column) {
+    throw std::invalid_argument("the model takes its priors from the column '" + *prior.column +
+                                "', so each history needs a prior");
+  }
+  return prior.probability;
+}
+
+Forecast Forecaster::forecast(const Evidence& evidence) const {
+  const double log_odds = anchor(evidence.posterior_log_odds, evidence.last_log_odds);
+  return {sigmoid(log_odds), log_odds, evidence};
+}
+
+std::vector<Forecast> Forecaster::predict(std::span<const History> histories, const Execution& execution) const {
+  std::vector<History> with_priors(histories.begin(), histories.end());
+  for (History& history : with_priors) history.prior = prior_for(history.prior);
+  std::vector<Forecast> forecasts(histories.size());
+  std::ranges::transform(infer(model, with_priors, options, execution), forecasts.begin(),
+                         [&](const Evidence& evidence) { return forecast(evidence); });
+  return forecasts;
+}
+
+Forecast Forecaster::predict(const History& history, const Execution& execution) const {
+  return predict(std::span(&history, 1), execution).front();
+}
+
+std::vector<double> Forecaster::predict_log_odds(std::span<const History> histories, const Execution& execution) const {
+  std::vector<double> values(histories.size());
+  if (anchor.trust == 0 && !options.skip_invalid) {
+    validate(histories);
+    std::ranges::transform(histories, values.begin(),
+                           [&](const History& history) { return anchor(0, history.log_odds_at(history.bars() - 1)); });
+  } else {
+    std::ranges::transform(predict(histories, execution), values.begin(), &Forecast::log_odds);
+  }
+  return values;
+}
+
+}  // namespace pmbip

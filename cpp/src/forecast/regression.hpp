@@ -1,0 +1,29 @@
+// Logistic regression of the outcome, with shrinkage that the data choose.
+#pragma once
+
+#include "forecast/training.hpp"
+
+namespace pmbip::detail {
+
+/// One normal prior for a coefficient, and how probable that prior is.
+struct Hypothesis {
+  double probability, mean, sd;
+};
+
+/// Features (a row for each market) whose coefficients all follow the same one of the hypotheses.
+struct Term {
+  MatrixXd features;
+  std::vector<Hypothesis> hypotheses;
+};
+
+struct Coefficients {
+  VectorXd mean;
+  MatrixXd covariance;
+};
+
+/// The posterior of b in log-odds = offset + features b, from the markets outside `fold` (all for kFolds).
+/// Every combination of hypotheses is fitted, and the fits are averaged by their Laplace evidence.
+Coefficients regress(const Training& training, const VectorXd& offset, const std::vector<Term>& terms,
+                     std::size_t fold = kFolds);
+
+}  // namespace pmbip::detail

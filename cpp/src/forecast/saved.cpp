@@ -1,0 +1,151 @@
+// The saved format. docs/saved-models.md describes it.
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "pmbip/forecaster.hpp"
+#include "support/check.hpp"
+
+namespace pmbip {
+
+using detail::require;
+using nlohmann::json;
+
+// NOLINTBEGIN(misc-use-internal-linkage)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Anchor, intercept, slope, trust)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, markets, events, converged, mean_covariance, anchor_covariance,
+                                   type_share, type_share_se, type_drift)
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+constexpr std::string_view kKind = "pmbip forecaster";
+constexpr std::array<std::string_view, 4> kMethods{"auto", "smc", "laplace", "vi"};
+constexpr int kDeepest = 32;
+
+/// FNV-1a of the compact text with sorted keys, so that white space and line endings may change.
+std::string checksum(const json& content) {
+  std::uint64_t hash = 0xCBF29CE484222325ULL;
+  for (const char byte : content.dump()) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3ULL;
+  return std::to_string(hash);
+}
+
+json parse(std::string_view text) {
+  return json::parse(text, [](int depth, json::parse_event_t /*event*/, const json& /*value*/) {
+    require(depth <= kDeepest, "not a saved pmbip model: it nests more than ", kDeepest, " deep");
+    return true;
+  });
+}
+
+void check(const Forecaster& forecaster) {
+  const auto [intercept, slope, trust] = forecaster.anchor;
+  require(std::abs(intercept) + std::abs(slope) + std::abs(trust) < 1e100, "the anchor must be finite");
+  const double prior = forecaster.prior.probability.value_or(0.5);
+  require(prior >= 0 && prior <= 1, "the prior must lie in [0, 1], not ", prior);
+  validate(forecaster.options);
+  const FitSummary& summary = forecaster.summary;
+  const std::size_t latent = forecaster.model.latent_names().size();
+  const std::size_t types = summary.type_share.empty() ? 0 : forecaster.model.spec().types.size();
+  require((summary.mean_covariance.empty() || summary.mean_covariance.size() == latent * latent) &&
+              summary.type_share.size() == types && summary.type_share_se.size() == types &&
+              summary.type_drift.size() == types,
+          "the summary does not match the model");
+}
+
+Forecaster read_content(const json& content) {
+  const json& options = content.at("inference");
+  Forecaster forecaster{.model = Model::from_json(content.at("model").dump()),
+                        .anchor = content.at("anchor"),
+                        .options = {.method = parse_method(options.at("method").get<std::string>()),
+                                    .tol = options.at("tol"),
+                                    .max_draws = options.at("max_draws"),
+                                    .n_particles = options.at("n_particles"),
+                                    .seed = options.at("seed")},
+                        .summary = content.at("summary"),
+                        .notes = content.at("notes").dump()};
+  const json& prior = content.at("prior");
+  if (prior.contains("probability")) forecaster.prior.probability = prior.at("probability").get<double>();
+  if (prior.contains("column")) forecaster.prior.column = prior.at("column").get<std::string>();
+  check(forecaster);
+  return forecaster;
+}
+
+std::filesystem::filesystem_error file_error(const char* what, const std::filesystem::path& path) {
+  return {what, path, std::error_code(errno, std::generic_category())};
+}
+
+}  // namespace
+
+std::string Forecaster::to_json() const {
+  check(*this);
+  json rule = json::object();
+  if (prior.probability) rule["probability"] = *prior.probability;
+  if (prior.column) rule["column"] = *prior.column;
+  const json content{{"model", json::parse(model.to_json())},
+                     {"anchor", anchor},
+                     {"prior", rule},
+                     {"inference",
+                      {{"method", kMethods.at(static_cast<std::size_t>(options.method))},
+                       {"tol", options.tol},
+                       {"max_draws", options.max_draws},
+                       {"n_particles", options.n_particles},
+                       {"seed", options.seed}}},
+                     {"summary", summary},
+                     {"notes", parse(notes)}};
+  return json{{"about", {{"kind", kKind}, {"format", kSavedFormat}, {"checksum", checksum(content)}}},
+              {"content", content}}
+             .dump(1) +
+         '\n';
+}
+
+Forecaster Forecaster::from_json(std::string_view text) {
+  require(text.size() <= kMaxSavedBytes, "not a saved pmbip model: it is over ", kMaxSavedBytes, " bytes long");
+  try {
+    const json file = parse(text);
+    require(file.contains(json::json_pointer("/about/kind")) && file["about"]["kind"] == kKind,
+            "not a saved pmbip model");
+    const json& format = file["about"].at("format");
+    require(!format.is_number() || format <= kSavedFormat, "the model was saved in format ", format,
+            " by a newer pmbip; this one reads format ", kSavedFormat, ". Upgrade pmbip to load it");
+    require(format == kSavedFormat, "the saved model is damaged: there is no format ", format);
+    require(file["about"].at("checksum") == checksum(file.at("content")),
+            "the saved model is damaged: its content does not match its checksum");
+    return read_content(file["content"]);
+  } catch (const json::exception& error) {
+    throw std::invalid_argument(std::string("not a saved pmbip model, or a damaged one: ") + error.what());
+  }
+}
+
+void Forecaster::save(const std::filesystem::path& path) const {
+  const std::string text = to_json();
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path);
+  const std::filesystem::path draft = std::filesystem::path(target) += detail::concatenate(".", std::random_device()());
+  try {
+    std::ofstream file(draft, std::ios::binary);
+    file << text;
+    file.close();
+    if (!file) throw file_error("cannot write the model", path);
+    std::filesystem::rename(draft, target);
+  } catch (...) {
+    std::error_code ignored;
+    std::filesystem::remove(draft, ignored);
+    throw;
+  }
+}
+
+Forecaster Forecaster::load(const std::filesystem::path& path) {
+  std::string text(std::min<std::uintmax_t>(std::filesystem::file_size(path), kMaxSavedBytes + 1), '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) {
+    throw file_error("cannot read the model", path);
+  }
+  try {
+    return from_json(text);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(path.string() + ": " + error.what());
+  }
+}
+
+}  // namespace pmbip

@@ -1,0 +1,172 @@
+#include "forecast/training.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#include "kernel/kernels.hpp"
+#include "model/layout.hpp"
+#include "model/presets.hpp"
+#include "support/check.hpp"
+#include "support/random.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+/// About how many passes a fit makes. Progress nears its end as the count passes this.
+constexpr double kUsualPasses = 25;
+
+void check(const Resolved& resolved) {
+  const std::size_t count = resolved.histories.size();
+  require(resolved.outcomes.size() == count, count, " histories have ", resolved.outcomes.size(), " outcomes");
+  require(resolved.events.empty() || resolved.events.size() == count, "there must be one event for each history");
+  require(resolved.weights.empty() || resolved.weights.size() == count, "there must be one weight for each history");
+  std::ranges::for_each(resolved.outcomes, require_outcome);
+  for (const double weight : resolved.weights) {
+    require(weight >= 0 && std::isfinite(weight), "weights must be finite and at least 0, not ", weight);
+  }
+  validate(resolved.histories);
+}
+
+/// Ignores volume, the outcome and the direction of the moves, so that none of them decides a market's fold.
+std::uint64_t fingerprint(const Example& market) {
+  std::uint64_t key = derive(0, std::bit_cast<std::uint32_t>(static_cast<float>(std::abs(market.last_log_odds))));
+  for (const FastPeriod& period : market.periods)
+    key = derive(key, std::bit_cast<std::uint32_t>(std::abs(period.move)));
+  return key;
+}
+
+}  // namespace
+
+Training::Training(const Forecaster& start, const Resolved& resolved, const Execution& execution)
+    : model(for_fitting(start.model)), execution_(execution), team_(reporting()) {
+  check(resolved);
+  const double heaviest = resolved.weights.empty() ? 1 : std::ranges::max(resolved.weights);
+  for (std::size_t i = 0; i < resolved.histories.size(); ++i) {
+    const double weight = resolved.weights.empty() ? 1 : resolved.weights[i];
+    if (weight == 0) continue;
+    History history = resolved.histories[i];
+    history.prior = start.prior_for(history.prior);
+    const std::size_t code = resolved.events.empty() ? i : static_cast<std::size_t>(resolved.events[i]);
+    markets.push_back(
+        {history, resolved.outcomes[i], weight / heaviest, code, history.log_odds_at(history.bars() - 1)});
+    periods += history.bars();
+  }
+  require(!markets.empty(), "a fit needs at least one market with a weight above zero");
+
+  std::vector<std::pair<std::uint64_t, std::size_t>> order(markets.size());
+  for_each([&](const Example& market, std::size_t i) {
+    markets[i].periods = narrow(prepare(model.spec().preparation, market.history).periods);
+    order[i] = {fingerprint(market), i};
+  });
+  std::ranges::sort(order, {}, [&](const auto& entry) {
+    const Example& market = markets[entry.second];
+    return std::tuple(entry.first, market.last_log_odds, market.outcome, market.weight, market.event);
+  });
+
+  std::vector<Example> sorted;
+  std::unordered_map<std::size_t, std::size_t> numbers;
+  std::vector<double> sizes(markets.size());
+  double total = 0;
+  periods = 0;
+  for (const auto& [key, i] : order) {
+    Example& market = sorted.emplace_back(std::move(markets[i]));
+    market.event = numbers.try_emplace(market.event, numbers.size()).first->second;
+    sizes[market.event] += 1;
+    periods += market.periods.size();
+  }
+  markets = std::move(sorted);
+  events = numbers.size();
+  for (Example& market : markets) total += market.weight /= sizes[market.event];
+  for (Example& market : markets) market.weight *= static_cast<double>(events) / total;
+}
+
+Execution Training::reporting() {
+  if (!execution_.progress) return execution_;
+  return {execution_.threads, [this](std::size_t done, std::size_t total) {
+            const double passes =
+                static_cast<double>(passes_ - 1) + static_cast<double>(done) / static_cast<double>(total);
+            const double share = -std::expm1(-2 * passes / kUsualPasses);
+            return execution_.progress(static_cast<std::size_t>(share * static_cast<double>(markets.size())),
+                                       markets.size());
+          }};
+}
+
+Execution Training::next_pass() {
+  ++passes_;
+  return reporting();
+}
+
+void Training::for_each(const std::function<void(const Example&, std::size_t)>& body) {
+  ++passes_;
+  team_.for_each(markets.size(), 4 * block_nanoseconds(periods / markets.size()),
+                 [&](std::size_t i) { body(markets[i], i); });
+}
+
+VectorXd Training::log_likelihood(const MatrixXd& points) {
+  const Probes probes(model, points);
+  MatrixXd values(points.cols(), std::ssize(markets));
+  for_each([&](const Example& market, std::size_t i) {
+    values.col(static_cast<Index>(i)) = market.weight * probes.log_likelihood(market.periods, market.outcome);
+  });
+  return values.rowwise().sum();
+}
+
+Probes::Probes(const Model& model, const MatrixXd& points)
+    : model_(model.layout()), count_(points.cols()), points_(model.dimension(), static_cast<std::size_t>(count_)) {
+  for (std::size_t i = 0; i < points_.size(); ++i) {
+    for (std::size_t row = 0; row < points_.rows(); ++row) {
+      points_.at(row, i) =
+          static_cast<float>(points(static_cast<Index>(row), std::min(static_cast<Index>(i), count_ - 1)));
+    }
+  }
+  theta_ = to_parameters(model_, points_);
+}
+
+VectorXd Probes::log_likelihood(Periods periods, int outcome) const {
+  VectorXd values(points_.size());
+  for (std::size_t block = 0; block < points_.blocks(); ++block) {
+    kernels().log_likelihood(model_, theta_.block(block), periods, outcome, values.data() + block * kLanes);
+  }
+  return values.head(count_);
+}
+
+VectorXd Probes::log_bayes_factor(Periods periods) const {
+  return log_likelihood(periods, 1) - log_likelihood(periods, 0);
+}
+
+MatrixXd Probes::gradients(Periods periods, int outcome) const {
+  Draws by_point(points_.rows(), points_.size());
+  std::vector<Lanes> by_theta(model_.rows());
+  std::array<double, kLanes> values{};
+  for (std::size_t block = 0; block < points_.blocks(); ++block) {
+    kernels().gradient(model_, theta_.block(block), periods, nullptr, outcome, values.data(), by_theta.data());
+    kernels().pull_back(model_, points_.block(block), by_theta.data(), by_point.block(block));
+  }
+  return MatrixXd::NullaryExpr(static_cast<Index>(points_.rows()), count_, [&](Index row, Index i) {
+    const double slope = by_point.at(static_cast<std::size_t>(row), static_cast<std::size_t>(i));
+    return std::isfinite(slope) ? slope : 0.0;  // A move far outside the model's scales overflows single precision.
+  });
+}
+
+MatrixXd Probes::type_counts(Periods periods, int outcome) const {
+  constexpr std::size_t kStretch = 256;
+  const std::size_t types = model_.types.size();
+  MatrixXd counts = MatrixXd::Zero(static_cast<Index>(points_.size()), static_cast<Index>(types));
+  std::vector<Lanes> made(std::min(kStretch, periods.size()) * types);
+  for (std::size_t block = 0; block < points_.blocks(); ++block) {
+    for (std::size_t first = 0; first < periods.size(); first += kStretch) {
+      const Periods stretch = periods.subspan(first, std::min(kStretch, periods.size() - first));
+      kernels().responsibilities(model_, theta_.block(block), stretch, outcome, made.data());
+      for (std::size_t slot = 0; slot < stretch.size() * types; ++slot) {
+        counts.col(static_cast<Index>(slot % types)).segment<kLanes>(static_cast<Index>(block * kLanes)) +=
+            Eigen::Vector<float, kLanes>::Map(made[slot].data()).cast<double>();
+      }
+    }
+  }
+  return counts.topRows(count_).transpose();
+}
+
+}  // namespace pmbip::detail

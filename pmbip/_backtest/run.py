@@ -1,0 +1,160 @@
+"""The backtest's loop over horizons, repeats and folds."""
+
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.base import clone
+from tqdm import tqdm
+
+from .._estimator import MarketOutcomeEstimator
+from .._histories import Histories, as_frame, ragged
+from .._labels import encode_outcomes, event_codes, events_of, one_for_each
+from .._model import Floats
+from .._run import RandomState, to_seed
+from .folds import Fold, event_folds, forward_folds
+from .horizons import Horizon, Timeline
+from .result import BacktestResult
+
+
+def _market_estimator_in(estimator: Any) -> MarketOutcomeEstimator:
+    """The one at the heart of a pipeline, a search or another wrapper; a default one if there is none."""
+    parts = [estimator, *estimator.get_params(deep=True).values()]
+    return next(
+        (part for part in reversed(parts) if isinstance(part, MarketOutcomeEstimator)), MarketOutcomeEstimator()
+    )
+
+
+def _last_prices(frame: pd.DataFrame) -> Floats:
+    levels = ragged(frame["log_odds" if "log_odds" in frame else "price"])
+    last = levels.values[levels.stops - 1]
+    return expit(last) if "log_odds" in frame else last
+
+
+def _forecast(estimator: Any, frame: pd.DataFrame, labels: NDArray[Any], yes: int, fold: Fold) -> Floats:
+    train, test = fold
+    fitted = clone(estimator).fit(frame.iloc[train], labels[train])
+    return np.asarray(fitted.predict_proba(frame.iloc[test])[:, yes])
+
+
+def backtest(
+    estimator: Any,
+    X: Histories,
+    y: ArrayLike,
+    *,
+    groups: ArrayLike | str | None = None,
+    split: Literal["event", "forward"] = "event",
+    n_splits: int = 5,
+    n_repeats: int = 1,
+    horizons: Horizon | Iterable[Horizon] = 1.0,
+    clip: float = 0.005,
+    random_state: RandomState = 0,
+) -> BacktestResult:
+    """Score an estimator on held-out events, beside the last price and beside recalibration of that price alone.
+
+    Parameters
+    ----------
+    estimator : classifier or None
+        A `MarketOutcomeEstimator` (the default), or a pipeline or search with ``predict_proba``. It is cloned for
+        each fold. The recalibration baseline is its `MarketOutcomeEstimator` with ``anchor="only"``.
+    X : histories
+        Bars after a market's ``event_time``, if X has that column and ``time``, are never used.
+    y : array-like of shape (n_markets,)
+    groups : array-like or the name of a column, optional
+        Each market's event; by default the estimator's ``event`` column.
+    split : {"event", "forward"}
+        ``"event"`` deals events at random into folds. ``"forward"`` fits only on events that had ended before the
+        forecasts were made, so the earliest events are not scored.
+    n_splits : int
+    n_repeats : int
+        How many times events are dealt afresh. Each market's losses are averaged over the repeats.
+    horizons : one or several
+        A number is the share of each market's bars to keep. A duration, such as ``"1D"``, is the time before its
+        ``event_time``, or else before its last bar. Every list column is cut, for training and scoring alike; other
+        columns are passed as they are. A market with no price by then is left out.
+    clip : float
+        All probabilities are scored within [clip, 1 - clip].
+    random_state : int, generator or None
+
+    Returns
+    -------
+    BacktestResult
+    """
+    if split not in {"event", "forward"}:
+        raise ValueError(f"split must be 'event' or 'forward', not {split!r}")
+    for name, count, least in (("n_splits", n_splits, 2), ("n_repeats", n_repeats, 1)):
+        if not isinstance(count, Integral) or count < least:
+            raise ValueError(f"{name} must be an integer of at least {least}, not {count!r}")
+    if not 0 < clip < 0.5:
+        raise ValueError(f"clip must lie strictly between 0 and 0.5, not {clip!r}")
+    if split == "forward" and n_repeats > 1:
+        raise ValueError("split='forward' has one set of folds, so n_repeats must be 1")
+    several = isinstance(horizons, Iterable) and not isinstance(horizons, str)
+    chosen: list[Any] = list(dict.fromkeys(horizons)) if several else [horizons]  # type: ignore[arg-type]
+    if not chosen:
+        raise ValueError("horizons is empty")
+
+    estimator = MarketOutcomeEstimator() if estimator is None else estimator
+    inner = _market_estimator_in(estimator)
+    baseline = clone(inner).set_params(anchor="only", outcome_prior="first_price", event="event_id")
+    frame = as_frame(X)
+    outcomes, classes, yes = encode_outcomes(frame, y, inner.pos_label)
+    labels = classes[np.where(outcomes, yes, 1 - yes)]
+    if groups is None:
+        events = events_of(frame, inner.event or "event_id")
+    else:
+        if isinstance(groups, str) and groups not in frame:
+            raise ValueError(f"X has no column {groups!r} of events; it has {list(frame.columns)}")
+        events = event_codes(frame[groups] if isinstance(groups, str) else one_for_each(frame, groups, "groups"))
+    if estimator is inner and inner.event is not None and inner.event not in frame:
+        frame = frame.assign(**{inner.event: events})
+    own_events = events_of(frame, inner.event) if inner.event is None or inner.event in frame else events
+    timeline = Timeline(frame)
+    seed = to_seed(random_state)
+
+    def folds(rows: NDArray[np.int64], made_at: NDArray[np.int64] | None) -> Iterator[tuple[int, int, Fold]]:
+        random = np.random.default_rng(seed)
+        for repeat in range(n_repeats):
+            if split == "event":
+                dealt = event_folds(events[rows], n_splits, random)
+            elif timeline.ends is None or made_at is None:
+                raise ValueError("split='forward' needs a column 'time' of timestamps in X")
+            else:
+                dealt = forward_folds(events[rows], n_splits, timeline.ends[rows], made_at)
+            yield from ((repeat, number, fold) for number, fold in enumerate(dealt))
+
+    pieces = []
+    total = len(chosen) * n_repeats * n_splits
+    with tqdm(total=total, unit="fold", delay=0.5, leave=False, disable=None) as bar:
+        for horizon in chosen:
+            rows, histories, made_at = timeline.cut(horizon)
+            prices = _last_prices(histories)
+            grouped = histories.assign(event_id=own_events[rows])
+            before = len(pieces)
+            for repeat, number, fold in folds(rows, made_at):
+                train, test = fold
+                bar.update()
+                if len(np.unique(outcomes[rows[train]])) < 2:
+                    continue
+                columns = {
+                    "horizon": horizon,
+                    "repeat": repeat,
+                    "fold": number,
+                    "row": rows[test],
+                    "event": events[rows[test]],
+                    "outcome": outcomes[rows[test]].astype(int),
+                    "model": _forecast(estimator, histories, labels[rows], yes, fold),
+                    "recalibration": _forecast(baseline, grouped, labels[rows], yes, fold),
+                    "price": prices[test],
+                }
+                pieces.append(pd.DataFrame(columns, index=histories.index[test]))
+            if len(pieces) == before:
+                raise ValueError(
+                    f"at the horizon {horizon!r} no fold has both outcomes to learn from"
+                    + ("; too few events end before later forecasts are made" if split == "forward" else "")
+                )
+    return BacktestResult(pd.concat(pieces), n_markets=len(frame), clip=clip)

@@ -1,0 +1,76 @@
+"""Outcomes, events and weights, checked against the markets that they belong to."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+
+def _carries_ids(index: "pd.Index[Any]") -> bool:
+    return index.name is not None or not index.equals(pd.RangeIndex(len(index)))
+
+
+def check_aligned(frame: pd.DataFrame, values: Any, name: str) -> None:
+    """Raises unless `values` has one entry for each market and, if both carry market ids, the same ones in order."""
+    if len(values) != len(frame):
+        raise ValueError(f"X has {len(frame)} markets but {name} has {len(values)} values")
+    if not isinstance(values, pd.Series | pd.DataFrame) or values.index.equals(frame.index):
+        return
+    theirs = values.index
+    named = theirs.name is not None or not pd.api.types.is_integer_dtype(theirs)
+    ours = pd.Index(frame["market_id"]) if named and "market_id" in frame else frame.index
+    if not (_carries_ids(ours) and _carries_ids(theirs)):
+        return
+    differs = ours.map(str) != theirs.map(str)
+    if differs.any():
+        row = int(differs.argmax())
+        raise ValueError(
+            f"the market ids of X and {name} differ, or are in another order: row {row} is {str(ours[row])!r} in X "
+            f"and {str(theirs[row])!r} in {name}. Align them, as with {name}.loc[X.index] or pmbip.read_markets"
+        )
+
+
+def one_for_each(frame: pd.DataFrame, values: Any, name: str) -> NDArray[Any]:
+    """`values` as a flat array with an entry for each market."""
+    array = np.asarray(values)
+    if array.ndim == 0 or array.size != len(array):
+        raise ValueError(f"{name} should be a 1d array with one value for each market, not of shape {array.shape}")
+    check_aligned(frame, values, name)
+    return array.ravel()
+
+
+def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArray[np.bool_], NDArray[Any], int]:
+    """Whether each market resolved YES, the two sorted class labels, and which of them is YES."""
+    if y is None:
+        raise ValueError("fitting requires y to be passed, but the target y is None; pmbip.infer needs no outcomes")
+    labels = one_for_each(frame, y, "y")
+    if (missing := pd.isna(labels)).any():
+        raise ValueError(
+            f"market {str(frame.index[missing.argmax()])!r} has no outcome; leave out void and open markets"
+        )
+    classes = np.unique(labels)
+    if len(classes) != 2:
+        found = f"{len(classes)} class{'' if len(classes) == 1 else 'es'}: {classes[:5].tolist()}"
+        raise ValueError(f"Only binary classification is supported: y needs a YES and a NO label, but has {found}")
+    if pos_label is not None and pos_label not in classes.tolist():
+        raise ValueError(f"pos_label={pos_label!r} is not one of the labels {classes.tolist()}")
+    yes = 1 if pos_label is None else classes.tolist().index(pos_label)
+    return labels == classes[yes], classes, yes
+
+
+def event_codes(labels: ArrayLike) -> NDArray[np.int64]:
+    """A number from 0 for each event. A contract without a label is an event of its own."""
+    codes, known = pd.factorize(np.asarray(labels), sort=True)
+    alone = codes < 0
+    codes[alone] = len(known) + np.arange(alone.sum())
+    return codes.astype(np.int64)
+
+
+def events_of(frame: pd.DataFrame, column: str | None) -> NDArray[np.int64]:
+    """The event codes in this column of X. Only the default, ``event_id``, may be absent."""
+    if column in frame:
+        return event_codes(frame[column])
+    if column not in {None, "event_id"}:
+        raise ValueError(f"X has no column {column!r} of events; it has {list(frame.columns)}")
+    return np.arange(len(frame))
