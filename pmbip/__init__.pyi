@@ -7,6 +7,7 @@ from ._exclusive import normalize_exclusive as normalize_exclusive
 from ._infer import infer as infer
 from ._model import PAPER_THETA as PAPER_THETA
 from ._model import LatentTypeModel as LatentTypeModel
+from ._online import OnlinePosterior as OnlinePosterior
 from ._parts import Drift as Drift
 from ._parts import Dynamics as Dynamics
 from ._parts import Gate as Gate

@@ -1,23 +1,27 @@
 #include "pmbip/posterior.hpp"
 
 #include "bindings.hpp"
+#include "pmbip/online.hpp"
 
 namespace pmbip::bindings {
 namespace {
 
-/// For each market, its evidence and (theta, weights) under each outcome.
-py::tuple draws(const Model& model, const Histories& histories, std::size_t count, const Options& options,
-                const Run& run) {
+/// The evidence of each market, and its (theta, weights) under each outcome.
+py::tuple unpack(std::vector<Posterior> posteriors) {
   std::vector<Evidence> evidence;
   py::list samples;
-  for (Posterior& posterior : run([&](const Execution& execution) {
-         return posterior_draws(model, histories.items, count, options, execution);
-       })) {
+  for (Posterior& posterior : posteriors) {
     evidence.push_back(posterior.evidence);
     for (ParameterDraws& given : posterior.given)
       samples.append(py::make_tuple(to_array(std::move(given.theta)), to_array(std::move(given.weights))));
   }
   return py::make_tuple(to_array(std::move(evidence)), samples);
+}
+
+py::tuple draws(const Model& model, const Histories& histories, std::size_t count, const Options& options,
+                const Run& run) {
+  return unpack(run(
+      [&](const Execution& execution) { return posterior_draws(model, histories.items, count, options, execution); }));
 }
 
 py::array_t<PathPoint> path(const Model& model, const Histories& histories, const Options& options, const Run& run) {
@@ -44,6 +48,27 @@ py::tuple types(const Model& model, const Histories& histories, const Array<int>
   return py::make_tuple(to_array(std::move(evidence)), to_array(std::move(bars)), to_array(std::move(probability)));
 }
 
+void update(OnlinePosterior& stream, const Array<double>& levels, bool priced,
+            const std::optional<Array<double>>& volume, const Run& run) {
+  History bars;
+  (priced ? bars.price : bars.log_odds) = view(levels);
+  if (volume) bars.volume = view(*volume);
+  run([&](const Execution& execution) { stream.update(bars, execution); });
+}
+
+void register_stream(py::module_& module) {
+  py::class_<OnlinePosterior>(module, "OnlinePosterior")
+      .def(py::init<const Model&, const Options&, std::optional<double>>())
+      .def("update", &update)
+      .def_property_readonly("bars", &OnlinePosterior::bars)
+      .def_property_readonly("posterior_log_odds", &OnlinePosterior::posterior_log_odds)
+      .def_property_readonly("last_log_odds", &OnlinePosterior::last_log_odds)
+      .def("evidence", [](const OnlinePosterior& stream) { return to_array(std::vector{stream.evidence()}); })
+      .def("draws", [](const OnlinePosterior& stream) { return unpack({stream.draws()}); })
+      .def("to_bytes", [](const OnlinePosterior& stream) { return py::bytes(stream.to_bytes()); })
+      .def_static("from_bytes", &OnlinePosterior::from_bytes);
+}
+
 }  // namespace
 
 void register_posterior(py::module_& module) {
@@ -57,6 +82,7 @@ void register_posterior(py::module_& module) {
   });
   module.def("posterior_path", &path);
   module.def("type_probabilities", &types);
+  register_stream(module);
 }
 
 }  // namespace pmbip::bindings

@@ -7,6 +7,7 @@
 #include "pmbip/history.hpp"
 #include "pmbip/infer.hpp"
 #include "pmbip/model.hpp"
+#include "pmbip/online.hpp"
 #include "pmbip/posterior.hpp"
 #include "pmbip/prior.hpp"
 #include "pmbip/simulate.hpp"

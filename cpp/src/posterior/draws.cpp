@@ -40,18 +40,6 @@ class Pool {
   double effective_size_ = 0;
 };
 
-ParameterDraws to_parameter_draws(const Model& model, const WeightedDraws& draws) {
-  const double total = std::accumulate(draws.weights.begin(), draws.weights.end(), 0.0);
-  ParameterDraws result;
-  std::vector<double> points;
-  for (std::size_t i = 0; i < draws.weights.size() && draws.weights[i] > 0; ++i) {
-    for (std::size_t row = 0; row < model.dimension(); ++row) points.push_back(draws.points.at(row, i));
-    result.weights.push_back(draws.weights[i] / total);
-  }
-  result.theta = model.parameters_at(points, result.weights.size());
-  return result;
-}
-
 Posterior draw_posterior(const Model& model, const History& history, std::size_t count, Options options, Team& team) {
   const Prepared prepared = prepare(model.spec().preparation, history);
   if (model.dimension() == 0) count = 1;

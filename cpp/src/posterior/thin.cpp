@@ -1,6 +1,7 @@
 #include "posterior/thin.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace pmbip::detail {
 namespace {
@@ -43,6 +44,19 @@ WeightedDraws thin(const WeightedDraws& draws, std::size_t count, double offset)
   kept.points.resize(kept.weights.size());
   kept.weights.resize(kept.points.size(), 0);
   return kept;
+}
+
+ParameterDraws to_parameter_draws(const Model& model, const WeightedDraws& draws) {
+  const double total = std::accumulate(draws.weights.begin(), draws.weights.end(), 0.0);
+  ParameterDraws result;
+  std::vector<double> points;
+  for (std::size_t i = 0; i < draws.weights.size(); ++i) {
+    if (draws.weights[i] == 0) continue;
+    for (std::size_t row = 0; row < model.dimension(); ++row) points.push_back(draws.points.at(row, i));
+    result.weights.push_back(draws.weights[i] / total);
+  }
+  result.theta = model.parameters_at(points, result.weights.size());
+  return result;
 }
 
 }  // namespace pmbip::detail

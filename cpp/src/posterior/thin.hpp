@@ -1,9 +1,10 @@
-// Fewer weighted draws that stand for the same law.
+// From a method's weighted points to the draws that users get.
 #pragma once
 
 #include <cstddef>
 
 #include "inference/method.hpp"
+#include "pmbip/posterior.hpp"
 
 namespace pmbip::detail {
 
@@ -11,5 +12,8 @@ namespace pmbip::detail {
 /// and light ones are resampled, which has the least variance among unbiased schemes (Fearnhead and Clifford
 /// 2003). `offset` is a uniform in (0, 1).
 WeightedDraws thin(const WeightedDraws& draws, std::size_t count, double offset);
+
+/// The draws that have any weight, as parameter vectors.
+ParameterDraws to_parameter_draws(const Model& model, const WeightedDraws& draws);
 
 }  // namespace pmbip::detail
