@@ -30,7 +30,7 @@ BARE_READERS = {
 
 
 def make_trades(n_rows: int, n_markets: int, by_market: bool) -> pl.DataFrame:
-    """Trades over a year, in markets that each last 1 to 60 days; in time order, as a venue's tape has them."""
+    """Trades over a year, in markets that each last 1 to 60 days."""
     rng = np.random.default_rng(0)
     day = 86_400e6
     opens, lives = 1.7e15 + rng.uniform(0, 365 * day, n_markets), rng.uniform(day, 60 * day, n_markets)
@@ -73,9 +73,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         for form in args.formats:
-            path = (
-                args.folder or Path(scratch)
-            ) / f"trades-{args.rows}-{args.markets}-{args.by_market}.{form}"
+            path = (args.folder or Path(scratch)) / f"trades-{args.rows}-{args.markets}-{args.by_market}.{form}"
             if not path.exists():
                 WRITERS[form](make_trades(args.rows, args.markets, args.by_market), path)
             floor = best_seconds(partial(polars_alone, path), args.repeats)

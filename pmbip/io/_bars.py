@@ -36,9 +36,7 @@ def parse_width(freq: Frequency) -> int | None:
             if match := re.fullmatch(rf"(?i)\s*(\d+\.?\d*)?\s*({unit})\s*", freq):
                 seconds = float(match[1] or 1) * size
     if not 1e-3 <= seconds <= 1e9:
-        raise ValueError(
-            f'freq must be a width such as "30s", "5min", "1h" or "1d", or "trade"; not {freq!r}'
-        )
+        raise ValueError(f'freq must be a width such as "30s", "5min", "1h" or "1d", or "trade"; not {freq!r}')
     return round(seconds * SECOND)
 
 
@@ -47,9 +45,7 @@ def default_widths(paths: Paths, is_trades: NDArray[np.bool_], reading: Reading)
     ladder = np.array(list(_DEFAULT_SECONDS.values())) * SECOND
     span = paths.time[paths.lasts] - paths.time[paths.starts]
     rung = np.maximum(np.searchsorted(ladder * _DEFAULT_MIN_BARS, span, side="right") - 1, 0)
-    for name, count in zip(
-        _DEFAULT_SECONDS, np.bincount(rung[is_trades], minlength=len(ladder)), strict=True
-    ):
+    for name, count in zip(_DEFAULT_SECONDS, np.bincount(rung[is_trades], minlength=len(ladder)), strict=True):
         reading.note(f"markets given {name} bars", count)
     return np.where(is_trades, ladder[rung], AS_GIVEN)
 
@@ -102,9 +98,7 @@ def to_bars(paths: Paths, widths: Integers, ids: pl.Series, reading: Reading) ->
 def _check_size(counts: Integers, ids: pl.Series) -> None:
     longest, total = int(counts.argmax()), counts.sum(dtype=np.float64)
     if counts[longest] > MAX_BARS_A_MARKET:
-        problem = (
-            f"market {ids[longest]!r} would have {counts[longest]:,} bars; the limit is {MAX_BARS_A_MARKET:,}"
-        )
+        problem = f"market {ids[longest]!r} would have {counts[longest]:,} bars; the limit is {MAX_BARS_A_MARKET:,}"
     elif total > MAX_BARS:
         problem = f"the markets would have {total:,.0f} bars in all; the limit is {MAX_BARS:,}"
     else:

@@ -36,11 +36,7 @@ def clean(gathered: Gathered, width: int | None, reading: Reading) -> tuple[pd.D
     frame = _set_aside(frame, faults)
     frame = _set_aside(_drop_repeats(_sorted(frame), gathered, width, reading), faults)
     frame = _set_aside(_fill_prices(frame, gathered, reading), faults)
-    bad = (
-        pl.concat(faults).sort("market")
-        if faults
-        else pl.DataFrame(schema={"market": pl.UInt32, "fault": pl.String})
-    )
+    bad = pl.concat(faults).sort("market") if faults else pl.DataFrame(schema={"market": pl.UInt32, "fault": pl.String})
     if bad.height and reading.on_error == "raise":
         raise market_error(markets["market"].gather(bad["market"]), bad["fault"])
     reading.note("markets that could not be read", bad.height, surprise=True)
@@ -49,9 +45,7 @@ def clean(gathered: Gathered, width: int | None, reading: Reading) -> tuple[pd.D
     starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]])[: len(codes)])
     good = frame["market"].gather(starts)
     kept = pl.concat([good.to_frame(), bad], how="diagonal").sort("market")
-    reading.note(
-        "markets with no price, or none by the cut-off, left out", n_wanted - kept.height, surprise=True
-    )
+    reading.note("markets with no price, or none by the cut-off, left out", n_wanted - kept.height, surprise=True)
     if not kept.height:
         when = " by the cut-off" if "cutoff" in markets.columns else ""
         raise ReadError(f"{gathered.names[0]}: no market has a price{when}")
@@ -87,9 +81,7 @@ def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
     return frame if is_in_order.all() else frame.sort("market", "time", maintain_order=True)
 
 
-def _drop_repeats(
-    frame: pl.DataFrame, gathered: Gathered, width: int | None, reading: Reading
-) -> pl.DataFrame:
+def _drop_repeats(frame: pl.DataFrame, gathered: Gathered, width: int | None, reading: Reading) -> pl.DataFrame:
     """Drop the rows that overlapping pages repeat, and fault markets whose rows contradict each other."""
     is_trade = _is_trade(gathered)
     if len(set(gathered.is_trades)) > 1:
@@ -106,16 +98,14 @@ def _drop_repeats(
         return frame
 
     tied = frame.filter(is_tied).with_columns(position=is_tied.arg_true())
-    key = [
-        name
-        for name in ("market", "time", "price", "log_odds", "volume", "trade_id")
-        if name in frame.columns
-    ]
+    key = [name for name in ("market", "time", "price", "log_odds", "volume", "trade_id") if name in frame.columns]
+    if width is not None:  # With freq=, bars that contradict each other within a file are trades.
+        is_trade |= (pl.struct(key).n_unique() > _TIME.n_unique()).over("market", "file")
     is_anonymous = is_trade & (pl.col("trade_id").is_null() if has_ids else True)
     nth_in_file = pl.when(is_anonymous).then(pl.int_range(pl.len()).over(*key, "file")).otherwise(0)
     is_repeat = tied.select(~pl.struct(*key, nth=nth_in_file).is_first_distinct()).to_series()
     reading.note("repeated rows dropped", is_repeat.sum(), surprise=True)
-    dropped, bars = tied["position"].filter(is_repeat), tied.filter(~is_repeat, ~is_trade)
+    dropped, bars = tied["position"].filter(is_repeat), tied.filter(~pl.lit(is_repeat) & ~is_trade)
 
     # A page's last bar may have been unfinished when it was fetched: the fuller version wins.
     fullness = [pl.col("volume").fill_null(0)] if "volume" in frame.columns else []
@@ -143,9 +133,7 @@ def _fill_prices(frame: pl.DataFrame, gathered: Gathered, reading: Reading) -> p
     volume = pl.col("volume") if "volume" in frame.columns else pl.lit(None, pl.Float64)
     is_fault = (_PRICE.is_null() & (volume > 0)) | (_PRICE.is_nan() & volume.ne_missing(0))
     problem = (
-        pl.when(_PRICE.is_nan())
-        .then(pl.lit("NaN"))
-        .otherwise(pl.format("missing, though the volume is {}", volume))
+        pl.when(_PRICE.is_nan()).then(pl.lit("NaN")).otherwise(pl.format("missing, though the volume is {}", volume))
     )
     filled = frame.with_columns(
         price=_PRICE.fill_nan(None).forward_fill().over("market"),
@@ -158,16 +146,10 @@ def _fill_prices(frame: pl.DataFrame, gathered: Gathered, reading: Reading) -> p
     return filled.filter(~is_leading)
 
 
-def _to_paths(
-    frame: pl.DataFrame, starts: Integers, gathered: Gathered, width: int | None, reading: Reading
-) -> Paths:
+def _to_paths(frame: pl.DataFrame, starts: Integers, gathered: Gathered, width: int | None, reading: Reading) -> Paths:
     if "log_odds" in frame.columns:  # Only some of the files may have them.
         logit = (_PRICE / (1 - _PRICE)).log()
-        frame = (
-            frame.with_columns(pl.col("log_odds").fill_null(logit))
-            if frame["log_odds"].has_nulls()
-            else frame
-        )
+        frame = frame.with_columns(pl.col("log_odds").fill_null(logit)) if frame["log_odds"].has_nulls() else frame
     values: dict[str, NDArray[np.float64]] = {
         name: frame[name].to_numpy() for name in ("price", "log_odds", "volume") if name in frame.columns
     }

@@ -8,13 +8,14 @@ import re
 import polars as pl
 
 from ._limits import MAX_COLUMNS
-from ._names import KNOWN, name_key
+from ._names import KNOWN, NAMES, name_key
 from ._reading import ReadError, Reading
 from ._table import Table
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20
 _HEADER_WITHIN_LINES = 50
+_UNIT = re.compile(r"(?i)[\s(\[]*([-$€£]|usd|dollars|utc|shares|contracts)?[\s)\]]*")
 _FOOTER = re.compile(r"(?i)\s*((grand )?totals?:?|sum|```)\s*")
 
 
@@ -28,9 +29,7 @@ def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
     lines = head.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]
     skipped, separator = _find_header(lines, reading)
     reading.note("lines above the header skipped", skipped)
-    records = csv.reader(
-        io.StringIO(head.split("\n", skipped)[-1]), delimiter=separator, skipinitialspace=True
-    )
+    records = csv.reader(io.StringIO(head.split("\n", skipped)[-1]), delimiter=separator, skipinitialspace=True)
     header = [cell.strip() for cell in next(records, [])]
     if not 0 < len(header) <= MAX_COLUMNS:
         raise ReadError(f"{name}: the header has {len(header):,} columns; the limit is {MAX_COLUMNS:,}")
@@ -94,21 +93,22 @@ def _read_leniently(name: str, data: bytes, separator: str, skipped: int, width:
 
 
 def _drop_furniture(frame: pl.DataFrame, header: list[str], reading: Reading) -> pl.DataFrame:
-    """Drop blank rows, the repeated headers of joined files, and a last row of totals."""
+    """Drop blank rows, the repeated headers of joined files, a row of units and a row of totals."""
     first, last = pl.col("0"), pl.col(str(len(header) - 1))
     # Looking at one end of each row first keeps this quick on clean files.
-    suspects = frame.filter(last.is_null() | (last <= " " * 99) | first.str.ends_with(header[0]))
-    cells = [
-        pl.col(str(position)).fill_null("").str.strip_chars(" \t\ufeff") for position in range(len(header))
-    ]
+    suspects = frame.filter(last.is_null() | (last < "!") | first.str.ends_with(header[0]))
+    cells = [pl.col(str(position)).fill_null("").str.strip_chars(" \t\ufeff") for position in range(len(header))]
     is_blank = pl.all_horizontal(cell == "" for cell in cells)
     is_header = pl.all_horizontal(cell == column for cell, column in zip(cells, header, strict=True))
     if suspects.height and len(dropped := suspects.filter(is_blank | is_header)["row"]):
         reading.note("blank rows and repeated headers skipped", len(dropped))
         frame = frame.filter(~pl.col("row").is_in(dropped.implode()))
-    if frame.height > 1:
-        label = frame["0"][-1] or ""
-        if _FOOTER.fullmatch(label) and label != frame["0"][-2] and None in frame.row(-1):
-            reading.note("footer rows skipped", 1)
+    if frame.height > 1 and all(_UNIT.fullmatch(cell or "") for cell in frame.row(0)[1:]):
+        reading.note("rows of units or totals skipped", 1)
+        frame = frame.slice(1)
+    if frame.height > 1 and _FOOTER.fullmatch(label := frame["0"][-1] or "") and label != frame["0"][-2]:
+        could_be_an_id = name_key(header[0]) not in NAMES["time"] and all(frame.row(-1))
+        if not could_be_an_id:
+            reading.note("rows of units or totals skipped", 1)
             frame = frame.head(-1)
     return frame

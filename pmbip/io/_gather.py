@@ -39,9 +39,7 @@ def gather_histories(source: Source, reading: Reading) -> Gathered:
         raise ReadError("some of the files have times and others only an order; read them separately")
     needs_prefix = reading.market_id is not None or sum(file.rows.has_local_ids for file in files) > 1
     if len(files) > 1:  # So that trades at one instant keep their order from page to page.
-        files.sort(
-            key=lambda file: file.rows.frame.select(a=pl.min("time"), b=pl.max("time")).fill_null(0).row(0)
-        )
+        files.sort(key=lambda file: file.rows.frame.select(a=pl.min("time"), b=pl.max("time")).fill_null(0).row(0))
     frames = []
     for position, file in enumerate(files):
         frame = _with_ids(_oldest_first(file.rows), file.name, file.default_id)
@@ -136,9 +134,7 @@ def _read_files(source: Source, reading: Reading) -> list[_File]:
 
 
 def _oldest_first(rows: Rows) -> pl.DataFrame:
-    """Reverse a file of trades that runs newest first, since file order settles trades at one instant."""
-    if not rows.is_trades:
-        return rows.frame
+    """Reverse a file that runs newest first, since file order settles trades at one instant."""
     steps = rows.frame["time"].diff()
     falls, rises = (steps < 0).sum(), (steps > 0).sum()
     return rows.frame.reverse() if falls > rises or (falls == rises and rows.is_newest_first) else rows.frame
@@ -167,9 +163,7 @@ def _encode_ids(frame: pl.DataFrame, reading: Reading) -> tuple[pl.Series, pl.Se
     return distinct, codes if distinct.equals(spellings) else positions.gather(codes)
 
 
-def _merge_spellings(
-    time: pl.Series, ids: pl.Series, keys: pl.Series, codes: pl.Series, reading: Reading
-) -> pl.Series:
+def _merge_spellings(time: pl.Series, ids: pl.Series, keys: pl.Series, codes: pl.Series, reading: Reading) -> pl.Series:
     """Take "sanders" or "SANDERS." for the commoner "Sanders", unless both have a row at one time."""
     rows = pl.DataFrame({"id": ids.gather(codes), "key": keys.gather(codes), "time": time}).unique()
     counts = rows.group_by("key", "id").agg(n=pl.len()).sort("n", "id", descending=[True, False])

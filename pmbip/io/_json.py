@@ -25,6 +25,8 @@ def read_json(name: str, data: bytes, reading: Reading) -> Table:
     """Read one document or a run of them. The fields of a nested object become "outer.inner" columns."""
     if len(data) > MAX_JSON_BYTES:
         raise ReadError(f"{name}: is past the limit of {MAX_JSON_BYTES:,} bytes of JSON; split it into pages")
+    if (frame := _read_flat_lines(data)) is not None:
+        return Table(name, reading, frame.columns, frame.get_column, frame.height)
     if _depth(data) > MAX_JSON_DEPTH:
         raise ReadError(f"{name}: is nested past the limit of {MAX_JSON_DEPTH} levels")
     try:
@@ -36,10 +38,20 @@ def read_json(name: str, data: bytes, reading: Reading) -> Table:
         raise
     except ValueError as error:
         raise ReadError(f"{name}: {error}") from None
-    return records_table(name, records, reading)
+    return _to_table(name, records, reading)
 
 
-def records_table(name: str, records: list[Record], reading: Reading) -> Table:
+def _read_flat_lines(data: bytes) -> pl.DataFrame | None:
+    """The quick path for JSON lines. It leaves oddities, and the naming of faults, to the json module."""
+    if not data.startswith(b"{") or b"[" in data or re.search(rb"\{(?<=[^\n]\{)", data):
+        return None
+    try:
+        return pl.read_ndjson(data, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _to_table(name: str, records: list[Record], reading: Reading) -> Table:
     paths: dict[str, tuple[str, str | None]] = {}
     for key in dict.fromkeys(chain.from_iterable(records)):
         first = next((record[key] for record in records if record.get(key) is not None), None)

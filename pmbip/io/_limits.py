@@ -1,7 +1,7 @@
 """The sizes past which input is refused; docs/files.md states them."""
 
 MAX_TEXT_BYTES = 8 * 2**30
-MAX_JSON_BYTES = 2**30  # Parsed JSON takes several times its size in memory.
+MAX_JSON_BYTES = 2 * 2**30  # Parsed JSON takes several times its size in memory.
 MAX_JSON_DEPTH = 64
 MAX_COLUMNS = 10_000
 MAX_ROWS = 500_000_000

@@ -4,7 +4,8 @@ import re
 import unicodedata
 
 CLOSES = ("close", "closeprice", "closingprice", "closeshareprice", "priceclose")
-BAR_ENDS = ("endtime", "periodend", "barend", "endts")
+BAR_ENDS = ("endperiodts", "endtime", "periodend", "barend", "endts")
+BAR_STARTS = ("starttime", "opentime")
 DAYS = ("date", "day", "tradedate")
 PERIODS = ("period", "step", "bar")
 CONTRACTS = ("contractid", "contract", "contractname", "tokenid")
@@ -17,7 +18,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "time": (
         *BAR_ENDS,
         *("timestamp", "time", "datetime", "ts", "timestamputc", "timeutc", "datetimeutc", "timestampms"),
-        *("unixtime", "createdtime", "createdat", "tradetime", "starttime", "opentime", *DAYS, "t", *PERIODS),
+        *("unixtime", "createdtime", "createdat", "tradetime", *BAR_STARTS, *DAYS, "t", *PERIODS),
     ),
     "price": (
         *("yesprice", "priceyes", *CLOSES, "price", "probability", "prob", "lastprice", "lasttradeprice"),
@@ -35,7 +36,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "cutoff": (),  # The column that until= names.
 }
 
-_VENUE_NAMES = ("id", "endperiodts", "probafter", "outcomeprices", "yespricedollars", "open", "high", "low")
+_VENUE_NAMES = ("id", "probafter", "outcomeprices", "yespricedollars", "open", "high", "low")
 KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _VENUE_NAMES) for name in names)
 
 

@@ -21,9 +21,7 @@ def read_numbers(table: Table, column: str | None) -> pl.Series:
     return _finish(table, column, cells, cells.str.replace(",", ".", literal=True))
 
 
-def read_prices(
-    table: Table, column: str, unit: str | None = None, markets: pl.Series | None = None
-) -> pl.Series:
+def read_prices(table: Table, column: str, unit: str | None = None, markets: pl.Series | None = None) -> pl.Series:
     """Read probabilities. A cell's symbol settles its unit, else the option, the venue, or the values."""
     values, is_bare = _plain(table, column), None
     if values is None:
@@ -55,9 +53,7 @@ def from_cents(table: Table, values: pl.Series, where: pl.Series) -> pl.Series:
 
 
 def _infer_unit(table: Table, column: str, values: pl.Series, markets: pl.Series | None) -> str:
-    values = (
-        values.set(~values.is_finite().fill_null(False), None) if not values.is_finite().all() else values
-    )
+    values = values.set(~values.is_finite().fill_null(False), None) if not values.is_finite().all() else values
     is_fraction, is_large = values.is_between(0, 1, closed="none"), values > 1
     if not is_large.any():
         if not is_fraction.any() and (values == 1).any() and not table.has("logodds"):
@@ -93,12 +89,8 @@ def read_volumes(table: Table, column: str, price_column: str | None = None) -> 
         digits = cells.str.replace(_CURRENCY, "")
         decimal = table.reading.decimal or _infer_decimal(table, column, digits, price_column)
         thousands = "," if decimal == "." else "."
-        is_grouped = digits.str.contains(
-            rf"^-?\d{{1,3}}([{thousands}]\d{{2,3}})*[{thousands}]\d{{3}}([{decimal}]|$)"
-        )
-        digits = digits.str.replace_all(thousands, "", literal=True).zip_with(
-            is_grouped.fill_null(False), digits
-        )
+        is_grouped = digits.str.contains(rf"^-?\d{{1,3}}([{thousands}]\d{{2,3}})*[{thousands}]\d{{3}}([{decimal}]|$)")
+        digits = digits.str.replace_all(thousands, "", literal=True).zip_with(is_grouped.fill_null(False), digits)
         values = _finish(table, column, cells, digits.str.replace(decimal, ".", literal=True))
     table.flag(column, ~values.is_finite(), "which is not a finite number")
     table.flag(column, values < 0, "which is negative")
@@ -139,9 +131,7 @@ def _plain(table: Table, column: str) -> pl.Series | None:
 
 def _tidy(cells: pl.Series) -> pl.Series:
     def tidy(distinct: pl.Series) -> pl.Series:
-        distinct = (
-            distinct.str.normalize("NFKC").str.replace_all(r"[\s'\u2019]", "").str.replace("\u2212", "-")
-        )
+        distinct = distinct.str.normalize("NFKC").str.replace_all(r"[\s'\u2019]", "").str.replace("\u2212", "-")
         return distinct.set(distinct.str.to_lowercase().is_in(MISSING), None)
 
     return each_distinct(cells, tidy)

@@ -123,9 +123,7 @@ def read_markets(
     """
     reading = _start(until, options)
     items = expand(histories)
-    X, labels = _read_aligned(
-        items, items if outcomes is None else outcomes, freq, until, reading, resolved_only=True
-    )
+    X, labels = _read_aligned(items, items if outcomes is None else outcomes, freq, until, reading, resolved_only=True)
     y = _to_outcomes(labels.filter("has_history"), labels, reading)
     X.attrs["notes"] = y.attrs["notes"] = reading.report()
     return X, y
@@ -173,9 +171,7 @@ def _read_aligned(
     gathered = gather_histories(source, reading)
     markets = gathered.markets
     if described is not None:
-        markets = _join(
-            markets, gather_labels(described, reading, need_outcome=resolved_only), resolved_only, reading
-        )
+        markets = _join(markets, gather_labels(described, reading, need_outcome=resolved_only), resolved_only, reading)
     _check_columns(reading)
     if isinstance(until, str) and until == "auto":
         until = "event_time" if "event_time" in markets.columns and gathered.has_clock else None

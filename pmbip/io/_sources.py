@@ -11,11 +11,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
+from urllib.parse import unquote
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ._delimited import read_delimited
 from ._json import read_json, to_series
@@ -61,15 +62,11 @@ def default_ids(items: list[Item]) -> list[str]:
     """Name each item for use as a market id: by its file's name, or by its path where names repeat."""
     paths = [os.path.abspath(item) if isinstance(item, Path) else None for item in items]
     frame_names = ["market"] if len(items) == 1 else [f"market{n + 1}" for n in range(len(items))]
-    names = [
-        _EXTENSION.sub("", Path(p).name) if p else name for p, name in zip(paths, frame_names, strict=True)
-    ]
+    names = [_EXTENSION.sub("", Path(p).name) if p else name for p, name in zip(paths, frame_names, strict=True)]
     if len(set(names)) == len(names):
         return names
     root = os.path.commonpath([os.path.dirname(path) for path in paths if path])
-    names = [
-        Path(p).relative_to(root).as_posix() if p else name for p, name in zip(paths, names, strict=True)
-    ]
+    names = [Path(p).relative_to(root).as_posix() if p else name for p, name in zip(paths, names, strict=True)]
     stems = [_EXTENSION.sub("", name) for name in names]
     return stems if len(set(stems)) == len(stems) else names
 
@@ -90,8 +87,7 @@ def opened(item: Item, reading: Reading) -> Iterator[Table]:
         yield table
     except UnicodeError:
         raise ReadError(
-            f'{name}: is not {reading.encoding} text; give its encoding, such as encoding="utf-16" or '
-            'encoding="cp1252"'
+            f'{name}: is not {reading.encoding} text; give its encoding, such as encoding="utf-16" or encoding="cp1252"'
         ) from None
     except (
         *(pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException),
@@ -111,8 +107,7 @@ def _open_file(path: Path, reading: Reading) -> Table:
     with open(path, "rb") as stream:
         magic = stream.peek(4)[:4]
         if magic == b"PAR1":
-            file = path if path.is_file() else io.BytesIO(stream.read())
-            return _open_polars(name, pl.scan_parquet(file, glob=False, hive_partitioning=True), reading)
+            return _open_parquet(path, path if path.is_file() else io.BytesIO(stream.read()), reading)
         if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             raise ReadError(f"{name}: is a workbook or a zip archive; save the sheet as CSV, or unpack it")
         if path.stat().st_size > MAX_TEXT_BYTES:
@@ -133,6 +128,36 @@ def _open_file(path: Path, reading: Reading) -> Table:
         raise EmptyError(f"{name}: is empty")
     is_json = re.match(rb'\s*(\{|\[\s*[\[\]{"\d-])', data) or re.search(r"(?i)\.(nd)?jsonl?$", name)
     return (read_json if is_json else read_delimited)(name, data, reading)
+
+
+def _open_parquet(path: Path, file: Path | io.BytesIO, reading: Reading) -> Table:
+    """Read with Arrow, which raises on a damaged file where polars may panic."""
+
+    @contextmanager
+    def decoding() -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            raise pa.ArrowInvalid(str(error)) from error
+
+    with decoding():
+        parquet = pq.ParquetFile(file)
+        owners = {inner.name: field.name for field in parquet.schema_arrow for inner in field.flatten()}
+    height = parquet.metadata.num_rows
+    # A partitioned folder holds some columns in its names: market_id=A/part-0.parquet.
+    partitions = dict(part.split("=", 1) for part in path.parent.parts if "=" in part)
+
+    def fetch(column: str) -> pl.Series:
+        if column not in owners:
+            return pl.repeat(unquote(partitions[column]), height, eager=True)
+        with decoding():
+            values = parquet.read([owners[column]]).flatten()[column]
+            values.validate(full=True)
+            if len(values) != height:
+                raise ValueError(f"column {column!r} has {len(values)} of {height} values")
+        return pl.Series(values).rechunk()
+
+    return Table(str(path), reading, list(owners | partitions), fetch, height)
 
 
 def _open_polars(name: str, frame: pl.DataFrame | pl.LazyFrame, reading: Reading) -> Table:
@@ -161,7 +186,12 @@ def _open_pandas(name: str, frame: pd.DataFrame, reading: Reading) -> Table:
             columns["time" if label is None else str(label)] = values
     if not frame.columns.is_unique:
         raise ReadError(f"{name}: has two columns named {frame.columns[frame.columns.duplicated()][0]!r}")
-    columns |= {str(label): values for label, values in frame.items()}
+    for label, series in frame.items():
+        if len(series) and isinstance(series.iloc[0], dict):
+            inner = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in series])
+            columns |= {f"{label}.{field}": cells for field, cells in inner.items()}
+        else:
+            columns[str(label)] = series
 
     def fetch(column: str) -> pl.Series:
         values = columns[column]

@@ -85,9 +85,7 @@ class Table:
 
     def require(self, role: str, *names: str) -> str:
         if (column := self.find(role, *names)) is None:
-            raise self.error(
-                f'no {role} column among {self.listing()}; name it with columns={{"{role}": "NAME"}}'
-            )
+            raise self.error(f'no {role} column among {self.listing()}; name it with columns={{"{role}": "NAME"}}')
         return column
 
     def text(self, column: str | None) -> pl.Series:

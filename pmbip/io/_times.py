@@ -3,6 +3,7 @@
 import re
 
 import polars as pl
+import pyarrow as pa
 
 from ._table import MISSING, Table, encode
 
@@ -10,7 +11,7 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 _EARLIEST, _LATEST = -25_567 * DAY, 84_006 * DAY  # The years 1900 to 2199.
 
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+(?P<zone>Z|[+-][\d:]+)?)?")
 _PARTS = (
     r"^(?<date>.*?)(?:(?:t|,? (?:at )?)(?<hour>\d{1,2})"
     r"(?:[:.](?<minute>\d\d)(?:[:.](?<second>\d\d(?:[.,]\d+)?))?"
@@ -65,9 +66,7 @@ def read_times(
         clock, is_local = quick
     else:
         distinct, codes = encode(raw.cast(pl.String))
-        texts = (
-            distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
-        )
+        texts = distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
         parsed = _from_any_text(table, column, texts, codes, dayfirst)
         clock, is_local = parsed[0].gather(codes), parsed[1].gather(codes)
         is_given = ~texts.is_in([*MISSING, "nan"]).gather(codes)
@@ -129,10 +128,12 @@ def _from_uniform_text(texts: pl.Series) -> tuple[pl.Series, pl.Series | bool] |
         return _from_numbers(numbers) if numbers.null_count() == texts.null_count() else None
     if (match := _ISO.fullmatch(first)) is None:
         return None
-    form = f"%Y-%m-%d{match[1]}%H:%M:%S%.f" + {None: "", "Z": "Z"}.get(match[3], "%#z")
-    parse = pl.first().str.to_datetime(form, time_unit="us", strict=False, cache=False)
-    times = texts.to_frame().select(parse).to_series()
-    return (times.dt.epoch("us"), match[3] is None) if times.null_count() == texts.null_count() else None
+    is_local = match["zone"] is None
+    try:
+        times = texts.to_arrow().cast(pa.timestamp("ns", None if is_local else "UTC"))
+    except pa.ArrowInvalid:
+        return None
+    return pl.Series(times.view(pa.int64())) // 1000, is_local
 
 
 def _from_any_text(
@@ -143,12 +144,7 @@ def _from_any_text(
     hour, half = pl.col("hour").cast(pl.Int64, strict=False), pl.coalesce("half", "bare_half")
     minute = pl.col("minute").cast(pl.Int64, strict=False).fill_null(0)
     second = pl.col("second").str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
-    hour = (
-        pl.when(half.is_null() | (hour > 12))
-        .then(hour)
-        .otherwise(hour % 12 + 12 * (half == "p"))
-        .fill_null(0)
-    )
+    hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p")).fill_null(0)
     offset = pl.col("hours").cast(pl.Int64, strict=False) * 60 + pl.col("minutes").cast(
         pl.Int64, strict=False
     ).fill_null(0)
@@ -172,9 +168,7 @@ def _from_any_text(
     return from_number.zip_with(is_number, clock), is_local.zip_with(is_number, parts["offset"].is_null())
 
 
-def _read_days(
-    table: Table, column: str, dates: pl.Series, codes: pl.Series, habit: bool | None
-) -> pl.Series:
+def _read_days(table: Table, column: str, dates: pl.Series, codes: pl.Series, habit: bool | None) -> pl.Series:
     """Return days since 1970. One order of day and month must serve the whole column."""
     words = (
         dates.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "")

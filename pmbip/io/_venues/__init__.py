@@ -7,7 +7,7 @@ its own. To add a venue, write such a module and list it here, ahead of the gene
 import polars as pl
 
 from .._table import Table
-from . import kalshi, long, manifold, polymarket, wide
+from . import kalshi, listing, long, manifold, polymarket, wide
 from ._common import FACTS, Rows
 
 __all__ = ["FACTS", "Rows", "to_labels", "to_rows"]
@@ -32,4 +32,4 @@ def to_labels(table: Table, *, need_outcome: bool = True) -> pl.DataFrame:
     for recognise in (kalshi.outcomes, polymarket.outcomes, manifold.outcomes):
         if (labels := recognise(table)) is not None:
             return labels
-    return long.outcomes(table, need_outcome)
+    return listing.outcomes(table, need_outcome)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from .._numbers import read_prices
-from .._table import Table
+from .._table import Table, each_distinct
 from .._times import read_times
 
 FACTS = ("title", "event_id", "event_time", "close_time", "prior", "cutoff")
+
+PAYOUTS_DROPPED = "payouts kept out of the prices"
+RESTAMPED = "bars restamped from their start to their end"
 
 OPEN = "not resolved"
 VOID = "voided"
@@ -75,10 +78,25 @@ def read_facts(table: Table, *close_names: str) -> dict[str, pl.Series]:
         if role == "prior":
             facts[role] = read_prices(table, column, "probability")
         elif role in ("title", "event_id"):
-            facts[role] = table.text(column)
+            facts[role] = each_distinct(table.text(column), _tidy)
         else:
             facts[role] = read_times(table, column).cast(pl.Datetime("us", "UTC"))
     return facts
+
+
+def _tidy(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars().replace("", None)
+
+
+def read_objects(table: Table, column: str, *fields: str) -> pl.Series:
+    """Read lists of objects, as text: native in a frame, JSON in a file, or Python's spelling from a CSV."""
+    values, dtype = table.raw(column), pl.List(pl.Struct(dict.fromkeys(fields, pl.String)))
+    if values.dtype.is_nested():
+        return values.cast(dtype, strict=False)
+    text = table.text(column)
+    if text.str.starts_with("[{'").any():
+        text = text.str.replace_many({"'": '"', ": None": ": null", ": True": ": true", ": False": ": false"})
+    return text.str.json_decode(dtype)
 
 
 def as_yes(table: Table, prices: pl.Series, is_no: pl.Series) -> pl.Series:
@@ -86,9 +104,7 @@ def as_yes(table: Table, prices: pl.Series, is_no: pl.Series) -> pl.Series:
     return (1 - prices).round(14).zip_with(is_no, prices)
 
 
-def drop(
-    table: Table, frame: pl.DataFrame, where: pl.Series, what: str, *, surprise: bool = False
-) -> pl.DataFrame:
+def drop(table: Table, frame: pl.DataFrame, where: pl.Series, what: str, *, surprise: bool = False) -> pl.DataFrame:
     """Drop and count some rows. One with a fault stays, to be reported."""
     where = where.fill_null(False)
     if "fault" in frame.columns:

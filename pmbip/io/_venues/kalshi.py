@@ -37,13 +37,9 @@ def _candles(table: Table) -> Rows:
     volume = _count(table, "volumefp", "volume")
     if volume is not None and (column := table.named("volumefp", "volume")):
         table.flag(column, close.is_null() & (volume > 0), "but the candle has no closing price")
-    table.reading.note(
-        "quiet bars given the previous price", (close.is_null() & previous.is_not_null()).sum()
-    )
+    table.reading.note("quiet bars given the previous price", (close.is_null() & previous.is_not_null()).sum())
     time = required_times(table, table.require("time", "endperiodts"))
-    return Rows(
-        table.frame(market=read_ids(table, *_IDS), time=time, price=close.fill_null(previous), volume=volume)
-    )
+    return Rows(table.frame(market=read_ids(table, *_IDS), time=time, price=close.fill_null(previous), volume=volume))
 
 
 def _trades(table: Table) -> Rows:

@@ -15,11 +15,11 @@ from ._common import (
     lookup,
     read_facts,
     read_ids,
+    read_objects,
     required_times,
 )
 
-_FILLS = pl.List(pl.Struct({"matchedBetId": pl.String, "amount": pl.Float64, "timestamp": pl.Float64}))
-_ANSWERS = pl.List(pl.Struct({"id": pl.String, "resolution": pl.String}))
+_FILL = ("matchedBetId", "amount", "timestamp")
 _PAYOUTS = {"yes": 1.0, "no": 0.0, "mkt": 0.5}  # MKT pays some fraction; which one makes no label.
 _PLACEMENT_MS = 1000  # A bet and its own fills are stamped by separate readings of the clock.
 
@@ -59,17 +59,11 @@ def _taken_at_placement(table: Table, time: pl.Series, without_fills: pl.Series)
     if (column := table.named("fills")) is None:
         return without_fills
     bets = pl.DataFrame(
-        {"id": table.text(table.named("id")), "placed": time // 1000, "fill": _nested(table, column, _FILLS)}
+        {"id": table.text(table.named("id")), "placed": time // 1000, "fill": read_objects(table, column, *_FILL)}
     )
     makers = bets.select(matchedBetId="id", matched_placed="placed").unique("matchedBetId")
-    fills = (
-        bets.with_row_index()
-        .explode("fill")
-        .select("index", "placed", pl.col("fill").struct.field("matchedBetId", "amount", "timestamp"))
-    )
-    fills = fills.with_columns(pl.col("matchedBetId").cast(pl.String)).join(
-        makers, on="matchedBetId", how="left"
-    )
+    fills = bets.with_row_index().explode("fill").select("index", "placed", pl.col("fill").struct.field(*_FILL))
+    fills = fills.cast({"amount": pl.Float64, "timestamp": pl.Float64}).join(makers, on="matchedBetId", how="left")
     is_taker = pl.col("matchedBetId").is_null() | (
         (pl.col("timestamp") <= pl.col("placed") + _PLACEMENT_MS)
         & (pl.col("matched_placed") <= pl.col("placed")).fill_null(True)
@@ -93,15 +87,13 @@ def outcomes(table: Table) -> pl.DataFrame | None:
 
     # Each answer of a multiple-choice market is a yes/no market of its own.
     frame = frame.with_columns(
-        answer=_nested(table, column, _ANSWERS), winner=table.text(table.named("resolution"))
+        answer=read_objects(table, column, "id", "resolution"), winner=table.text(table.named("resolution"))
     )
     has_answers = (frame["answer"].list.len() > 0).fill_null(False)
     answer, winner = pl.col("answer").struct, pl.col("winner")
     is_won_by_one = (answer.field("id") == winner).any().over("market")
     verdict = pl.coalesce(
-        pl.when(is_won_by_one).then(
-            pl.when(answer.field("id") == winner).then(pl.lit("YES")).otherwise(pl.lit("NO"))
-        ),
+        pl.when(is_won_by_one).then(pl.when(answer.field("id") == winner).then(pl.lit("YES")).otherwise(pl.lit("NO"))),
         answer.field("resolution"),
         winner,
     )
@@ -117,17 +109,4 @@ def outcomes(table: Table) -> pl.DataFrame | None:
             reason=why.when(outcome.is_null()).then(pl.lit(SPLIT)),
         )
     )
-    return pl.concat(
-        [part.drop("answer", "winner") for part in (frame.filter(~has_answers), answers)], how="diagonal"
-    )
-
-
-def _nested(table: Table, column: str, dtype: pl.List) -> pl.Series:
-    """Read lists of objects: native in a frame, JSON in a file, or Python's spelling from a CSV."""
-    values = table.raw(column)
-    if values.dtype.is_nested():
-        return values.cast(dtype, strict=False)
-    text = table.text(column)
-    if text.str.starts_with("[{'").any():
-        text = text.str.replace_many({"'": '"', ": None": ": null", ": True": ": true", ": False": ": false"})
-    return text.str.json_decode(dtype)
+    return pl.concat([part.drop("answer", "winner") for part in (frame.filter(~has_answers), answers)], how="diagonal")

@@ -6,9 +6,21 @@ from .._numbers import read_numbers, read_prices, read_volumes
 from .._table import Table
 from .._times import SECOND, is_period_number
 from . import wide
-from ._common import Rows, as_yes, by_market, drop, labels, lookup, read_facts, read_ids, required_times
+from ._common import (
+    PAYOUTS_DROPPED,
+    RESTAMPED,
+    Rows,
+    as_yes,
+    by_market,
+    drop,
+    labels,
+    lookup,
+    read_facts,
+    read_ids,
+    read_objects,
+    required_times,
+)
 
-_PAYOUTS = "payouts kept out of the prices"
 _HISTORY_IDS = ("marketid", "market", "conditionid", "tokenid", "slug", "ticker")
 
 
@@ -17,12 +29,7 @@ def histories(table: Table) -> Rows | None:
         return Rows(_history_v2(table)[0])
     if table.has("outcomeindex") or table.has("conditionid", "outcome", "size"):
         return _trades(table)
-    if (
-        table.has("t", "p")
-        and len(table.columns) <= 3
-        and not table.find("volume")
-        and not table.find("size")
-    ):
+    if table.has("t", "p") and len(table.columns) <= 3 and not table.find("volume") and not table.find("size"):
         is_timed = not is_period_number(table, table.require("time", "t"))
         return Rows(_without_payouts(table, _points(table, "t", "p"))) if is_timed else None
     is_web_download = {"date (utc)", "timestamp (utc)"} <= {column.lower() for column in table.columns}
@@ -60,7 +67,7 @@ def _without_payouts(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
         table,
         frame,
         by_market(frame, pl.col("time") > last_quote.fill_null(0)) & frame["price"].is_not_null(),
-        _PAYOUTS,
+        PAYOUTS_DROPPED,
     )
 
 
@@ -77,11 +84,11 @@ def _history_v2(table: Table) -> tuple[pl.DataFrame, pl.Series]:
     is_last_tick = (pl.col("width") == 0) & (time == time.max())
     is_payout = by_market(frame, is_last_tick & price.is_in([0.0, 0.5, 1.0])).fill_null(False)
     payout = frame["price"].set(~is_payout, None)
-    frame = drop(table, frame, is_payout, _PAYOUTS)
+    frame = drop(table, frame, is_payout, PAYOUTS_DROPPED)
     # A bucket that was still open at the last tick would be stamped after that fresher price.
     is_stale = (pl.col("width") > 0) & (time + pl.col("width") >= time.filter(is_last_tick).max())
     frame = drop(table, frame, by_market(frame, is_stale), "open buckets replaced by the last tick")
-    table.reading.note("bars restamped from their start to their end", (frame["width"] > 0).sum())
+    table.reading.note(RESTAMPED, (frame["width"] > 0).sum())
     return frame.with_columns(time + pl.col("width")).drop("width"), payout
 
 
@@ -140,20 +147,16 @@ def _gamma_markets(table: Table) -> pl.DataFrame:
 
 
 def _clob_markets(table: Table) -> pl.DataFrame:
-    dtype = pl.List(pl.Struct({"token_id": pl.String, "outcome": pl.String, "winner": pl.Boolean}))
-    tokens = table.raw(table.named("tokens") or "")
-    tokens = tokens if tokens.dtype.is_nested() else tokens.cast(pl.String).str.json_decode(dtype)
-    ids, names, won = (
-        tokens.list.eval(pl.element().struct.field(f)) for f in ("token_id", "outcome", "winner")
-    )
+    fields = ("token_id", "outcome", "winner")
+    tokens = read_objects(table, table.named("tokens") or "", *fields)
+    ids, names, won = (tokens.list.eval(pl.element().struct.field(field)) for field in fields)
+    won = won.list.eval(pl.element() == "true")
     yes = _yes_position(names)
     payout = (won.list.get(yes, null_on_oob=True).cast(pl.Float64) / won.list.sum()).fill_nan(None)
     return _market_labels(table, payout, None, ids.list.get(yes, null_on_oob=True))
 
 
-def _market_labels(
-    table: Table, payout: pl.Series, reason: pl.Series | None, token: pl.Series
-) -> pl.DataFrame:
+def _market_labels(table: Table, payout: pl.Series, reason: pl.Series | None, token: pl.Series) -> pl.DataFrame:
     """Trades name a market by its condition; a history's file may be named by its slug, id or YES token."""
     others = [pl.lit(table.text(table.named(name))) for name in ("id", "slug", "marketslug")]
     facts = read_facts(table, "closedtime", "enddate", "enddateiso")

@@ -1,0 +1,163 @@
+"""Bars, cut-offs, missing volume and the alignment with outcomes."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from venue_records import T0, history
+
+from pmbip.io import ReadError, ReadWarning, read_histories, read_markets
+
+
+def trades(seed=0, n=600):
+    rng = np.random.default_rng(seed)
+    market = rng.integers(6, size=n)
+    return pd.DataFrame(
+        {
+            "market": [f"m{m}" for m in market],
+            "time": T0 + rng.permutation(10 * n)[:n] * 5**market,
+            "price": rng.integers(1, 100, n) / 100,
+            "size": rng.integers(1, 50, n),
+        }
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bars_match_pandas(seed):
+    table = trades(seed)
+    X = read_histories(table, freq="90min")
+    for market, rows in table.groupby("market"):
+        rows = rows.set_index(pd.to_datetime(rows["time"], unit="s", utc=True)).sort_index()
+        bars = rows.resample("90min", closed="right", label="right", origin="epoch")
+        assert X.at[market, "price"] == bars["price"].last().ffill().tolist()
+        assert X.at[market, "volume"] == bars["size"].sum().tolist()
+        assert X.at[market, "time"] == bars["size"].sum().index.tolist()
+
+
+def test_default_bars_do_not_depend_on_the_batch():
+    table = trades()
+    bars = pd.DataFrame({"market": "m2b", "time": [T0, T0 + 7], "price": [0.1, 0.2], "volume": [1, 2]})
+    X = read_histories([table, bars])
+    assert history(X, "m2b") == ([0, 7], [0.1, 0.2], [1, 2])
+    for market, rows in table.groupby("market"):
+        assert history(X, market) == history(read_histories(rows))
+        assert len(X.at[market, "price"]) >= 30
+        assert sum(X.at[market, "volume"]) == rows["size"].sum()
+
+
+def test_a_cut_equals_a_file_that_ends_there():
+    table, cut = trades(), T0 + 3001
+    with pytest.warns(ReadWarning, match="left out"):
+        X = read_histories(table, until=cut, freq="10min")
+    truncated = read_histories(table[table["time"] <= cut], freq="10min")
+    pd.testing.assert_frame_equal(X.drop(columns="time"), truncated.drop(columns="time"))
+    assert max(history(X, market)[0][-1] for market in X.index) <= 3001
+    assert history(read_histories(table[table["market"] == "m0"], until=cut, freq="1d"))[0][-1] == 3001
+    assert X.attrs["notes"]["rows after the cut-off dropped"] == (table["time"] > cut).sum()
+
+
+BARS = pl.DataFrame(
+    {
+        "market": list("aaabbbccc"),
+        "time": [T0, T0 + 60, T0 + 120] * 3,
+        "price": [0.3, 0.4, 0.99] * 3,
+        "volume": 1,
+    }
+)
+MINUTE = datetime(2026, 1, 1, 0, 1, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "until",
+    [
+        MINUTE,
+        "2026-01-01 01:01+01:00",
+        T0 + 60,
+        np.datetime64("2026-01-01T00:01"),
+        {"a": MINUTE},
+        pd.Series({"a": MINUTE, "b": pd.NaT}),
+    ],
+)
+def test_forms_of_until(until):
+    assert read_histories(BARS, until=until).at["a", "price"] == [0.3, 0.4]
+
+
+@pytest.mark.parametrize("until", ["yesterday", "2026-13-45", {"z": MINUTE}])
+def test_an_until_that_would_cut_nothing_is_refused(until):
+    with pytest.raises(ReadError, match="until="):
+        read_histories(BARS, until=until)
+
+
+def test_read_markets_aligns_and_cuts_at_the_event(save):
+    markets = save(
+        "market,outcome,event_id,event_time,lock\nz,1,e,,\nb,0,e,,2026-01-01\na,1,e,2026-01-01 00:01,\nc,void,e,,\n"
+    )
+    X, y = read_markets(BARS, markets)
+    assert X.index.equals(y.index)
+    assert y.to_dict() == {"a": 1, "b": 0}
+    assert X["price"].tolist() == [[0.3, 0.4], [0.3, 0.4, 0.99]]
+    assert X["event_id"].tolist() == ["e", "e"]
+    assert y.attrs["left_out"] == {"c": "voided"}
+    assert read_markets(BARS, markets, until=None)[0].at["a", "price"] == [0.3, 0.4, 0.99]
+    assert read_markets(BARS, markets, until="lock")[0].at["b", "price"] == [0.3]
+    assert read_histories(BARS, markets=markets, until="event_time")["price"].list.len().tolist() == [2, 3, 3]
+
+
+def test_outcomes_in_the_same_table():
+    _, y = read_markets(BARS.with_columns(outcome=pl.col("market") == "b"))
+    assert y.to_dict() == {"a": 0, "b": 1, "c": 0}
+
+
+def test_ids_that_never_match_are_shown(save):
+    with pytest.raises(ReadError, match=r"histories have 'a', and the markets 'A1'"):
+        read_markets(BARS, save("market,outcome\nA1,1\n"))
+
+
+def test_only_the_markets_that_lack_volume_lose_it():
+    with pytest.warns(ReadWarning, match="gaps in their volume"):
+        X = read_histories(BARS.with_columns(volume=pl.Series([None, 2, 3, 1, None, 3, None, None, None])))
+    assert X.at["a", "volume"] == [0, 2, 3]
+    assert X["volume"].isna().tolist() == [False, True, True]
+
+
+def test_a_quiet_bar_keeps_the_price_before_it():
+    frame = pd.DataFrame({"price": [np.nan, 0.3, np.nan, 0.4], "volume": [0, 1, 0, 2]})
+    assert history(read_histories(frame)) == (None, [0.3, 0.3, 0.4], [1, 0, 2])
+
+
+def test_log_odds_and_period_numbers():
+    X = read_histories(pl.DataFrame({"period": [10, 9], "price": [1, 1], "log_odds": [45.0, 40.0]}))
+    assert X.loc["market"].to_dict() == {"price": [1, 1], "log_odds": [40, 45]}
+
+
+@pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
+def test_overlapping_pages():
+    tape = pl.DataFrame({"market": "a", "time": [T0, T0 + 1, T0 + 1, T0 + 2], "price": 0.5, "size": 1})
+    assert history(read_histories([tape[1:], tape[:3]]))[2] == [1, 2, 1]
+    assert history(
+        read_histories(tape.rename({"size": "volume"}).with_columns(price=pl.Series([0.5, 0.5, 0.6, 0.6])), freq="1s")
+    )[1:] == ([0.5, 0.6, 0.6], [1, 2, 1])
+    unfinished = BARS[:2].with_columns(price=0.3, volume=pl.Series([1.0, 0.5]))
+    assert history(read_histories([BARS[1:3], unfinished]))[1:] == ([0.3, 0.4, 0.99], [1, 1, 1])
+    with pytest.raises(ReadError, match="both trades and bars"):
+        read_histories([tape, BARS])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"freq": "1M"},
+        {"freq": timedelta(0)},
+        {"freq": 5},
+        {"timezone": "Mars"},
+        {"encoding": "zip"},
+        {"columns": {"px": "price"}},
+        {"columns": {"volume": "vlm"}},
+        {"stamp": "middle"},
+    ],
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(ValueError, match=f"{next(iter(options))}"):
+        read_histories(BARS, **options)

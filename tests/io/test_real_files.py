@@ -1,0 +1,147 @@
+"""The venues' own files, against values picked from them with the standard library."""
+
+import csv
+import json
+import os
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+from venue_records import T0, history
+
+from pmbip.io import read_histories, read_markets, read_outcomes
+
+SHARED = Path(os.environ.get("PMBIP_SHARED", "../shared"))
+SAMPLES, CASES = SHARED / "venue-samples", SHARED / "cases"
+pytestmark = [
+    pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the shared data"),
+    pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning"),
+]
+
+
+def load(name, **options):
+    path = SAMPLES / name
+    if path.suffix == ".json":
+        return json.loads(path.read_text())
+    text = path.read_text(options.pop("encoding", "utf-8"))
+    return list(csv.DictReader(text.splitlines(), **options))
+
+
+def assert_rows(X, market, rows):
+    """Compare with (epoch seconds, price[, volume]) rows."""
+    times, prices, volumes = history(X, market)
+    columns = [np.add(times, T0), prices] + ([] if volumes is None else [volumes])
+    np.testing.assert_allclose(np.transpose(columns), np.array(rows, float), rtol=1e-15, atol=1e-13)
+
+
+def day_end(text, form, zone):
+    return (datetime.strptime(text, form) + timedelta(days=1)).replace(tzinfo=zone).timestamp()
+
+
+@pytest.mark.parametrize("name", ["jan2026", "batch_jan2026", "event_jan2026", "live_2026", "historical_2026"])
+def test_kalshi_candles(name):
+    document = load(name := f"kalshi/candlesticks_{name}.json")
+    candles = document.get("markets", [document])[0].get("candlesticks") or document["market_candlesticks"][0]
+    fields = ("close_dollars", "previous_dollars") if "historical" not in name else ("close", "previous")
+    rows = [
+        (
+            c["end_period_ts"],
+            c["price"].get(fields[0]) or c["price"][fields[1]],
+            c.get("volume", c.get("volume_fp")),
+        )
+        for c in candles
+    ]
+    assert_rows(read_histories(SAMPLES / name), document.get("ticker", "KXELONMARS-99"), rows)
+
+
+def test_trades():
+    name = "kalshi/trades_jan2026.json"
+    rows = [
+        (datetime.fromisoformat(t["created_time"]).timestamp(), t["price"], t["count"]) for t in load(name)["trades"]
+    ]
+    assert_rows(read_histories(SAMPLES / name, freq="trade"), "KXELONMARS-99", rows[::-1])
+
+    trades = load(name := "polymarket/data_api_trades.json")
+    rows = [(t["timestamp"], 1 - t["price"], t["size"]) for t in trades]
+    assert_rows(read_histories(SAMPLES / name, freq="trade"), trades[0]["conditionId"], rows[::-1])
+
+    bets = load(name := "manifold/bets_2022.json")
+    rows = [(b["createdTime"] / 1000, b["probAfter"], abs(b["amount"])) for b in bets]
+    rows.append((rows[-1][0] - 0.001, bets[-1]["probBefore"], 0))
+    assert_rows(read_histories(SAMPLES / name, freq="trade"), bets[0]["contractId"], rows[::-1])
+
+
+def test_prices_without_volume():
+    points = load(name := "polymarket/clob_prices_history.json")["history"]
+    assert_rows(read_histories(SAMPLES / name), "clob_prices_history", [(p["t"], p["p"]) for p in points])
+    for name, first, scale, seconds in [
+        ("kalshi/web_download_price_history_hour.csv", 1, 100, lambda r: datetime.fromisoformat(r["timestamp"]).timestamp()),
+        ("polymarket/web_download_price_data.csv", 2, 1, lambda r: r["Timestamp (UTC)"]),
+    ]:  # fmt: skip
+        table, X = load(name), read_histories(SAMPLES / name)
+        assert list(X.index) == sorted(list(table[0])[first:])
+        for market in X.index:
+            assert_rows(X, market, [(seconds(row), float(row[market]) / scale) for row in table if row[market]])
+
+
+def test_daily_closes():
+    eastern = ZoneInfo("America/New_York")
+    for name in ("predictit/download_2016_michigan.csv", "predictit/download_2020_texas.csv"):
+        table, X = load(name), read_histories(SAMPLES / name)
+        for market in {row["ContractName"] for row in table}:
+            rows = [
+                (
+                    day_end(row["Date"], "%m/%d/%Y %I:%M:%S %p", eastern),
+                    row["CloseSharePrice"][1:],
+                    row["TradeVolume"],
+                )
+                for row in table
+                if row["ContractName"] == market
+            ]
+            assert_rows(X, market, rows)
+
+    table = load(name := "predictit/research_DailyMarketData_head.csv", encoding="utf-16", delimiter="|")
+    rows = [(day_end(row["Date"], "%Y-%m-%d", eastern), row["ClosePrice"], row["Volume"]) for row in table]
+    assert_rows(read_histories(SAMPLES / name, encoding="utf-16"), "2918", rows)
+
+    table = load(name := "intrade/2012.PRES.OBAMA.743474-closingPrice.csv")[:-1]  # The last row is the payout.
+    rows = [(day_end(row["Date"], "%b %d, %Y", UTC), float(row["Close"]) / 100, row["Volume"]) for row in table]
+    assert_rows(read_histories(SAMPLES / name), None, rows)
+
+
+def test_known_faults():
+    expected = json.loads((CASES / "expected.json").read_text())
+    for path in CASES.glob("01_*"):
+        assert_rows(read_histories(path), "DEMO-A", list(zip(*expected["01"].values(), strict=True)))
+    X = read_histories(CASES / "04_*", freq="trade")
+    assert (*history(X)[1:], X.attrs["notes"]["repeated rows dropped"]) == tuple(expected["04"].values())
+    assert history(read_histories(CASES / "06_*"))[1:] == (expected["06"]["p"], None)
+    y = read_outcomes(CASES / "07_*")
+    assert y.to_dict() | dict.fromkeys(y.attrs["left_out"]) == expected["07"]
+
+    case = expected["09"]
+    X, y = read_markets(CASES / "09_*")
+    assert_rows(X, None, list(zip(case["known_at"], case["p"], strict=True)))
+    assert y.tolist() == [case["outcome"]]
+    assert history(read_histories(CASES / "09_*", until=case["as_of"]))[1][-1] == case["p_as_of"]
+
+    case = expected["12"]
+    rows = [
+        (case["t"][0] - 0.001, case["p0"], 0),
+        *zip(case["t"], case["p"], case["taker_mana"], strict=True),
+    ]
+    assert_rows(read_histories(CASES / "12_*", freq="trade"), "demo", rows)
+
+
+@pytest.mark.parametrize("name", ["kalshi_jobs_reports", "polymarket_fomc"])
+def test_trades_give_the_published_bars(name):
+    ours = read_histories(SHARED / "markets" / name / "trades.parquet", freq="1d")
+    theirs = read_histories(SHARED / "markets" / name / "bars.parquet")
+    for column in ("price", "volume"):
+        np.testing.assert_allclose(
+            ours[column].list.flatten(),
+            theirs[column].list.flatten(),
+            atol=1e-2 if column == "volume" else 1e-6,
+        )

@@ -1,0 +1,227 @@
+"""A table as people save or type it gives the clean table's result, or a message that names the cause."""
+
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from venue_records import T0, history
+
+from pmbip.io import ReadError, read_histories, read_outcomes
+
+pytestmark = pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
+
+CLEAN = """market_id,time,price,volume
+007,2026-01-13T09:00:00Z,0.57,1200
+007,2026-01-13T14:30:00Z,0.29,35
+Big,2026-01-13T09:00:00Z,0.05,0
+Big,2026-01-13T14:30:00Z,0.06,8
+Big,2026-01-14T09:00:00Z,0.07,9
+"""
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+SEMICOLONS = CLEAN.replace(",", ";")
+MORNING = 12 * 86_400 + 9 * 3600
+
+
+def with_prices(spell, text=CLEAN):
+    for cents in (57, 29, 5, 6, 7):
+        text = text.replace(f"{cents / 100:.2f}", spell(cents))
+    return text
+
+
+def assert_clean(X):
+    assert list(X.index) == ["007", "Big"]
+    assert history(X, "007") == ([MORNING, MORNING + 19_800], [0.57, 0.29], [1200, 35])
+    assert history(X, "Big") == ([MORNING, MORNING + 19_800, MORNING + 86_400], [0.05, 0.06, 0.07], [0, 8, 9])
+
+
+SAVED = {
+    "clean": CLEAN,
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "decimal commas": SEMICOLONS.replace("0.", "0,").replace("1200", "1.200"),
+    "thousands commas": CLEAN.replace("1200", '"1,200"'),
+    "thousands spaces": SEMICOLONS.replace("1200", "1\u00a0200"),
+    "spaces": CLEAN.replace(",", " , "),
+    "spaces before quotes": CLEAN.replace(",", ", ").replace("1200", '"1,200"'),
+    "header words": "Market ID,TIME,Price ($),Volume \n" + "".join(ROWS),
+    "title and details": "Prices, by market\nDate,2026-01-15\n\n" + CLEAN,
+    "excel separator line": "sep=;\n" + SEMICOLONS,
+    "blank rows": HEADER + "\n".join(ROWS) + "  \n,,,\n",
+    "units and totals": HEADER + ",,$,-\n" + "".join(ROWS) + "Total,,,1252\n",
+    "files joined": CLEAN + CLEAN,
+    "trailing separators": HEADER + "".join(ROWS).replace("\n", ",\n"),
+    "reversed": HEADER + "".join(reversed(ROWS)),
+    "stray case in an id": CLEAN.replace("Big", "big", 1),
+    "percent": with_prices(lambda cents: f"{cents}%"),
+    "dollars": with_prices(lambda cents: f"${cents / 100:.2f}"),
+    "cent signs": with_prices(lambda cents: f"{cents} ¢"),
+    "bare cents": with_prices(str),
+    "mixed symbols": CLEAN.replace("0.57", "57%").replace("0.29", "$.29"),
+    "date and time apart": CLEAN.replace("time", "date,time").replace("T", ","),
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_saved_forms(save, form):
+    assert_clean(read_histories(save(SAVED[form])))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%d %H:%M", "%Y/%m/%d %H:%M:%S", "%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H.%M", "%Y%m%d%H%M",
+        "%b %d, %Y %I:%M%p", "%d-%b-%y %H:%M", "%A, %dth %B %Y at %H:%M", "%a, %d %b %Y %H:%M:%S GMT",
+        "%Y-%m-%d %H:%M:%S.000000000+00", "%Y-%m-%d %H:%M:%S UTC",
+        lambda time: time.tz_convert("Asia/Kolkata").isoformat(),
+        lambda time: time.tz_convert("America/New_York").strftime("%m/%d/%Y %H:%M %z"),
+        lambda time: time.tz_convert("America/New_York").strftime("%m/%d/%Y %I:%M %p %Z"),
+        lambda time: time.timestamp(), lambda time: time.value // 10**6, lambda time: time.value,
+        lambda time: f"{time.timestamp() / 86_400 + 25_569:.6f}",
+    ],
+)  # fmt: skip
+def test_date_spellings(save, spelling):
+    frame = pd.read_csv(io.StringIO(CLEAN), dtype={"market_id": str}, parse_dates=["time"])
+    frame["time"] = frame["time"].map(spelling if callable(spelling) else lambda time: time.strftime(spelling))
+    assert_clean(read_histories(save(frame.to_csv(index=False))))
+    assert_clean(read_histories(frame))
+
+
+def test_every_container(save, tmp_path):
+    frame = pl.read_csv(CLEAN.encode(), schema_overrides={"market_id": pl.String}, try_parse_dates=True)
+    frame.write_parquet(tmp_path / "no extension [1]")
+    frame.write_parquet(tmp_path / "parts", partition_by="price")
+    pandas = frame.to_pandas()
+    untouched = pandas.copy(deep=True)
+    for source in [
+        frame, frame.lazy(), [frame[:3], frame[3:]], frame.cast({"market_id": pl.Categorical}),
+        pandas, pandas.set_index(["market_id", "time"]), pandas.astype(object), pandas.astype({"market_id": "category"}),
+        tmp_path / "no extension [1]", tmp_path / "parts",
+        save(frame.write_json(), "records.json"), save(frame.write_ndjson(), "lines.jsonl"),
+        save(pandas.to_json(date_format="iso"), "columns.json"),
+    ]:  # fmt: skip
+        assert_clean(read_histories(source))
+    pd.testing.assert_frame_equal(pandas, untouched)
+
+
+def test_read_only_strided_arrays():
+    values = np.array([[0.3, 3], [0.2, 4], [0.1, 5]])
+    values.flags.writeable = False
+    X = read_histories(pd.DataFrame(values, columns=["price", "volume"], copy=False))
+    assert history(X) == (None, [0.3, 0.2, 0.1], [3, 4, 5])
+
+
+def test_long_ids_stay_whole(save):
+    ids = [7 * 10**76 + 1, 7 * 10**76 + 2]
+    records = [{"market": market, "time": T0, "price": 0.5} for market in ids]
+    lines = "".join(f'{{"market": {market}, "time": {T0}, "price": 0.5}}\n' for market in ids)
+    for source in (
+        save(records),
+        save(lines, "lines.jsonl"),
+        save(pd.DataFrame(records).to_csv(index=False)),
+    ):
+        assert list(read_histories(source).index) == list(map(str, ids))
+
+
+def test_ids_that_differ_in_case_stay_apart_if_they_trade_side_by_side(save):
+    assert list(read_histories(save(CLEAN.replace("007", "big"))).index) == ["Big", "big"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options"),
+    [
+        (CLEAN.encode("utf-16"), "encoding=", {"encoding": "utf-16"}),
+        (
+            CLEAN.replace("price", "px").replace("time", "when"),
+            "columns=",
+            {"columns": {"price": "px", "time": "when"}},
+        ),
+        (CLEAN.replace("time", "when"), "no time column", {"columns": {"time": "When"}}),
+        (CLEAN.replace("market_id", "mkt"), "columns=", {"columns": {"market_id": "mkt"}}),
+        (SEMICOLONS.replace("1200", "1.200"), "decimal=", {"decimal": ","}),
+    ],
+)
+def test_the_message_names_the_option_that_settles_it(save, content, message, options):
+    with pytest.raises(ReadError, match=message):
+        read_histories(save(content))
+    assert_clean(read_histories(save(content), **options))
+
+
+def test_day_or_month_first(save):
+    path = save("time,price\n01/02/2026 10:00,0.5\n")
+    with pytest.raises(ReadError, match=r"row 2: time is '01/02/2026 10:00'.*dayfirst="):
+        read_histories(path)
+    assert [read_histories(path, dayfirst=first)["time"].iloc[0][0].month for first in (True, False)] == [
+        2,
+        1,
+    ]
+    with pytest.raises(ReadError, match="mixes day-first"):
+        read_histories(save("time,price\n13/02/2026,0.5\n02/14/2026,0.5\n"))
+
+
+@pytest.mark.parametrize("prices", [[0.5, 0.6, 57], [1, 1, 1], [57, 58, 0.59], [1.85, 2.1, 1.9]])
+def test_cents_or_not(prices):
+    frame = pl.DataFrame({"price": prices}, strict=False)
+    with pytest.raises(ReadError, match=r"row \d: price is .*price_unit="):
+        read_histories(frame)
+    assert history(read_histories(frame, price_unit="cents"))[1] == pytest.approx(np.array(prices) / 100)
+
+
+def test_cents_may_fall_below_one():
+    assert history(read_histories(pl.DataFrame({"price": [30, 12, 2, 0.5]}, strict=False)))[1][-1] == 0.005
+
+
+def test_trades_of_several_markets_under_an_unknown_id_column():
+    frame = pl.DataFrame({"mkt": ["a", "b"] * 5, "time": range(T0, T0 + 10), "price": [0.2, 0.8] * 5, "size": 1})
+    with pytest.raises(ReadError, match="'mkt' seems to tell several markets apart"):
+        read_histories(frame)
+    assert list(read_histories(frame, market_id="one").index) == ["one"]
+
+
+@pytest.mark.parametrize(("no_price", "yes_price"), [(0.28, 0.72), (0.72, 0.72)])
+def test_a_side_column_flips_prices_only_if_they_are_the_sides_own(no_price, yes_price):
+    frame = pl.DataFrame({"time": [T0, T0 + 1], "side": ["Yes", "No"], "price": [0.7, no_price], "size": 1})
+    assert history(read_histories(frame))[1] == [0.7, yes_price]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("0.29", "NaN", "price is NaN"),
+        ("0.29", "inf", "'inf', which is not a price"),
+        ("0.29", "-0.2", "'-0.2', which is not a price"),
+        ("0.29", "about 0.3", "'about 0.3', which is not a number"),
+        ("0.29", "", "price is missing"),
+        ("35", "-35", "'-35', which is negative"),
+        ("35", "1.2k", "'1.2k', which is not a number"),
+        ("13T14:30:00Z,0.29", "32T14:30:00Z,0.29", "not a date or time"),
+        ("14:30:00Z,0.29", "09:00:00Z,0.29", "has the time of"),
+    ],
+)
+def test_a_bad_value_names_market_and_row_and_can_cost_that_market_alone(save, old, new, cause):
+    path = save(CLEAN.replace(old, new))
+    with pytest.raises(ReadError, match=rf"market '007': .*row 3.*{cause}"):
+        read_histories(path)
+    X = read_histories(path, on_error="status")
+    assert X["read_error"].notna().tolist() == X["price"].isna().tolist() == [True, False]
+    assert history(X, "Big")[1:] == ([0.05, 0.06, 0.07], [0, 8, 9])
+
+
+def test_an_unquoted_separator_names_its_row(save):
+    with pytest.raises(ReadError, match="row 2: 5 cells under a header of 4"):
+        read_histories(save(CLEAN.replace("1200", "1,200")))
+
+
+def test_outcomes_as_people_type_them(save):
+    y = read_outcomes(save("Market;Result\n01; Yes\n02;FALSE\n03;1,0\n04;void\n05;\n06;0,5\n05;no\n"))
+    assert y.to_dict() == {"01": 1, "02": 0, "03": 1, "05": 0}
+    assert y.attrs["left_out"] == {"04": "voided", "06": "paid out in part"}
+    with pytest.raises(ReadError, match=r"market 'a'.*row 2: outcome is 'maybe'"):
+        read_outcomes(save("market,outcome\na,maybe\n"))
+    with pytest.raises(ReadError, match="YES in row 3 and NO in row 2"):
+        read_outcomes(save("market,outcome\na,0\na,1\n"))
