@@ -1,0 +1,204 @@
+"""The commands' arguments and help."""
+
+import argparse
+from typing import NoReturn
+
+from ._messages import printable
+
+FORMATS = ("table", "csv", "json", "parquet")
+PRESETS = ("market", "paper")
+USAGE_ERROR = 2
+
+_OVERVIEW = """\
+examples:
+  pmbip infer candles.json
+  pmbip backtest bars.parquet --outcomes markets.csv
+  pmbip fit bars.parquet --outcomes markets.csv -o model.json
+  pmbip predict open.csv --model model.json -o forecasts.csv
+
+exit codes: 0 done; 1 failed; 2 bad arguments; 3 done, but some markets could not be used"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(USAGE_ERROR, f"pmbip: error: {printable(message)} (see {self.prog} --help)\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import distributions
+
+        print("pmbip", next((found.version for found in distributions(name="pmbip")), "(not installed)"))
+        parser.exit()
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="pmbip",
+        description="Outcome probabilities from the price and volume histories of prediction markets.",
+        epilog=_OVERVIEW,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, title="commands")
+
+    def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
+        inputs = "" if name == "simulate" else " FILE [FILE ...]"
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=summary[0].upper() + summary[1:] + ".",
+            usage=f"pmbip {name}{inputs} [options]",
+            epilog=f"example: pmbip {name} {example}",
+            allow_abbrev=False,
+        )
+        sub.prog = f"pmbip {name}"
+        sub.add_argument("-q", "--quiet", action="store_true", help="print no notes on what reading changed")
+        sub.add_argument("--traceback", action="store_true", help="show Python's traceback on an error")
+        return sub
+
+    infer = command("infer", "give each market's probability of YES; needs no outcomes", "trades.json --freq 1h")
+    _add_output(infer)
+    _add_model(infer)
+    _add_accuracy(infer)
+    _add_reading(infer, needs_outcomes=False)
+
+    fit = command("fit", "learn from resolved markets and save the model", "bars.csv --outcomes markets.csv -o model")
+    fit.add_argument("-o", "--output", required=True, metavar="FILE", help="the model file to write (required)")
+    _add_model(fit, learns=True)
+    _add_accuracy(fit)
+    _add_reading(fit, needs_outcomes=True)
+
+    predict = command("predict", "forecast markets with a saved model", "open.csv --model model")
+    predict.add_argument("--model", required=True, metavar="FILE", help="a file that `pmbip fit` wrote (required)")
+    _add_output(predict)
+    _add_accuracy(predict)
+    _add_reading(predict, needs_outcomes=False)
+
+    backtest = command(
+        "backtest", "score held-out forecasts against the markets' own prices", "bars.csv --outcomes markets.csv"
+    )
+    _add_output(backtest)
+    _add_backtest(backtest)
+    _add_model(backtest, learns=True)
+    _add_accuracy(backtest)
+    _add_reading(backtest, needs_outcomes=True)
+
+    simulate = command("simulate", "write simulated markets as a long table", "-o bars.csv --outcomes markets.csv")
+    _add_output(simulate, default="csv")
+    _add_simulation(simulate)
+    return parser
+
+
+def _add_output(parser: argparse.ArgumentParser, default: str = "table") -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here, whole or not at all (default: stdout)")
+    parser.add_argument("--format", choices=FORMATS, help=f"default: from the extension of -o, else {default}")
+    parser.set_defaults(default_format=default)
+
+
+def _add_reading(parser: argparse.ArgumentParser, *, needs_outcomes: bool) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a download from Kalshi, Polymarket, Manifold, PredictIt or Intrade, or a long table of bars or "
+        "trades (CSV, JSON, Parquet); files, folders and globs make one table; - is standard input",
+    )
+    add = parser.add_argument_group("reading").add_argument
+    if needs_outcomes:
+        add("--outcomes", action="append", metavar="FILE", help="the markets' outcomes (default: in the histories)")
+    else:
+        add("--markets", action="append", metavar="FILE", help="a table of markets, for titles and cut-off times")
+    add("--freq", metavar="WIDTH", help="bar width such as 5min, 1h or 1d, or 'trade' (default: suits each market)")
+    default = " (default: event_time, if there is one; 'none' keeps all)" if needs_outcomes else ""
+    add(
+        "--until", metavar="WHEN", help=f"use only what was known by this time, or by each time in this column{default}"
+    )
+    add("--strict", action="store_true", help="stop at a bad market instead of carrying on")
+    add(
+        "--column",
+        action="append",
+        default=[],
+        type=_role_and_name,
+        metavar="ROLE=NAME",
+        help="an unusual column name, as in price=px; the roles are market_id, time, price, log_odds, volume "
+        "(of bars), size (of trades), outcome, title, event_id, event_time, close_time and prior",
+    )
+    add("--market-id", metavar="ID", help="the market in files that name none (default: the file's name)")
+    add("--price-unit", choices=("probability", "cents"), help="whether bare prices run to 1 or to 100")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark of volumes such as 1.234")
+    add("--dayfirst", action=argparse.BooleanOptionalAction, help="whether 01/02/2024 is the first of February")
+    add("--timezone", metavar="ZONE", help="of times that state none (default: UTC; US Eastern for PredictIt)")
+    add("--stamp", choices=("start", "end"), help="which end of its period a bar's time marks")
+    add("--encoding", default="utf-8", metavar="NAME", help="of text files (default: utf-8)")
+
+
+def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add("--model", choices=PRESETS, default="market", help="for real venues (default), or the paper's Example 3.1")
+    add(
+        "--outcome-prior",
+        type=_number_or_text,
+        metavar="PRIOR",
+        help="P(YES) before the history: first_price (default), a probability, or the name of a column",
+    )
+    if learns:
+        add(
+            "--pooling", choices=("partial", "complete", "none"), help="how markets share parameters (default: partial)"
+        )
+        add(
+            "--anchor",
+            action=argparse.BooleanOptionalAction,
+            help="learn how far to trust the last price (default: on)",
+        )
+    add("--seed", dest="random_state", type=int, default=0, metavar="N", help="default: 0")
+
+
+def _add_accuracy(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("accuracy and speed").add_argument
+    add("--method", choices=("auto", "smc", "laplace", "vi"), help="how to compute the evidence (default: auto)")
+    add("--tol", type=float, metavar="SE", help="auto's target for the error of the log Bayes factor (default: 0.05)")
+    add("--max-draws", type=int, metavar="N", help="auto's budget for a market")
+    add("--particles", dest="n_particles", type=int, metavar="N", help="for smc (default: 1000)")
+    add("-j", "--jobs", dest="n_jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
+
+
+def _add_backtest(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("backtest").add_argument
+    add("--split", choices=("event", "forward"), help="deal events at random (default), or go forward in time")
+    add("--folds", dest="n_splits", type=int, metavar="N", help="default: 5")
+    add("--repeats", dest="n_repeats", type=int, metavar="N", help="how often events are dealt afresh (default: 1)")
+    add(
+        "--horizon",
+        dest="horizons",
+        action="append",
+        type=_number_or_text,
+        metavar="WHEN",
+        help="forecast from this share of each history (0.5) or this long before the event (2D); may be repeated",
+    )
+    add("--predictions", metavar="FILE", help="also write every held-out forecast")
+    add("--plot", metavar="FILE", help="also draw the reliability diagram, as .png, .svg or .pdf")
+
+
+def _add_simulation(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("simulation").add_argument
+    add("-n", "--n-markets", type=int, default=100, metavar="N", help="default: 100")
+    add("--horizon", type=int, default=100, metavar="T", help="hourly periods in each market (default: 100)")
+    add("--model", choices=PRESETS, default="paper", help="the paper's set-up (default), or that for real venues")
+    add("--tick", type=float, metavar="STEP", help="round prices to a grid such as 0.01, and write no log_odds")
+    add("--outcomes", metavar="FILE", help="also write the table of markets, with their outcomes")
+    add("--seed", dest="random_state", type=int, default=0, metavar="N", help="default: 0")
+
+
+def _role_and_name(text: str) -> tuple[str, str]:
+    role, _, name = text.partition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"expected ROLE=NAME, such as price=px, not {text!r}")
+    return role.strip().replace("-", "_"), name
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,144 @@
+"""What each command does. Those that learn nothing never load scikit-learn."""
+
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import polars as pl
+
+import pmbip
+
+from ._inputs import input_paths, read_open, read_resolved
+from ._messages import say, with_flags
+from ._output import aligned, check_destinations, choose_format, destination, write_table
+from ._simulation import simulated_tables
+
+DONE, SOME_MARKETS_FAILED = 0, 3
+
+_ACCURACY = ("method", "tol", "max_draws", "n_particles", "n_jobs")
+_INFERENCE = (*_ACCURACY, "outcome_prior", "random_state")
+_READABLE = ("market_id", "last_price", "probability", "posterior", "log_bf", "log_bf_se", "n_periods", "status")
+_TITLE_WIDTH = 60
+
+
+def run(args: Namespace) -> int:
+    if args.command == "simulate":
+        check_destinations([args.output, args.outcomes], [])
+    else:
+        inputs = [*input_paths(args), *([args.model] if args.command == "predict" else [])]
+        check_destinations(_given(args, "output", "predictions", "plot").values(), inputs)
+    if "format" in args:
+        args.format = choose_format(args.output, args.format, args.default_format)
+    commands = {"infer": infer, "fit": fit, "predict": predict, "backtest": backtest, "simulate": simulate}
+    return commands[args.command](args)
+
+
+def infer(args: Namespace) -> int:
+    X = read_open(args)
+    results = pmbip.infer(X, _model(args), on_error=_on_error(args), **_given(args, *_INFERENCE))
+    return _write_results(results, X, args)
+
+
+def predict(args: Namespace) -> int:
+    estimator = pmbip.MarketOutcomeEstimator.load(args.model).set_params(**_given(args, *_ACCURACY))
+    X = read_open(args)
+    return _write_results(estimator.evidence(X, on_error=_on_error(args)), X, args)
+
+
+def fit(args: Namespace) -> int:
+    X, y, n_bad = read_resolved(args)
+    estimator = _estimator(args).fit(X, y)
+    estimator.save(args.output)
+    if not args.quiet:
+        say("note", f"fitted on {len(X):,} markets in {estimator.n_events_:,} events, and saved as {args.output}")
+    with destination(None) as stream:
+        stream.write("\n".join(aligned(_flat(table)) for table in (estimator.types_, estimator.anchor_)).encode())
+    return SOME_MARKETS_FAILED if n_bad else DONE
+
+
+def backtest(args: Namespace) -> int:
+    if args.plot:
+        try:
+            from matplotlib.figure import Figure
+        except ImportError:
+            raise ImportError("--plot needs matplotlib, which pmbip[plot] installs") from None
+        figure, kind = Figure(figsize=(5.5, 5.5), layout="constrained"), Path(args.plot).suffix[1:].lower()
+        if kind not in ("png", "svg", "pdf"):
+            raise ValueError(f"--plot must name a .png, .svg or .pdf file, not {args.plot}")
+    X, y, n_bad = read_resolved(args)
+    settings = _given(args, "split", "n_splits", "n_repeats", "horizons", "random_state")
+    result = pmbip.backtest(_estimator(args), X, y, **settings)
+    if args.plot:
+        result.plot(ax=figure.subplots())
+        with destination(args.plot) as stream:
+            figure.savefig(stream, format=kind)
+    if args.predictions:
+        with destination(args.predictions) as stream:
+            write_table(_flat(result.predictions), stream, choose_format(args.predictions, None, "csv"))
+    with destination(args.output) as stream:
+        if args.format == "table":
+            stream.write(f"{result}\n".encode())
+        else:
+            write_table(_score_table(result), stream, args.format)
+    return SOME_MARKETS_FAILED if n_bad else DONE
+
+
+def simulate(args: Namespace) -> int:
+    X, y = pmbip.simulate(args.n_markets, args.horizon, model=_model(args), random_state=args.random_state)
+    bars, markets = simulated_tables(X, y, args.tick)
+    with ExitStack() as files:  # Neither file appears unless both are written.
+        write_table(bars, files.enter_context(destination(args.output)), args.format)
+        if args.outcomes:
+            form = choose_format(args.outcomes, None, "csv")
+            write_table(markets, files.enter_context(destination(args.outcomes)), form)
+    return DONE
+
+
+def _given(args: Namespace, *names: str) -> dict[str, Any]:
+    """The options that the user set, so that every default stays the library's."""
+    return {name: value for name in names if (value := vars(args).get(name)) is not None}
+
+
+def _on_error(args: Namespace) -> Any:
+    return "raise" if args.strict else "status"
+
+
+def _model(args: Namespace) -> "pmbip.LatentTypeModel":
+    return pmbip.LatentTypeModel.paper() if args.model == "paper" else pmbip.LatentTypeModel.market()
+
+
+def _estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
+    return pmbip.MarketOutcomeEstimator(_model(args), **_given(args, *_INFERENCE, "pooling", "anchor"))
+
+
+def _flat(table: pd.DataFrame) -> pl.DataFrame:
+    """Turn the index into columns. Horizons mix numbers with durations, so they become text."""
+    table = table.reset_index()
+    return pl.from_pandas(table.astype({"horizon": str}) if "horizon" in table else table)
+
+
+def _score_table(result: "pmbip.BacktestResult") -> pl.DataFrame:
+    """Each forecast's scores, and its log loss as a ratio to each baseline's."""
+    table, comparisons = _flat(result.scores), _flat(result.comparisons).filter(metric="log_loss")
+    for baseline in ("price", "recalibration"):
+        ratios = pl.col("^ratio.*$").name.prefix(f"to_{baseline}_")
+        part = comparisons.filter(baseline=baseline).select("horizon", "forecast", ratios)
+        table = table.join(part, on=["horizon", "forecast"], how="left", maintain_order="left")
+    return table
+
+
+def _write_results(results: pd.DataFrame, X: pd.DataFrame, args: Namespace) -> int:
+    if "read_error" in X:
+        faults = X["read_error"].dropna()
+        results.loc[faults.index, "status"] = [f"invalid: {with_flags(fault)}" for fault in faults]
+    table = _flat(results.join(X[X.columns.intersection(["event_id", "title"])]))
+    if args.format == "table":
+        shown = [pl.col(name) for name in _READABLE if name in table.columns]
+        if "title" in table.columns:
+            shown.insert(-1, pl.col("title").str.head(_TITLE_WIDTH))
+        table = table.select(shown)
+    with destination(args.output) as stream:
+        write_table(table, stream, args.format)
+    return SOME_MARKETS_FAILED if table["status"].str.starts_with("invalid").any() else DONE

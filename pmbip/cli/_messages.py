@@ -1,0 +1,39 @@
+"""One-line messages on stderr, in the command line's own terms."""
+
+import re
+import shlex
+import sys
+
+_OPTIONS = "columns|market_id|price_unit|decimal|dayfirst|timezone|stamp|encoding|freq|until"
+
+
+def say(kind: str, text: str) -> None:
+    print(f"pmbip: {kind}: {printable(text)}", file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Keep a file's text from breaking the line or steering the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+", " ", text)
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "out of memory; try fewer markets at a time, or wider bars with --freq"
+    if isinstance(error, ValueError | ImportError):
+        return with_flags(str(error))
+    return f"{type(error).__name__}: {error} (--traceback shows where)"
+
+
+def with_flags(message: str) -> str:
+    """Respell the readers' advice: price_unit="cents" becomes --price-unit cents."""
+    message = re.sub(r'columns=\{"(\w+)": "(.*?)"\}', lambda m: f"--column {shlex.quote(f'{m[1]}={m[2]}')}", message)
+    message = message.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--no-dayfirst")
+
+    def respell(match: re.Match[str]) -> str:
+        flag = "--" + match["name"].replace("_", "-").replace("columns", "column")
+        return f"{flag} {match['value'] or match['word'] or ''}".rstrip() + " " * bool(match["quote"])
+
+    pattern = rf"""(?<![^\s(])(?P<name>{_OPTIONS})=(?:"(?P<value>[^"]*)"|(?P<word>None)|(?=(?P<quote>')|[\s:]|$))"""
+    return re.sub(pattern, respell, message)

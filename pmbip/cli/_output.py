@@ -1,0 +1,83 @@
+"""Write a table for a person, or as CSV, JSON or Parquet for a program."""
+
+import errno
+import os
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from .._atomic import atomic_write
+from ._messages import printable
+
+_EXTENSIONS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".pq": "parquet", ".txt": "table"}
+
+
+def choose_format(path: str | None, chosen: str | None, default: str) -> str:
+    form = chosen or _EXTENSIONS.get(Path(path or "").suffix.lower(), default)
+    if form == "parquet" and path in (None, "-") and sys.stdout.isatty():
+        raise ValueError("Parquet is not for a terminal; name a file with -o")
+    return form
+
+
+def check_destinations(outputs: Iterable[str | None], inputs: Iterable[str | Path]) -> None:
+    """Fail before the work starts if a result could not be written, or would replace an input or another result."""
+    taken = {os.path.realpath(path) for path in inputs}
+    for path in outputs:
+        if path is None or path == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
+            continue
+        target = os.path.realpath(path)
+        if os.path.isdir(target):
+            raise IsADirectoryError(errno.EISDIR, "Is a folder", path)
+        if not os.path.isdir(os.path.dirname(target)):
+            raise FileNotFoundError(errno.ENOENT, "No such folder", os.path.dirname(path))
+        if target in taken:
+            raise ValueError(f"{path} is also an input or another output of this command; choose a new name")
+        taken.add(target)
+
+
+@contextmanager
+def destination(path: str | None) -> Iterator[BinaryIO]:
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with atomic_write(path) as stream:
+            yield stream
+
+
+def write_table(frame: pl.DataFrame, stream: BinaryIO, form: str) -> None:
+    if form == "parquet":
+        frame.write_parquet(stream)
+    elif form == "csv":
+        # A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
+        texts = pl.col(pl.String)
+        is_formula = texts.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~texts.str.contains(r"^[+-]?\d+\.?\d*$")
+        safe = frame.with_columns(pl.when(is_formula).then("'" + texts).otherwise(texts).name.keep())
+        for number, chunk in enumerate(safe.iter_slices(2**18)):
+            stream.write(chunk.write_csv(include_header=number == 0, datetime_format="%FT%TZ").encode())
+    elif form == "json":
+        stream.write(frame.write_json().encode() + b"\n")
+    else:
+        stream.write(aligned(frame).encode())
+
+
+def aligned(frame: pl.DataFrame) -> str:
+    """Lay a table out in columns: text to the left, and numbers to the right."""
+    columns = []
+    for series in frame:
+        spell = "{:.4f}".format if series.dtype.is_float() else lambda cell: printable(str(cell))
+        cells = [series.name, *("-" if cell is None else spell(cell) for cell in series)]
+        widths = list(map(_width, cells))
+        widest, is_number = max(widths), series.dtype.is_numeric()
+        pads = (" " * (widest - width) for width in widths)
+        columns.append([pad + cell if is_number else cell + pad for cell, pad in zip(cells, pads, strict=True)])
+    return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
