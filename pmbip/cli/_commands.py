@@ -43,6 +43,7 @@ def infer(args: Namespace) -> int:
 
 def predict(args: Namespace) -> int:
     estimator = pmbip.MarketOutcomeEstimator.load(args.model).set_params(**_given(args, *_ACCURACY))
+    args.outcome_prior = estimator.outcome_prior
     X = read_open(args)
     return _write_results(estimator.evidence(X, on_error=_on_error(args)), X, args)
 

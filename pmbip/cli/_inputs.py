@@ -23,7 +23,7 @@ def read_open(args: Namespace) -> pd.DataFrame:
     warnings.simplefilter("ignore", ReadWarning)
     X = read_histories(_files(args), freq=args.freq, until=_until(args, None), markets=args.markets, **_options(args))
     _report(X, args)
-    return X
+    return _with_prior(X, args)
 
 
 def read_resolved(args: Namespace) -> tuple[pd.DataFrame, "pd.Series[int]", int]:
@@ -35,7 +35,7 @@ def read_resolved(args: Namespace) -> tuple[pd.DataFrame, "pd.Series[int]", int]
     if "event_id" not in X and not args.quiet:
         say("note", "there is no event_id column, so every market counts as an independent event")
     is_good = ~X.index.isin(faults.index)
-    return X.loc[is_good], y.loc[is_good], n_bad
+    return _with_prior(X.loc[is_good], args), y.loc[is_good], n_bad
 
 
 def _files(args: Namespace) -> list[str]:
@@ -48,12 +48,22 @@ def _until(args: Namespace, default: str | None) -> str | None:
     return None if args.until.lower() == "none" else str(args.until)
 
 
+def _prior_column(args: Namespace) -> str | None:
+    prior = args.outcome_prior
+    return prior if isinstance(prior, str) and prior != "first_price" else None
+
+
+def _with_prior(X: pd.DataFrame, args: Namespace) -> pd.DataFrame:
+    """Give the column of priors back the name that the model knows it by."""
+    return X.rename(columns={"prior": name}) if (name := _prior_column(args)) else X
+
+
 def _options(args: Namespace) -> ReadOptions:
     columns: dict[str, list[str]] = {}
     for role, name in args.column:
         columns.setdefault(role, []).append(name)
-    if isinstance(prior := vars(args).get("outcome_prior"), str) and prior != "first_price":
-        columns["prior"], args.outcome_prior = [prior], "prior"
+    if prior := _prior_column(args):
+        columns.setdefault("prior", [prior])
     return {
         "columns": columns,
         "market_id": args.market_id,

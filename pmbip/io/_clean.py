@@ -33,7 +33,7 @@ def clean(gathered: Gathered, width: int | None, reading: Reading) -> tuple[pd.D
         frame = frame.filter(~is_late)
 
     faults: list[pl.DataFrame] = []
-    frame = _set_aside(frame, faults)
+    frame = _set_aside(_fault_mixed(_set_aside(frame, faults), gathered), faults)
     frame = _set_aside(_drop_repeats(_sorted(frame), gathered, width, reading), faults)
     frame = _set_aside(_fill_prices(frame, gathered, reading), faults)
     bad = pl.concat(faults).sort("market") if faults else pl.DataFrame(schema={"market": pl.UInt32, "fault": pl.String})
@@ -75,6 +75,14 @@ def _is_trade(gathered: Gathered) -> pl.Expr:
     return pl.lit(pl.Series(gathered.is_trades)).gather(pl.col("file"))
 
 
+def _fault_mixed(frame: pl.DataFrame, gathered: Gathered) -> pl.DataFrame:
+    if len(set(gathered.is_trades)) == 1:
+        return frame
+    is_trade = _is_trade(gathered)
+    problem = pl.format("{}: the market comes as both trades and bars, which would count it twice", _place(gathered))
+    return frame.with_columns(fault=pl.when(is_trade & ~is_trade.all().over("market")).then(problem))
+
+
 def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
     market, time = frame["market"].to_numpy(), frame["time"].to_numpy()
     is_in_order = (market[1:] > market[:-1]) | ((market[1:] == market[:-1]) & (time[1:] >= time[:-1]))
@@ -84,11 +92,6 @@ def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
 def _drop_repeats(frame: pl.DataFrame, gathered: Gathered, width: int | None, reading: Reading) -> pl.DataFrame:
     """Drop the rows that overlapping pages repeat, and fault markets whose rows contradict each other."""
     is_trade = _is_trade(gathered)
-    if len(set(gathered.is_trades)) > 1:
-        is_mixed = (is_trade.min() != is_trade.max()).over("market")
-        if (mixed := frame.filter(is_mixed)).height:
-            name = gathered.markets["market"][mixed["market"][0]]
-            raise ReadError(f"market {name!r} comes as both trades and bars, which would count it twice")
     has_ids = "trade_id" in frame.columns
     if gathered.is_trades == [True] and not has_ids:
         return frame  # Two like trades in one file are two trades.

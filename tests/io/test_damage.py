@@ -57,8 +57,11 @@ FILES = {
     "parquet": (read_histories, PARQUET.getvalue()),
     "gzip": (read_histories, gzip.compress(LONG.encode(), mtime=0)),
 }
-ODD_VALUES = [None, "", " ", "x", "\ud800", True, -1, 0, 1, 0.5, 57, 1e308, 10**30, 2**62, np.nan, -np.inf, "1,5", [], {}, [[1]], [{"a": 1}], {"close": []}]  # fmt: skip
-ODD_BYTES = [b"", b",", b";", b'"', b"\n", b"\r", b"\0", b"\xff", b"{", b"]", b"-", b"e99", b"9" * 12, b"nan", b"%", b" "]  # fmt: skip
+ODD_VALUES = [
+    *(None, "", " ", "x", "1,5", "\ud800", True, -1, 0, 1, 0.5, 57, 1e308, 10**30, 2**62, np.nan, -np.inf),
+    *([], {}, [[1]], [{"a": 1}], {"close": []}),
+]
+ODD_BYTES = [b"", b"e99", b"9" * 12, b"nan", *(bytes([byte]) for byte in b',;"\n\r\0\xff{]-% ')]
 
 
 def check(read, source, rng):

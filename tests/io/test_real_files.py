@@ -77,9 +77,14 @@ def test_prices_without_volume():
     points = load(name := "polymarket/clob_prices_history.json")["history"]
     assert_rows(read_histories(SAMPLES / name), "clob_prices_history", [(p["t"], p["p"]) for p in points])
     for name, first, scale, seconds in [
-        ("kalshi/web_download_price_history_hour.csv", 1, 100, lambda r: datetime.fromisoformat(r["timestamp"]).timestamp()),
+        (
+            "kalshi/web_download_price_history_hour.csv",
+            1,
+            100,
+            lambda r: datetime.fromisoformat(r["timestamp"]).timestamp(),
+        ),
         ("polymarket/web_download_price_data.csv", 2, 1, lambda r: r["Timestamp (UTC)"]),
-    ]:  # fmt: skip
+    ]:
         table, X = load(name), read_histories(SAMPLES / name)
         assert list(X.index) == sorted(list(table[0])[first:])
         for market in X.index:

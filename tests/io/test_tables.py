@@ -100,7 +100,8 @@ def test_every_container(save, tmp_path):
     untouched = pandas.copy(deep=True)
     for source in [
         frame, frame.lazy(), [frame[:3], frame[3:]], frame.cast({"market_id": pl.Categorical}),
-        pandas, pandas.set_index(["market_id", "time"]), pandas.astype(object), pandas.astype({"market_id": "category"}),
+        pandas, pandas.set_index(["market_id", "time"]), pandas.astype(object),
+        pandas.astype({"market_id": "category"}),
         tmp_path / "no extension [1]", tmp_path / "parts",
         save(frame.write_json(), "records.json"), save(frame.write_ndjson(), "lines.jsonl"),
         save(pandas.to_json(date_format="iso"), "columns.json"),
