@@ -168,13 +168,13 @@ class Preparation:
     Attributes
     ----------
     skip_flat : bool
-        A bar with no move is no period.
+        A bar with no move is no period, except one that trades right after a jump and so shows that it held.
     relative_volume : bool
         Divide volume by the mean of the positive volumes so far, so that its unit does not matter.
     initial_volatility, volatility_memory : float
         Recent volatility starts at the first, and after each move becomes ``memory * h + (1 - memory) * |move|``.
     detect_stalls : bool
-        Mark the periods in which the price only bounces within a band. There every tilt is 1, so bounces cancel.
+        Mark runs of bounces and of stray prints. There every tilt is 1, so that their moves cancel.
     """
 
     skip_flat: bool = False

@@ -13,6 +13,10 @@ namespace {
 constexpr double kVolatilityRange = 1e3;
 constexpr double kLeastLevel = 4e-3;  // 4 p (1 - p) at a price of .001
 constexpr double kStallMemory = 16;   // periods
+constexpr double kJump = 1;           // in log-odds: wider than a spread, even that from .01 to .02
+
+/// Runs from 0 at `start` to 1 at `end`.
+double ramp(double value, double start, double end) { return std::clamp((value - start) / (end - start), 0.0, 1.0); }
 
 }  // namespace
 
@@ -41,16 +45,22 @@ Period Preparer::upcoming(std::optional<double> volume) const {
           .stall = stall()};
 }
 
-// A variance ratio: the squared distance from the recent mean price, over the squared move. It is about 1/2 for
-// noise around a fixed price, and about kStallMemory / 2 for a random walk.
 double Preparer::stall() const {
-  if (periods_ < kStallMemory || move_square_ == 0) return 0;
-  return std::clamp(2 - lead_square_ / move_square_ / 0.75, 0.0, 1.0);
+  if (!preparation_.detect_stalls) return 0;
+  // Moves that average more than a jump are stray prints, not a market finding its level.
+  const double turmoil = ramp(volatility_, 0.75 * kJump, 1.5 * kJump);
+  if (periods_ < kStallMemory || move_square_ == 0) return turmoil;
+  // The squared distance from the recent mean price, over the squared move, is about 1/2 for noise around a
+  // fixed price and about kStallMemory / 2 for a random walk.
+  return std::max(turmoil, ramp(lead_square_ / move_square_, 1.5, 0.75));
 }
 
 std::optional<Period> Preparer::push(double log_odds, std::optional<double> volume) {
   std::optional<Period> period;
-  if (!preparation_.skip_flat || log_odds != log_odds_) {
+  // A model with bounce expects part of the last move to be undone. Trading on at the new price after a jump shows
+  // that it held, so that one flat bar is a period.
+  const bool holds = std::abs(previous_move_) > kJump && volume.value_or(0) > 0;
+  if (!preparation_.skip_flat || log_odds != log_odds_ || holds) {
     period = upcoming(volume);
     period->move = previous_move_ = log_odds - log_odds_;
     volatility_ += (1 - preparation_.volatility_memory) * (std::abs(period->move) - volatility_);

@@ -49,7 +49,7 @@ Model Model::market() {
                       .is_signed = true};
   };
   return Model({
-      .types = {regime("small", 0.18), regime("medium", 0.4), regime("large", 1.2)},
+      .types = {regime("quiet", 0.18), regime("busy", 0.4), regime("jump", 1.2)},
       .gate = {"log_volume", Weights::fixed({0.838, 0.154, 0.008}), {{"gamma", {0.0, 1.0, 1.0}}}},
       .dynamics = {.bounce = 0.3, .clustering = 0.7, .level = 0.3},
       .preparation = Preparation::real_bars(),
