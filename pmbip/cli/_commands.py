@@ -55,7 +55,11 @@ def fit(args: Namespace) -> int:
     if not args.quiet:
         say("note", f"fitted on {len(X):,} markets in {estimator.n_events_:,} events, and saved as {args.output}")
     with destination(None) as stream:
-        stream.write("\n".join(aligned(_flat(table)) for table in (estimator.types_, estimator.anchor_)).encode())
+        names = {"types_": "type", "anchor_": "anchor"}  # Which of them is learnt depends on the settings.
+        learnt = [
+            getattr(estimator, name).rename_axis(label) for name, label in names.items() if hasattr(estimator, name)
+        ]
+        stream.write("\n".join(aligned(_flat(table)) for table in learnt).encode())
     return SOME_MARKETS_FAILED if n_bad else DONE
 
 

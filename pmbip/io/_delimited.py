@@ -98,10 +98,10 @@ def _drop_furniture(frame: pl.DataFrame, header: list[str], reading: Reading) ->
     # Looking at one end of each row first keeps this quick on clean files.
     suspects = frame.filter(last.is_null() | (last < "!") | first.str.ends_with(header[0]))
     cells = [pl.col(str(position)).fill_null("").str.strip_chars(" \t\ufeff") for position in range(len(header))]
-    is_blank = pl.all_horizontal(cell == "" for cell in cells)
+    is_blank = pl.all_horizontal(cells[0].str.contains("^(# .*)?$"), *(cell == "" for cell in cells[1:]))
     is_header = pl.all_horizontal(cell == column for cell, column in zip(cells, header, strict=True))
     if suspects.height and len(dropped := suspects.filter(is_blank | is_header)["row"]):
-        reading.note("blank rows and repeated headers skipped", len(dropped))
+        reading.note("blank rows, comments and repeated headers skipped", len(dropped))
         frame = frame.filter(~pl.col("row").is_in(dropped.implode()))
     if frame.height > 1 and all(_UNIT.fullmatch(cell or "") for cell in frame.row(0)[1:]):
         reading.note("rows of units or totals skipped", 1)

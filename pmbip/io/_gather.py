@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from ._reading import ReadError, Reading
@@ -39,7 +40,7 @@ def gather_histories(source: Source, reading: Reading) -> Gathered:
         raise ReadError("some of the files have times and others only an order; read them separately")
     needs_prefix = reading.market_id is not None or sum(file.rows.has_local_ids for file in files) > 1
     if len(files) > 1:  # So that trades at one instant keep their order from page to page.
-        files.sort(key=lambda file: file.rows.frame.select(a=pl.min("time"), b=pl.max("time")).fill_null(0).row(0))
+        files.sort(key=lambda file: (file.rows.frame["time"].min() or 0, file.rows.frame["time"].max() or 0))
     frames = []
     for position, file in enumerate(files):
         frame = _with_ids(_oldest_first(file.rows), file.name, file.default_id)
@@ -120,23 +121,23 @@ def _read_files(source: Source, reading: Reading) -> list[_File]:
             failures.append((default, error))
     if not files:
         raise failures[0][1]
-    are_pages = reading.market_id is not None or any(file.rows.is_trades for file in files)
+    holds_trades = [reading.market_id is not None or file.rows.is_trades for file in files]
     for default, failure in failures:
-        if not are_pages:
+        if isinstance(failure, EmptyError) and all(holds_trades):  # The last page of a download.
+            reading.note("files with no rows skipped", 1, surprise=True)
+        elif not isinstance(failure, EmptyError) and any(holds_trades):  # Any market might have rows on a lost page.
+            raise failure
+        else:
             schema = {"time": pl.Int64, "row": pl.UInt32, "fault": pl.String}
             frame = pl.DataFrame([(None, 0, str(failure))], schema=schema, orient="row")
             files.append(_File(default, default, Rows(frame, has_clock=files[0].rows.has_clock)))
-        elif isinstance(failure, EmptyError):
-            reading.note("files with no rows skipped", 1, surprise=True)
-        else:  # Any market might have rows on the lost page.
-            raise failure
     return files
 
 
 def _oldest_first(rows: Rows) -> pl.DataFrame:
     """Reverse a file that runs newest first, since file order settles trades at one instant."""
-    steps = rows.frame["time"].diff()
-    falls, rises = (steps < 0).sum(), (steps > 0).sum()
+    time = rows.frame["time"].to_numpy()
+    falls, rises = np.count_nonzero(time[1:] < time[:-1]), np.count_nonzero(time[1:] > time[:-1])
     return rows.frame.reverse() if falls > rises or (falls == rises and rows.is_newest_first) else rows.frame
 
 

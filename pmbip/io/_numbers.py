@@ -47,6 +47,8 @@ def flag_improbable(table: Table, column: str, prices: pl.Series) -> None:
 
 def from_cents(table: Table, values: pl.Series, where: pl.Series) -> pl.Series:
     """Rescale some values, rounding so that 57 gives the very float that 0.57 does."""
+    if not where.any():
+        return values
     where = where.fill_null(False)
     table.reading.note("prices rescaled from cents or percent", where.sum())
     return (values / 100).round(14).zip_with(where, values)

@@ -175,6 +175,7 @@ def _read_aligned(
     _check_columns(reading)
     if isinstance(until, str) and until == "auto":
         until = "event_time" if "event_time" in markets.columns and gathered.has_clock else None
+        reading.note("markets with no event_time to cut at, kept whole", 0 if until else markets.height)
     if resolved_only:
         markets = markets.with_columns(wanted=pl.col("outcome").is_not_null())
         if not markets["wanted"].any():

@@ -198,6 +198,6 @@ def _open_pandas(name: str, frame: pd.DataFrame, reading: Reading) -> Table:
         try:
             return pl.Series(pa.array(values, from_pandas=True))
         except (pa.ArrowException, OverflowError):  # Python objects of several types.
-            return to_series(values.to_numpy(object, na_value=None).tolist())
+            return to_series([None if gap else cell for cell, gap in zip(values, values.isna(), strict=True)])
 
     return Table(name, reading, list(columns), fetch, len(frame))

@@ -1,5 +1,6 @@
 """One file or frame as named columns, whatever its format, with the means to blame a cell."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -85,6 +86,8 @@ class Table:
 
     def require(self, role: str, *names: str) -> str:
         if (column := self.find(role, *names)) is None:
+            if self.separator and not any(re.search(r"[a-zA-Z]{2}", name) for name in self.columns):
+                raise self.error("has no header; add a first line that names the columns, such as time,price,volume")
             raise self.error(f'no {role} column among {self.listing()}; name it with columns={{"{role}": "NAME"}}')
         return column
 

@@ -31,7 +31,9 @@ def is_period_number(table: Table, column: str) -> bool:
     raw = table.raw(column)
     if raw.dtype.is_temporal() or (sample := raw.drop_nulls().head(100)).dtype.is_nested():
         return False
-    numbers = sample.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False).drop_nulls()
+    if not sample.dtype.is_numeric():
+        sample = sample.cast(pl.String).str.strip_chars()
+    numbers = sample.cast(pl.Float64, strict=False).drop_nulls()
     if not len(numbers) or (numbers.abs() >= 1e7).any():
         return False
     is_day_count = numbers.is_between(30_000, 80_000).all() and re.search("(?i)date|time|day", column)

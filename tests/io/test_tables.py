@@ -184,6 +184,26 @@ def test_trades_of_several_markets_under_an_unknown_id_column():
     assert list(read_histories(frame, market_id="one").index) == ["one"]
 
 
+def test_the_takers_side_flips_nothing_in_a_market_that_averages_a_half():
+    prices = [0.22, 0.2, 0.52, 0.5, 0.8, 0.78]
+    assert (
+        history(read_histories(pl.DataFrame({"t": range(6), "side": ["yes", "no"] * 3, "price": prices})))[1] == prices
+    )
+
+
+def test_opposite_tokens_with_no_yes_among_them_are_not_mixed():
+    frame = pl.DataFrame({"game": "g", "t": range(4), "outcome": ["Reds", "Blues"] * 2, "price": [0.7, 0.3] * 2})
+    with pytest.raises(ReadError, match="opposite tokens"):
+        read_histories(frame, columns={"market_id": "game"})
+    assert list(read_histories(frame, columns={"market_id": ["game", "outcome"]}).index) == ["g:Blues", "g:Reds"]
+
+
+@pytest.mark.parametrize("header", ["time,bestBid,bestAsk", "time,no_price,n", "time,px,turnover"])
+def test_measures_are_not_taken_for_markets(save, header):
+    with pytest.raises(ReadError, match="no price column"):
+        read_histories(save(f"{header}\n{T0},0.5,0.6\n"))
+
+
 @pytest.mark.parametrize(("no_price", "yes_price"), [(0.28, 0.72), (0.72, 0.72)])
 def test_a_side_column_flips_prices_only_if_they_are_the_sides_own(no_price, yes_price):
     frame = pl.DataFrame({"time": [T0, T0 + 1], "side": ["Yes", "No"], "price": [0.7, no_price], "size": 1})

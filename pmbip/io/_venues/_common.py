@@ -115,7 +115,7 @@ def drop(table: Table, frame: pl.DataFrame, where: pl.Series, what: str, *, surp
 
 def by_market(frame: pl.DataFrame, expression: pl.Expr) -> pl.Series:
     """Evaluate an expression within each market."""
-    grouped = expression.over("market" if "market" in frame.columns else pl.lit(0))
+    grouped = expression.over("market") if "market" in frame.columns else expression
     return frame.with_columns(result=grouped)["result"]
 
 

@@ -13,6 +13,7 @@ from ._common import Rows, as_yes, by_market, drop, join_ids, read_facts
 from .candles import stamp_at_ends, without_settlements
 
 _TRADE_IDS = ("tradeid", "id", "transactionhash")
+_TOKENS = ("outcome", "token", "side", "nonusdcside", "asset", "assetid")
 _NOT_MARKETS = re.compile("side|direction|type|buy|trader|wallet|user|maker|taker|note|comment")
 
 
@@ -69,9 +70,9 @@ def histories(table: Table) -> Rows:
 
 def read_market_ids(table: Table, is_trades: bool, is_listing: bool = False) -> pl.Series | None:
     """Return the ids: a market's, joined to its contract's where the table has both."""
-    columns = table.chosen("market_id") or [table.named(*NAMES["market_id"]), table.named(*CONTRACTS)]
-    if any(columns):
-        return join_ids(*(table.text(column) for column in columns if column))
+    usual = filter(None, (table.named(*names) for names in (NAMES["market_id"], CONTRACTS)))
+    if columns := table.chosen("market_id") or list(usual):
+        return join_ids(*map(table.text, columns))
     # Among trades, `id` is the trade's and `name` the trader's. An `id` that never repeats numbers the rows.
     if not is_trades and (column := table.named("id")):
         ids = table.text(column)
@@ -141,20 +142,38 @@ def _check_one_market(table: Table, frame: pl.DataFrame) -> None:
             )
 
 
+def _are_opposite(sided: pl.DataFrame) -> bool:
+    """Tell whether neighbouring rows of different sides are far nearer to summing to one than to being equal."""
+    if not sided["is_no"].any():
+        return False
+    ordered, price = sided.sort("time", maintain_order=True), pl.col("price")
+    before = by_market(ordered, pl.when(pl.col("is_no") != pl.col("is_no").shift()).then(price.shift()))
+    return bool(ordered.select((price + before - 1).abs().sum() < 0.5 * (price - before).abs().sum()).item())
+
+
 def _orient(table: Table, frame: pl.DataFrame, is_trades: bool) -> pl.DataFrame:
     """Flip the NO rows of a table that quotes each row in its own token.
 
-    A yes/no column may instead be the market's result, or the taker's side beside a YES price. It names the
-    token only if a market's YES and NO prices are nearer to summing to one than to being equal.
+    A yes/no column may instead be the market's result, or the taker's side beside a YES price, so the
+    prices decide.
     """
-    for column in filter(None, map(table.named, ("outcome", "token", "side", "nonusdcside"))):
-        if not table.text(column).head(20).str.contains(r"(?i)^\s*(yes|no|token[12])\s*$").any():
+    for column in filter(None, map(table.named, _TOKENS)):
+        sample = table.text(column).head(100).drop_nulls()
+        if column in table.chosen("market_id") or sample.str.contains(r"(?i)^\s*(buy|sell)").any():
             continue
-        sided = frame.with_columns(is_no=table.words(column).is_in(["no", "token2"]))
-        yes = by_market(sided, pl.col("price").filter(~pl.col("is_no")).mean())
-        no = by_market(sided, pl.col("price").filter(pl.col("is_no")).mean())
-        if name_key(column) == "nonusdcside" or (yes + no - 1).abs().sum() < (yes - no).abs().sum():
-            frame = frame.with_columns(price=as_yes(table, frame["price"], sided["is_no"]))
-            is_mirror = sided["is_no"] & yes.is_not_null() & (not is_trades)
-            return drop(table, frame, is_mirror, "NO bars dropped where YES bars are given")
+        is_named = sample.str.contains(r"(?i)^\s*(yes|no|token[12])\s*$").any()
+        sided = frame.with_columns(token=table.words(column))
+        token = pl.col("token")
+        is_no = by_market(sided, token.is_in(["no", "token2"]) if is_named else token != token.first())
+        sided = sided.with_columns(is_no=is_no)
+        if name_key(column) != "nonusdcside" and not _are_opposite(sided):
+            continue
+        if not is_named:
+            raise table.error(
+                f"a market's rows quote opposite tokens, told apart by {column!r}, and none is called Yes or No; "
+                f"keep one token's rows, or add {column!r} to the market's id with columns="
+            )
+        frame = frame.with_columns(price=as_yes(table, frame["price"], is_no))
+        is_mirror = is_no & by_market(sided, ~pl.col("is_no").all()) & (not is_trades)
+        return drop(table, frame, is_mirror, "NO bars dropped where YES bars are given")
     return frame

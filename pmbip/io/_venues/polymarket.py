@@ -1,5 +1,6 @@
 """Polymarket: price histories (both versions), trades, the web download, and Gamma and CLOB markets."""
 
+import numpy as np
 import polars as pl
 
 from .._numbers import read_numbers, read_prices, read_volumes
@@ -62,6 +63,8 @@ def _points(table: Table, time: str, price: str) -> pl.DataFrame:
 
 def _without_payouts(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
     """Drop a closing run of exact 0s or 1s, at which no token trades."""
+    if not np.isin(frame["price"].to_numpy(), (0, 1)).any():
+        return frame
     last_quote = pl.col("time").filter(~pl.col("price").is_in([0.0, 1.0])).max()
     return drop(
         table,

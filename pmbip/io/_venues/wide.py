@@ -1,5 +1,7 @@
 """A time column and one column of prices a market, as Kalshi's and Polymarket's sites download them."""
 
+import re
+
 import polars as pl
 
 from .._names import KNOWN, NAMES, name_key
@@ -9,10 +11,19 @@ from .._times import is_period_number
 from ._common import Rows, required_times
 
 
+_MEASURE = re.compile(r"(?i)(\w*_)?(price|px|bid|ask|spread|odds|volume|vol|turnover|liquidity)(_\w*)?")
+
+
+def _names_a_measure(column: str) -> bool:
+    """Tell a long table's column, such as "best_bid", from a market's name, such as "B" or "Price above 5"."""
+    key = name_key(column)
+    return (len(key) > 1 and key in KNOWN) or bool(_MEASURE.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", column)))
+
+
 def histories(table: Table, unit: str | None = None) -> Rows | None:
     time_column = table.find("time")
     others = [c for c in table.columns if c != time_column and name_key(c) not in NAMES["time"]]
-    is_long = any(len(key := name_key(column)) > 1 and key in KNOWN for column in others)
+    is_long = any(map(_names_a_measure, others))
     is_long |= any(table.chosen(role) for role in ("market_id", "volume", "size", "log_odds"))
     if is_long or table.find("price") or time_column is None or is_period_number(table, time_column):
         return None
