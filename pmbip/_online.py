@@ -128,7 +128,9 @@ class OnlinePosterior:
         if self._source.forecaster is None:
             return self.posterior
         with self._lock:
-            return float(self._source.probability(self._stream.posterior_log_odds, self._stream.last_log_odds))
+            return float(
+                _core.forecast(self._source.forecaster, self._stream.posterior_log_odds, self._stream.last_log_odds)
+            )
 
     def evidence(self) -> "pd.Series[Any]":
         """The market's row of `infer`, or of the estimator's ``evidence``."""
@@ -145,7 +147,7 @@ class OnlinePosterior:
     def _table(self, records: NDArray[Any]) -> pd.DataFrame:
         table = evidence_table(records, _ONE_MARKET)
         if self._source.forecaster is not None:
-            forecast = self._source.probability(records["posterior_log_odds"], records["last_log_odds"])
+            forecast = _core.forecast(self._source.forecaster, records["posterior_log_odds"], records["last_log_odds"])
             table.insert(0, "probability", forecast)
         return table
 

@@ -94,7 +94,9 @@ def posterior_path(
         {name: points[name] for name in ("price", "posterior", "log_bf", "log_bf_se", "information_gain")}
     )
     if source.forecaster is not None:
-        table.insert(1, "probability", source.probability(points["posterior_log_odds"], points["log_odds"]))
+        table.insert(
+            1, "probability", _core.forecast(source.forecaster, points["posterior_log_odds"], points["log_odds"])
+        )
     rows = np.repeat(np.arange(len(packed)), packed.lengths)
     bars = np.arange(len(rows)) - (np.cumsum(packed.lengths) - packed.lengths)[rows]
     return _bar_table(table, frame, packed.lengths, rows, bars)

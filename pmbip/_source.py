@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import ArrayLike
-
+from . import _core
 from ._histories import OutcomePrior
-from ._model import Floats, LatentTypeModel, resolve_model
+from ._model import LatentTypeModel, resolve_model
 
 # None for the default model, a LatentTypeModel, or a fitted MarketOutcomeEstimator, frozen or not.
 ModelSource: TypeAlias = Any
@@ -17,16 +15,8 @@ ModelSource: TypeAlias = Any
 class Source:
     model: LatentTypeModel
     outcome_prior: OutcomePrior
-    #: A fitted estimator's ``_core.Forecaster``; None for a plain model.
-    forecaster: Any = None
-
-    def probability(self, posterior_log_odds: ArrayLike, last_log_odds: ArrayLike) -> Floats:
-        """The fitted estimator's forecast that YES wins."""
-        from scipy.special import expit
-
-        intercept, slope, trust = self.forecaster.anchor
-        last, posterior = np.asarray(last_log_odds), np.asarray(posterior_log_odds)
-        return np.asarray(expit(intercept + (slope - trust) * last + trust * posterior))
+    #: What a fitted estimator learnt; None for a plain model.
+    forecaster: _core.Forecaster | None = None
 
 
 def resolve_source(model: ModelSource, outcome_prior: OutcomePrior | None = None) -> Source:

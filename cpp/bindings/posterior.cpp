@@ -1,6 +1,7 @@
 #include "pmbip/posterior.hpp"
 
 #include "bindings.hpp"
+#include "pmbip/forecaster.hpp"
 #include "pmbip/online.hpp"
 
 namespace pmbip::bindings {
@@ -82,6 +83,10 @@ void register_posterior(py::module_& module) {
   });
   module.def("posterior_path", &path);
   module.def("type_probabilities", &types);
+  module.def("forecast",
+             py::vectorize([](const Forecaster* forecaster, double posterior_log_odds, double last_log_odds) {
+               return sigmoid(forecaster->anchor(posterior_log_odds, last_log_odds));
+             }));
   register_stream(module);
 }
 

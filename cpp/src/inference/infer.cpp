@@ -35,13 +35,11 @@ std::uint64_t history_seed(std::uint64_t seed, Periods periods) {
 double total(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
 
 /// With no period the posterior is the prior; with no free parameter it is one point.
-Marginals solve_exactly(const Model& model, std::span<const Period> periods, const Options& options,
-                        Sample* sample) {
+Marginals solve_exactly(const Model& model, std::span<const Period> periods, const Options& options, Sample* sample) {
   Marginals marginals;
   if (!periods.empty()) {
     const std::vector<double> theta = model.parameters_at({}, 1);
-    for (const int y : {0, 1})
-      marginals.elbo[y] = marginals.log_m[y] = total(model.log_density(periods, theta, y));
+    for (const int y : {0, 1}) marginals.elbo[y] = marginals.log_m[y] = total(model.log_density(periods, theta, y));
     marginals.evaluations = periods.size();
   }
   if (sample != nullptr) {
@@ -63,8 +61,8 @@ double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::
 
 }  // namespace
 
-Marginals detail::solve(const Model& model, std::span<const Period> periods, const Options& options,
-                        Team& team, Sample* sample) {
+Marginals detail::solve(const Model& model, std::span<const Period> periods, const Options& options, Team& team,
+                        Sample* sample) {
   if (periods.empty() || model.dimension() == 0) return solve_exactly(model, periods, options, sample);
   const std::vector<FastPeriod> fast = narrow(periods);
   const Problem problem{model.layout(), fast, options, history_seed(options.seed, fast), team};
@@ -73,9 +71,12 @@ Marginals detail::solve(const Model& model, std::span<const Period> periods, con
       return adaptive_importance(problem, sample);
     case Method::smc:
       return sequential_monte_carlo(problem, sample);
-    default:
-      throw std::invalid_argument("this method is not implemented");
+    case Method::laplace:
+      return laplace(problem, sample);
+    case Method::vi:
+      break;
   }
+  return variational(problem, sample);
 }
 
 Evidence detail::conclude(double prior_log_odds, double last_log_odds, std::size_t periods, bool lacks_volume,
@@ -120,15 +121,14 @@ double detail::market_nanoseconds(std::span<const History> histories) {
 
 Method parse_method(std::string_view name) {
   const auto position = std::ranges::find(kMethodNames, name) - kMethodNames.begin();
-  require(position < std::ssize(kMethodNames), "method must be 'auto', 'smc', 'laplace' or 'vi', not '", name,
-          "'");
+  require(position < std::ssize(kMethodNames), "method must be 'auto', 'smc', 'laplace' or 'vi', not '", name, "'");
   return static_cast<Method>(position);
 }
 
 void validate(const Options& options) {
   require(options.tol > 0, "tol must be positive, not ", options.tol);
-  require(options.max_draws >= 1024 && options.max_draws <= kMostDraws, "max_draws must lie in [1024, ",
-          kMostDraws, "], not ", options.max_draws);
+  require(options.max_draws >= 1024 && options.max_draws <= kMostDraws, "max_draws must lie in [1024, ", kMostDraws,
+          "], not ", options.max_draws);
   require(options.n_particles >= 64 && options.n_particles <= kMostParticles, "n_particles must lie in [64, ",
           kMostParticles, "], not ", options.n_particles);
 }
@@ -142,8 +142,7 @@ std::string describe_status(unsigned status) {
 }
 
 double information_gain(double posterior_log_odds, double prior_log_odds) {
-  const double yes =
-      sigmoid(posterior_log_odds) * (softplus(-prior_log_odds) - softplus(-posterior_log_odds));
+  const double yes = sigmoid(posterior_log_odds) * (softplus(-prior_log_odds) - softplus(-posterior_log_odds));
   const double no = sigmoid(-posterior_log_odds) * (softplus(prior_log_odds) - softplus(posterior_log_odds));
   return std::max(yes + no, 0.0);
 }
@@ -166,8 +165,7 @@ std::vector<Evidence> infer(const Model& model, std::span<const History> histori
   return results;
 }
 
-Evidence infer(const Model& model, const History& history, const Options& options,
-               const Execution& execution) {
+Evidence infer(const Model& model, const History& history, const Options& options, const Execution& execution) {
   return infer(model, std::span(&history, 1), options, execution).front();
 }
 

@@ -41,6 +41,8 @@ struct Marginals {
 // Each also fills `sample`, unless that is null.
 Marginals adaptive_importance(const Problem& problem, Sample* sample);
 Marginals sequential_monte_carlo(const Problem& problem, Sample* sample);
+Marginals laplace(const Problem& problem, Sample* sample);
+Marginals variational(const Problem& problem, Sample* sample);
 
 /// Runs options.method. Copes with no periods and with no free parameters, where the answer is exact.
 /// The random stream depends on options.seed and on the periods.

@@ -24,10 +24,7 @@ constexpr double kLongestStep = 1.5;
 class Climber {
  public:
   Climber(const VectorXd& start, double tolerance)
-      : trial(start),
-        at(start),
-        tolerance_(tolerance),
-        inverse_(MatrixXd::Identity(start.size(), start.size())) {}
+      : trial(start), at(start), tolerance_(tolerance), inverse_(MatrixXd::Identity(start.size(), start.size())) {}
 
   /// Takes the value and gradient at `trial`, and sets the next trial.
   void observe(double trial_value, const VectorXd& trial_gradient) {
@@ -35,8 +32,7 @@ class Climber {
     const bool finite = std::isfinite(trial_value) && trial_gradient.allFinite();
     if (!first && !(finite && trial_value >= value + 1e-4 * expected_)) {
       // The top of the parabola through the two values and the slope, kept to a sensible share of the step.
-      const double share =
-          finite ? std::clamp(0.5 * expected_ / (expected_ + value - trial_value), 0.1, 0.5) : 0.1;
+      const double share = finite ? std::clamp(0.5 * expected_ / (expected_ + value - trial_value), 0.1, 0.5) : 0.1;
       step_ *= share;
       expected_ *= share;
       done = expected_ < 0.01 * tolerance_;
@@ -165,6 +161,7 @@ void Objective::evaluate(const Lanes* point, double* value, Lanes* gradient, Tea
   };
   std::size_t periods = 0;
   for (const Term& term : terms) periods += term.periods.size();
+  evaluations += kLanes * periods;
   team.split(runs, 4 * block_nanoseconds(periods / std::max<std::size_t>(runs, 1)),
              [&](std::size_t begin, std::size_t end) {
                Values part;
@@ -175,8 +172,8 @@ void Objective::evaluate(const Lanes* point, double* value, Lanes* gradient, Tea
                    if (gradient == nullptr && term.weights == nullptr) {
                      kernel.log_likelihood(model, theta.block(0), term.periods, term.outcome, part.data());
                    } else {
-                     kernel.gradient(model, theta.block(0), term.periods, term.weights, term.outcome,
-                                     part.data(), by_theta.block(0));
+                     kernel.gradient(model, theta.block(0), term.periods, term.weights, term.outcome, part.data(),
+                                     by_theta.block(0));
                      add_rows(by_theta.block(0), run_gradients.block(run));
                    }
                    std::ranges::transform(part, run_values[run], run_values[run].begin(), std::plus{});
@@ -206,8 +203,7 @@ std::vector<std::size_t> threshold_coordinates(const Layout& model) {
     for (std::size_t j = 0; j < model.scalars.size(); ++j) {
       const std::size_t latent = model.sticks.size() + j;
       const auto& population = model.spec.population;
-      const bool moves =
-          population ? population->factor[latent * model.dimension + column] != 0 : latent == column;
+      const bool moves = population ? population->factor[latent * model.dimension + column] != 0 : latent == column;
       if (!moves || model.domains[model.scalars[j].row].role != Role::threshold) continue;
       coordinates.push_back(column);
       break;

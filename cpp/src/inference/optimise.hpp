@@ -21,6 +21,7 @@ struct Objective {
   const Layout& model;
   std::vector<Term> terms;
   double prior_weight = 1;
+  mutable std::uint64_t evaluations = 0;  ///< Draws times periods spent so far. So threads may not share an Objective.
 
   /// For one block: kLanes values and, unless `gradient` is null, their derivatives by the point.
   void evaluate(const Lanes* point, double* value, Lanes* gradient, Team& team) const;

@@ -1,0 +1,34 @@
+// The modes of one outcome's posterior, each with its Gaussian approximation. Laplace and VI start from them.
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <vector>
+
+#include "inference/method.hpp"
+#include "inference/proposal.hpp"
+
+namespace pmbip::detail {
+
+struct Mode {
+  Eigen::VectorXd point;
+  /// Minus the log posterior's Hessian, made positive definite. A threshold has no curvature, so it has its
+  /// mean in `point` and the inverse of its variance here.
+  Eigen::MatrixXd precision;
+  double log_mass = 0;  ///< Its part of log m_y.
+
+  [[nodiscard]] Cluster cluster(double weight) const;
+};
+
+struct Modes {
+  std::vector<Mode> found;  ///< Heaviest first; never empty.
+  double log_m = 0;         ///< The log of their total mass: Laplace's estimate.
+  std::uint64_t evaluations = 0;
+
+  /// Appends each mode's Gaussian, weighted by its share of the mass.
+  void append_clusters(std::vector<Cluster>& clusters) const;
+};
+
+Modes find_modes(const Problem& problem, int outcome);
+
+}  // namespace pmbip::detail
