@@ -239,18 +239,29 @@ class PopulationFitter {
     for (std::size_t fold = 0; fold < kFolds; ++fold) {
       fit_.mean_without[fold](smooth_) = mean_ + newton_step(total(marginals_, fold));
     }
-    // Real markets never follow the model exactly. So in each direction the covariance is the larger of the
-    // model's own and the sandwich estimate, clustered by event.
-    MatrixXd scores = MatrixXd::Zero(size_, static_cast<Index>(training_.events));
+    fit_.covariance(smooth_, smooth_) = mean_covariance();
+  }
+
+  /// Real markets never follow the model exactly, so each direction gets the larger of two variances: the inverse
+  /// information, and the sandwich estimate clustered by event.
+  [[nodiscard]] MatrixXd mean_covariance() const {
+    MatrixXd by_event = MatrixXd::Zero(size_, static_cast<Index>(training_.events));
+    MatrixXd observed = MatrixXd::Identity(size_, size_);
     for (std::size_t i = 0; i < marginals_.size(); ++i) {
       const Example& market = training_.markets[i];
-      scores.col(static_cast<Index>(market.event)) += market.weight * marginals_[i].slope;
+      const VectorXd& score = marginals_[i].slope;
+      by_event.col(static_cast<Index>(market.event)) += market.weight * score;
+      observed += market.weight * score * score.transpose();
     }
-    const MatrixXd root = uphill_inverse(total(marginals_).curvature).llt().matrixL();
-    scores = root.transpose() * scores;
-    const MatrixXd excess =
-        map_eigenvalues(scores * scores.transpose(), [](double value) { return std::max(value, 1.0); });
-    fit_.covariance(smooth_, smooth_) = root * excess * root.transpose();
+    MatrixXd root = uphill_inverse(total(marginals_).curvature).llt().matrixL();
+    if (!spread_.isZero()) {
+      // Making each site concave overstates the information. The scores' own variance does not.
+      root *= map_eigenvalues(root.transpose() * observed * root,
+                              [](double value) { return 1 / std::sqrt(std::clamp(value, 1e-12, 1.0)); });
+    }
+    const MatrixXd scores = root.transpose() * by_event;
+    return root * map_eigenvalues(scores * scores.transpose(), [](double value) { return std::max(value, 1.0); }) *
+           root.transpose();
   }
 
   Training& training_;
