@@ -108,9 +108,7 @@ class FitSummary:
     converged: bool
     mean_covariance: list[float]
     anchor_covariance: list[float]
-    type_share: list[float]
-    type_share_se: list[float]
-    type_drift: list[float]
+    types: NDArray[Any]
 
 class Forecaster:
     model: Model

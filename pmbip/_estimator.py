@@ -198,9 +198,11 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     @property
     def types_(self) -> pd.DataFrame:
-        """Each type's share of the training moves, its mean drift toward the outcome and its role (Definition 3.1).
+        """Each type's ``share`` of the training moves, and its mean ``drift`` toward the outcome.
 
-        A role describes a regime of price moves. It says nothing about anyone's conduct.
+        ``informed``, ``noise`` and ``adversarial`` split the share by Definition 3.1: whether, at each move's
+        volume, the type drifts toward the outcome, not at all, or away from it. These are regimes of price moves,
+        and say nothing about anyone's conduct.
         """
         return _learnt.type_table(self._current())
 

@@ -22,7 +22,7 @@ def anchor_table(forecaster: _core.Forecaster) -> pd.DataFrame:
 
 
 def _require_population(forecaster: _core.Forecaster, name: str) -> None:
-    if not forecaster.summary.type_share:
+    if len(forecaster.summary.types) == 0:
         raise AttributeError(f"{name} is learnt only with pooling 'partial' or 'complete', from prices that move")
 
 
@@ -54,8 +54,7 @@ def parameter_table(forecaster: _core.Forecaster) -> pd.DataFrame:
 
 def type_table(forecaster: _core.Forecaster) -> pd.DataFrame:
     _require_population(forecaster, "types_")
-    summary = forecaster.summary
     names = [trader.name for trader in LatentTypeModel._wrap(forecaster.model).types]
-    table = pd.DataFrame(_normal_interval(summary.type_share, summary.type_share_se), index=names).clip(0, 1)
-    roles = np.array(["adversarial", "noise", "informed"])[np.sign(summary.type_drift).astype(int) + 1]
-    return table.rename(columns={"estimate": "share"}).assign(drift=summary.type_drift, role=roles)
+    table = pd.DataFrame(forecaster.summary.types, index=names)
+    shares = pd.DataFrame(_normal_interval(table.pop("share"), table.pop("share_se")), index=names).clip(0, 1)
+    return pd.concat([shares.rename(columns={"estimate": "share"}), table], axis=1)

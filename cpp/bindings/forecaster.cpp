@@ -46,15 +46,14 @@ py::tuple predict(const Forecaster& forecaster, const Histories& histories, cons
 }  // namespace
 
 void register_forecaster(py::module_& module) {
+  PYBIND11_NUMPY_DTYPE(TypeShare, share, share_se, informed, noise, adversarial, drift);
   py::class_<FitSummary>(module, "FitSummary")
       .def_readonly("markets", &FitSummary::markets)
       .def_readonly("events", &FitSummary::events)
       .def_readonly("converged", &FitSummary::converged)
       .def_readonly("mean_covariance", &FitSummary::mean_covariance)
       .def_readonly("anchor_covariance", &FitSummary::anchor_covariance)
-      .def_readonly("type_share", &FitSummary::type_share)
-      .def_readonly("type_share_se", &FitSummary::type_share_se)
-      .def_readonly("type_drift", &FitSummary::type_drift);
+      .def_property_readonly("types", [](const FitSummary& summary) { return to_array(summary.types); });
 
   py::class_<Forecaster>(module, "Forecaster")
       .def_static("fit", &fit)

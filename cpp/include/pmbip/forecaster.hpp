@@ -68,6 +68,18 @@ struct Resolved {
   std::span<const double> weights{};       ///< Relative: their scale does not matter.
 };
 
+/// The share of the training moves that one type made.
+struct TypeShare {
+  double share = 0;
+  double share_se = 0;
+  // The share split by Definition 3.1: whether, at a move's volume, the type drifts toward the outcome, not at
+  // all, or away from it.
+  double informed = 0;
+  double noise = 0;
+  double adversarial = 0;
+  double drift = 0;  ///< Its mean drift toward the outcome over those moves, in log-odds.
+};
+
 /// What a fit learnt besides the numbers that predictions use. Matrices are row-major.
 struct FitSummary {
   std::size_t markets = 0;
@@ -75,9 +87,7 @@ struct FitSummary {
   bool converged = true;
   std::vector<double> mean_covariance{};      ///< Of the population's mean; empty if none was learnt.
   std::array<double, 9> anchor_covariance{};  ///< Of (intercept, slope, trust).
-  std::vector<double> type_share{};           ///< The share of the training moves that each type made.
-  std::vector<double> type_share_se{};
-  std::vector<double> type_drift{};  ///< Each type's mean move toward the outcome (Definition 3.1).
+  std::vector<TypeShare> types{};
 };
 
 struct Forecast {

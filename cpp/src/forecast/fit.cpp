@@ -1,11 +1,10 @@
 // Forecaster::fit in three stages: the population by likelihood, the tilts by the outcomes, then the anchor.
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "forecast/population.hpp"
 #include "forecast/regression.hpp"
-#include "model/laws.hpp"
+#include "forecast/type_shares.hpp"
 #include "model/layout.hpp"
 #include "pmbip/forecaster.hpp"
 
@@ -76,39 +75,6 @@ void learn_tilts(Training& training, const std::vector<Index>& tilts, Population
   fit.covariance(tilts, tilts) += to_tilts * covariance * to_tilts.transpose();
 }
 
-void describe_types(Training& training, const PopulationFit& fit, FitSummary& summary) {
-  if (training.periods == 0) return;
-  const Layout& model = training.model.layout();
-  const auto types = std::ssize(model.types);
-  Random random;
-  std::normal_distribution<> normal;
-  // The mean itself, then draws from its uncertainty.
-  MatrixXd points = MatrixXd::NullaryExpr(fit.mean.size(), 4 * kLanes, [&] { return normal(random); });
-  points.col(0).setZero();
-  points = map_eigenvalues(fit.covariance, [](double value) { return std::sqrt(std::max(value, 0.0)); }) * points;
-  const Probes probes(training.model, points.colwise() + fit.mean);
-  const std::vector<double> theta = training.model.parameters_at({fit.mean.data(), model.latent()}, 1);
-
-  MatrixXd counts(types * points.cols(), training.markets.size());
-  MatrixXd drifts = MatrixXd::Zero(types, counts.cols());
-  training.for_each([&](const Example& market, std::size_t i) {
-    const auto column = static_cast<Index>(i);
-    counts.col(column) = market.weight * probes.type_counts(market.periods, market.outcome).reshaped();
-    std::vector<TypeLaw> laws(model.types.size());
-    for (const FastPeriod& period : market.periods) {
-      type_laws_at(model, theta, convert<double>(period), laws);
-      for (Index k = 0; k < types; ++k) drifts(k, column) += market.weight * laws[static_cast<std::size_t>(k)].drift;
-    }
-  });
-  const MatrixXd made = VectorXd(counts.rowwise().sum()).reshaped(types, points.cols());
-  const double moves = made.col(0).sum();
-  for (Index k = 0; k < types; ++k) {
-    summary.type_share.push_back(made(k, 0) / moves);
-    summary.type_share_se.push_back(std::sqrt((made.row(k).array() - made(k, 0)).square().mean()) / moves);
-    summary.type_drift.push_back(drifts.row(k).sum() / moves);
-  }
-}
-
 /// Each market's posterior log-odds, under the model that `model_without` gives for its fold.
 VectorXd held_out_posteriors(Training& training, Options options,
                              const std::function<Model(std::size_t)>& model_without) {
@@ -163,7 +129,7 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
     result.model = training.model.with_population(fit->around(fit->mean));
     result.summary.converged = fit->converged;
     result.summary.mean_covariance.assign(fit->covariance.data(), fit->covariance.data() + fit->covariance.size());
-    describe_types(training, *fit, result.summary);
+    result.summary.types = share_among_types(training, *fit);
   }
   if (anchored) {
     const auto model_without = [&](std::size_t fold) {

@@ -16,6 +16,8 @@ namespace {
 constexpr int kMostNewtonSteps = 60;
 constexpr int kMostSpreadRounds = 12;
 constexpr int kThresholdRounds = 3;
+constexpr std::size_t kSamplePeriods = 50'000;
+constexpr std::size_t kSampleMarkets = 200;
 constexpr double kProbeStep = 0.02;    // For differences of single-precision gradients.
 constexpr double kLongestStep = 1;     // In any coordinate, where the prior's standard deviation is 1.
 constexpr double kSignificance = 2;    // Standard errors by which a spread must exceed 0 to be kept.
@@ -61,7 +63,7 @@ MatrixXd cubature(Index rows) {
 class PopulationFitter {
  public:
   PopulationFitter(Training& training, const std::vector<Index>& common)
-      : training_(training), sites_(training.markets.size()), marginals_(sites_.size()) {
+      : training_(training), sites_(training.markets.size()) {
     const Layout& model = training.model.layout();
     const auto latent = static_cast<Index>(model.latent());
     thresholds_ = coordinates_of(model, [&](std::size_t row) { return model.domains[row].role == Role::threshold; });
@@ -77,11 +79,14 @@ class PopulationFitter {
   }
 
   PopulationFit run(bool partial) {
+    // A sample of the markets takes most of the steps for a large fit.
+    if (training_.periods > 4 * kSamplePeriods)
+      climb(std::min(training_.periods / kSamplePeriods, sites_.size() / kSampleMarkets + 1));
     climb();
     for (int round = 0; round < kThresholdRounds && scan_thresholds(); ++round) climb();
     fit_.mean_without.fill(fit_.mean);
     if (size_ == 0) return fit_;
-    marginals_ = sites_;
+    marginals_ = std::move(sites_);  // Without a spread the two are the same.
     if (partial) learn_spread();
     conclude();
     return fit_;
@@ -100,7 +105,7 @@ class PopulationFitter {
     Site sum{mean_, -mean_, MatrixXd::Identity(size_, size_)};
     for (std::size_t i = 0; i < sites.size(); ++i) {
       const Example& market = training_.markets[i];
-      if (market.fold() == fold) continue;
+      if (market.fold() == fold || sites[i].slope.size() == 0) continue;
       sum.slope += market.weight * sites[i].slope;
       sum.curvature += market.weight * sites[i].curvature;
     }
@@ -110,22 +115,24 @@ class PopulationFitter {
   static VectorXd newton_step(const Site& site) { return limited(uphill_inverse(site.curvature) * site.slope); }
 
   /// Newton's method for one point that serves all markets. The lanes beside that point give its curvature.
-  void climb() {
-    const double negligible = 0.01 + 1e-6 * static_cast<double>(training_.periods);
+  void climb(std::size_t stride = 1) {
+    const double negligible = 0.01 + 1e-6 * static_cast<double>(training_.periods / stride);
     for (int iteration = 0; size_ > 0; ++iteration) {
       MatrixXd points = mean_.replicate(1, size_ + 1);
       points.rightCols(size_).diagonal().array() += kProbeStep;
       const Probes probes(training_.model, embed(points));
-      training_.for_each([&](const Example& market, std::size_t i) {
-        const MatrixXd slopes = probes.gradients(market.periods, market.outcome)(smooth_, all);
-        const MatrixXd change = (slopes.rightCols(size_).colwise() - slopes.col(0)) / kProbeStep;
-        sites_[i] = {mean_, slopes.col(0), -0.5 * (change + change.transpose())};
-      });
+      training_.for_each(
+          [&](const Example& market, std::size_t i) {
+            const MatrixXd slopes = probes.gradients(market.periods, market.outcome)(smooth_, all);
+            const MatrixXd change = (slopes.rightCols(size_).colwise() - slopes.col(0)) / kProbeStep;
+            sites_[i] = {mean_, slopes.col(0), -0.5 * (change + change.transpose())};
+          },
+          stride);
       fit_.converged = iteration < kMostNewtonSteps;
       if (!fit_.converged) return;
       points = along(mean_, newton_step(total(sites_)));
       const VectorXd values =
-          training_.log_likelihood(embed(points)) - 0.5 * points.colwise().squaredNorm().transpose();
+          training_.log_likelihood(embed(points), stride) - 0.5 * points.colwise().squaredNorm().transpose();
       Index best = 0;
       if (values.maxCoeff(&best) - values[0] < negligible) return;
       fit_.mean(smooth_) = mean_ = points.col(best);
@@ -217,6 +224,7 @@ class PopulationFitter {
   void learn_spread() {
     spread_ = scored_spread();
     if (spread_.isZero()) return;
+    sites_ = marginals_;
     training_.for_each(
         [&](const Example& /*market*/, std::size_t i) { sites_[i].curvature = concave(sites_[i].curvature); });
     const MatrixXd design = cubature(size_);

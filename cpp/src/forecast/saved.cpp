@@ -1,4 +1,4 @@
-// The saved format. docs/saved-models.md describes it.
+// The saved format. docs/guide-fit.md describes it.
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
@@ -16,8 +16,8 @@ using nlohmann::json;
 
 // NOLINTBEGIN(misc-use-internal-linkage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Anchor, intercept, slope, trust)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, markets, events, converged, mean_covariance, anchor_covariance,
-                                   type_share, type_share_se, type_drift)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeShare, share, share_se, informed, noise, adversarial, drift)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, markets, events, converged, mean_covariance, anchor_covariance, types)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -48,10 +48,9 @@ void check(const Forecaster& forecaster) {
   validate(forecaster.options);
   const FitSummary& summary = forecaster.summary;
   const std::size_t latent = forecaster.model.latent_names().size();
-  const std::size_t types = summary.type_share.empty() ? 0 : forecaster.model.spec().types.size();
-  require((summary.mean_covariance.empty() || summary.mean_covariance.size() == latent * latent) &&
-              summary.type_share.size() == types && summary.type_share_se.size() == types &&
-              summary.type_drift.size() == types,
+  require(summary.types.empty() ||
+              (summary.types.size() == forecaster.model.spec().types.size() &&
+               summary.mean_covariance.size() == latent * latent && forecaster.model.spec().population),
           "the summary does not match the model");
 }
 

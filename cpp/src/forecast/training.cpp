@@ -99,19 +99,31 @@ Execution Training::next_pass() {
   return reporting();
 }
 
-void Training::for_each(const std::function<void(const Example&, std::size_t)>& body) {
+void Training::for_each(const std::function<void(const Example&, std::size_t)>& body, std::size_t stride) {
   ++passes_;
-  team_.for_each(markets.size(), 4 * block_nanoseconds(periods / markets.size()),
-                 [&](std::size_t i) { body(markets[i], i); });
+  team_.for_each((markets.size() + stride - 1) / stride, 4 * block_nanoseconds(periods / markets.size()),
+                 [&](std::size_t i) { body(markets[i * stride], i * stride); });
 }
 
-VectorXd Training::log_likelihood(const MatrixXd& points) {
-  const Probes probes(model, points);
-  MatrixXd values(points.cols(), std::ssize(markets));
-  for_each([&](const Example& market, std::size_t i) {
-    values.col(static_cast<Index>(i)) = market.weight * probes.log_likelihood(market.periods, market.outcome);
+VectorXd Training::sum(Index size, const std::function<VectorXd(const Example&)>& term, std::size_t stride) {
+  // A fixed number of partial sums, so that rounding does not depend on the threads.
+  const std::size_t shards = std::min<std::size_t>(markets.size(), 256);
+  MatrixXd sums = MatrixXd::Zero(size, static_cast<Index>(shards));
+  ++passes_;
+  team_.for_each(shards, block_nanoseconds(periods / shards / stride), [&](std::size_t shard) {
+    for (std::size_t i = shard * stride; i < markets.size(); i += shards * stride) {
+      team_.check();
+      sums.col(static_cast<Index>(shard)) += markets[i].weight * term(markets[i]);
+    }
   });
-  return values.rowwise().sum();
+  return sums.rowwise().sum();
+}
+
+VectorXd Training::log_likelihood(const MatrixXd& points, std::size_t stride) {
+  const Probes probes(model, points);
+  return sum(
+      points.cols(), [&](const Example& market) { return probes.log_likelihood(market.periods, market.outcome); },
+      stride);
 }
 
 Probes::Probes(const Model& model, const MatrixXd& points)
@@ -151,22 +163,15 @@ MatrixXd Probes::gradients(Periods periods, int outcome) const {
   });
 }
 
-MatrixXd Probes::type_counts(Periods periods, int outcome) const {
-  constexpr std::size_t kStretch = 256;
-  const std::size_t types = model_.types.size();
-  MatrixXd counts = MatrixXd::Zero(static_cast<Index>(points_.size()), static_cast<Index>(types));
-  std::vector<Lanes> made(std::min(kStretch, periods.size()) * types);
+MatrixXd Probes::responsibilities(Periods periods, int outcome) const {
+  std::vector<Lanes> made(periods.size() * model_.types.size());
+  MatrixXd shares(points_.size(), made.size());
   for (std::size_t block = 0; block < points_.blocks(); ++block) {
-    for (std::size_t first = 0; first < periods.size(); first += kStretch) {
-      const Periods stretch = periods.subspan(first, std::min(kStretch, periods.size() - first));
-      kernels().responsibilities(model_, theta_.block(block), stretch, outcome, made.data());
-      for (std::size_t slot = 0; slot < stretch.size() * types; ++slot) {
-        counts.col(static_cast<Index>(slot % types)).segment<kLanes>(static_cast<Index>(block * kLanes)) +=
-            Eigen::Vector<float, kLanes>::Map(made[slot].data()).cast<double>();
-      }
-    }
+    kernels().responsibilities(model_, theta_.block(block), periods, outcome, made.data());
+    for (Index column = 0; const Lanes& lanes : made)
+      std::ranges::copy(lanes, &shares(static_cast<Index>(block * kLanes), column++));
   }
-  return counts.topRows(count_).transpose();
+  return shares.topRows(count_);
 }
 
 }  // namespace pmbip::detail

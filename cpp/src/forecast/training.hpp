@@ -37,10 +37,12 @@ class Training {
   Training(const Training&) = delete;
   Training& operator=(const Training&) = delete;
 
-  /// One pass over the markets, on the team's threads.
-  void for_each(const std::function<void(const Example&, std::size_t)>& body);
-  /// The weighted log-likelihood of all markets at each column of `points`, which lie in the latent space.
-  VectorXd log_likelihood(const MatrixXd& points);
+  /// One pass over every `stride`-th market, on the team's threads.
+  void for_each(const std::function<void(const Example&, std::size_t)>& body, std::size_t stride = 1);
+  /// The weighted sum of `term`, a vector of `size` values, over every `stride`-th market.
+  VectorXd sum(Index size, const std::function<VectorXd(const Example&)>& term, std::size_t stride = 1);
+  /// At each column of `points`, which lie in the latent space.
+  VectorXd log_likelihood(const MatrixXd& points, std::size_t stride = 1);
   /// For work that makes its own team: reports to the caller as one more pass.
   Execution next_pass();
 
@@ -66,8 +68,8 @@ class Probes {
   [[nodiscard]] VectorXd log_bayes_factor(Periods periods) const;
   /// Of the log-likelihood, a column for each point.
   [[nodiscard]] MatrixXd gradients(Periods periods, int outcome) const;
-  /// How many of the moves each type (row) made, at each point (column).
-  [[nodiscard]] MatrixXd type_counts(Periods periods, int outcome) const;
+  /// The probability that each type made each move: a row for each point, and column t * K + k.
+  [[nodiscard]] MatrixXd responsibilities(Periods periods, int outcome) const;
 
  private:
   const Layout& model_;

@@ -74,7 +74,6 @@ Model detail::for_fitting(const Model& model) {
                                                {"b3", tilt},
                                                {"c1", volume_tilt},
                                                {"c2", volume_tilt},
-                                               {"c3", volume_tilt},
                                                {"sigma1", Prior::log_uniform(0.04, 0.8)},
                                                {"sigma2", Prior::log_uniform(0.08, 2)},
                                                {"sigma3", Prior::log_uniform(0.3, 5)},
