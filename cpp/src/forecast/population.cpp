@@ -18,10 +18,11 @@ constexpr int kMostSpreadRounds = 12;
 constexpr int kThresholdRounds = 3;
 constexpr std::size_t kSamplePeriods = 50'000;
 constexpr std::size_t kSampleMarkets = 200;
-constexpr double kProbeStep = 0.02;    // For differences of single-precision gradients.
-constexpr double kLongestStep = 1;     // In any coordinate, where the prior's standard deviation is 1.
-constexpr double kSignificance = 2;    // Standard errors by which a spread must exceed 0 to be kept.
-constexpr double kNewSiteShare = 0.7;  // Damps the alternation.
+constexpr double kProbeStep = 0.02;  // For differences of single-precision gradients.
+constexpr double kLongestStep = 1;   // In any coordinate, where the prior's standard deviation is 1.
+constexpr double kSignificance = 2;  // Standard errors by which a spread must exceed 0 to be kept.
+constexpr double kSettled = 0.05;
+constexpr double kNewShare = 0.7;  // Damps the alternation.
 
 /// The log-likelihood is about slope . (z - centre) - (z - centre)' curvature (z - centre) / 2.
 struct Site {
@@ -217,8 +218,8 @@ class PopulationFitter {
         Probes(training_.model, embed(points)).gradients(market.periods, market.outcome)(smooth_, all);
     // Stein's lemma: the mean Hessian is the regression of the gradients on the points.
     const MatrixXd change = root.matrixU().solve(design * slopes.transpose()) / design.cols();
-    site = {centre, kNewSiteShare * slopes.rowwise().mean() + (1 - kNewSiteShare) * site.slope_at(centre),
-            kNewSiteShare * concave(-0.5 * (change + change.transpose())) + (1 - kNewSiteShare) * site.curvature};
+    site = {centre, kNewShare * slopes.rowwise().mean() + (1 - kNewShare) * site.slope_at(centre),
+            kNewShare * concave(-0.5 * (change + change.transpose())) + (1 - kNewShare) * site.curvature};
   }
 
   void learn_spread() {
@@ -228,15 +229,19 @@ class PopulationFitter {
     training_.for_each(
         [&](const Example& /*market*/, std::size_t i) { sites_[i].curvature = concave(sites_[i].curvature); });
     const MatrixXd design = cubature(size_);
+    Eigen::VectorXi times_dropped = Eigen::VectorXi::Zero(size_);
     for (int round = 0; round < kMostSpreadRounds; ++round) {
       training_.for_each([&](const Example& market, std::size_t i) { recentre(market, sites_[i], design); });
       marginalise();
-      const VectorXd step = newton_step(total(marginals_));
+      const VectorXd step = kNewShare * newton_step(total(marginals_));
       mean_ += step;
       for (Site& marginal : marginals_) marginal.slope = marginal.slope_at(mean_);
-      const VectorXd change = scored_spread() - spread_;
+      const VectorXd scored = scored_spread();
+      // A spread on the edge of significance would come and go for ever, so the second time it goes is the last.
+      std::erase_if(may_vary_, [&](Index i) { return spread_[i] > 0 && scored[i] == 0 && ++times_dropped[i] == 2; });
+      const VectorXd change = (scored.array() > 0).select(kNewShare * (scored - spread_), -spread_);
       spread_ += change;
-      if (round > 0 && std::max(step.lpNorm<Eigen::Infinity>(), change.lpNorm<Eigen::Infinity>()) < 0.03) break;
+      if (round > 0 && std::max(step.lpNorm<Eigen::Infinity>(), change.lpNorm<Eigen::Infinity>()) < kSettled) break;
     }
     marginalise();
   }
