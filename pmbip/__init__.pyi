@@ -1,5 +1,6 @@
 from ._backtest import BacktestResult as BacktestResult
 from ._backtest import backtest as backtest
+from ._compare import compare_models as compare_models
 from ._draws import PosteriorDraws as PosteriorDraws
 from ._draws import posterior_draws as posterior_draws
 from ._estimator import MarketOutcomeEstimator as MarketOutcomeEstimator

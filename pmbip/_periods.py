@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._histories import Histories, OutcomePrior, as_frame, pack
 from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, make_options
+from ._labels import check_aligned
 from ._model import to_outcomes
 from ._run import RandomState, running
 from ._source import ModelSource, resolve_source
@@ -24,7 +25,7 @@ def _bar_index(markets: "pd.Index[Any]", rows: Integers, bars: Integers) -> pd.M
     return pd.MultiIndex(
         levels=[*outer.levels, np.arange(bars.max(initial=-1) + 1)],
         codes=[*(np.asarray(codes)[rows] for codes in outer.codes), bars],
-        names=["market_id" if outer.names == [None] else outer.names[0], *outer.names[1:], "bar"],
+        names=[*outer.names, "bar"],
     )
 
 
@@ -140,6 +141,8 @@ def type_probabilities(
     options = make_options(method, tol, n_particles, max_draws, random_state)
     frame = as_frame(X)
     packed = pack(frame, source.outcome_prior)
+    if np.ndim(outcome) > 0:
+        check_aligned(frame, outcome, "outcome")
     outcomes = [] if outcome is None else to_outcomes(outcome, len(packed))
     with running(n_jobs) as run:
         records, bars, values = _core.type_probabilities(source.model._core, packed.core, outcomes, options, run)

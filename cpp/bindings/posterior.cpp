@@ -1,6 +1,7 @@
 #include "pmbip/posterior.hpp"
 
 #include "bindings.hpp"
+#include "pmbip/compare.hpp"
 #include "pmbip/forecaster.hpp"
 #include "pmbip/online.hpp"
 
@@ -49,6 +50,20 @@ py::tuple types(const Model& model, const Histories& histories, const Array<int>
   return py::make_tuple(to_array(std::move(evidence)), to_array(std::move(bars)), to_array(std::move(probability)));
 }
 
+py::list compare(const std::vector<Model>& models, const Histories& histories, const Array<int>& outcomes,
+                 const Array<std::int64_t>& events, const Options& options, const Run& run) {
+  const ComparisonSet markets{histories.items, view(outcomes), view(events)};
+  py::list rows;
+  for (ModelScore& score :
+       run([&](const Execution& execution) { return compare_models(models, markets, options, execution); })) {
+    rows.append(py::dict("rank"_a = score.rank, "log_evidence"_a = score.log_evidence,
+                         "monte_carlo_se"_a = score.monte_carlo_se, "difference"_a = score.difference,
+                         "difference_se"_a = score.difference_se, "log_loss"_a = score.log_loss,
+                         "n_doubtful"_a = score.doubtful, "by_market"_a = to_array(std::move(score.by_market))));
+  }
+  return rows;
+}
+
 void update(OnlinePosterior& stream, const Array<double>& levels, bool priced,
             const std::optional<Array<double>>& volume, const Run& run) {
   History bars;
@@ -83,6 +98,7 @@ void register_posterior(py::module_& module) {
   });
   module.def("posterior_path", &path);
   module.def("type_probabilities", &types);
+  module.def("compare_models", &compare);
   module.def("forecast",
              py::vectorize([](const Forecaster* forecaster, double posterior_log_odds, double last_log_odds) {
                return sigmoid(forecaster->anchor(posterior_log_odds, last_log_odds));

@@ -1,6 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "pmbip/compare.hpp"
 #include "pmbip/exclusive.hpp"
 #include "pmbip/execution.hpp"
 #include "pmbip/forecaster.hpp"

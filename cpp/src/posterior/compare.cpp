@@ -1,0 +1,111 @@
+#include "pmbip/compare.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "support/check.hpp"
+
+namespace pmbip {
+
+using detail::require;
+
+namespace {
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+double log_sigmoid(double x) { return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x))); }
+
+bool has_flat_bar(const History& history) {
+  for (std::size_t bar = 1; bar < history.bars(); ++bar) {
+    if (history.log_odds_at(bar) == history.log_odds_at(bar - 1)) return true;
+  }
+  return false;
+}
+
+void check(std::span<const Model> models, const ComparisonSet& markets) {
+  const std::size_t count = markets.histories.size();
+  require(!models.empty(), "there must be at least one model");
+  require(count > 0, "there must be at least one market");
+  require(markets.outcomes.empty() || markets.outcomes.size() == count,
+          "there must be one outcome for each history, or none");
+  require(markets.events.empty() || markets.events.size() == count,
+          "there must be one event for each history, or none");
+  std::ranges::for_each(markets.outcomes, detail::require_outcome);
+  validate(markets.histories);
+  const auto skips = [](const Model& model) { return model.spec().preparation.skip_flat; };
+  require(std::ranges::all_of(models, skips) || std::ranges::none_of(models, skips) ||
+              std::ranges::none_of(markets.histories, has_flat_bar),
+          "some of the models skip bars with no move and others do not, so their evidence would be about different "
+          "data; give them all the same skip_flat in their preparation");
+}
+
+/// The variance of w log m_1 + (1 - w) log m_0, whose terms may come from the same draws.
+double blend_variance(const Evidence& evidence, double w) {
+  const auto square = [](double x) { return x * x; };
+  return std::max(
+      w * square(evidence.log_m1_se) + (1 - w) * square(evidence.log_m0_se) - w * (1 - w) * square(evidence.log_bf_se),
+      0.0);
+}
+
+ModelScore score(std::span<const Evidence> results, std::span<const int> outcomes) {
+  ModelScore total{.log_loss = outcomes.empty() ? kNaN : 0};
+  double variance = 0;
+  for (std::size_t market = 0; market < results.size(); ++market) {
+    const Evidence& evidence = results[market];
+    // p(h) = p(h, y) / P(y | h) for either y; the likelier one loses no digits.
+    const bool yes = outcomes.empty() ? evidence.posterior_log_odds > 0 : outcomes[market] == 1;
+    const double sign = yes ? 1 : -1;
+    const double joint = log_sigmoid(sign * evidence.prior_log_odds) + (yes ? evidence.log_m1 : evidence.log_m0);
+    const double loss = -log_sigmoid(sign * evidence.posterior_log_odds);
+    total.log_evidence += total.by_market.emplace_back(outcomes.empty() ? joint + loss : joint);
+    total.log_loss += loss / static_cast<double>(results.size());
+    variance += blend_variance(evidence, outcomes.empty() ? evidence.posterior : outcomes[market]);
+    if ((evidence.status & (Doubt::budget | Doubt::heavy_tails | Doubt::unreliable)) != 0) total.doubtful += 1;
+  }
+  total.monte_carlo_se = std::sqrt(variance);
+  return total;
+}
+
+/// The cluster-robust standard error of the sum of the paired differences.
+double paired_error(const ModelScore& one, const ModelScore& best, std::span<const std::int64_t> events) {
+  const std::size_t count = one.by_market.size();
+  const double mean = one.difference / static_cast<double>(count);
+  std::map<std::int64_t, double> residuals;
+  for (std::size_t market = 0; market < count; ++market) {
+    const std::int64_t event = events.empty() ? static_cast<std::int64_t>(market) : events[market];
+    residuals[event] += one.by_market[market] - best.by_market[market] - mean;
+  }
+  double square = 0;
+  for (const auto& [event, residual] : residuals) square += residual * residual;
+  const auto groups = static_cast<double>(residuals.size());
+  return groups > 1 ? std::sqrt(square * groups / (groups - 1)) : kNaN;
+}
+
+}  // namespace
+
+std::vector<ModelScore> compare_models(std::span<const Model> models, const ComparisonSet& markets,
+                                       const Options& options, const Execution& execution) {
+  check(models, markets);
+  std::vector<ModelScore> scores;
+  Execution overall = execution;
+  if (execution.progress) {
+    overall.progress = [&](std::size_t done, std::size_t total) {
+      return execution.progress(scores.size() * total + done, models.size() * total);
+    };
+  }
+  for (const Model& model : models)
+    scores.push_back(score(infer(model, markets.histories, options, overall), markets.outcomes));
+
+  const ModelScore& best = *std::ranges::max_element(scores, {}, &ModelScore::log_evidence);
+  for (ModelScore& one : scores) {
+    const auto better = [&](const ModelScore& other) { return other.log_evidence > one.log_evidence; };
+    one.rank = 1 + static_cast<std::size_t>(std::ranges::count_if(scores, better));
+    one.difference = one.log_evidence - best.log_evidence;
+    one.difference_se = paired_error(one, best, markets.events);
+  }
+  return scores;
+}
+
+}  // namespace pmbip
