@@ -66,7 +66,7 @@ def compare_models(
     options = make_options(method, tol, n_particles, max_draws, random_state)
     frame = as_frame(X)
     packed = pack(frame, outcome_prior)
-    outcomes = [] if y is None else to_outcomes(one_for_each(frame, y, "y"), len(frame))
+    outcomes: ArrayLike = [] if y is None else to_outcomes(one_for_each(frame, y, "y"), len(frame))
     with running(n_jobs) as run:
         scores = _core.compare_models(cores, packed.core, outcomes, events_of(frame, event), options, run)
 

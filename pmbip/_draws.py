@@ -119,8 +119,11 @@ class PosteriorDraws:
             raise ModuleNotFoundError("to_arviz needs ArviZ: pip install arviz") from error
 
         draws = self.resample(market, outcome, n_draws=n_draws, random_state=random_state)
-        groups = {"posterior": {name: values[np.newaxis] for name, values in draws.items()}}
-        labels = {"coords": {"type": [trader.name for trader in self.model.types]}, "dims": {"omega": ["type"]}}
+        groups: dict[str, Any] = {"posterior": {name: values[np.newaxis] for name, values in draws.items()}}
+        labels: dict[str, Any] = {
+            "coords": {"type": [trader.name for trader in self.model.types]},
+            "dims": {"omega": ["type"]},
+        }
         if "posterior" in inspect.signature(arviz.from_dict).parameters:
             return arviz.from_dict(**groups, **labels)
         return arviz.from_dict(groups, **labels)

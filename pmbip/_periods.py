@@ -22,11 +22,9 @@ Integers = NDArray[np.int64]
 def _bar_index(markets: "pd.Index[Any]", rows: Integers, bars: Integers) -> pd.MultiIndex:
     """The levels of `markets` at these rows, then ``bar``."""
     outer = markets if isinstance(markets, pd.MultiIndex) else pd.MultiIndex.from_arrays([markets])
-    return pd.MultiIndex(
-        levels=[*outer.levels, np.arange(bars.max(initial=-1) + 1)],
-        codes=[*(np.asarray(codes)[rows] for codes in outer.codes), bars],
-        names=[*outer.names, "bar"],
-    )
+    levels: list[Any] = [*outer.levels, np.arange(bars.max(initial=-1) + 1)]
+    codes: list[Any] = [*(np.asarray(level)[rows] for level in outer.codes), bars]
+    return pd.MultiIndex(levels, codes, names=[*outer.names, "bar"])
 
 
 def _times(frame: pd.DataFrame, lengths: Integers, rows: Integers, bars: Integers) -> Any:
@@ -141,9 +139,9 @@ def type_probabilities(
     options = make_options(method, tol, n_particles, max_draws, random_state)
     frame = as_frame(X)
     packed = pack(frame, source.outcome_prior)
-    if np.ndim(outcome) > 0:
+    if isinstance(outcome, pd.Series):
         check_aligned(frame, outcome, "outcome")
-    outcomes = [] if outcome is None else to_outcomes(outcome, len(packed))
+    outcomes: ArrayLike = [] if outcome is None else to_outcomes(outcome, len(packed))
     with running(n_jobs) as run:
         records, bars, values = _core.type_probabilities(source.model._core, packed.core, outcomes, options, run)
     names = [trader.name for trader in source.model.types]
