@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import active_histories
 
 import pmbip
 
@@ -32,12 +33,7 @@ def clocked(function, *args, **options):
 
 
 def simulated(args, horizon):
-    """At the paper's true values, or from the market model's prior. The volumes let the manipulator act."""
-    model = getattr(pmbip.LatentTypeModel, args.model)()
-    X, _ = pmbip.simulate(
-        args.markets, horizon, model=model, volume=lambda rng, size: rng.gamma(2, 2, size), random_state=args.seed
-    )
-    return model, X
+    return getattr(pmbip.LatentTypeModel, args.model)(), active_histories(args.markets, horizon, args.seed)
 
 
 def fresh_references(args):

@@ -5,7 +5,6 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <unsupported/Eigen/SpecialFunctions>
 
 #include "inference/optimise.hpp"
@@ -18,8 +17,6 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-/// The starts are the best kLanes of this many prior draws.
-constexpr std::size_t kCandidates = 128;
 /// Of the Hessian's central differences, in prior standard deviations.
 constexpr double kDifferenceStep = 0.01;
 /// The prior alone gives 1. Much less holds only near the point, as the likelihood is bounded.
@@ -65,23 +62,28 @@ class LogPosterior {
   Team& team_;
 };
 
-template <class Values>
-std::vector<std::size_t> best_first(const Values& values) {
-  std::vector<std::size_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{},
-                           [&](std::size_t i) { return std::isnan(values[i]) ? -HUGE_VAL : values[i]; });
-  return order;
-}
+struct Peak {
+  VectorXd point;
+  double height;
+};
 
-Draws starts(LogPosterior& posterior, std::size_t dimension, std::uint64_t key) {
-  Draws candidates(dimension, kCandidates);
-  for (std::size_t block = 0; block < candidates.blocks(); ++block)
-    kernels().normals(derive(key, block), dimension, candidates.block(block));
-  const std::vector<std::size_t> order = best_first(posterior(LogPosterior::columns(candidates)));
-  Draws chosen(dimension, kLanes);
-  for (std::size_t lane = 0; lane < kLanes; ++lane) chosen.copy_draw(lane, candidates, order[lane]);
-  return chosen;
+/// Climbs from kLanes prior draws, highest first. A threshold's best value can be a narrow one, which hides the
+/// peaks that the rest of its range has. So the peaks before the search over thresholds are kept too.
+std::vector<Peak> climb(const LogPosterior& posterior, std::uint64_t key, Team& team) {
+  Draws points(posterior.objective.model.dimension, kLanes);
+  kernels().normals(key, points.rows(), points.block(0));
+  std::vector<Peak> peaks;
+  const auto reach = [&](int threshold_grid) {
+    const std::vector<double> heights =
+        maximise(posterior.objective, points, {.tolerance = 3e-3, .threshold_grid = threshold_grid}, team);
+    const MatrixXd tops = LogPosterior::columns(points);
+    for (Index lane = 0; lane < tops.cols(); ++lane)
+      peaks.push_back({tops.col(lane), std::isnan(heights[lane]) ? -HUGE_VAL : heights[lane]});
+  };
+  reach(0);
+  if (!posterior.thresholds.empty()) reach(Search{}.threshold_grid);
+  std::ranges::stable_sort(peaks, std::greater{}, &Peak::height);
+  return peaks;
 }
 
 /// Central differences of the exact gradient. Thresholds get the prior's curvature.
@@ -199,20 +201,16 @@ void Modes::append_clusters(std::vector<Cluster>& clusters) const {
 
 Modes find_modes(const Problem& problem, int outcome) {
   LogPosterior posterior(problem, outcome);
-  Draws tops = starts(posterior, problem.model.dimension, derive(problem.seed, static_cast<std::uint64_t>(outcome)));
-  const std::vector<double> values = maximise(posterior.objective, tops, {.tolerance = 3e-3}, problem.team);
-  const MatrixXd points = LogPosterior::columns(tops);
-
   Modes modes;
   std::vector<double> heights;
-  for (const std::size_t lane : best_first(values)) {
-    if (!heights.empty() && !(values[lane] > heights[0] - kNegligible)) break;
-    const VectorXd point = points.col(static_cast<Index>(lane));
-    if (std::ranges::any_of(modes.found,
-                            [&](const Mode& known) { return square_distance(known, point, posterior.thresholds) < 1; }))
-      continue;
-    modes.found.push_back(expand(posterior, point, values[lane]));
-    heights.push_back(values[lane]);
+  for (const Peak& peak : climb(posterior, derive(problem.seed, static_cast<std::uint64_t>(outcome)), problem.team)) {
+    if (!heights.empty() && peak.height < heights[0] - kNegligible) break;
+    const auto holds_peak = [&](const Mode& known) {
+      return square_distance(known, peak.point, posterior.thresholds) < 1;
+    };
+    if (std::ranges::any_of(modes.found, holds_peak)) continue;
+    modes.found.push_back(expand(posterior, peak.point, peak.height));
+    heights.push_back(peak.height);
   }
 
   // Where the Gaussians overlap, each keeps its share of their sum at its own peak, so no mass counts twice.
