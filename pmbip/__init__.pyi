@@ -24,6 +24,13 @@ from ._priors import LogUniform as LogUniform
 from ._priors import TruncatedNormal as TruncatedNormal
 from ._priors import Uniform as Uniform
 from ._simulate import simulate as simulate
+from .diagnostics import InformationGainAnalyzer as InformationGainAnalyzer
+from .diagnostics import KLGapAnalyzer as KLGapAnalyzer
+from .diagnostics import StabilityAnalyzer as StabilityAnalyzer
+from .diagnostics import effective_informativeness as effective_informativeness
+from .diagnostics import expected_information_gain as expected_information_gain
+from .diagnostics import kl_gap as kl_gap
+from .diagnostics import lipschitz_constants as lipschitz_constants
 from .io import read_histories as read_histories
 from .io import read_markets as read_markets
 from .io import read_outcomes as read_outcomes

@@ -7,6 +7,7 @@ void register_model(pybind11::module_& module);
 void register_inference(pybind11::module_& module);
 void register_posterior(pybind11::module_& module);
 void register_forecaster(pybind11::module_& module);
+void register_diagnostics(pybind11::module_& module);
 
 }  // namespace pmbip::bindings
 
@@ -17,4 +18,5 @@ PYBIND11_MODULE(_core, module) {
   register_inference(module);
   register_posterior(module);
   register_forecaster(module);
+  register_diagnostics(module);
 }

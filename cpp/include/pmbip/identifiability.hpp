@@ -1,0 +1,87 @@
+// Whether a history can reveal its outcome (sections 4.1 to 4.4, and Definition 4.3).
+//
+// Everything here is conditional on the periods' covariates; their own moves are ignored. NaN means "not applicable".
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "pmbip/infer.hpp"
+
+namespace pmbip {
+
+inline constexpr double kNotApplicable = std::numeric_limits<double>::quiet_NaN();
+
+/// The first item of Proposition 4.1 that explains a gap of 0.
+enum class Mechanism : std::uint8_t { none, confounding, symmetry, mimicry };
+
+struct GapOptions {
+  std::size_t n_starts = 32;        ///< Of the global search; rounded up to a multiple of 16.
+  std::size_t n_simulations = 0;    ///< Histories behind each error rate; 0 leaves the rates out.
+  double target_error = 0.05;       ///< The error rate that `periods_needed` reaches.
+  std::size_t max_periods = 10000;  ///< Where the search for it ends.
+};
+
+/// What is known of one true pair (outcome, theta). Divergences are in nats a period.
+struct Separation {
+  double gap = 0;            ///< Definition 4.1: the least divergence found over the prior's support.
+  double plausible_gap = 0;  ///< The same with normal priors and populations cut to their central 99.9%.
+  double kl_at_truth = 0;    ///< With the outcome flipped and the parameters kept.
+  Mechanism mechanism = Mechanism::none;
+  double two_sided = kNotApplicable;  ///< Definition 4.2: 1 or 0 where that can be proved.
+  double informativeness = 0;         ///< The mean of Definition 4.3 over the periods.
+
+  // Theorem 4.1. A period is clean if informed flow is present and nothing in the support drifts against the outcome.
+  double clean_share = 0;
+  double theorem_holds = kNotApplicable;         ///< 1 or 0, for an oriented model with a known bounce.
+  double least_informed_share = kNotApplicable;  ///< This and the next three are its constants, over clean periods.
+  double least_drift_difference = kNotApplicable;
+  double least_scale = kNotApplicable;
+  double largest_scale = kNotApplicable;
+
+  // Proposition 4.2 and Corollary 4.1 as printed, at epsilon = gap / 2. A bound of 1 or more is vacuous.
+  double radius = kNotApplicable;                   ///< An R with P(E_R^c) at most 0.01.
+  double ratio_bound = kNotApplicable;              ///< An upper bound on B_R.
+  double printed_error_level = kNotApplicable;      ///< exp(-T (gap - epsilon))
+  double printed_tail_bound = kNotApplicable;       ///< (13): on the chance of an error above that level.
+  double printed_expected_error = kNotApplicable;   ///< Corollary 4.1.
+
+  // By simulation, from an even prior.
+  double error_rate = kNotApplicable;  ///< How often the posterior favours the wrong outcome.
+  double error_rate_se = kNotApplicable;
+  double expected_error = kNotApplicable;  ///< The mean posterior of the wrong outcome.
+  double periods_needed = kNotApplicable;  ///< With the periods repeated in turn; infinite past max_periods.
+};
+
+struct Gap {
+  Separation separation;
+  std::vector<double> truth;       ///< The true parameters.
+  std::vector<double> projection;  ///< The wrong outcome's closest ones.
+};
+
+/// The periods of a volume design. Covariates other than volume are those of a quiet market at a price of one half.
+std::vector<Period> design_periods(const Model& model, std::span<const double> volume);
+
+/// `options` gives the seed, and the method of the simulated histories' posteriors.
+Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const double> theta, int outcome,
+           const GapOptions& gap_options = {}, const Options& options = {}, const Execution& execution = {});
+
+struct Identifiability {
+  Evidence evidence;
+  int outcome = 1;             ///< The one that the Bayes factor favours. Simulations are run for it alone.
+  std::array<Gap, 2> if_true;  ///< By outcome.
+};
+
+/// Each market's gaps at `theta` or, if that is empty, at the centre of its posterior under each outcome.
+std::vector<Identifiability> identifiability(const Model& model, std::span<const History> histories,
+                                             std::span<const double> theta = {}, const GapOptions& gap_options = {},
+                                             const Options& options = {}, const Execution& execution = {});
+
+/// Each type's term of Definition 4.3 (columns) at each volume (rows), which is relative if the model's volumes are.
+std::vector<double> informativeness(const Model& model, std::span<const double> volume, std::span<const double> theta);
+
+}  // namespace pmbip

@@ -1,0 +1,175 @@
+#include "pmbip/identifiability.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "diagnostics/conditions.hpp"
+#include "diagnostics/error_rate.hpp"
+#include "diagnostics/fields.hpp"
+#include "diagnostics/mirror.hpp"
+#include "diagnostics/posterior.hpp"
+#include "diagnostics/projection.hpp"
+#include "model/bar_faults.hpp"
+#include "model/laws.hpp"
+#include "support/check.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+constexpr std::size_t kMostStarts = 65536;
+/// Divergences below this are rounding.
+constexpr double kRounding = 1e-12;
+/// The search runs in single precision. It has found a 0 when it is below this and a hundredth of where it began.
+constexpr double kResolution = 1e-6;
+
+double sum(std::span<const double> values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+
+void check_volumes(std::span<const double> volume) {
+  require(volume.size() <= kMaxPeriods, "a design may have ", kMaxPeriods, " periods, not ", volume.size());
+  for (std::size_t t = 0; t < volume.size(); ++t) {
+    if (!is_bar(0, false, volume[t])) throw std::invalid_argument(bar_fault(t + 1, 0, false, volume[t]));
+  }
+}
+
+/// What all the gaps of one call share.
+class GapFinder {
+ public:
+  GapFinder(const Model& model, const GapOptions& gap_options, const Options& options)
+      : gap_options_(gap_options),
+        options_(options),
+        whole_(model, support(model)),
+        plausible_(model, plausible_support(model)),
+        mirror_(Mirror::of(model.layout())) {
+    require(gap_options.n_starts >= 1 && gap_options.n_starts <= kMostStarts, "n_starts must lie in [1, ", kMostStarts,
+            "], not ", gap_options.n_starts);
+    require(gap_options.n_simulations <= kMostSimulations, "n_simulations may be at most ", kMostSimulations, ", not ",
+            gap_options.n_simulations);
+    require(gap_options.target_error > 0 && gap_options.target_error < 0.5,
+            "target_error must lie strictly between 0 and 0.5, not ", gap_options.target_error);
+    require(gap_options.max_periods >= 1 && gap_options.max_periods <= kMaxPeriods, "max_periods must lie in [1, ",
+            kMaxPeriods, "], not ", gap_options.max_periods);
+  }
+
+  Gap operator()(const Truth& truth, std::span<const Period> periods, bool simulates, Team& team) const {
+    const std::vector<double> own(truth.theta.begin(), truth.theta.end());
+    if (periods.empty()) return {{.mechanism = Mechanism::confounding, .two_sided = 0}, own, own};
+
+    Gap gap{{.gap = HUGE_VAL, .plausible_gap = HUGE_VAL}, own, {}};
+    Separation& separation = gap.separation;
+    // Returns the divergence at these parameters, and keeps them if they are the closest so far.
+    const auto consider = [&](const std::vector<double>& theta) {
+      double value = sum(divergences(truth, periods, {&theta, 1}, kFineRule, team)[0]) / static_cast<double>(periods.size());
+      if (value < std::clamp(separation.kl_at_truth / 100, kRounding, kResolution)) value = 0;
+      if (contains(plausible_.box, theta)) separation.plausible_gap = std::min(separation.plausible_gap, value);
+      if (contains(whole_.box, theta) && value < separation.gap) std::tie(separation.gap, gap.projection) = std::pair(value, theta);
+      return value;
+    };
+    const auto search = [&](const Region& region) {
+      consider(project(truth, periods, region, gap_options_.n_starts, options_.seed, team));
+    };
+    separation.kl_at_truth = consider(own);
+    const bool mirrored = mirror_ && contains(whole_.box, (*mirror_)(own)) && consider((*mirror_)(own)) == 0;
+    if (separation.gap > 0) search(whole_);
+    if (separation.plausible_gap > separation.gap) search(plausible_);
+    if (separation.gap == 0) {
+      separation.mechanism = mirrored && mirror_->preserves(whole_.box) ? Mechanism::symmetry : Mechanism::mimicry;
+      if (separation.kl_at_truth == 0) separation.mechanism = Mechanism::confounding;
+    }
+    check_conditions(truth, periods, whole_.box, separation, team);
+    bound_error(truth, periods, whole_.box, separation);
+    if (simulates && gap_options_.n_simulations > 0) {
+      simulate_error(truth, periods, gap_options_, options_, separation, team);
+    }
+    return gap;
+  }
+
+ private:
+  const GapOptions& gap_options_;
+  const Options& options_;
+  Region whole_;
+  Region plausible_;
+  std::optional<Mirror> mirror_;
+};
+
+Identifiability skipped(const Model& model) {
+  const std::vector<double> unknown(model.layout().rows(), NAN);
+  const Gap gap{{.gap = NAN, .plausible_gap = NAN, .kl_at_truth = NAN, .informativeness = NAN, .clean_share = NAN},
+                unknown,
+                unknown};
+  return {infer(model, History{}, {.skip_invalid = true}), 1, {gap, gap}};
+}
+
+}  // namespace
+
+std::vector<Period> design_periods(const Model& model, std::span<const double> volume) {
+  check_volumes(volume);
+  Preparation preparation = model.spec().preparation;
+  preparation.skip_flat = true;  // so that a flat bar counts its volume and leaves the rest as it was
+  Preparer preparer(preparation, 0);
+  std::vector<Period> periods;
+  for (const double value : volume) {
+    periods.push_back(preparer.upcoming(value));
+    preparer.push(0, value);
+  }
+  return periods;
+}
+
+Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const double> theta, int outcome,
+           const GapOptions& gap_options, const Options& options, const Execution& execution) {
+  validate(options);
+  model.check_parameters(theta);
+  require_outcome(outcome);
+  require(!periods.empty(), "a design needs at least one period");
+  for (const Period& period : periods) {
+    require(period.volume >= 0 && std::ranges::all_of(to_fields(period), [](double x) { return std::isfinite(x); }),
+            "a period's covariates must be finite, and its volume at least 0");
+  }
+  Team team(execution);
+  return GapFinder(model, gap_options, options)({model, theta, outcome}, periods, true, team);
+}
+
+std::vector<Identifiability> identifiability(const Model& model, std::span<const History> histories,
+                                             std::span<const double> theta, const GapOptions& gap_options,
+                                             const Options& options, const Execution& execution) {
+  if (!theta.empty()) model.check_parameters(theta);
+  const GapFinder find(model, gap_options, options);
+  std::vector<Identifiability> results(histories.size(), skipped(model));
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    std::array<std::vector<double>, 2> truths;
+    Marginals marginals;
+    if (theta.empty()) {
+      const SampledPosterior posterior(model, prepared.periods, options, team);
+      marginals = posterior.marginals;
+      truths = {posterior.centre(0), posterior.centre(1)};
+    } else {
+      truths.fill({theta.begin(), theta.end()});
+      for (const int y : {0, 1}) marginals.log_m[y] = sum(model.log_density(prepared.periods, theta, y));
+    }
+    Identifiability& result = results[market];
+    result.evidence = conclude(histories[market], prepared, marginals);
+    const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
+    result.if_true[y] = find({model, truths[y], y}, prepared.periods, true, team);
+    // Without dynamics, f_0(dx) = f_1(-dx) makes the two problems one.
+    const bool same = truths[0] == truths[1] && !model.layout().dynamic;
+    result.if_true[1 - y] = same ? result.if_true[y] : find({model, truths[1 - y], 1 - y}, prepared.periods, false, team);
+  });
+  return results;
+}
+
+std::vector<double> informativeness(const Model& model, std::span<const double> volume, std::span<const double> theta) {
+  check_volumes(volume);
+  model.check_parameters(theta);
+  std::vector<TypeLaw> laws(model.layout().types.size());
+  std::vector<double> terms;
+  for (const double value : volume) {
+    type_laws_at(model.layout(), theta, quiet_period(value), laws);
+    for (const TypeLaw& law : laws) terms.push_back(2 * law.share * law.drift);
+  }
+  return terms;
+}
+
+}  // namespace pmbip

@@ -1,0 +1,203 @@
+// d log m_y is the posterior mean of d log f_y, so the draws that gave log BF also give its derivatives by each
+// period's covariates. The chain rule through the preparation turns those into derivatives by the history.
+#include "diagnostics/sensitivity.hpp"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+
+#include "diagnostics/fields.hpp"
+#include "diagnostics/support.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+using Vector = Eigen::Array<float, kLanes, 1>;
+using View = Eigen::Map<const Vector>;
+
+/// Threads share runs of this many periods. Each sum stays within one run, so the threads change nothing.
+constexpr std::size_t kRun = 128;
+/// The half-width of the difference that finds a threshold's density, in its posterior standard deviations.
+constexpr double kBandwidth = 0.15;
+
+/// One outcome's draws on one run of periods. Each method adds its part of log BF, with the outcome's sign.
+class Side {
+ public:
+  Side(const Layout& model, const Cloud& cloud, Periods periods, int outcome)
+      : model_(model), cloud_(cloud), periods_(periods), outcome_(outcome), sign_(2 * outcome - 1) {}
+
+  void add_slopes(std::size_t field, Fields<double>* out) {
+    std::vector<FastPeriod> directions;
+    for (const FastPeriod& period : periods_) {
+      Fields<float> direction{};
+      direction[field] = 1;
+      if (field == kVolumeField) direction[kLogVolumeField] = 1 / (1 + period.volume);
+      directions.push_back(from_fields(direction));
+    }
+    for (std::size_t block = 0; block < cloud_.theta.blocks(); ++block) {
+      kernels().period_slopes(model_, cloud_.theta.block(block), periods_, directions.data(), outcome_, values_.data());
+      for (std::size_t t = 0; t < periods_.size(); ++t) out[t][field] += sign_ * (weights(block) * value(t)).sum();
+    }
+  }
+
+  /// A threshold with a prior has no slope in any one draw, but a higher volume switches it on in more of them.
+  void add_crossings(std::size_t row, Fields<double>* out) {
+    const Prior& prior = model_.priors[row];
+    const double reach = kBandwidth * spread(row);
+    for (std::size_t t = 0; t < periods_.size() && reach > 0; ++t) {
+      const double volume = periods_[t].volume;
+      if (volume <= prior.lower || volume >= prior.upper) continue;
+      const Interval window(std::max(volume - reach, prior.lower), std::min(volume + reach, prior.upper));
+      double total = 0;
+      Draws theta(model_.rows(), kLanes);
+      for (std::size_t block = 0; block < cloud_.theta.blocks(); ++block) {
+        const View threshold(cloud_.theta.block(block)[row].data());
+        std::copy_n(cloud_.theta.block(block), model_.rows(), theta.block(0));
+        for (const int on : {0, 1}) {
+          theta.block(0)[row].fill(on == 1 ? -1.0F : HUGE_VALF);
+          kernels().log_densities(model_, theta.block(0), periods_.subspan(t, 1), outcome_, &values_[on]);
+        }
+        // (f_on - f_off) / f, in which f is whichever of the two the draw has.
+        const Vector jump = (value(1) - value(0)).min(kLargestJump).max(-kLargestJump);
+        const Vector gain = (threshold < periods_[t].volume).select(1 - (-jump).exp(), jump.exp() - 1);
+        const auto near = threshold >= static_cast<float>(window.lower) && threshold <= static_cast<float>(window.upper);
+        total += near.select(weights(block) * gain, 0).sum();
+      }
+      out[t][kVolumeField] += sign_ * total / (window.upper - window.lower);
+    }
+  }
+
+  /// m_y without period t, over m_y, is the posterior mean of 1 / f_y(t).
+  void add_influences(Sensitivity* out) {
+    std::vector<double> top(periods_.size(), -HUGE_VAL);
+    std::vector<double> sum(periods_.size(), 0);
+    for (std::size_t block = 0; block < cloud_.theta.blocks(); ++block) {
+      kernels().log_densities(model_, cloud_.theta.block(block), periods_, outcome_, values_.data());
+      for (std::size_t t = 0; t < periods_.size(); ++t) {
+        const double highest = -value(t).minCoeff();
+        if (highest > top[t]) sum[t] *= std::exp(std::exchange(top[t], highest) - highest);
+        sum[t] += (weights(block) * (-value(t) - static_cast<float>(top[t])).max(-60).exp()).sum();
+      }
+    }
+    for (std::size_t t = 0; t < periods_.size(); ++t) out[t].influence -= sign_ * (top[t] + std::log(sum[t]));
+  }
+
+ private:
+  static constexpr float kLargestJump = 20;
+
+  [[nodiscard]] View weights(std::size_t block) const { return View(&cloud_.weights[block * kLanes]); }
+  [[nodiscard]] View value(std::size_t t) const { return View(values_[t].data()); }
+
+  [[nodiscard]] double spread(std::size_t row) const {
+    double mean = 0;
+    double square = 0;
+    for (std::size_t i = 0; i < cloud_.weights.size(); ++i) {
+      const double offset = cloud_.theta.at(row, i) - cloud_.theta.at(row, 0);
+      mean += cloud_.weights[i] * offset;
+      square += cloud_.weights[i] * offset * offset;
+    }
+    return std::sqrt(std::max(square - mean * mean, 0.0));
+  }
+
+  const Layout& model_;
+  const Cloud& cloud_;
+  Periods periods_;
+  int outcome_;
+  double sign_;
+  std::array<Lanes, kRun> values_{};
+};
+
+/// The derivative by the log-odds after one period alone, from the two preparations with them a little higher and a
+/// little lower. It follows them from that period until they agree again.
+double by_level(Preparer higher, const History& history, const Prepared& prepared,
+                std::span<const Fields<double>> slopes, std::size_t period) {
+  constexpr double kStep = 1e-6;
+  constexpr double kSettled = 1e-7;
+  constexpr std::size_t kLongestMemory = 1000;
+  Preparer lower = higher;
+  double total = 0;
+  std::size_t t = period;
+  const std::size_t end = std::min(prepared.bar.size(), period + kLongestMemory);
+  for (std::size_t bar = prepared.bar[period]; t < end; ++bar) {
+    const bool ends_period = bar == prepared.bar[t];
+    const double step = t - (ends_period ? 0 : 1) == period ? kStep : 0;
+    const auto above = higher.push(history.log_odds_at(bar) + step, history.volume_at(bar));
+    const auto below = lower.push(history.log_odds_at(bar) - step, history.volume_at(bar));
+    if (!ends_period) continue;
+    double largest = 0;
+    for (std::size_t field = 0; field < kFields && above && below; ++field) {
+      const double rate = (to_fields(*above)[field] - to_fields(*below)[field]) / (2 * kStep);
+      total += rate * slopes[t][field];
+      largest = std::max(largest, std::abs(rate));
+    }
+    if (++t > period + 2 && largest < kSettled) break;
+  }
+  return total;
+}
+
+/// A larger move lifts every later price.
+void chain_moves(const Layout& model, const History& history, const Prepared& prepared,
+                 std::span<const Fields<double>> slopes, std::span<Sensitivity> out, Team& team) {
+  for (std::size_t t = 0; t < out.size(); ++t) out[t].by_move = slopes[t][kMoveField];
+  if (!model.dynamic && !is_carried(model, kStallField)) return;
+  Preparer preparer(model.spec.preparation, history.log_odds_at(0));
+  for (std::size_t t = 0, bar = 1; t < out.size(); ++bar) {
+    if (bar == prepared.bar[t]) {
+      out[t].by_move = by_level(preparer, history, prepared, slopes, t);
+      if (++t % kRun == 0) team.check();
+    }
+    preparer.push(history.log_odds_at(bar), history.volume_at(bar));
+  }
+  for (std::size_t t = out.size(); t-- > 1;) out[t - 1].by_move += out[t].by_move;
+}
+
+/// A relative volume is v * count / total over the traded bars so far, so each volume lowers all later ones.
+void chain_volumes(const Layout& model, const History& history, const Prepared& prepared,
+                   std::span<const Fields<double>> slopes, std::span<Sensitivity> out) {
+  if (history.volume.empty()) return;
+  for (std::size_t t = 0; t < out.size(); ++t) out[t].by_volume = slopes[t][kVolumeField];
+  if (!model.spec.preparation.relative_volume) return;
+  std::vector<double> by_total(out.size(), 0);
+  double total = 0;
+  double count = 0;
+  for (std::size_t t = 0, bar = 1; t < out.size(); ++bar) {
+    const double volume = history.volume_at(bar).value_or(0);
+    total += volume;
+    count += volume > 0 ? 1 : 0;
+    if (bar != prepared.bar[t]) continue;
+    if (total > 0) by_total[t] = -out[t].by_volume * prepared.periods[t].volume / total;
+    out[t++].by_volume *= total > 0 ? count / total : 0;
+  }
+  double later = 0;
+  for (std::size_t t = out.size(); t-- > 0;) out[t].by_volume += later += by_total[t];
+}
+
+}  // namespace
+
+std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const History& history, const Prepared& prepared) {
+  const Layout& model = posterior.model.layout();
+  const std::vector<FastPeriod> periods = narrow(prepared.periods);
+  std::vector<Sensitivity> out;
+  for (std::size_t t = 0; t < periods.size(); ++t) {
+    out.push_back({prepared.bar[t], prepared.periods[t].move, history.volume_at(prepared.bar[t]).value_or(0)});
+  }
+  std::vector<Fields<double>> slopes(periods.size(), Fields<double>{});
+  const double nanoseconds = 20 * block_nanoseconds(kRun) * static_cast<double>(posterior.clouds[0].theta.blocks());
+  posterior.team.split((periods.size() + kRun - 1) / kRun, nanoseconds, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t first = begin * kRun; first < end * kRun; first += kRun) {
+      for (const int y : {0, 1}) {
+        Side side(model, posterior.clouds[y], Periods(periods).subspan(first, std::min(kRun, periods.size() - first)), y);
+        for (std::size_t field = 0; field < kFields; ++field) {
+          if (is_read(model, field)) side.add_slopes(field, &slopes[first]);
+        }
+        for (const std::size_t row : threshold_rows(model)) side.add_crossings(row, &slopes[first]);
+        side.add_influences(&out[first]);
+      }
+    }
+  });
+  chain_moves(model, history, prepared, slopes, out, posterior.team);
+  chain_volumes(model, history, prepared, slopes, out);
+  return out;
+}
+
+}  // namespace pmbip::detail

@@ -1,0 +1,178 @@
+#include "pmbip/stability.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "diagnostics/bounds.hpp"
+#include "diagnostics/sensitivity.hpp"
+#include "support/check.hpp"
+#include "support/random.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+constexpr double kMostNoise = 10;
+constexpr std::size_t kMostPerturbations = 100'000;
+constexpr Comparison kInvalid{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, Doubt::invalid};
+
+void validate(const StabilityOptions& options) {
+  require(options.noise >= 0 && options.noise <= kMostNoise, "noise must lie in [0, ", kMostNoise, "], not ",
+          options.noise);
+  require(options.volume_noise >= 0 && options.volume_noise <= kMostNoise, "volume_noise must lie in [0, ", kMostNoise,
+          "], not ", options.volume_noise);
+  require(options.n_perturbations >= 1 && options.n_perturbations <= kMostPerturbations,
+          "n_perturbations must lie in [1, ", kMostPerturbations, "], not ", options.n_perturbations);
+  const double radius = options.radius.value_or(1);
+  require(radius > 0 && radius <= kMaxLogOdds, "radius must lie in (0, ", kMaxLogOdds, "], not ", radius);
+  for (const double weight : {options.move_weight, options.volume_weight}) {
+    require(weight > 0 && std::isfinite(weight), "the distance's weights must be positive and finite, not ", weight);
+  }
+}
+
+/// All but the distance and the bound (17).
+Comparison observe(const SampledPosterior& posterior, const Evidence& evidence, std::span<const Period> other) {
+  const Shift shift = posterior.shift_to(other);
+  Comparison comparison = kInvalid;
+  comparison.log_bf = evidence.log_bf;
+  comparison.posterior = evidence.posterior;
+  comparison.change = shift.change;
+  comparison.change_se = shift.se;
+  comparison.posterior_change = sigmoid(evidence.posterior_log_odds + shift.change) - evidence.posterior;
+  comparison.posterior_bound = std::abs(shift.change) / 4;
+  comparison.status = evidence.status | shift.status;
+  return comparison;
+}
+
+/// The periods of the history with noise on its moves and volumes. Bars that are no period stay flat.
+std::vector<Period> perturb(const Model& model, const History& history, const Prepared& prepared,
+                            const StabilityOptions& options, std::uint64_t key) {
+  Random random(key);
+  std::normal_distribution<> normal;
+  Preparer preparer(model.spec().preparation, history.log_odds_at(0));
+  std::vector<Period> periods;
+  double shift = 0;
+  for (std::size_t t = 0, bar = 1; t < prepared.bar.size(); ++bar) {
+    if (bar == prepared.bar[t]) {
+      shift += options.noise * normal(random);
+      ++t;
+    }
+    std::optional<double> volume = history.volume_at(bar);
+    if (volume && options.volume_noise > 0) {
+      volume = std::min(*volume * std::exp(options.volume_noise * normal(random)), kMaxVolume);
+    }
+    if (const auto period = preparer.push(history.log_odds_at(bar) + shift, volume)) periods.push_back(*period);
+  }
+  return periods;
+}
+
+Cell cell_of(const Box& box, std::span<const Period> periods) {
+  const Period quiet = quiet_period(0);
+  return {box, periods.empty() ? std::span(&quiet, 1) : periods};
+}
+
+void add_share(Comparison& mean, const Comparison& one, double share) {
+  for (const auto member : {&Comparison::change, &Comparison::change_se, &Comparison::posterior_change,
+                            &Comparison::distance, &Comparison::bound, &Comparison::threshold_term,
+                            &Comparison::covariate_term, &Comparison::posterior_bound}) {
+    mean.*member += share * std::abs(one.*member);
+  }
+  mean.status |= one.status;
+}
+
+}  // namespace
+
+std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<const History> histories,
+                                                  const Options& options, const Execution& execution) {
+  std::vector<std::vector<Sensitivity>> results(histories.size());
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    results[market] = sensitivities(SampledPosterior(model, prepared.periods, options, team), histories[market], prepared);
+  });
+  return results;
+}
+
+std::vector<Stability> stability(const Model& model, std::span<const History> histories,
+                                 const StabilityOptions& stability_options, const Options& options,
+                                 const Execution& execution) {
+  validate(stability_options);
+  const Box box = support(model);
+  std::vector<Stability> results(histories.size(), {NAN, NAN, NAN, NAN, {NAN, NAN, NAN, NAN, NAN}, kInvalid});
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    const History& history = histories[market];
+    const SampledPosterior posterior(model, prepared.periods, options, team);
+    const Evidence evidence = conclude(history, prepared, posterior.marginals);
+    Stability result;
+    for (const Sensitivity& period : sensitivities(posterior, history, prepared)) {
+      result.move_sensitivity = std::max(result.move_sensitivity, std::abs(period.by_move));
+      result.noise_sensitivity = std::hypot(result.noise_sensitivity, period.by_move);
+      result.volume_sensitivity = std::max(result.volume_sensitivity, std::abs(period.volume * period.by_volume));
+      result.largest_influence = std::max(result.largest_influence, std::abs(period.influence));
+    }
+
+    // Each perturbation is made twice, so that one set of constants covers all and only one is held at a time.
+    const std::size_t count = stability_options.n_perturbations;
+    const auto perturbed = [&](std::size_t index) {
+      team.check();
+      return perturb(model, history, prepared, stability_options, derive(options.seed, index));
+    };
+    Cell cell = cell_of(box, prepared.periods);
+    for (std::size_t index = 0; index < count; ++index) cell.include(perturbed(index));
+    const StabilityBound bound(model.layout(), box, cell, stability_options.radius);
+    result.constants = bound.constants();
+    result.perturbed = {.log_bf = evidence.log_bf, .posterior = evidence.posterior};
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::vector<Period> other = perturbed(index);
+      Comparison one = observe(posterior, evidence, other);
+      if (other.size() == prepared.periods.size()) bound.apply(prepared.periods, other, stability_options, one);
+      add_share(result.perturbed, one, 1 / static_cast<double>(count));
+    }
+    results[market] = result;
+  });
+  return results;
+}
+
+std::vector<Comparison> compare(const Model& model, std::span<const History> histories, std::span<const History> others,
+                                const StabilityOptions& stability_options, const Options& options,
+                                const Execution& execution) {
+  validate(stability_options);
+  require(others.size() == histories.size(), histories.size(), " histories need as many others, not ", others.size());
+  if (!options.skip_invalid) validate(others);
+  const Box box = support(model);
+  std::vector<Comparison> results(histories.size(), kInvalid);
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    if (!find_fault(others[market]).empty()) return;
+    const std::vector<Period> other = prepare(model.spec().preparation, others[market]).periods;
+    const SampledPosterior posterior(model, prepared.periods, options, team);
+    results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), other);
+    if (other.size() != prepared.periods.size()) return;
+    Cell cell = cell_of(box, prepared.periods);
+    cell.include(other);
+    StabilityBound(model.layout(), box, cell, stability_options.radius)
+        .apply(prepared.periods, other, stability_options, results[market]);
+  });
+  return results;
+}
+
+std::vector<Comparison> leave_out(const Model& model, std::span<const History> histories,
+                                  std::span<const Window> windows, const Options& options, const Execution& execution) {
+  require(windows.size() == histories.size(), histories.size(), " histories need as many windows, not ", windows.size());
+  for (const Window& window : windows) {
+    require(window.first <= window.last, "a window cannot start at bar ", window.first, " and stop at ", window.last);
+  }
+  std::vector<Comparison> results(histories.size(), kInvalid);
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    std::vector<Period> rest;
+    for (std::size_t t = 0; t < prepared.bar.size(); ++t) {
+      const std::size_t bar = prepared.bar[t];
+      if (bar < windows[market].first || bar >= windows[market].last) rest.push_back(prepared.periods[t]);
+    }
+    const SampledPosterior posterior(model, prepared.periods, options, team);
+    results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), rest);
+  });
+  return results;
+}
+
+}  // namespace pmbip

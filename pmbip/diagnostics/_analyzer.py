@@ -1,0 +1,123 @@
+"""What the three analyzers share: scikit-learn's conventions, and the model or estimator behind them."""
+
+from abc import ABC, abstractmethod
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _core
+from .._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
+from .._infer import Method, make_options
+from .._model import LatentTypeModel
+from .._run import RandomState, to_seed
+from .._source import resolve_source
+
+
+def count(name: str, value: Any) -> int:
+    """An argument that the core takes as a count, and checks further."""
+    if not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
+        raise ValueError(f"{name} must be an integer of at least 0, not {value!r}")
+    return int(value)
+
+
+def number(name: str, value: Any) -> float:
+    """An argument that the core takes as a number, and checks further."""
+    if not isinstance(value, Real):
+        raise ValueError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def to_design(volume: ArrayLike) -> NDArray[np.float64]:
+    values = np.asarray(volume, float)
+    if values.ndim != 1:
+        raise ValueError(f"a design is one volume for each period, but this has shape {values.shape}")
+    return values
+
+
+class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """`analyze` gives everything that is known of each market, and `transform` the columns that serve as features."""
+
+    model: LatentTypeModel | None
+    estimator: Any
+    passthrough: bool
+    outcome_prior: OutcomePrior | None
+    method: Method
+    tol: float
+    on_error: OnError
+    n_jobs: int | None
+    random_state: RandomState
+
+    @abstractmethod
+    def analyze(self, X: Histories) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def _features(self) -> list[str]: ...
+
+    def fit(self, X: Histories, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Settle the model. Only an ``estimator`` that is not frozen learns anything, and only it needs ``y``."""
+        frame = as_frame(X)
+        source = self.model
+        if self.estimator is not None:
+            if self.model is not None:
+                raise ValueError("give a model or an estimator, not both: the estimator brings its own model")
+            source = clone(self.estimator)
+            if source is not self.estimator:  # A FrozenEstimator is its own clone.
+                if y is None:
+                    raise ValueError("the estimator needs outcomes: pass y, or wrap a fitted one in FrozenEstimator")
+                source.fit(frame, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+        resolved = resolve_source(source, self.outcome_prior)
+        self._seed = to_seed(self.random_state)
+        self._options()
+        pack(frame, resolved.outcome_prior, self.on_error)
+        self.estimator_ = source if resolved.forecaster is not None else None
+        self.model_ = resolved.model
+        self.outcome_prior_ = resolved.outcome_prior
+        self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
+        self.n_features_in_ = frame.shape[1]
+        return self
+
+    def transform(self, X: Histories) -> pd.DataFrame:
+        """The features of each market, with the index of X; after X's own columns if ``passthrough``."""
+        check_is_fitted(self)
+        frame = as_frame(X)
+        if not self.passthrough:
+            return self.analyze(frame)[self._features()]
+        if taken := [name for name in self._features() if name in frame]:
+            raise ValueError(f"X already has the column {taken[0]!r}; with passthrough=True, each analyzer goes once")
+        # set_output names the columns by position, after those of the fit.
+        if getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"]) != "default":
+            if set(frame.columns) != set(self.feature_names_in_):
+                raise ValueError(
+                    f"with set_output and passthrough, X needs the columns of the fit, {list(self.feature_names_in_)}, "
+                    f"not {list(frame.columns)}"
+                )
+            frame = frame[self.feature_names_in_]
+        table = self.analyze(frame)
+        return frame.assign(**{name: table[name].to_numpy() for name in self._features()})
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        """The columns of `transform`."""
+        check_is_fitted(self)
+        if input_features is not None and not np.array_equal(input_features, self.feature_names_in_):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        return np.asarray([*(self.feature_names_in_ if self.passthrough else ()), *self._features()], dtype=object)
+
+    def _options(self) -> _core.Options:
+        return make_options(self.method, self.tol, random_state=self._seed, on_error=self.on_error)
+
+    def _pack(self, X: Histories) -> Packed:
+        check_is_fitted(self)
+        return pack(X, self.outcome_prior_, self.on_error)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags

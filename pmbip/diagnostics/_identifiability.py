@@ -1,0 +1,250 @@
+"""The projection gap and what follows from it (sections 4.1 to 4.4), and effective informativeness."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Bunch
+
+from .. import _core
+from .._histories import Histories, OnError, OutcomePrior, Packed
+from .._infer import TOL, Method, make_options, status_column
+from .._model import Floats, LatentTypeModel, Theta, to_outcomes
+from .._run import RandomState, running
+from .._source import ModelSource, resolve_source
+from ._analyzer import Analyzer, count, number, to_design
+
+N_STARTS = 32
+TARGET_ERROR = 0.05
+MAX_PERIODS = 10_000
+
+# In the order of the core's enumeration.
+_MECHANISMS = np.array(["none", "confounding", "symmetry", "mimicry"], dtype=object)
+_SIMULATED = ("error_rate", "error_rate_se", "expected_error", "periods_needed")
+
+
+def _gap_options(n_starts: int, n_simulations: int, target_error: float, max_periods: int) -> _core.GapOptions:
+    return _core.GapOptions(
+        count("n_starts", n_starts),
+        count("n_simulations", n_simulations),
+        number("target_error", target_error),
+        count("max_periods", max_periods),
+    )
+
+
+def _one_theta(model: LatentTypeModel, theta: Theta) -> Floats:
+    vectors, shape = model._pack_theta(theta)
+    if shape:
+        raise ValueError(f"theta must hold one number for each parameter, not arrays of {shape[0]} draws")
+    return np.asarray(vectors[0])
+
+
+def _separation_table(records: NDArray[Any], simulated: bool) -> pd.DataFrame:
+    table = pd.DataFrame(records)
+    known = table["gap"].notna()
+    table["mechanism"] = np.where(known, _MECHANISMS[records["mechanism"]], None)
+    table.insert(3, "identifiable", (table["gap"] > 0).astype("boolean").where(known))
+    for name in ("two_sided", "theorem_holds"):
+        table[name] = table[name].astype("boolean")
+    vacuous = (table["printed_expected_error"] >= 1).astype("boolean").where(table["printed_expected_error"].notna())
+    table.insert(list(table.columns).index("error_rate"), "printed_is_vacuous", vacuous)
+    return table if simulated else table.drop(columns=list(_SIMULATED))
+
+
+def kl_gap(
+    volume: ArrayLike,
+    theta: Theta,
+    model: ModelSource = None,
+    outcome: int = 1,
+    *,
+    n_starts: int = N_STARTS,
+    n_simulations: int = 0,
+    target_error: float = TARGET_ERROR,
+    max_periods: int = MAX_PERIODS,
+    tol: float = 0.1,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+) -> Bunch:
+    """How close the wrong outcome can come to the truth on one volume design: Definition 4.1.
+
+    Parameters
+    ----------
+    volume : array-like of shape (T,)
+    theta : mapping
+        The true parameters. They may lie outside the prior's support.
+    model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
+        Its prior's support is what is searched. Dynamics are held as in a quiet market at a price of one half.
+    outcome : {0, 1}
+        The true outcome.
+    n_starts, n_simulations, target_error, max_periods
+        As for `KLGapAnalyzer`.
+    tol : float
+        The standard error of each simulated history's log Bayes factor.
+    n_jobs, random_state
+        As for `infer`.
+
+    Returns
+    -------
+    Bunch
+        ``gap`` and ``kl_at_truth`` in nats a period; ``theta``, the wrong outcome's closest parameters; and the rest
+        of `KLGapAnalyzer.analyze`'s findings for one outcome. What is not applicable is None.
+
+    Examples
+    --------
+    >>> volume = np.random.default_rng(0).gamma(2, 0.5, 100)
+    >>> found = pmbip.kl_gap(volume, pmbip.PAPER_THETA, model=LatentTypeModel.paper())
+    >>> found.gap < found.kl_at_truth
+    True
+    """
+    resolved = resolve_source(model).model
+    with running(n_jobs) as run:
+        records, _, projection = _core.kl_gap(
+            resolved._core,
+            to_design(volume),
+            _one_theta(resolved, theta),
+            int(to_outcomes(outcome, 1)[0]),
+            _gap_options(n_starts, n_simulations, target_error, max_periods),
+            make_options(tol=tol, random_state=random_state),
+            run,
+        )
+    (row,) = _separation_table(records, n_simulations > 0).to_dict("records")
+    closest = {name: value.tolist() for name, value in resolved._unpack_theta(projection).items()}
+    return Bunch(theta=closest, **{str(name): None if pd.isna(value) else value for name, value in row.items()})
+
+
+def effective_informativeness(volume: ArrayLike, theta: Theta, model: ModelSource = None) -> pd.DataFrame:
+    """Definition 4.3: how much further a period's mean move lies toward YES when YES is true than when NO is.
+
+    Parameters
+    ----------
+    volume : array-like of shape (n,)
+        Relative to the mean volume, if the model's are. Dynamics are held as in a quiet market at a price of one half.
+    theta : mapping
+    model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
+
+    Returns
+    -------
+    DataFrame indexed by volume
+        Each type's term, and their sum ``informativeness``. It is negative where adverse flow dominates.
+    """
+    resolved = resolve_source(model).model
+    volumes = to_design(np.atleast_1d(volume))
+    names = [trader.name for trader in resolved.types]
+    terms = _core.informativeness(resolved._core, volumes, _one_theta(resolved, theta)).reshape(-1, len(names))
+    index = pd.Index(volumes, name="volume")
+    return pd.DataFrame(np.column_stack([terms, terms.sum(axis=1)]), index, [*names, "informativeness"])
+
+
+class KLGapAnalyzer(Analyzer):
+    """Can the outcome be told from the market's periods at all? The projection gap of Definition 4.1.
+
+    The features are ``kl_gap`` (for the outcome that the history favours), ``kl_gap_yes``, ``kl_gap_no``,
+    ``plausible_gap``, ``kl_at_truth``, ``clean_share`` and ``informativeness``; with simulations also ``error_rate``
+    and ``expected_error``.
+
+    Parameters
+    ----------
+    model : LatentTypeModel, optional
+        ``LatentTypeModel.market()`` by default.
+    theta : mapping, optional
+        The true parameters. By default, the centre of each market's posterior under each outcome.
+    n_starts : int
+        Of the global search.
+    n_simulations : int
+        Histories to simulate for each error rate. Each costs about as much as `infer` on one market.
+    target_error : float
+        The error rate that ``periods_needed`` reaches.
+    max_periods : int
+        Where the search for ``periods_needed`` ends.
+    estimator : MarketOutcomeEstimator, optional
+        Stands in place of ``model``. It is cloned and fitted, unless it is a ``FrozenEstimator``.
+    passthrough : bool
+        Append the features to the histories, so that another analyzer or the estimator can follow in a ``Pipeline``.
+    outcome_prior : "first_price", a probability or the name of a column, optional
+        By default the estimator's, or the first price.
+    method, tol, on_error, n_jobs, random_state
+        As for `infer`.
+
+    Attributes
+    ----------
+    model_ : LatentTypeModel
+    estimator_ : MarketOutcomeEstimator or None
+    """
+
+    def __init__(
+        self,
+        model: LatentTypeModel | None = None,
+        *,
+        theta: Theta | None = None,
+        n_starts: int = N_STARTS,
+        n_simulations: int = 0,
+        target_error: float = TARGET_ERROR,
+        max_periods: int = MAX_PERIODS,
+        estimator: Any = None,
+        passthrough: bool = False,
+        outcome_prior: OutcomePrior | None = None,
+        method: Method = "auto",
+        tol: float = TOL,
+        on_error: OnError = "raise",
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.model = model
+        self.theta = theta
+        self.n_starts = n_starts
+        self.n_simulations = n_simulations
+        self.target_error = target_error
+        self.max_periods = max_periods
+        self.estimator = estimator
+        self.passthrough = passthrough
+        self.outcome_prior = outcome_prior
+        self.method = method
+        self.tol = tol
+        self.on_error = on_error
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def analyze(self, X: Histories) -> pd.DataFrame:
+        """Each market's findings, taking as true the outcome that its Bayes factor favours.
+
+        Returns
+        -------
+        DataFrame with the index of X
+            That ``outcome``, the gaps, the ``mechanism`` of a gap of 0, the conditions of Theorem 4.1, the paper's
+            ``printed_`` error bounds, any simulated error rates, and ``status``. What is not applicable is missing.
+        """
+        packed = self._pack(X)
+        evidence, outcomes, (records, _, _) = self._solve(packed)
+        by_outcome = records.reshape(-1, 2)
+        table = _separation_table(by_outcome[np.arange(len(packed)), outcomes], self.n_simulations > 0)
+        table.insert(0, "outcome", pd.Series(outcomes, dtype="Int64").where(table["gap"].notna()))
+        table.insert(2, "kl_gap_yes", by_outcome["gap"][:, 1])
+        table.insert(3, "kl_gap_no", by_outcome["gap"][:, 0])
+        table["status"] = status_column(evidence["status"], packed)
+        return table.rename(columns={"gap": "kl_gap"}).set_axis(packed.index)
+
+    def parameters(self, X: Histories) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        """The parameters behind `analyze`: those taken as true, and the wrong outcome's closest.
+
+        Each is a ``theta`` with one value for each market.
+        """
+        packed = self._pack(X)
+        _, outcomes, (_, truths, projections) = self._solve(packed, simulate=False)
+        shape = (len(packed), 2, len(self.model_._core.parameter_names))
+        truth, closest = (
+            self.model_._unpack_theta(vectors.reshape(shape)[np.arange(len(packed)), outcomes])
+            for vectors in (truths, projections)
+        )
+        return truth, closest
+
+    def _solve(self, packed: Packed, simulate: bool = True) -> tuple[NDArray[Any], NDArray[np.int32], "_core._Gaps"]:
+        theta = [] if self.theta is None else _one_theta(self.model_, self.theta)
+        n_simulations = self.n_simulations if simulate else 0
+        gap_options = _gap_options(self.n_starts, n_simulations, self.target_error, self.max_periods)
+        with running(self.n_jobs) as run:
+            return _core.identifiability(self.model_._core, packed.core, theta, gap_options, self._options(), run)
+
+    def _features(self) -> list[str]:
+        names = ["kl_gap", "kl_gap_yes", "kl_gap_no", "plausible_gap", "kl_at_truth", "clean_share", "informativeness"]
+        return names + (["error_rate", "expected_error"] if self.n_simulations else [])

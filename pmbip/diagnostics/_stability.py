@@ -1,0 +1,222 @@
+"""How far a change in a history can move the Bayes factor (section 4.5)."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Bunch
+
+from .. import _core
+from .._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
+from .._infer import TOL, Method, status_column
+from .._model import LatentTypeModel
+from .._periods import _bar_table
+from .._run import RandomState, running
+from .._source import ModelSource, resolve_source
+from ._analyzer import Analyzer, count, number
+from ._windows import bar_windows
+
+_LOCAL = ("move_sensitivity", "noise_sensitivity", "volume_sensitivity", "largest_influence")
+_BOUNDS = ("distance", "bound", "threshold_term", "covariate_term", "posterior_bound")
+# The core's names, and ours.
+_CONSTANTS = {
+    "radius": "radius",
+    "largest_volume": "largest_volume",
+    "move": "lipschitz_move",
+    "volume": "lipschitz_volume",
+    "jump": "threshold_jump",
+}
+
+
+def lipschitz_constants(radius: float, largest_volume: float, model: ModelSource = None) -> Bunch:
+    """The constants of Assumption 4.6: upper bounds over the prior's whole support, proved by interval arithmetic.
+
+    Parameters
+    ----------
+    radius : float
+        R: moves lie in ``[-R, R]``.
+    largest_volume : float
+        Relative to the mean volume, if the model's are. Dynamics are held as in a quiet market at a price of one half.
+    model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
+
+    Returns
+    -------
+    Bunch
+        ``move`` is L_x(R), and ``volume`` is L_v(R) between thresholds. ``jump`` is the most that the log density can
+        jump as the volume crosses them.
+    """
+    core = resolve_source(model).model._core
+    (record,) = _core.lipschitz(core, number("radius", radius), number("largest_volume", largest_volume))
+    return Bunch(**{name: float(record[name]) for name in _CONSTANTS})
+
+
+def _comparison_table(records: NDArray[Any], packed: Packed, extra: tuple[str, ...]) -> pd.DataFrame:
+    columns = {name: records[name] for name in ("posterior", "log_bf", "change", "change_se", "posterior_change")}
+    table = pd.DataFrame(columns | {name: records[name] for name in extra}, index=packed.index)
+    table.insert(1, "changed_posterior", np.clip(records["posterior"] + records["posterior_change"], 0, 1))
+    return table.assign(status=status_column(records["status"], packed))
+
+
+class StabilityAnalyzer(Analyzer):
+    """How much does the answer hang on single moves and volumes? Local sensitivities, and Theorem 4.4.
+
+    The features are ``move_sensitivity``, ``noise_sensitivity``, ``volume_sensitivity``, ``largest_influence``,
+    ``observed_change``, ``lipschitz_move``, ``lipschitz_volume`` and ``threshold_jump``. The first five are the ones
+    to act on: the others hold at the worst corner of the prior, and are far larger than anything observed.
+
+    Parameters
+    ----------
+    model : LatentTypeModel, optional
+        ``LatentTypeModel.market()`` by default.
+    noise : float
+        The standard deviation, in log-odds, of the perturbation of each period's move.
+    volume_noise : float
+        That of the perturbation of the logarithm of each volume.
+    n_perturbations : int
+    radius : float, optional
+        R of the bounds; by default the largest move. The bound (17) is not applicable past it.
+    move_weight, volume_weight : float
+        The weights of the distance (14).
+    estimator, passthrough, outcome_prior, method, tol, on_error, n_jobs, random_state
+        As for `KLGapAnalyzer`.
+
+    Attributes
+    ----------
+    model_ : LatentTypeModel
+    estimator_ : MarketOutcomeEstimator or None
+    """
+
+    def __init__(
+        self,
+        model: LatentTypeModel | None = None,
+        *,
+        noise: float = 0.02,
+        volume_noise: float = 0.0,
+        n_perturbations: int = 8,
+        radius: float | None = None,
+        move_weight: float = 1.0,
+        volume_weight: float = 1.0,
+        estimator: Any = None,
+        passthrough: bool = False,
+        outcome_prior: OutcomePrior | None = None,
+        method: Method = "auto",
+        tol: float = TOL,
+        on_error: OnError = "raise",
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.model = model
+        self.noise = noise
+        self.volume_noise = volume_noise
+        self.n_perturbations = n_perturbations
+        self.radius = radius
+        self.move_weight = move_weight
+        self.volume_weight = volume_weight
+        self.estimator = estimator
+        self.passthrough = passthrough
+        self.outcome_prior = outcome_prior
+        self.method = method
+        self.tol = tol
+        self.on_error = on_error
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def analyze(self, X: Histories) -> pd.DataFrame:
+        """Each market's sensitivities, its Lipschitz constants, and the mean effect of the perturbations.
+
+        Returns
+        -------
+        DataFrame with the index of X
+            The features; the perturbations' ``observed_change`` in log BF and ``posterior_change``, both in size;
+            their ``distance`` (14), ``bound`` (17) and ``posterior_bound`` (18), as in `compare`; and ``status``.
+        """
+        packed = self._pack(X)
+        with running(self.n_jobs) as run:
+            records = _core.stability(self.model_._core, packed.core, self._stability_options(), self._options(), run)
+        perturbed = records["perturbed"]
+        columns = {
+            **{name: records[name] for name in _LOCAL},
+            "observed_change": perturbed["change"],
+            "observed_change_se": perturbed["change_se"],
+            **{name: perturbed[name] for name in ("posterior_change", *_BOUNDS)},
+            **{ours: records["constants"][name] for name, ours in _CONSTANTS.items()},
+            "status": status_column(perturbed["status"], packed),
+        }
+        return pd.DataFrame(columns, index=packed.index)
+
+    def sensitivity(self, X: Histories) -> pd.DataFrame:
+        """The hold that each period has on log BF.
+
+        Returns
+        -------
+        DataFrame indexed by market and the ``bar`` at which the period ends
+            ``time`` if X has it; the ``move`` and ``volume``; the derivatives of log BF ``by_move`` and ``by_volume``,
+            through later periods' covariates too; and ``influence``: log BF, less log BF without this period.
+        """
+        frame = as_frame(X)
+        packed = self._pack(frame)
+        with running(self.n_jobs) as run:
+            records, counts = _core.sensitivity(self.model_._core, packed.core, self._options(), run)
+        table = pd.DataFrame(records)
+        bars = table.pop("bar").to_numpy(np.int64)
+        return _bar_table(table, frame, packed.lengths, np.repeat(np.arange(len(packed)), counts), bars)
+
+    def compare(self, X: Histories, other: Histories) -> pd.DataFrame:
+        """What changes when each history of X becomes the one in the same row of ``other``.
+
+        The first history's draws are reweighted, so a small change has a small error. Both posteriors use the first
+        history's prior, as (18) requires.
+
+        Returns
+        -------
+        DataFrame with the index of X
+            ``posterior`` and ``changed_posterior``; ``log_bf``, its ``change`` and ``change_se``; ``distance`` (14);
+            ``bound`` (17), which includes a ``threshold_term`` and a ``covariate_term``; ``posterior_bound`` (18);
+            and ``status``. The distance and (17) are missing where the two differ in their number of periods.
+        """
+        packed = self._pack(X)
+        second = pack(other, on_error=self.on_error)
+        if not second.index.equals(packed.index) and set(second.index) == set(packed.index):
+            raise ValueError("other holds the markets of X in another order; pass other.loc[X.index]")
+        with running(self.n_jobs) as run:
+            records = _core.compare(
+                self.model_._core, packed.core, second.core, self._stability_options(), self._options(), run
+            )
+        return _comparison_table(records, replace(packed, faults=second.faults | packed.faults), _BOUNDS)
+
+    def leave_out(self, X: Histories, start: ArrayLike | Any, stop: ArrayLike | Any) -> pd.DataFrame:
+        """The posterior without the moves that end in a window. The other periods keep their covariates.
+
+        Parameters
+        ----------
+        X : histories
+        start, stop : bar numbers or times, one for all markets or one for each
+            The window holds ``start`` but not ``stop``. Times need a ``time`` column; those with no zone are in its.
+
+        Returns
+        -------
+        DataFrame with the index of X
+            ``posterior``, ``changed_posterior`` (without the window), ``log_bf``, its ``change`` and ``change_se``,
+            ``posterior_change`` and ``status``.
+        """
+        frame = as_frame(X)
+        packed = self._pack(frame)
+        windows = bar_windows(frame, packed.lengths, start, stop)
+        with running(self.n_jobs) as run:
+            records = _core.leave_out(self.model_._core, packed.core, windows, self._options(), run)
+        return _comparison_table(records, packed, ())
+
+    def _stability_options(self) -> _core.StabilityOptions:
+        return _core.StabilityOptions(
+            number("noise", self.noise),
+            number("volume_noise", self.volume_noise),
+            count("n_perturbations", self.n_perturbations),
+            None if self.radius is None else number("radius", self.radius),
+            number("move_weight", self.move_weight),
+            number("volume_weight", self.volume_weight),
+        )
+
+    def _features(self) -> list[str]:
+        return [*_LOCAL, "observed_change", "lipschitz_move", "lipschitz_volume", "threshold_jump"]
