@@ -18,7 +18,8 @@ py::tuple to_arrays(std::span<const Gap> gaps) {
     truths.insert(truths.end(), gap.truth.begin(), gap.truth.end());
     projections.insert(projections.end(), gap.projection.begin(), gap.projection.end());
   }
-  return py::make_tuple(to_array(std::move(separations)), to_array(std::move(truths)), to_array(std::move(projections)));
+  return py::make_tuple(to_array(std::move(separations)), to_array(std::move(truths)),
+                        to_array(std::move(projections)));
 }
 
 void register_identifiability(py::module_& module) {
@@ -93,8 +94,8 @@ void register_stability(py::module_& module) {
                              const Options& options, const Run& run) {
     std::vector<Window> windows;
     for (std::size_t i = 0; i + 1 < view(ends).size(); i += 2) windows.push_back({view(ends)[i], view(ends)[i + 1]});
-    return to_array(
-        run([&](const Execution& execution) { return leave_out(model, histories.items, windows, options, execution); }));
+    return to_array(run(
+        [&](const Execution& execution) { return leave_out(model, histories.items, windows, options, execution); }));
   });
 }
 

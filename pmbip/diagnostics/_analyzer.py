@@ -40,6 +40,13 @@ def to_design(volume: ArrayLike) -> NDArray[np.float64]:
     return values
 
 
+def status_column(codes: NDArray[Any], packed: Packed) -> list[str]:
+    return [
+        f"invalid: {packed.faults[position]}" if position in packed.faults else _core.describe_status(code)
+        for position, code in enumerate(codes.tolist())
+    ]
+
+
 class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """`analyze` gives everything that is known of each market, and `transform` the columns that serve as features."""
 

@@ -9,11 +9,11 @@ from sklearn.utils import Bunch
 
 from .. import _core
 from .._histories import Histories, OnError, OutcomePrior, Packed
-from .._infer import TOL, Method, make_options, status_column
+from .._infer import TOL, Method, make_options
 from .._model import Floats, LatentTypeModel, Theta, to_outcomes
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
-from ._analyzer import Analyzer, count, number, to_design
+from ._analyzer import Analyzer, count, number, status_column, to_design
 
 N_STARTS = 32
 TARGET_ERROR = 0.05

@@ -10,12 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._histories import Histories, OnError, OutcomePrior
-from .._infer import N_PARTICLES, TOL, Method, make_options, status_column
+from .._infer import N_PARTICLES, TOL, Method, make_options
 from .._model import LatentTypeModel
 from .._periods import posterior_path
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
-from ._analyzer import Analyzer, count, number, to_design
+from ._analyzer import Analyzer, count, number, status_column, to_design
 
 
 def _expected_columns(records: NDArray[Any]) -> dict[str, Any]:

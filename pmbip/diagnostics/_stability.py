@@ -10,12 +10,12 @@ from sklearn.utils import Bunch
 
 from .. import _core
 from .._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from .._infer import TOL, Method, status_column
+from .._infer import TOL, Method
 from .._model import LatentTypeModel
 from .._periods import _bar_table
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
-from ._analyzer import Analyzer, count, number
+from ._analyzer import Analyzer, count, number, status_column
 from ._windows import bar_windows
 
 _LOCAL = ("move_sensitivity", "noise_sensitivity", "volume_sensitivity", "largest_influence")

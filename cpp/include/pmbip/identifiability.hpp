@@ -44,11 +44,11 @@ struct Separation {
   double largest_scale = kNotApplicable;
 
   // Proposition 4.2 and Corollary 4.1 as printed, at epsilon = gap / 2. A bound of 1 or more is vacuous.
-  double radius = kNotApplicable;                   ///< An R with P(E_R^c) at most 0.01.
-  double ratio_bound = kNotApplicable;              ///< An upper bound on B_R.
-  double printed_error_level = kNotApplicable;      ///< exp(-T (gap - epsilon))
-  double printed_tail_bound = kNotApplicable;       ///< (13): on the chance of an error above that level.
-  double printed_expected_error = kNotApplicable;   ///< Corollary 4.1.
+  double radius = kNotApplicable;                  ///< An R with P(E_R^c) at most 0.01.
+  double ratio_bound = kNotApplicable;             ///< An upper bound on B_R.
+  double printed_error_level = kNotApplicable;     ///< exp(-T (gap - epsilon))
+  double printed_tail_bound = kNotApplicable;      ///< (13): on the chance of an error above that level.
+  double printed_expected_error = kNotApplicable;  ///< Corollary 4.1.
 
   // By simulation, from an even prior.
   double error_rate = kNotApplicable;  ///< How often the posterior favours the wrong outcome.

@@ -39,7 +39,8 @@ bool is_unopposed(const Layout& model, std::span<const std::size_t> types, const
 /// A mixture's density lies between those of its types.
 Interval log_density_range(const Layout& model, const Box& box, const Cell& cell, int outcome) {
   Interval range(HUGE_VAL, -HUGE_VAL);
-  for (const std::size_t k : weighted_types(model, box)) range = hull(range, enclose(model, k, cell, outcome).log_density);
+  for (const std::size_t k : weighted_types(model, box))
+    range = hull(range, enclose(model, k, cell, outcome).log_density);
   return range;
 }
 

@@ -73,8 +73,8 @@ void simulate_error(const Truth& truth, std::span<const Period> periods, const G
     shorter = std::exchange(longer, at(std::min(2 * longer.horizon, gap_options.max_periods)));
   }
   // The error falls about exponentially.
-  const double share = std::log(shorter.rate / target) /
-                       std::log(shorter.rate / std::max(longer.rate, std::min(0.5 / count, target)));
+  const double share =
+      std::log(shorter.rate / target) / std::log(shorter.rate / std::max(longer.rate, std::min(0.5 / count, target)));
   separation.periods_needed =
       std::ceil(std::lerp(static_cast<double>(shorter.horizon), static_cast<double>(longer.horizon), share));
 }

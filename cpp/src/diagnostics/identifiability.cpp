@@ -62,10 +62,12 @@ class GapFinder {
     Separation& separation = gap.separation;
     // Returns the divergence at these parameters, and keeps them if they are the closest so far.
     const auto consider = [&](const std::vector<double>& theta) {
-      double value = sum(divergences(truth, periods, {&theta, 1}, kFineRule, team)[0]) / static_cast<double>(periods.size());
+      double value =
+          sum(divergences(truth, periods, {&theta, 1}, kFineRule, team)[0]) / static_cast<double>(periods.size());
       if (value < std::clamp(separation.kl_at_truth / 100, kRounding, kResolution)) value = 0;
       if (contains(plausible_.box, theta)) separation.plausible_gap = std::min(separation.plausible_gap, value);
-      if (contains(whole_.box, theta) && value < separation.gap) std::tie(separation.gap, gap.projection) = std::pair(value, theta);
+      if (contains(whole_.box, theta) && value < separation.gap)
+        std::tie(separation.gap, gap.projection) = std::pair(value, theta);
       return value;
     };
     const auto search = [&](const Region& region) {
@@ -155,7 +157,8 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     result.if_true[y] = find({model, truths[y], y}, prepared.periods, true, team);
     // Without dynamics, f_0(dx) = f_1(-dx) makes the two problems one.
     const bool same = truths[0] == truths[1] && !model.layout().dynamic;
-    result.if_true[1 - y] = same ? result.if_true[y] : find({model, truths[1 - y], 1 - y}, prepared.periods, false, team);
+    result.if_true[1 - y] =
+        same ? result.if_true[y] : find({model, truths[1 - y], 1 - y}, prepared.periods, false, team);
   });
   return results;
 }

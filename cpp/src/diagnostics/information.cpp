@@ -17,7 +17,8 @@ using namespace detail;
 namespace {
 
 void check_count(std::size_t count) {
-  require(count >= 4 && count <= kMostSimulations, "n_simulations must lie in [4, ", kMostSimulations, "], not ", count);
+  require(count >= 4 && count <= kMostSimulations, "n_simulations must lie in [4, ", kMostSimulations, "], not ",
+          count);
 }
 
 /// The realised gain (19) of simulation `index`, whose outcome is index % 2.
@@ -70,8 +71,8 @@ std::vector<ExpectedGain> expected_gain(const Model& model, std::span<const Volu
   validate(options);
   check_count(n_simulations);
   for (std::size_t i = 0; i < designs.size(); ++i) {
-    require(designs[i].prior > 0 && designs[i].prior < 1, "design ", i, ": the prior must lie strictly between 0 and 1, not ",
-            designs[i].prior);
+    require(designs[i].prior > 0 && designs[i].prior < 1, "design ", i,
+            ": the prior must lie strictly between 0 and 1, not ", designs[i].prior);
     const std::vector<double> flat(designs[i].volume.size() + 1, 0);
     const std::string fault = find_fault({.volume = designs[i].volume, .log_odds = flat});
     require(fault.empty(), "design ", i, ": ", fault);

@@ -63,8 +63,9 @@ std::vector<double> Mirror::operator()(std::span<const double> theta) const {
 }
 
 bool Mirror::preserves(const Box& box) const {
-  return std::ranges::equal(sources_, box,
-                            [&](const Source& source, const Interval& range) { return box[source.from] * source.sign == range; });
+  return std::ranges::equal(sources_, box, [&](const Source& source, const Interval& range) {
+    return box[source.from] * source.sign == range;
+  });
 }
 
 }  // namespace pmbip::detail

@@ -53,7 +53,8 @@ std::array<double, 2> log_mean_ratio(const Layout& model, const Cloud& cloud, Pe
 
 }  // namespace
 
-SampledPosterior::SampledPosterior(const Model& of, std::span<const Period> given, const Options& options, Team& workers)
+SampledPosterior::SampledPosterior(const Model& of, std::span<const Period> given, const Options& options,
+                                   Team& workers)
     : model(of), periods(given), team(workers), options_(options) {
   Sample sample;
   marginals = solve(model, periods, options, team, &sample);

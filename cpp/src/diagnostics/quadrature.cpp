@@ -152,7 +152,8 @@ std::vector<std::vector<double>> divergences(const Truth& truth, std::span<const
       grid.place(periods[t], t);
       for (std::size_t j = 0; j < thetas.size(); ++j) {
         const std::vector<double> wrong = truth.model.log_density(grid.periods, thetas[j], 1 - truth.outcome);
-        for (std::size_t i = 0; i < wrong.size(); ++i) values[j][t] += grid.weights[i] * (grid.log_density[i] - wrong[i]);
+        for (std::size_t i = 0; i < wrong.size(); ++i)
+          values[j][t] += grid.weights[i] * (grid.log_density[i] - wrong[i]);
       }
     }
   });

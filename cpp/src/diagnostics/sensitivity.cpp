@@ -60,7 +60,8 @@ class Side {
         // (f_on - f_off) / f, in which f is whichever of the two the draw has.
         const Vector jump = (value(1) - value(0)).min(kLargestJump).max(-kLargestJump);
         const Vector gain = (threshold < periods_[t].volume).select(1 - (-jump).exp(), jump.exp() - 1);
-        const auto near = threshold >= static_cast<float>(window.lower) && threshold <= static_cast<float>(window.upper);
+        const auto near =
+            threshold >= static_cast<float>(window.lower) && threshold <= static_cast<float>(window.upper);
         total += near.select(weights(block) * gain, 0).sum();
       }
       out[t][kVolumeField] += sign_ * total / (window.upper - window.lower);
@@ -76,7 +77,7 @@ class Side {
       for (std::size_t t = 0; t < periods_.size(); ++t) {
         const double highest = -value(t).minCoeff();
         if (highest > top[t]) sum[t] *= std::exp(std::exchange(top[t], highest) - highest);
-        sum[t] += (weights(block) * (-value(t) - static_cast<float>(top[t])).max(-60).exp()).sum();
+        sum[t] += (weights(block) * (-value(t) - static_cast<float>(top[t])).max(-60.0F).exp()).sum();
       }
     }
     for (std::size_t t = 0; t < periods_.size(); ++t) out[t].influence -= sign_ * (top[t] + std::log(sum[t]));
@@ -174,7 +175,8 @@ void chain_volumes(const Layout& model, const History& history, const Prepared& 
 
 }  // namespace
 
-std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const History& history, const Prepared& prepared) {
+std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const History& history,
+                                       const Prepared& prepared) {
   const Layout& model = posterior.model.layout();
   const std::vector<FastPeriod> periods = narrow(prepared.periods);
   std::vector<Sensitivity> out;
@@ -186,7 +188,8 @@ std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const 
   posterior.team.split((periods.size() + kRun - 1) / kRun, nanoseconds, [&](std::size_t begin, std::size_t end) {
     for (std::size_t first = begin * kRun; first < end * kRun; first += kRun) {
       for (const int y : {0, 1}) {
-        Side side(model, posterior.clouds[y], Periods(periods).subspan(first, std::min(kRun, periods.size() - first)), y);
+        Side side(model, posterior.clouds[y], Periods(periods).subspan(first, std::min(kRun, periods.size() - first)),
+                  y);
         for (std::size_t field = 0; field < kFields; ++field) {
           if (is_read(model, field)) side.add_slopes(field, &slopes[first]);
         }

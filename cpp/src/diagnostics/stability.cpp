@@ -75,9 +75,9 @@ Cell cell_of(const Box& box, std::span<const Period> periods) {
 }
 
 void add_share(Comparison& mean, const Comparison& one, double share) {
-  for (const auto member : {&Comparison::change, &Comparison::change_se, &Comparison::posterior_change,
-                            &Comparison::distance, &Comparison::bound, &Comparison::threshold_term,
-                            &Comparison::covariate_term, &Comparison::posterior_bound}) {
+  for (const auto member :
+       {&Comparison::change, &Comparison::change_se, &Comparison::posterior_change, &Comparison::distance,
+        &Comparison::bound, &Comparison::threshold_term, &Comparison::covariate_term, &Comparison::posterior_bound}) {
     mean.*member += share * std::abs(one.*member);
   }
   mean.status |= one.status;
@@ -89,7 +89,8 @@ std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<
                                                   const Options& options, const Execution& execution) {
   std::vector<std::vector<Sensitivity>> results(histories.size());
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
-    results[market] = sensitivities(SampledPosterior(model, prepared.periods, options, team), histories[market], prepared);
+    results[market] =
+        sensitivities(SampledPosterior(model, prepared.periods, options, team), histories[market], prepared);
   });
   return results;
 }
@@ -158,7 +159,8 @@ std::vector<Comparison> compare(const Model& model, std::span<const History> his
 
 std::vector<Comparison> leave_out(const Model& model, std::span<const History> histories,
                                   std::span<const Window> windows, const Options& options, const Execution& execution) {
-  require(windows.size() == histories.size(), histories.size(), " histories need as many windows, not ", windows.size());
+  require(windows.size() == histories.size(), histories.size(), " histories need as many windows, not ",
+          windows.size());
   for (const Window& window : windows) {
     require(window.first <= window.last, "a window cannot start at bar ", window.first, " and stop at ", window.last);
   }

@@ -40,7 +40,8 @@ Box ranges(const Model& model, bool cut_tails) {
   for (std::size_t row = 0; row < layout.rows(); ++row) {
     const Prior& prior = layout.priors[row];
     const bool has_tails = population || prior.kind == Prior::Kind::truncated_normal;
-    const bool narrowed = row < layout.types.size() ? omega_is_known : low[row] == high[row] || (cut_tails && has_tails);
+    const bool narrowed =
+        row < layout.types.size() ? omega_is_known : low[row] == high[row] || (cut_tails && has_tails);
     box.push_back(narrowed ? hull(low[row], high[row]) : Interval(prior.lower, prior.upper));
   }
   return box;
