@@ -20,7 +20,7 @@ inline constexpr double kNotApplicable = std::numeric_limits<double>::quiet_NaN(
 enum class Mechanism : std::uint8_t { none, confounding, symmetry, mimicry };
 
 struct GapOptions {
-  std::size_t n_starts = 32;        ///< Of the global search; rounded up to a multiple of 16.
+  std::size_t n_starts = 32;        ///< Of the global search.
   std::size_t n_simulations = 0;    ///< Histories behind each error rate; 0 leaves the rates out.
   double target_error = 0.05;       ///< The error rate that `periods_needed` reaches.
   std::size_t max_periods = 10000;  ///< Where the search for it ends.

@@ -41,8 +41,8 @@ class GapFinder {
   GapFinder(const Model& model, const GapOptions& gap_options, const Options& options)
       : gap_options_(gap_options),
         options_(options),
-        whole_(model, support(model)),
-        plausible_(model, plausible_support(model)),
+        whole_(support(model)),
+        plausible_(plausible_support(model)),
         mirror_(Mirror::of(model.layout())) {
     require(gap_options.n_starts >= 1 && gap_options.n_starts <= kMostStarts, "n_starts must lie in [1, ", kMostStarts,
             "], not ", gap_options.n_starts);
@@ -62,27 +62,26 @@ class GapFinder {
     Separation& separation = gap.separation;
     // Returns the divergence at these parameters, and keeps them if they are the closest so far.
     const auto consider = [&](const std::vector<double>& theta) {
-      double value =
-          sum(divergences(truth, periods, {&theta, 1}, kFineRule, team)[0]) / static_cast<double>(periods.size());
+      double value = divergence(truth, periods, theta, team);
       if (value < std::clamp(separation.kl_at_truth / 100, kRounding, kResolution)) value = 0;
-      if (contains(plausible_.box, theta)) separation.plausible_gap = std::min(separation.plausible_gap, value);
-      if (contains(whole_.box, theta) && value < separation.gap)
+      if (contains(plausible_, theta)) separation.plausible_gap = std::min(separation.plausible_gap, value);
+      if (contains(whole_, theta) && value < separation.gap)
         std::tie(separation.gap, gap.projection) = std::pair(value, theta);
       return value;
     };
-    const auto search = [&](const Region& region) {
-      consider(project(truth, periods, region, gap_options_.n_starts, options_.seed, team));
+    const auto search = [&](const Box& box) {
+      consider(project(truth, periods, box, gap_options_.n_starts, options_.seed, team));
     };
     separation.kl_at_truth = consider(own);
-    const bool mirrored = mirror_ && contains(whole_.box, (*mirror_)(own)) && consider((*mirror_)(own)) == 0;
+    const bool mirrored = mirror_ && contains(whole_, (*mirror_)(own)) && consider((*mirror_)(own)) == 0;
     if (separation.gap > 0) search(whole_);
     if (separation.plausible_gap > separation.gap) search(plausible_);
     if (separation.gap == 0) {
-      separation.mechanism = mirrored && mirror_->preserves(whole_.box) ? Mechanism::symmetry : Mechanism::mimicry;
+      separation.mechanism = mirrored && mirror_->preserves(whole_) ? Mechanism::symmetry : Mechanism::mimicry;
       if (separation.kl_at_truth == 0) separation.mechanism = Mechanism::confounding;
     }
-    check_conditions(truth, periods, whole_.box, separation, team);
-    bound_error(truth, periods, whole_.box, separation);
+    check_conditions(truth, periods, whole_, separation, team);
+    bound_error(truth, periods, whole_, separation);
     if (simulates && gap_options_.n_simulations > 0) {
       simulate_error(truth, periods, gap_options_, options_, separation, team);
     }
@@ -92,8 +91,8 @@ class GapFinder {
  private:
   const GapOptions& gap_options_;
   const Options& options_;
-  Region whole_;
-  Region plausible_;
+  Box whole_;
+  Box plausible_;
   std::optional<Mirror> mirror_;
 };
 

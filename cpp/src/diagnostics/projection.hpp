@@ -5,21 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "diagnostics/quadrature.hpp"
-#include "diagnostics/support.hpp"
+#include "diagnostics/scoring.hpp"
 
 namespace pmbip::detail {
 
-/// Where to search.
-struct Region {
-  Region(const Model& model, Box ranges) : box(std::move(ranges)), spread(spread_over(model, box)) {}
-
-  Box box;
-  Model spread;
-};
-
-/// The best parameter vector found from so many starts, for at least one period.
-std::vector<double> project(const Truth& truth, std::span<const Period> periods, const Region& region,
-                            std::size_t starts, std::uint64_t seed, Team& team);
+/// The best parameter vector of the box that is found from so many starts, for at least one period.
+std::vector<double> project(const Truth& truth, std::span<const Period> periods, const Box& box, std::size_t starts,
+                            std::uint64_t seed, Team& team);
 
 }  // namespace pmbip::detail

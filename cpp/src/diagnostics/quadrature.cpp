@@ -15,22 +15,30 @@
 namespace pmbip::detail {
 namespace {
 
+constexpr Rule kFineRule{0.45, 1e-10};
+
 /// One period's nodes at a time.
 class Grid {
  public:
-  Grid(const Truth& truth, Rule rule)
-      : truth_(truth), rule_(rule), reaches_(noise_reaches(truth, rule.tail)), laws_(reaches_.size()) {}
+  /// The nodes also resolve the wrong outcome's law at `rival`, if that is given.
+  Grid(const Truth& truth, Rule rule, std::span<const double> rival = {})
+      : truth_(truth), rival_(rival), rule_(rule), reaches_(noise_reaches(truth, rule.tail)), laws_(reaches_.size()) {}
 
-  /// Grids are staggered by `index`, so that errors cancel over periods and no search can settle on one node.
+  /// Grids are staggered by `index`, so that errors cancel over periods.
   void place(Period period, std::size_t index) {
-    type_laws_at(truth_.model.layout(), truth_.theta, period, laws_);
+    bumps_.clear();
     Interval range(HUGE_VAL, -HUGE_VAL);
-    for (std::size_t k = 0; k < laws_.size(); ++k) {
-      TypeLaw& law = laws_[k];
-      law.centre += (2 * truth_.outcome - 1) * law.drift;
-      // A scale far below the mean's own rounding would stall the march.
-      law.scale = std::max(law.scale, 1e-13 * std::abs(law.centre));
-      if (law.share > rule_.tail) range = hull(range, law.centre + law.scale * Interval(-reaches_[k], reaches_[k]));
+    for (const bool is_true : {true, false}) {
+      if (!is_true && rival_.empty()) break;
+      type_laws_at(truth_.model.layout(), is_true ? truth_.theta : rival_, period, laws_);
+      for (std::size_t k = 0; k < laws_.size(); ++k) {
+        if (laws_[k].share <= rule_.tail) continue;
+        const double mean = laws_[k].centre + (is_true == (truth_.outcome == 1) ? 1 : -1) * laws_[k].drift;
+        // A scale far below the mean's own rounding would stall the march.
+        const double scale = std::max(laws_[k].scale, 1e-13 * std::abs(mean));
+        bumps_.push_back({mean, scale * scale});
+        if (is_true) range = hull(range, mean + scale * Interval(-reaches_[k], reaches_[k]));
+      }
     }
     periods.clear();
     weights.clear();
@@ -55,27 +63,29 @@ class Grid {
   /// dx/du. For one type it makes x = mean + scale * sinh(u).
   [[nodiscard]] double spacing(double move) const {
     double sum = 0;
-    for (const TypeLaw& law : laws_) {
-      if (law.share > rule_.tail) sum += 1 / (law.scale * law.scale + (move - law.centre) * (move - law.centre));
-    }
+    for (const auto& [mean, variance] : bumps_) sum += 1 / (variance + (move - mean) * (move - mean));
     return 1 / std::sqrt(sum);
   }
 
-  /// Two Runge-Kutta steps along u.
-  [[nodiscard]] double advance(double move, double step) const {
-    for (int half = 0; half < 2; ++half) {
+  /// Runge-Kutta along u. A rough rule takes one step, and a fine one two.
+  [[nodiscard]] double advance(double move, double distance) const {
+    const int steps = rule_.tail < 1e-6 ? 2 : 1;
+    const double step = distance / steps;
+    for (int i = 0; i < steps; ++i) {
       const double a = spacing(move);
-      const double b = spacing(move + step / 4 * a);
-      const double c = spacing(move + step / 4 * b);
-      move += step / 12 * (a + 2 * b + 2 * c + spacing(move + step / 2 * c));
+      const double b = spacing(move + step / 2 * a);
+      const double c = spacing(move + step / 2 * b);
+      move += step / 6 * (a + 2 * b + 2 * c + spacing(move + step * c));
     }
     return move;
   }
 
   const Truth& truth_;
+  std::span<const double> rival_;
   Rule rule_;
   std::vector<double> reaches_;
   std::vector<TypeLaw> laws_;
+  std::vector<std::array<double, 2>> bumps_;  ///< The mean and the squared scale of each type that has weight.
 };
 
 /// Periods that one mean stands for.
@@ -121,6 +131,7 @@ WeightedPeriods condense(const Layout& model, std::span<const Period> periods, s
     if (groups[g].scatter == 0) break;
     if (!divide(g, groups[g].widest, groups[g].mean[groups[g].widest])) groups[g].scatter = 0;
   }
+  std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.mean[kVolumeField]; });
   WeightedPeriods design;
   for (const Group& group : groups) {
     design.periods.push_back(from_fields(group.mean));
@@ -129,35 +140,32 @@ WeightedPeriods condense(const Layout& model, std::span<const Period> periods, s
   return design;
 }
 
-WeightedPeriods nodes(const Truth& truth, const WeightedPeriods& design, Rule rule) {
+Nodes nodes(const Truth& truth, const WeightedPeriods& design, Rule rule) {
   Grid grid(truth, rule);
-  WeightedPeriods all;
+  Nodes all;
   for (std::size_t t = 0; t < design.periods.size(); ++t) {
     grid.place(design.periods[t], t);
     for (std::size_t i = 0; i < grid.periods.size(); ++i) {
       if (grid.weights[i] < rule.tail / 10) continue;
       all.periods.push_back(grid.periods[i]);
       all.weights.push_back(design.weights[t] * grid.weights[i]);
+      all.log_widths.push_back(std::log(all.weights.back()) - grid.log_density[i]);
     }
   }
   return all;
 }
 
-std::vector<std::vector<double>> divergences(const Truth& truth, std::span<const Period> periods,
-                                             std::span<const std::vector<double>> thetas, Rule rule, Team& team) {
-  std::vector<std::vector<double>> values(thetas.size(), std::vector<double>(periods.size()));
-  team.split(periods.size(), 5e3 * static_cast<double>(thetas.size() + 2), [&](std::size_t begin, std::size_t end) {
-    Grid grid(truth, rule);
+double divergence(const Truth& truth, std::span<const Period> periods, std::span<const double> theta, Team& team) {
+  std::vector<double> values(periods.size());
+  team.split(periods.size(), 1.5e4, [&](std::size_t begin, std::size_t end) {
+    Grid grid(truth, kFineRule, theta);
     for (std::size_t t = begin; t < end; ++t) {
       grid.place(periods[t], t);
-      for (std::size_t j = 0; j < thetas.size(); ++j) {
-        const std::vector<double> wrong = truth.model.log_density(grid.periods, thetas[j], 1 - truth.outcome);
-        for (std::size_t i = 0; i < wrong.size(); ++i)
-          values[j][t] += grid.weights[i] * (grid.log_density[i] - wrong[i]);
-      }
+      const std::vector<double> wrong = truth.model.log_density(grid.periods, theta, 1 - truth.outcome);
+      for (std::size_t i = 0; i < wrong.size(); ++i) values[t] += grid.weights[i] * (grid.log_density[i] - wrong[i]);
     }
   });
-  return values;
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(periods.size());
 }
 
 std::vector<double> noise_reaches(const Truth& truth, double tail) {

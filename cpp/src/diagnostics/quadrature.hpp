@@ -21,25 +21,25 @@ struct Rule {
   double tail;  ///< The mass of each type that may lie past the last nodes.
 };
 
-/// Divergences by this rule are within about 1e-7 of the integral.
-inline constexpr Rule kFineRule{0.3, 1e-10};
-
 struct WeightedPeriods {
   std::vector<Period> periods;
   std::vector<double> weights;
 };
 
 /// At most about `count` periods that stand for all, each the mean of its group and weighted by its share. No group
-/// has volumes on both sides of a cut.
+/// has volumes on both sides of a cut. They come by rising volume.
 WeightedPeriods condense(const Layout& model, std::span<const Period> periods, std::size_t count,
                          std::span<const double> cuts);
 
-/// Each period of the design once for each node, with the node as its move.
-WeightedPeriods nodes(const Truth& truth, const WeightedPeriods& design, Rule rule);
+struct Nodes : WeightedPeriods {
+  std::vector<double> log_widths;  ///< A weight is the true density times a width.
+};
 
-/// KL(f_y*(theta*) || f_1-y*(theta)) in double precision, for each of `thetas` and each period.
-std::vector<std::vector<double>> divergences(const Truth& truth, std::span<const Period> periods,
-                                             std::span<const std::vector<double>> thetas, Rule rule, Team& team);
+/// Each period of the design once for each node, with the node as its move.
+Nodes nodes(const Truth& truth, const WeightedPeriods& design, Rule rule);
+
+/// The mean of KL(f_y*(theta*) || f_1-y*(theta)) over the periods, in double precision.
+double divergence(const Truth& truth, std::span<const Period> periods, std::span<const double> theta, Team& team);
 
 /// For each type, a size that its base noise exceeds with a probability of at most `tail`.
 std::vector<double> noise_reaches(const Truth& truth, double tail);

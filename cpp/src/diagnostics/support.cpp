@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "model/layout.hpp"
@@ -24,14 +23,10 @@ std::vector<double> shifted(const Model& stated, const std::optional<Population>
   return stated.parameters_at(z, 1);
 }
 
-Model without_population(const Model& model) {
-  return model.spec().population ? model.with_population(std::nullopt) : model;
-}
-
 Box ranges(const Model& model, bool cut_tails) {
   const Layout& layout = model.layout();
   const auto& population = model.spec().population;
-  const Model stated = without_population(model);
+  const Model stated = population ? model.with_population(std::nullopt) : model;
   const std::vector<double> low = shifted(stated, population, -kPlausibleDeviations);
   const std::vector<double> high = shifted(stated, population, kPlausibleDeviations);
   const auto types = static_cast<std::ptrdiff_t>(layout.types.size());
@@ -58,27 +53,6 @@ bool contains(const Box& box, std::span<const double> theta) {
   return std::ranges::equal(box, theta, [](const Interval& range, double value) {
     return std::abs(value - std::clamp(value, range.lower, range.upper)) <= 1e-6 * std::abs(value);
   });
-}
-
-Model spread_over(const Model& model, const Box& box) {
-  const Layout& layout = model.layout();
-  std::map<std::string, Prior> changed;
-  for (const ScalarMap& map : layout.scalars) {
-    const auto [lower, upper] = box[map.row];
-    if (map.kind != Prior::Kind::truncated_normal && lower == map.lower && upper == map.upper) continue;
-    Prior& prior = changed[layout.names[map.row]];
-    prior = map.kind == Prior::Kind::log_uniform ? Prior::log_uniform(lower, upper) : Prior::uniform(lower, upper);
-    if (lower == upper) prior = Prior::fixed(lower);
-  }
-  Model spread = without_population(model);
-  if (!changed.empty()) spread = spread.with_priors(changed);
-  if (layout.sticks.empty() || box[0].lower < box[0].upper) return spread;
-
-  std::vector<double> omega;
-  for (std::size_t k = 0; k < layout.types.size(); ++k) omega.push_back(box[k].lower);
-  const double total = std::accumulate(omega.begin(), omega.end(), 0.0);
-  for (double& share : omega) share /= total;
-  return spread.with_omega(Weights::fixed(omega));
 }
 
 std::vector<std::size_t> threshold_rows(const Layout& model) {

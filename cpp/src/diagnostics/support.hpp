@@ -20,9 +20,6 @@ Box plausible_support(const Model& model);
 
 bool contains(const Box& box, std::span<const double> theta);
 
-/// A model whose prior covers just this box, without tails that a search could not reach.
-Model spread_over(const Model& model, const Box& box);
-
 std::vector<std::size_t> threshold_rows(const Layout& model);
 
 }  // namespace pmbip::detail
