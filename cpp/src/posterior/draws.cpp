@@ -14,29 +14,38 @@ using namespace detail;
 
 namespace {
 
-/// The draws of independent runs under one outcome. Each run counts in proportion to its effective size.
+double effective_size(const WeightedDraws& draws) {
+  return 1 / std::inner_product(draws.weights.begin(), draws.weights.end(), draws.weights.begin(), 0.0);
+}
+
+/// The draws of independent runs under one outcome. Each run's weights sum to its effective size.
 class Pool {
  public:
   explicit Pool(std::size_t dimension) : draws_{Draws(dimension, 0), {}} {}
 
-  void add(const WeightedDraws& run) {
-    const double size = 1 / std::inner_product(run.weights.begin(), run.weights.end(), run.weights.begin(), 0.0);
+  void add(const WeightedDraws& whole, Random& random) {
+    if (!std::isfinite(effective_size(whole))) throw std::runtime_error("the posterior's weights are not finite");
+    // Most of a run can weigh next to nothing, and would fill the memory.
+    const WeightedDraws run = thin(whole, static_cast<std::size_t>(4 * effective_size(whole)), random.uniform());
+    const double size = effective_size(run);
     const std::size_t first = draws_.points.blocks();
     draws_.points.resize(draws_.points.size() + run.points.size());
     std::copy_n(run.points.block(0), run.points.rows() * run.points.blocks(), draws_.points.block(first));
-    const auto kept = static_cast<float>(effective_size_ / (effective_size_ + size));
-    for (float& weight : draws_.weights) weight *= kept;
-    for (const float weight : run.weights) draws_.weights.push_back(weight * (1 - kept));
+    for (const float weight : run.weights) {
+      draws_.weights.push_back(static_cast<float>(weight * size));
+      weighted_ += weight > 0 ? 1 : 0;
+    }
     effective_size_ += size;
   }
 
   [[nodiscard]] bool serves(std::size_t count) const {
-    return draws_.weights.size() >= count && 2 * effective_size_ >= static_cast<double>(count);
+    return weighted_ >= count && 2 * effective_size_ >= static_cast<double>(count);
   }
   [[nodiscard]] const WeightedDraws& draws() const { return draws_; }
 
  private:
   WeightedDraws draws_;
+  std::size_t weighted_ = 0;
   double effective_size_ = 0;
 };
 
@@ -49,7 +58,7 @@ Posterior draw_posterior(const Model& model, const History& history, std::size_t
   for (bool first = true; !pools[0].serves(count) || !pools[1].serves(count); first = false) {
     Sample sample;
     const Marginals marginals = solve(model, prepared.periods, options, team, &sample);
-    for (const int y : {0, 1}) pools[y].add(sample[y]);
+    for (const int y : {0, 1}) pools[y].add(sample[y], random);
     if (first) posterior.evidence = conclude(history, prepared, marginals);
     if ((posterior.evidence.status & (Doubt::budget | Doubt::unreliable)) != 0) break;
     options.seed = random();

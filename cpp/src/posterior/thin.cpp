@@ -1,6 +1,7 @@
 #include "posterior/thin.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace pmbip::detail {
@@ -9,7 +10,7 @@ namespace {
 /// The c with sum_i min(weights[i] / c, 1) = count, or 0 if no more than `count` weights are positive.
 double cutoff(std::span<const float> weights, std::size_t count) {
   if (static_cast<std::size_t>(std::ranges::count_if(weights, [](float w) { return w > 0; })) <= count) return 0;
-  double level = 2;
+  double level = HUGE_VAL;
   for (;;) {
     double light = 0;
     std::size_t heavy = 0;
