@@ -113,8 +113,12 @@ Forecaster Forecaster::from_json(std::string_view text) {
     require(file["about"].at("checksum") == checksum(file.at("content")),
             "the saved model is damaged: its content does not match its checksum");
     return read_content(file["content"]);
+  } catch (const json::parse_error& error) {
+    // Its own message quotes the bytes, which need not be text.
+    throw std::invalid_argument(
+        detail::concatenate("not a saved pmbip model, or a damaged one: the JSON breaks at byte ", error.byte));
   } catch (const json::exception& error) {
-    throw std::invalid_argument(std::string("not a saved pmbip model, or a damaged one: ") + error.what());
+    throw std::invalid_argument(std::string("the saved model is damaged: ") + error.what());
   }
 }
 

@@ -1,0 +1,152 @@
+"""The figures in docs/real-markets.md.
+
+python benchmarks/real_markets.py scores [--horizon 0.5]   log loss on the real sets, over the last price's
+python benchmarks/real_markets.py simulations              log loss on the paper's simulations, over the oracle's
+python benchmarks/real_markets.py speed [--jax-python P]   fit and predict_proba on one thread, beside blackjax
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+import pmbip
+from pmbip import LatentTypeModel, MarketOutcomeEstimator
+
+SHARED = Path(os.environ.get("PMBIP_SHARED", "../shared"))
+CLIP = 0.005
+NESTED_STRIKES = "kalshi_jobs_reports"  # Several contracts of one event can win there.
+MODELS = {"default": None, "paper": LatentTypeModel.paper()}
+
+
+class Unfitted(ClassifierMixin, BaseEstimator):
+    """`pmbip.infer` with its defaults, as something that `backtest` can score."""
+
+    def fit(self, X, y):
+        return self
+
+    def predict_proba(self, X):
+        posterior = pmbip.infer(X)["posterior"].to_numpy()
+        return np.column_stack([1 - posterior, posterior])
+
+
+def log_loss(probability, outcome):
+    probability = np.clip(probability, CLIP, 1 - CLIP)
+    return -np.log(np.where(outcome == 1, probability, 1 - probability))
+
+
+def normalized(rows):
+    """The model's forecasts, made to sum to one in each event whose prices show its contracts to be complete."""
+    prices = rows.groupby(["repeat", "event"])["price"]
+    complete = (prices.transform("size") > 1) & prices.transform("sum").between(0.75, 1.25)
+    return pmbip.normalize_exclusive(rows["model"], prices.ngroup().where(complete))
+
+
+def losses_by_event(folder, horizon):
+    with warnings.catch_warnings(action="ignore"):
+        X, y = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")
+    rows = pmbip.backtest(None, X, y, n_repeats=5, horizons=horizon).predictions
+    unfitted = pmbip.backtest(Unfitted(), X, y, horizons=horizon).predictions["model"]
+    rows = rows.assign(unfitted=unfitted.loc[rows.index].to_numpy()).reset_index(drop=True)
+    rows["siblings"] = rows["model"] if folder.name == NESTED_STRIKES else normalized(rows)
+    names = ["price", "unfitted", "model", "recalibration", "siblings"]
+    return rows[names].apply(log_loss, outcome=rows["outcome"]).groupby(rows["event"]).sum()
+
+
+def interval(draws, form):
+    """The first draw is the sample itself; the rest resample its events."""
+    lower, upper = np.quantile(draws[1:], [0.025, 0.975])
+    return f"{draws.iloc[0]:{form}} ({lower:{form}} to {upper:{form}})"
+
+
+def scores(arguments):
+    random = np.random.default_rng(0)
+    ratios = {}
+    for folder in sorted(path for path in (SHARED / "markets").iterdir() if path.is_dir()):
+        losses = losses_by_event(folder, arguments.horizon)
+        counts = random.multinomial(len(losses), np.full(len(losses), 1 / len(losses)), 4001)
+        counts[0] = 1
+        totals = pd.DataFrame(counts @ losses.to_numpy(), columns=losses.columns)
+        ratios[folder.name] = totals.div(totals.pop("price"), axis=0)
+    logs = {name: np.log(ratio) for name, ratio in ratios.items()}
+    ratios["geometric mean"] = np.exp(sum(logs.values()) / len(logs))
+    logs.pop("polymarket_fomc", None)
+    ratios["without polymarket_fomc"] = np.exp(sum(logs.values()) / len(logs))
+    print(pd.DataFrame({name: ratio.apply(interval, form=".3f") for name, ratio in ratios.items()}).T.to_string())
+    for name in ("geometric mean", "without polymarket_fomc"):
+        for ours, theirs in (("model", "recalibration"), ("siblings", "model"), ("siblings", "recalibration")):
+            print(f"{name}: {ours} - {theirs} = {interval(ratios[name][ours] - ratios[name][theirs], '+.4f')}")
+
+
+def simulations(_arguments):
+    paper = MODELS["paper"]
+    estimators = {name: MarketOutcomeEstimator(model) for name, model in MODELS.items()}
+    estimators["paper, complete"] = MarketOutcomeEstimator(paper, pooling="complete")
+    rows = []
+    for seed in range(100, 110):
+        X, y = pmbip.simulate(11_000, horizon=100, random_state=seed)
+        X, y, new, truth = X[:1000], y[:1000], X[1000:], y[1000:].to_numpy()
+        right, wrong = (paper.log_likelihood(new, pmbip.PAPER_THETA, outcome) for outcome in (truth, 1 - truth))
+        oracle = np.logaddexp(0, wrong - right).mean()
+        log_probabilities = {name: one.fit(X, y).predict_log_proba(new) for name, one in estimators.items()}
+        rows.append({name: -np.choose(truth, logs.T).mean() / oracle for name, logs in log_probabilities.items()})
+    print(pd.DataFrame(rows).agg(["mean", "min", "max"]).round(4))
+
+
+def cpu_seconds(call, *arguments):
+    start = time.process_time()
+    call(*arguments)
+    return time.process_time() - start
+
+
+def blackjax_seconds(python):
+    """CPU time for one history of 100 periods, at the peer's best setting."""
+    command = [python, SHARED / "peers" / "peer_blackjax.py", SHARED / "evidence" / "histories.csv"]
+    command += ["--ids=T100_y1_a,T100_y0_a", "--seeds=3", "--move=hmc", "--n=1000", "--moves=2", "--ess=0.7"]
+    flags = {
+        "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512",
+        "JAX_PLATFORMS": "cpu",
+    }
+    output = subprocess.run(command, env=os.environ | flags, capture_output=True, text=True, check=True).stdout
+    return np.median([json.loads(line)["cpu_s"] for line in output.splitlines()])
+
+
+def speed(arguments):
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    peer = blackjax_seconds(arguments.jax_python) if arguments.jax_python else np.nan
+    print(f"blackjax: {peer:.3f} s a history")
+    for label, theta in (("one parameter vector", None), ("parameters drawn for each market", "prior")):
+        X, y = pmbip.simulate(1500, horizon=100, theta=theta, random_state=0)
+        for name, model in MODELS.items():
+            estimator = MarketOutcomeEstimator(model, n_jobs=1).fit(X[:1000], y[:1000])
+            seconds = cpu_seconds(estimator.predict_proba, X[1000:]) / 500
+            first, second = (pmbip.infer(X[1000:], estimator.model_, random_state=seed)["log_bf"] for seed in (1, 2))
+            print(
+                f"{name}, {label}: {1e6 * seconds:.0f} us a history, 1/{peer / seconds:.0f} of blackjax; "
+                f"Monte Carlo error {np.sqrt(((first - second) ** 2).mean() / 2):.4f}"
+            )
+    for count in (300, 3000, 30_000):
+        X, y = pmbip.simulate(count, horizon=100, random_state=1)
+        print(f"fit on {count} markets: {cpu_seconds(MarketOutcomeEstimator(n_jobs=1).fit, X, y):.2f} s")
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (scores, simulations, speed)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("--horizon", type=float, default=1.0, help="the share of each history to keep")
+    parser.add_argument("--jax-python", help="a Python that has blackjax")
+    parsed = parser.parse_args()
+    if (parsed.job == "scores" or parsed.jax_python) and not SHARED.is_dir():
+        print(f"skipped: there is no {SHARED}; set PMBIP_SHARED")
+        sys.exit()
+    jobs[parsed.job](parsed)

@@ -1,0 +1,67 @@
+// A forecaster fitted in C++, and one that Python saved.
+#include <cmath>
+#include <filesystem>
+#include <pmbip/pmbip.hpp>
+#include <random>
+#include <stdexcept>
+#include <vector>
+
+#include "expect.hpp"
+
+using namespace pmbip;
+using namespace pmbip::testing;
+
+namespace {
+
+/// Random walks whose outcomes follow twice the last log-odds.
+Forecaster fit_timid_prices(const FitSettings& settings, const Execution& execution = {}) {
+  std::mt19937_64 random(0);
+  std::normal_distribution<> normal;
+  std::vector<std::vector<double>> paths(1000);
+  std::vector<History> histories;
+  std::vector<int> outcomes;
+  for (std::vector<double>& path : paths) {
+    path = {normal(random)};
+    for (int t = 0; t < 10; ++t) path.push_back(path.back() + 0.2 * normal(random));
+    histories.push_back({.log_odds = path});
+    outcomes.push_back(std::bernoulli_distribution(sigmoid(2 * path.back()))(random) ? 1 : 0);
+  }
+  return Forecaster::fit(Model::market(), {histories, outcomes}, settings, execution);
+}
+
+}  // namespace
+
+int main() {
+  const std::vector<double> price{0.5, 0.55, 0.55, 0.7, 0.66};
+  const std::vector<double> volume{4, 0, 9, 2};
+  const History history{price, volume};
+
+  Forecaster fitted = fit_timid_prices({.prior = {.probability = 0.4}});
+  expect_near(fitted.anchor.slope, 2, 4 * std::sqrt(fitted.summary.anchor_covariance[4]), "the slope");
+  expect_near(fitted.predict(history).evidence.prior, 0.4, 1e-12, "the prior rule");
+  expect_throws<Cancelled>(
+      [] {
+        fit_timid_prices({.pooling = Pooling::none, .options = {.method = Method::smc, .n_particles = 20'000}},
+                         {1, [](auto, auto) { return false; }});
+      },
+      "cancelled");
+
+  const auto file = std::filesystem::temp_directory_path() / ("pmbip" + std::to_string(std::random_device()()));
+  fitted.save(file);
+  expect(Forecaster::load(file).predict(history).log_odds == fitted.predict(history).log_odds, "a loaded model");
+  std::filesystem::remove(file);
+  expect_throws<std::filesystem::filesystem_error>([&] { Forecaster::load(file); }, file.string());
+  expect_throws<std::filesystem::filesystem_error>([&] { fitted.save(file / "model"); }, "cannot write");
+
+  fitted.prior = {.column = "poll"};
+  expect_throws<std::invalid_argument>([&] { (void)fitted.predict(history); }, "'poll'");
+
+  // tests/forecast/test_saved.py expects the same number from Python.
+  Forecaster saved =
+      Forecaster::load(std::filesystem::path(__FILE__).parent_path() / "../../tests/forecast/model_format_1.json");
+  saved.options.tol = 0.002;
+  const Forecast forecast = saved.predict(history);
+  expect_near(forecast.log_odds, 0.1445, 0.01, "format 1");
+  expect(saved.forecast(forecast.evidence).probability == forecast.probability, "a forecast from evidence");
+  return finish();
+}

@@ -1,0 +1,211 @@
+"""The estimator as a scikit-learn classifier."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, logit
+from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import estimator_checks
+
+import pmbip
+from pmbip import LatentTypeModel, MarketOutcomeEstimator
+
+
+@pytest.fixture(scope="module")
+def fitted(simulated):
+    return MarketOutcomeEstimator().fit(*simulated)
+
+
+def test_the_ways_to_predict_agree(simulated, fitted):
+    X, y = simulated
+    proba, table = fitted.predict_proba(X), fitted.evidence(X)
+    assert_array_equal(table["probability"], proba[:, 1])
+    assert_allclose(proba.sum(axis=1), 1)
+    assert_allclose(np.exp(fitted.predict_log_proba(X)), proba)
+    assert_allclose(expit(fitted.decision_function(X)), proba[:, 1])
+    assert_array_equal(fitted.predict(X), proba.argmax(axis=1))
+    assert fitted.score(X, y) == (fitted.predict(X) == y).mean()
+    pd.testing.assert_frame_equal(table.drop(columns="probability"), pmbip.infer(X, fitted.model_))
+
+
+def test_the_forecast_is_the_stated_formula(simulated, fitted):
+    X, _ = simulated
+    table = fitted.evidence(X)
+    intercept, slope, trust = fitted.anchor_["estimate"]
+    last = np.array([path[-1] for path in X["log_odds"]])
+    posterior = logit(table["prior"]) + table["log_bf"]
+    assert_allclose(fitted.decision_function(X), intercept + slope * last + trust * (posterior - last), atol=1e-12)
+
+
+@pytest.mark.parametrize("prior", ["first_price", 0.3, "poll"])
+def test_without_pooling_or_anchor_it_is_equation_7(simulated, prior):
+    X, y = simulated
+    X = X.assign(poll=np.linspace(0.1, 0.9, len(X)))
+    estimator = MarketOutcomeEstimator(pooling="none", anchor=False, outcome_prior=prior).fit(X, y)
+    assert_allclose(estimator.predict_proba(X)[:, 1], pmbip.infer(X, outcome_prior=prior)["posterior"], rtol=1e-14)
+    assert not hasattr(estimator, "types_")
+
+
+def test_recalibration_alone_reads_only_the_last_price(venue):
+    X, y = venue(200, 0, slope=2)
+    estimator = MarketOutcomeEstimator(anchor="only").fit(X, y)
+    last_only = pd.DataFrame({"price": [path[-1:] for path in X["price"]]})
+    assert_array_equal(estimator.predict_proba(X), estimator.predict_proba(last_only))
+    assert_array_equal(estimator.predict_proba(X)[:, 1], estimator.evidence(X)["probability"])
+
+
+@pytest.mark.parametrize(
+    ("no", "yes", "pos_label"), [("no", "yes", None), (False, True, None), ("void", "paid", "paid")]
+)
+def test_any_two_labels_do(simulated, fitted, no, yes, pos_label):
+    X, y = simulated
+    estimator = MarketOutcomeEstimator(pos_label=pos_label).fit(X, y.map({0: no, 1: yes}))
+    assert estimator.pos_label_ == yes
+    assert_array_equal(
+        estimator.predict_proba(X)[:, list(estimator.classes_).index(yes)], fitted.predict_proba(X)[:, 1]
+    )
+    assert_array_equal(estimator.evidence(X)["probability"], fitted.predict_proba(X)[:, 1])
+    assert_array_equal(estimator.predict(X) == yes, fitted.predict(X) == 1)
+
+
+def test_a_fit_ignores_row_order_threads_and_the_scale_of_weights(simulated, fitted):
+    X, y = simulated
+    order = np.random.default_rng(0).permutation(len(X))
+    again = MarketOutcomeEstimator(n_jobs=1).fit(X.iloc[order], y.iloc[order], sample_weight=np.full(len(X), 1e6))
+    assert_array_equal(again.predict_proba(X), fitted.predict_proba(X))
+
+
+def test_a_weight_of_zero_leaves_a_market_out(simulated):
+    X, y = simulated
+    kept = np.arange(len(X)) % 3 > 0
+    weighted = MarketOutcomeEstimator().fit(X, y, sample_weight=kept)
+    assert_array_equal(weighted.predict_proba(X), MarketOutcomeEstimator().fit(X[kept], y[kept]).predict_proba(X))
+
+
+def test_weights_move_the_fit(venue):
+    X, y = venue(600, 1)
+    anchor = MarketOutcomeEstimator(anchor="only").fit(X, y, sample_weight=1 + 2 * y).anchor_.loc["intercept"]
+    assert anchor["lower"] < np.log(3) < anchor["upper"]
+
+
+def test_copies_of_a_contract_count_once_within_an_event(venue):
+    X, y = venue(40, 2, slope=2)
+    copies, outcomes = pd.concat([X] * 8).rename_axis("race").reset_index(), np.tile(y, 8)
+    once = MarketOutcomeEstimator(anchor="only").fit(X, y).anchor_
+    assert_allclose(MarketOutcomeEstimator(anchor="only", event="race").fit(copies, outcomes).anchor_, once, rtol=1e-4)
+    unaware = MarketOutcomeEstimator(anchor="only").fit(copies, outcomes).anchor_
+    assert abs(unaware.loc["slope", "estimate"] - once.loc["slope", "estimate"]) > 0.1
+
+
+def test_every_form_of_histories_gives_one_answer(venue):
+    X, y = venue(40, 3)
+    cube = np.stack([np.stack(X["price"]), np.stack(X["volume"])], axis=-1)
+    strided = np.repeat(cube, 2, axis=1)[:, ::2]
+    strided.flags.writeable = False
+    expected = MarketOutcomeEstimator().fit(X, y).predict_proba(X)
+    for form in (cube, strided, list(strided), pl.DataFrame({"price": list(X["price"]), "volume": list(X["volume"])})):
+        assert_array_equal(MarketOutcomeEstimator().fit(form, list(y)).predict_proba(form), expected)
+    assert_array_equal(cube[..., 0], np.stack(X["price"]))
+
+
+def test_it_works_in_scikit_learn_tools(simulated):
+    X, y = simulated
+    pipeline = make_pipeline(FunctionTransformer(), MarketOutcomeEstimator())
+    folds, groups = GroupKFold(3), X["event_id"]
+    scores = cross_val_score(pipeline, X, y, groups=groups, cv=folds, scoring="neg_log_loss", error_score="raise")
+    train, test = next(folds.split(X, y, groups))
+    by_hand = MarketOutcomeEstimator().fit(X.iloc[train], y.iloc[train]).predict_log_proba(X.iloc[test])
+    assert scores[0] == pytest.approx(np.choose(y.iloc[test].to_numpy(), by_hand.T).mean())
+
+    grid = {"marketoutcomeestimator__model": [None, LatentTypeModel.paper()]}
+    search = GridSearchCV(pipeline, grid, cv=folds, scoring="neg_log_loss", error_score="raise").fit(
+        X, y, groups=groups
+    )
+    assert search.cv_results_["mean_test_score"][0] == pytest.approx(scores.mean())
+
+    calibrated = CalibratedClassifierCV(MarketOutcomeEstimator(), cv=3).fit(X, y).predict_proba(X)
+    held_out = cross_val_predict(MarketOutcomeEstimator(), X, y, cv=3, method="predict_proba")
+    assert np.corrcoef(calibrated[:, 1], held_out[:, 1])[0, 1] > 0.8
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_no_attributes_set_in_init",
+        "check_parameters_default_constructible",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "check_mixin_order",
+    ],
+)
+def test_conventions(check):
+    getattr(estimator_checks, check)("MarketOutcomeEstimator", MarketOutcomeEstimator())
+
+
+def test_pickle_and_clone(simulated):
+    X, y = simulated
+    estimator = MarketOutcomeEstimator(pooling="none", random_state=None).fit(X, y)
+    assert is_classifier(estimator)
+    assert_array_equal(pickle.loads(pickle.dumps(estimator)).predict_proba(X), estimator.predict_proba(X))
+    for method in ("predict", "predict_proba", "evidence"):
+        with pytest.raises(NotFittedError):
+            getattr(clone(estimator), method)(X)
+
+
+def test_accuracy_can_change_after_the_fit(simulated):
+    X, y = simulated
+    estimator = MarketOutcomeEstimator(pooling="none").fit(X, y)
+    assert estimator.evidence(X[:10])["log_bf_se"].max() > 0.003
+    assert estimator.set_params(tol=0.003).evidence(X[:10])["log_bf_se"].max() <= 0.003
+
+
+def test_misaligned_ids_are_refused(simulated, fitted):
+    X, y = simulated
+    with pytest.raises(ValueError, match="row 0 is 'm000' in X and 'm119' in y"):
+        MarketOutcomeEstimator().fit(X, y[::-1])
+    with pytest.raises(ValueError, match="another order"):
+        MarketOutcomeEstimator().fit(X.reset_index(), y[::-1])
+    with pytest.raises(ValueError, match="another order"):
+        fitted.score(X, y[::-1])
+    assert fitted.score(X, y.reset_index(drop=True)) == fitted.score(X.reset_index(), y)
+
+
+@pytest.mark.parametrize(
+    ("settings", "change", "message"),
+    [
+        ({}, lambda y: {"y": y * 0}, "has 1 class"),
+        ({}, lambda y: {"y": np.arange(len(y)) % 3}, "has 3 classes"),
+        ({}, lambda y: {"y": y.where(y.index != "m007")}, "'m007' has no outcome"),
+        ({}, lambda y: {"y": y[:5]}, "120 markets but y has 5"),
+        ({}, lambda y: {"y": None}, "requires y"),
+        ({}, lambda y: {"sample_weight": -y}, "weights must be finite and at least 0, not -1"),
+        ({}, lambda y: {"sample_weight": y * 0}, "weight above zero"),
+        ({"pooling": "full"}, lambda y: {}, "pooling must be one of"),
+        ({"anchor": "yes"}, lambda y: {}, "anchor must be one of"),
+        ({"event": "race"}, lambda y: {}, "no column 'race'"),
+        ({"pos_label": "YES"}, lambda y: {}, "pos_label='YES' is not one of"),
+    ],
+)
+def test_bad_input_is_named(simulated, settings, change, message):
+    X, y = simulated
+    with pytest.raises(ValueError, match=message):
+        MarketOutcomeEstimator(**settings).fit(X, **{"y": y} | change(y))
+
+
+def test_a_faulty_market_raises_or_gets_a_status(fitted):
+    X = pd.DataFrame({"price": [[0.5, 0.6], [0.5, 1.5], [0.8]]}, index=["good", "bad", "new"])
+    with pytest.raises(ValueError, match="'bad'"):
+        fitted.predict_proba(X)
+    table = fitted.evidence(X, on_error="status")
+    assert table["probability"].isna().tolist() == [False, True, False]
+    assert [status.split(":")[0] for status in table["status"]] == ["no_volume", "invalid", "no_moves"]
