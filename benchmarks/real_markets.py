@@ -1,8 +1,9 @@
-"""The figures in docs/real-markets.md.
+"""The figures in docs/real-markets.md: python benchmarks/real_markets.py JOB
 
-python benchmarks/real_markets.py scores [--horizon 0.5]   log loss on the real sets, over the last price's
-python benchmarks/real_markets.py simulations              log loss on the paper's simulations, over the oracle's
-python benchmarks/real_markets.py speed [--jax-python P]   fit and predict_proba on one thread, beside blackjax
+scores [--horizon 0.5]    log loss on the real sets, over the last price's
+simulations               log loss on the paper's simulations, over the oracle's
+calibrated                expected log loss where the price is right, over the price's
+speed [--jax-python PATH] fit and predict_proba on one core, beside blackjax
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import pmbip
@@ -101,6 +103,23 @@ def simulations(_arguments):
     print(pd.DataFrame(rows).agg(["mean", "min", "max"]).round(4))
 
 
+def calibrated(_arguments):
+    """What fitting costs where there is nothing to learn, because the price is the true probability."""
+    random = np.random.default_rng(0)
+    for count in (20, 60, 200):
+        ratios = []
+        for _ in range(100):
+            log_odds = random.normal(0, 2, (count + 500, 1)) + random.normal(0, 0.2, (count + 500, 20)).cumsum(axis=1)
+            X, price = pd.DataFrame({"log_odds": list(log_odds)}), expit(log_odds[:, -1])
+            estimator = MarketOutcomeEstimator().fit(X[:count], random.random(count) < price[:count])
+            truth, forecast = price[count:], estimator.predict_proba(X[count:])[:, 1]
+            ours, theirs = ((truth * log_loss(p, 1) + (1 - truth) * log_loss(p, 0)).mean() for p in (forecast, truth))
+            ratios.append(ours / theirs)
+        print(
+            f"{count} events: median {np.median(ratios):.3f}, mean {np.mean(ratios):.3f}, 95th percentile {np.quantile(ratios, 0.95):.3f}"
+        )
+
+
 def cpu_seconds(call, *arguments):
     start = time.process_time()
     call(*arguments)
@@ -140,7 +159,7 @@ def speed(arguments):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (scores, simulations, speed)}
+    jobs = {job.__name__: job for job in (scores, simulations, calibrated, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--horizon", type=float, default=1.0, help="the share of each history to keep")

@@ -1,7 +1,5 @@
 """Cross-validate a pipeline with each event kept on one side, and choose its pooling by grid search."""
 
-from pathlib import Path
-
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import Pipeline
@@ -9,12 +7,13 @@ from sklearn.preprocessing import FunctionTransformer
 
 import pmbip
 
-here = Path(__file__).parent
-X, y = pmbip.read_markets(here / "bars.csv", here / "markets.csv")
+# With your own files: X, y = pmbip.read_markets("bars.csv", "markets.csv")
+X, y = pmbip.simulate(400, horizon=50, random_state=0)
+X["event_id"] = X.index // 2
 
 
 def keep_inputs(markets):
-    return markets[["price", "volume", "event_id"]]
+    return markets[["log_odds", "volume", "event_id"]]
 
 
 pipeline = Pipeline([("inputs", FunctionTransformer(keep_inputs)), ("forecast", pmbip.MarketOutcomeEstimator())])

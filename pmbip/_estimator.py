@@ -122,7 +122,9 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         frame = as_frame(X)
         packed = pack(frame, self.outcome_prior)
         outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
-        weights = [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
+        weights: ArrayLike = (
+            [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
+        )
         with running(self.n_jobs) as run:
             forecaster = _core.Forecaster.fit(
                 resolve_model(self.model)._core,
@@ -162,7 +164,7 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def predict(self, X: Histories) -> NDArray[Any]:
         """The more probable label of each market."""
         above = self.decision_function(X) > 0
-        return self.classes_[above.astype(int)]
+        return np.asarray(self.classes_[above.astype(int)])
 
     def score(self, X: Histories, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy of `predict`. `backtest` scores the probabilities against the price."""

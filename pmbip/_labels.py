@@ -46,9 +46,7 @@ def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArra
         raise ValueError("fitting requires y to be passed, but the target y is None; pmbip.infer needs no outcomes")
     labels = one_for_each(frame, y, "y")
     if (missing := pd.isna(labels)).any():
-        raise ValueError(
-            f"market {str(frame.index[missing.argmax()])!r} has no outcome; leave out void and open markets"
-        )
+        raise ValueError(f"market {str(frame.index[missing][0])!r} has no outcome; leave out void and open markets")
     classes = np.unique(labels)
     if len(classes) != 2:
         found = f"{len(classes)} class{'' if len(classes) == 1 else 'es'}: {classes[:5].tolist()}"

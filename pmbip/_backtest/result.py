@@ -120,7 +120,7 @@ class BacktestResult:
         return self.horizons[0] if horizon is None else horizon
 
     def _at(self, horizon: Any) -> pd.DataFrame:
-        return self.predictions[self.predictions["horizon"] == horizon]
+        return self.predictions.iloc[np.flatnonzero(self.predictions["horizon"] == horizon)]
 
     def __repr__(self) -> str:
         blocks = []

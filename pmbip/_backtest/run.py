@@ -127,7 +127,7 @@ def backtest(
                 dealt = forward_folds(events[rows], n_splits, timeline.ends[rows], made_at)
             yield from ((repeat, number, fold) for number, fold in enumerate(dealt))
 
-    pieces = []
+    pieces: list[pd.DataFrame] = []
     total = len(chosen) * n_repeats * n_splits
     with tqdm(total=total, unit="fold", delay=0.5, leave=False, disable=None) as bar:
         for horizon in chosen:
