@@ -34,3 +34,6 @@ from .diagnostics import lipschitz_constants as lipschitz_constants
 from .io import read_histories as read_histories
 from .io import read_markets as read_markets
 from .io import read_outcomes as read_outcomes
+from .plots import InformativenessDisplay as InformativenessDisplay
+from .plots import MarketDisplay as MarketDisplay
+from .plots import StabilityDisplay as StabilityDisplay

@@ -43,7 +43,7 @@ def _one_theta(model: LatentTypeModel, theta: Theta) -> Floats:
 def _separation_table(records: NDArray[Any], simulated: bool) -> pd.DataFrame:
     table = pd.DataFrame(records)
     known = table["gap"].notna()
-    table["mechanism"] = np.where(known, _MECHANISMS[records["mechanism"]], None)
+    table["mechanism"] = pd.Series(_MECHANISMS[records["mechanism"]]).where(known)
     table.insert(3, "identifiable", (table["gap"] > 0).astype("boolean").where(known))
     for name in ("two_sided", "theorem_holds"):
         table[name] = table[name].astype("boolean")
@@ -239,7 +239,7 @@ class KLGapAnalyzer(Analyzer):
         return truth, closest
 
     def _solve(self, packed: Packed, simulate: bool = True) -> tuple[NDArray[Any], NDArray[np.int32], "_core._Gaps"]:
-        theta = [] if self.theta is None else _one_theta(self.model_, self.theta)
+        theta = np.empty(0) if self.theta is None else _one_theta(self.model_, self.theta)
         n_simulations = self.n_simulations if simulate else 0
         gap_options = _gap_options(self.n_starts, n_simulations, self.target_error, self.max_periods)
         with running(self.n_jobs) as run:

@@ -25,7 +25,7 @@ def _first_bar(frame: pd.DataFrame, lengths: Integers, name: str, given: Any) ->
     if pd.api.types.is_numeric_dtype(values):
         if not pd.api.types.is_integer_dtype(values) or (values < 0).any():
             raise ValueError(f"{name} must be a time or a bar number of at least 0, not {given!r}")
-        return values.to_numpy(np.int64)
+        return np.asarray(values, np.int64)
 
     rows = np.repeat(np.arange(len(frame)), lengths)
     found = _times(frame, lengths, rows, np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows])

@@ -1,0 +1,62 @@
+"""Axes, colours and labels."""
+
+from collections.abc import Sequence
+from textwrap import shorten
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PRICE, POSTERIOR, FORECAST = "0.25", "#0072b2", "#d55e00"
+_TYPE_COLOURS = ("#009e73", "#999999", "#cc79a7", "#e69f00", "#56b4e9", "#0072b2", "#d55e00", "#f0e442")
+
+
+def type_colour(position: int) -> str:
+    return _TYPE_COLOURS[position % len(_TYPE_COLOURS)]
+
+
+def name_of(row: pd.DataFrame) -> str:
+    title = row["title"].iloc[0] if "title" in row else None
+    return title if isinstance(title, str) else f"Market {row.index[0]}"
+
+
+def make_axes(ax: "Axes | Sequence[Axes] | None", heights: Sequence[float], name: str) -> "list[Axes]":
+    """The axes given, or a new figure with a panel of each height, in inches."""
+    if ax is None:
+        try:
+            import matplotlib.pyplot as plt
+        except ImportError:
+            raise ImportError("plots need matplotlib, which pmbip[plot] installs") from None
+        size = (8, sum(heights) + 0.8)
+        ax = plt.subplots(len(heights), sharex=True, height_ratios=heights, figsize=size, layout="constrained")[1]
+    axes: list[Any] = list(np.ravel(np.asarray(ax, dtype=object)))
+    if len(axes) != len(heights):
+        raise ValueError(f"ax must hold {len(heights)} axes, not {len(axes)}")
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    # Titles hold dollar signs, which must not start mathematics.
+    axes[0].set_title(shorten(name, 90, placeholder="…"), loc="left", parse_math=False)
+    return axes
+
+
+def abscissa(table: pd.DataFrame, ax: "Axes") -> Any:
+    """The table's times, or else its bars. Labels the axis to match."""
+    if "time" not in table or not pd.api.types.is_datetime64_any_dtype(table["time"]) or table["time"].hasnans:
+        ax.set_xlabel("Bar")
+        return table.index.to_numpy()
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    times = pd.DatetimeIndex(table["time"])
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    ax.set_xlabel("" if times.tz is None else f"Time ({times.tz})")
+    return times.tz_localize(None).to_numpy()
+
+
+def legend(ax: "Axes") -> None:
+    """Beside the panel, where it hides nothing."""
+    for text in ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False).get_texts():
+        text.set_parse_math(False)

@@ -1,0 +1,107 @@
+"""A market's price, posterior, volume and types."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from .._bars import bar_volumes, by_bar, one_market
+from .._histories import Histories, OutcomePrior
+from .._periods import posterior_path, type_probabilities
+from .._run import RandomState
+from .._source import ModelSource
+from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, name_of, type_colour
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: More moves than this are averaged in runs, as their stripes would be thinner than a pixel.
+_MOST_STRIPES = 250
+
+
+class MarketDisplay:
+    """One market over time: its price and posterior, its volume, and the types behind its moves.
+
+    Parameters
+    ----------
+    path : DataFrame indexed by bar
+        The columns of `posterior_path`, and ``volume``.
+    types : DataFrame indexed by bar
+        A column for each type, as from `type_probabilities`.
+    name : str
+
+    Attributes
+    ----------
+    figure_ : Figure
+    axes_ : list of three Axes
+    """
+
+    def __init__(self, *, path: pd.DataFrame, types: pd.DataFrame, name: str = "") -> None:
+        self.path = path
+        self.types = types
+        self.name = name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: ModelSource,
+        X: Histories,
+        market: Hashable = None,
+        *,
+        outcome_prior: OutcomePrior | None = None,
+        random_state: RandomState = 0,
+        ax: "Sequence[Axes] | None" = None,
+    ) -> Self:
+        """Compute and draw.
+
+        Parameters
+        ----------
+        estimator : LatentTypeModel, fitted MarketOutcomeEstimator, or None for the default model
+        X : histories
+        market : label of X's index
+            It may be left out if there is one market.
+        outcome_prior, random_state
+            As for `posterior_path`.
+        ax : three Axes, optional
+        """
+        row = one_market(X, market)
+        path = by_bar(posterior_path(row, estimator, outcome_prior=outcome_prior, random_state=random_state))
+        types = by_bar(type_probabilities(row, estimator, outcome_prior=outcome_prior, random_state=random_state))
+        path["volume"] = bar_volumes(row, len(path))
+        return cls(path=path, types=types.iloc[:, int("time" in path) :], name=name_of(row)).plot(ax)
+
+    def plot(self, ax: "Sequence[Axes] | None" = None) -> Self:
+        """Draw on three axes, or on a new figure."""
+        top, middle, bottom = self.axes_ = make_axes(ax, (2.8, 0.9, 1.1), self.name)
+        self.figure_ = top.figure
+        path, x = self.path, abscissa(self.path, bottom)
+
+        top.step(x, path["price"], where="post", color=PRICE, linewidth=1, label="Price", zorder=3)
+        top.step(x, path["posterior"], where="post", color=POSTERIOR, linewidth=1.8, label="Posterior")
+        low, high = (expit(logit(path["posterior"]) + side * path["log_bf_se"]) for side in (-2, 2))
+        top.fill_between(x, low, high, step="post", color=POSTERIOR, alpha=0.2, linewidth=0, label="Monte Carlo error")
+        if "probability" in path:
+            top.step(x, path["probability"], where="post", color=FORECAST, linewidth=1.2, label="Forecast")
+        top.set(ylabel="Probability of YES", ylim=(-0.02, 1.02))
+        legend(top)
+
+        middle.vlines(x, 0, path["volume"], color="0.45", linewidth=np.clip(300 / len(x), 0.6, 5))
+        middle.set(ylabel="Volume", ylim=(0, None))
+        if not (path["volume"] > 0).any():
+            middle.set_yticks([])
+            middle.text(0.5, 0.5, "No volume reported", ha="center", color="0.45", transform=middle.transAxes)
+
+        bottom.set(ylabel="Type of move", ylim=(0, 1))
+        if len(self.types):
+            runs = np.arange(len(self.types)) * _MOST_STRIPES // max(len(self.types), _MOST_STRIPES)
+            shares, bars = self.types.groupby(runs).mean(), self.types.index.to_series().groupby(runs)
+            # Each stripe spans the bars in which its moves were made.
+            left, right = x[bars.min().to_numpy() - 1], x[bars.max().to_numpy()]
+            edges = np.column_stack([left, left, right, right]).ravel()
+            heights = np.kron(shares.to_numpy().T, [0, 1, 1, 0])
+            colours = [type_colour(position) for position in range(shares.shape[1])]
+            bottom.stackplot(edges, heights, labels=list(shares), colors=colours, linewidth=0)
+            legend(bottom)
+        return self

@@ -1,0 +1,74 @@
+"""The hold that each period has on a market's Bayes factor."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from .._bars import by_bar, one_market
+from .._histories import Histories
+from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, name_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..diagnostics import StabilityAnalyzer
+
+
+class StabilityDisplay:
+    """What each move adds to log BF, and how log BF responds to a change in it or in its volume.
+
+    Parameters
+    ----------
+    sensitivity : DataFrame indexed by bar
+        The columns of `StabilityAnalyzer.sensitivity`.
+    name : str
+
+    Attributes
+    ----------
+    figure_ : Figure
+    axes_ : list of three Axes
+    """
+
+    def __init__(self, *, sensitivity: pd.DataFrame, name: str = "") -> None:
+        self.sensitivity = sensitivity
+        self.name = name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: "StabilityAnalyzer",
+        X: Histories,
+        market: Hashable = None,
+        *,
+        ax: "Sequence[Axes] | None" = None,
+    ) -> Self:
+        """Compute with a fitted `StabilityAnalyzer`, and draw. ``market`` may be left out if there is one."""
+        if not hasattr(estimator, "sensitivity"):
+            raise TypeError(f"estimator must be a fitted StabilityAnalyzer, not {estimator!r}")
+        row = one_market(X, market)
+        return cls(sensitivity=by_bar(estimator.sensitivity(row)), name=name_of(row)).plot(ax)
+
+    def plot(self, ax: "Sequence[Axes] | None" = None) -> Self:
+        """Draw on three axes, or on a new figure."""
+        top, middle, bottom = self.axes_ = make_axes(ax, (2, 1.4, 1.4), self.name)
+        self.figure_ = top.figure
+        table, x = self.sensitivity, abscissa(self.sensitivity, bottom)
+        width = np.clip(300 / max(len(x), 1), 0.6, 5)
+        influence = table["influence"].to_numpy()
+        for side, colour, label in ((1, POSTERIOR, "Toward YES"), (-1, FORECAST, "Toward NO")):
+            chosen = side * influence > 0
+            top.vlines(x[chosen], 0, influence[chosen], color=colour, linewidth=width, label=label)
+        legend(top)
+        middle.vlines(x, 0, table["by_move"], color=PRICE, linewidth=width)
+        bottom.vlines(x, 0, table["by_volume"] * table["volume"] / 10, color=PRICE, linewidth=width)
+        labels = (
+            "Log BF lost if the\nmove is left out",
+            "Log BF for each\nunit of move",
+            "Log BF for 10%\nmore volume",
+        )
+        for panel, label in zip(self.axes_, labels, strict=True):
+            panel.axhline(0, color="0.7", linewidth=0.8, zorder=0)
+            panel.set_ylabel(label)
+        return self
