@@ -115,9 +115,8 @@ def calibrated(_arguments):
             truth, forecast = price[count:], estimator.predict_proba(X[count:])[:, 1]
             ours, theirs = ((truth * log_loss(p, 1) + (1 - truth) * log_loss(p, 0)).mean() for p in (forecast, truth))
             ratios.append(ours / theirs)
-        print(
-            f"{count} events: median {np.median(ratios):.3f}, mean {np.mean(ratios):.3f}, 95th percentile {np.quantile(ratios, 0.95):.3f}"
-        )
+        median, worst = np.quantile(ratios, [0.5, 0.95])
+        print(f"{count} events: median {median:.3f}, mean {np.mean(ratios):.3f}, 95th percentile {worst:.3f}")
 
 
 def cpu_seconds(call, *arguments):

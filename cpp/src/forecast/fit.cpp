@@ -97,7 +97,7 @@ VectorXd held_out_posteriors(Training& training, Options options,
 }
 
 /// Without posteriors, the trust is 0.
-void learn_anchor(const Training& training, const std::optional<VectorXd>& posterior, Forecaster& forecaster) {
+void learn_anchor(Training& training, const std::optional<VectorXd>& posterior, Forecaster& forecaster) {
   const VectorXd last = last_log_odds(training);
   std::vector<Term> terms{{VectorXd::Ones(last.size()), kIntercepts}, {last, kExtraSlopes}};
   if (posterior) terms.push_back({*posterior - last, kTrusts});

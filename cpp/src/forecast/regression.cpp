@@ -82,8 +82,7 @@ Fit fit(const Problem& problem, const NormalPrior& prior) {
 
 }  // namespace
 
-Coefficients regress(const Training& training, const VectorXd& offset, const std::vector<Term>& terms,
-                     std::size_t fold) {
+Coefficients regress(Training& training, const VectorXd& offset, const std::vector<Term>& terms, std::size_t fold) {
   const Index count = offset.size();
   Problem problem{MatrixXd(count, 0), offset, ArrayXd(count), ArrayXd(count)};
   for (const Term& term : terms) {
@@ -100,7 +99,10 @@ Coefficients regress(const Training& training, const VectorXd& offset, const std
 
   const Index size = problem.features.cols();
   std::vector<Fit> fits;
-  for (const NormalPrior& prior : combinations(terms, size)) fits.push_back(fit(problem, prior));
+  for (const NormalPrior& prior : combinations(terms, size)) {
+    training.check_cancelled();
+    fits.push_back(fit(problem, prior));
+  }
   const double top = std::ranges::max(fits, {}, &Fit::log_evidence).log_evidence;
   Coefficients average{VectorXd::Zero(size), MatrixXd::Zero(size, size)};
   double total = 0;

@@ -23,7 +23,7 @@ struct Coefficients {
 
 /// The posterior of b in log-odds = offset + features b, from the markets outside `fold` (all for kFolds).
 /// Every combination of hypotheses is fitted, and the fits are averaged by their Laplace evidence.
-Coefficients regress(const Training& training, const VectorXd& offset, const std::vector<Term>& terms,
+Coefficients regress(Training& training, const VectorXd& offset, const std::vector<Term>& terms,
                      std::size_t fold = kFolds);
 
 }  // namespace pmbip::detail

@@ -45,6 +45,8 @@ class Training {
   VectorXd log_likelihood(const MatrixXd& points, std::size_t stride = 1);
   /// For work that makes its own team: reports to the caller as one more pass.
   Execution next_pass();
+  /// Throws Cancelled once the caller has cancelled.
+  void check_cancelled() { team_.check(); }
 
   Model model;  ///< Without a population, so that the samplers' space is the latent space.
   std::vector<Example> markets;
