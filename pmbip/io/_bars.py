@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,7 @@ _UNIT_SECONDS = {
 }
 _DEFAULT_SECONDS = {"1s": 1, "10s": 10, "1min": 60, "10min": 600, "1h": 3600, "4h": 14_400, "1d": 86_400}
 _DEFAULT_MIN_BARS = 30
+_SLAB_ROWS = 2**15
 
 
 def parse_width(freq: Frequency) -> int | None:
@@ -67,31 +69,38 @@ def to_bars(paths: Paths, widths: Integers, ids: pl.Series, reading: Reading) ->
     rows = np.diff(paths.offsets)
     is_kept = widths == AS_GIVEN
     divisor = np.maximum(widths, 1)
-    bar = (paths.time - 1) // (divisor[0] if (divisor == divisor[0]).all() else np.repeat(divisor, rows))
-    if is_kept.any():
-        bar = np.where(np.repeat(is_kept, rows), np.arange(len(bar)), bar)
-    first = bar[paths.starts]
-    counts = bar[paths.lasts] - first + 1
+    first, last = ((paths.time[at] - 1) // divisor for at in (paths.starts, paths.lasts))
+    counts = np.where(is_kept, rows, last - first + 1)
     _check_size(counts * ~is_kept, ids)
-
     offsets = np.concatenate([[0], np.cumsum(counts)])
-    bar += np.repeat(offsets[:-1] - first, rows)  # Now a position in the result.
-    source = np.cumsum(np.bincount(bar, minlength=offsets[-1]))
-    source -= 1  # The last row at or before each bar's end.
-    occupied = np.count_nonzero(bar[1:] != bar[:-1]) + 1
-    reading.note("rows merged into bars with others", len(bar) - occupied)
+
+    time = np.empty(offsets[-1], np.int64)
+    values = {name: np.empty(offsets[-1]) for name in paths.values}
+    occupied = 0
+    # A slab of markets at a time, so that the intermediate arrays stay in the cache.
+    bounds = np.unique([0, *np.searchsorted(paths.offsets, np.arange(0, len(paths.time), _SLAB_ROWS)), len(rows)])
+    for begin, end in pairwise(bounds):
+        markets, slab = slice(begin, end), slice(paths.offsets[begin], paths.offsets[end])
+        bars = slice(offsets[begin], offsets[end])
+        n_bars, shift = bars.stop - bars.start, offsets[markets] - bars.start - first[markets]
+        bar = (paths.time[slab] - 1) // np.repeat(divisor[markets], rows[markets]) + np.repeat(shift, rows[markets])
+        ends = np.arange(1, n_bars + 1) - np.repeat(shift, counts[markets])
+        time[bars] = ends * np.repeat(divisor[markets], counts[markets])
+        if is_kept[markets].any():
+            is_row_kept, is_bar_kept = (np.repeat(is_kept[markets], n[markets]) for n in (rows, counts))
+            bar[is_row_kept] = np.flatnonzero(is_bar_kept)
+            time[bars][is_bar_kept] = paths.time[slab][is_row_kept]
+        sizes = np.bincount(bar, minlength=n_bars)
+        closing = np.cumsum(sizes) - 1  # The last row at or before each bar's end.
+        occupied += int(np.count_nonzero(sizes))
+        for name, column in paths.values.items():
+            values[name][bars] = np.bincount(bar, column[slab], n_bars) if name == "volume" else column[slab][closing]
+    reading.note("rows merged into bars with others", len(paths.time) - occupied)
     reading.note("empty bars given the previous price", offsets[-1] - occupied)
 
-    time = np.repeat(divisor, counts)
-    time[offsets[:-1]] = np.diff((first + counts) * divisor, prepend=0) - (counts - 1) * divisor
-    np.cumsum(time, out=time)
-    if is_kept.any():
-        time = np.where(np.repeat(is_kept, counts), paths.time[source], time)
-    values = {name: column[source] for name, column in paths.values.items() if name != "volume"}
-    if (volume := paths.values.get("volume")) is not None:
-        values["volume"] = np.asarray(np.bincount(bar, volume, offsets[-1]), np.float64)
-        if (is_absent := np.logical_and.reduceat(np.isnan(volume), paths.starts)).any():
-            values["volume"][np.repeat(is_absent, counts)] = np.nan
+    if "volume" in values and np.isnan(values["volume"][offsets[:-1]]).any():
+        is_absent = np.logical_and.reduceat(np.isnan(paths.values["volume"]), paths.starts)
+        values["volume"][np.repeat(is_absent, counts)] = np.nan
     return Paths(offsets, time, values)
 
 

@@ -85,8 +85,9 @@ def _fault_mixed(frame: pl.DataFrame, gathered: Gathered) -> pl.DataFrame:
 
 def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
     market, time = frame["market"].to_numpy(), frame["time"].to_numpy()
-    is_in_order = (market[1:] > market[:-1]) | ((market[1:] == market[:-1]) & (time[1:] >= time[:-1]))
-    return frame if is_in_order.all() else frame.sort("market", "time", maintain_order=True)
+    falls = np.flatnonzero(time[1:] < time[:-1])
+    is_in_order = frame["market"].is_sorted() and (market[falls] != market[falls + 1]).all()
+    return frame if is_in_order else frame.sort("market", "time", maintain_order=True)
 
 
 def _drop_repeats(frame: pl.DataFrame, gathered: Gathered, width: int | None, reading: Reading) -> pl.DataFrame:

@@ -144,8 +144,10 @@ def _oldest_first(rows: Rows) -> pl.DataFrame:
 def _with_ids(frame: pl.DataFrame, name: str, default: str) -> pl.DataFrame:
     if "market" not in frame.columns:
         return frame.with_columns(market=pl.lit(default))
-    if (nameless := frame.filter(pl.col("market").is_null() | (pl.col("market") == ""))).height:
-        raise ReadError(f"{name}, row {nameless['row'].min()!s}: the market's id is empty")
+    ids = frame["market"]
+    if ids.has_nulls() or (ids == "").any():
+        row = frame["row"].filter(ids.fill_null("") == "").min()
+        raise ReadError(f"{name}, row {row!s}: the market's id is empty")
     return frame
 
 
@@ -160,8 +162,10 @@ def _encode_ids(frame: pl.DataFrame, reading: Reading) -> tuple[pl.Series, pl.Se
     keys = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
     if keys.n_unique() < ids.n_unique():
         ids = _merge_spellings(frame["time"], ids, keys, codes, reading)
+    if ids.equals(spellings):
+        return ids, codes
     distinct, positions = encode(ids)
-    return distinct, codes if distinct.equals(spellings) else positions.gather(codes)
+    return distinct, positions.gather(codes)
 
 
 def _merge_spellings(time: pl.Series, ids: pl.Series, keys: pl.Series, codes: pl.Series, reading: Reading) -> pl.Series:

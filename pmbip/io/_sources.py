@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import unquote
+
 
 import pandas as pd
 import polars as pl
@@ -131,33 +131,11 @@ def _open_file(path: Path, reading: Reading) -> Table:
 
 
 def _open_parquet(path: Path, file: Path | io.BytesIO, reading: Reading) -> Table:
-    """Read with Arrow, which raises on a damaged file where polars may panic."""
-
-    @contextmanager
-    def decoding() -> Iterator[None]:
-        try:
-            yield
-        except (OSError, ValueError) as error:
-            raise pa.ArrowInvalid(str(error)) from error
-
-    with decoding():
-        parquet = pq.ParquetFile(file)
-        owners = {inner.name: field.name for field in parquet.schema_arrow for inner in field.flatten()}
-    height = parquet.metadata.num_rows
-    # A partitioned folder holds some columns in its names: market_id=A/part-0.parquet.
-    partitions = dict(part.split("=", 1) for part in path.parent.parts if "=" in part)
-
-    def fetch(column: str) -> pl.Series:
-        if column not in owners:
-            return pl.repeat(unquote(partitions[column]), height, eager=True)
-        with decoding():
-            values = parquet.read([owners[column]]).flatten()[column]
-            values.validate(full=True)
-            if len(values) != height:
-                raise ValueError(f"column {column!r} has {len(values)} of {height} values")
-        return pl.Series(values).rechunk()
-
-    return Table(str(path), reading, list(owners | partitions), fetch, height)
+    try:  # Arrow raises on a damaged footer, where polars may panic.
+        pq.read_schema(file)
+    except (OSError, ValueError) as error:
+        raise pa.ArrowInvalid(str(error)) from error
+    return _open_polars(str(path), pl.scan_parquet(file, glob=False, hive_partitioning=isinstance(file, Path)), reading)
 
 
 def _open_polars(name: str, frame: pl.DataFrame | pl.LazyFrame, reading: Reading) -> Table:

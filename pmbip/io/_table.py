@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
+import numpy as np
 import polars as pl
 
 from ._limits import MAX_COLUMNS, MAX_ROWS
@@ -131,7 +132,9 @@ class Table:
     def frame(self, **columns: pl.Series | None) -> pl.DataFrame:
         """Gather the given columns, with each row's number and fault."""
         columns |= {"row": self.rows, "fault": self.faults}
-        return pl.DataFrame({name: values for name, values in columns.items() if values is not None})
+        given = {name: values for name, values in columns.items() if values is not None}
+        # NumPy takes numbers in one piece with no copy.
+        return pl.DataFrame({name: v.rechunk() if v.dtype.is_numeric() else v for name, v in given.items()})
 
 
 def each_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -142,5 +145,11 @@ def each_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) 
 
 def encode(values: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return the distinct texts in order, and each value's position among them."""
+    sample = values.head(1000)
+    if len(values) > 10_000 and sample.rle().len() < 200:  # Hash each run once where equal values come together.
+        runs = values.rle().struct.unnest()
+        if runs.height < len(values) / 4 and not values.has_nulls():
+            distinct, codes = encode(runs["value"])
+            return distinct, pl.Series(np.repeat(codes.to_numpy(), runs["len"].to_numpy()))
     distinct = values.unique().drop_nulls().sort()
     return distinct, values.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)

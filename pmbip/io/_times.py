@@ -29,7 +29,7 @@ _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2} | {
 def is_period_number(table: Table, column: str) -> bool:
     """Tell whether a column counts periods (0, 1, 2, ...) and so gives an order but no times."""
     raw = table.raw(column)
-    if raw.dtype.is_temporal() or (sample := raw.drop_nulls().head(100)).dtype.is_nested():
+    if raw.dtype.is_temporal() or (sample := raw.head(1000).drop_nulls()).dtype.is_nested():
         return False
     if not sample.dtype.is_numeric():
         sample = sample.cast(pl.String).str.strip_chars()
@@ -146,7 +146,12 @@ def _from_any_text(
     hour, half = pl.col("hour").cast(pl.Int64, strict=False), pl.coalesce("half", "bare_half")
     minute = pl.col("minute").cast(pl.Int64, strict=False).fill_null(0)
     second = pl.col("second").str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
-    hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p")).fill_null(0)
+    hour = (
+        pl.when(half.is_null() | (hour > 12))
+        .then(hour)
+        .otherwise(hour % 12 + 12 * (half == "p").cast(pl.Int64))
+        .fill_null(0)
+    )
     offset = pl.col("hours").cast(pl.Int64, strict=False) * 60 + pl.col("minutes").cast(
         pl.Int64, strict=False
     ).fill_null(0)

@@ -11,22 +11,22 @@ from venue_records import T0, history
 from pmbip.io import ReadError, ReadWarning, read_histories, read_markets
 
 
-def trades(seed=0, n=600):
-    rng = np.random.default_rng(seed)
+def trades(n=600):
+    rng = np.random.default_rng(0)
     market = rng.integers(6, size=n)
     return pd.DataFrame(
         {
             "market": [f"m{m}" for m in market],
-            "time": T0 + rng.permutation(10 * n)[:n] * 5**market,
+            "time": T0 + rng.permutation(10 * n)[:n] * (5**market if n < 1000 else 1 + market),
             "price": rng.integers(1, 100, n) / 100,
             "size": rng.integers(1, 50, n),
         }
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_bars_match_pandas(seed):
-    table = trades(seed)
+@pytest.mark.parametrize(("n_trades", "order"), [(600, "price"), (80_000, "price"), (80_000, "market")])
+def test_bars_match_pandas(n_trades, order):
+    table = trades(n=n_trades).sort_values(order)
     X = read_histories(table, freq="90min")
     for market, rows in table.groupby("market"):
         rows = rows.set_index(pd.to_datetime(rows["time"], unit="s", utc=True)).sort_index()
