@@ -1,5 +1,6 @@
 """JSON and JSON lines: unwrap the records, and offer their fields as columns."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -43,10 +44,14 @@ def read_json(name: str, data: bytes, reading: Reading) -> Table:
 
 def _read_flat_lines(data: bytes) -> pl.DataFrame | None:
     """The quick path for JSON lines. It leaves oddities, and the naming of faults, to the json module."""
-    if not data.startswith(b"{") or b"[" in data or re.search(rb"\{(?<=[^\n]\{)", data):
+    if not data.startswith(b'{"') or b"[" in data or re.search(rb"\{(?<=[^\n]\{)", data):
         return None
     try:
-        return pl.read_ndjson(data, infer_schema_length=None)
+        # Inferring the fields from every line triples the time, so first see whether the first line's are all.
+        fields = pl.read_ndjson(io.BytesIO(data).readline()).columns
+        frame = pl.read_ndjson(data, schema=dict.fromkeys(fields, pl.String))
+        is_whole = not any(frame.null_count().row(0)) and data.count(b'":') == frame.height * frame.width
+        return frame if is_whole else pl.read_ndjson(data, infer_schema_length=None)
     except pl.exceptions.PolarsError:
         return None
 

@@ -117,6 +117,11 @@ def test_read_only_strided_arrays():
     assert history(X) == (None, [0.3, 0.2, 0.1], [3, 4, 5])
 
 
+def test_a_field_that_first_appears_late_in_json_lines(save):
+    lines = '{"t": 1, "price": 0.5}\n' + '{"t": 2, "price": 0.6, "volume": 3}\n'
+    assert history(read_histories(save(lines, "lines.jsonl"))) == (None, [0.5, 0.6], [0, 3])
+
+
 def test_long_ids_stay_whole(save):
     ids = [7 * 10**76 + 1, 7 * 10**76 + 2]
     records = [{"market": market, "time": T0, "price": 0.5} for market in ids]
