@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-
 import pandas as pd
 import polars as pl
 import pyarrow as pa

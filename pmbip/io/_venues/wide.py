@@ -10,7 +10,6 @@ from .._table import MISSING, Table
 from .._times import is_period_number
 from ._common import Rows, required_times
 
-
 _MEASURE = re.compile(r"(?i)(\w*_)?(price|px|bid|ask|spread|odds|volume|vol|turnover|liquidity)(_\w*)?")
 
 
