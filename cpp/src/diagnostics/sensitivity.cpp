@@ -44,27 +44,33 @@ class Side {
   void add_crossings(std::size_t row, Fields<double>* out) {
     const Prior& prior = model_.priors[row];
     const double reach = kBandwidth * spread(row);
+    std::vector<FastPeriod> inside;
+    std::vector<double*> slopes;
     for (std::size_t t = 0; t < periods_.size() && reach > 0; ++t) {
-      const double volume = periods_[t].volume;
-      if (volume <= prior.lower || volume >= prior.upper) continue;
-      const Interval window(std::max(volume - reach, prior.lower), std::min(volume + reach, prior.upper));
-      double total = 0;
-      Draws theta(model_.rows(), kLanes);
-      for (std::size_t block = 0; block < cloud_.theta.blocks(); ++block) {
-        const View threshold(cloud_.theta.block(block)[row].data());
-        std::copy_n(cloud_.theta.block(block), model_.rows(), theta.block(0));
-        for (const int on : {0, 1}) {
-          theta.block(0)[row].fill(on == 1 ? -1.0F : HUGE_VALF);
-          kernels().log_densities(model_, theta.block(0), periods_.subspan(t, 1), outcome_, &values_[on]);
+      if (periods_[t].volume <= prior.lower || periods_[t].volume >= prior.upper) continue;
+      inside.push_back(periods_[t]);
+      slopes.push_back(&out[t][kVolumeField]);
+    }
+    std::vector<Lanes> theta(model_.rows());
+    std::vector<Lanes> off(inside.size());
+    for (std::size_t block = 0; block < cloud_.theta.blocks() && !inside.empty(); ++block) {
+      std::copy_n(cloud_.theta.block(block), theta.size(), theta.begin());
+      theta[row].fill(-1);
+      kernels().log_densities(model_, theta.data(), inside, outcome_, values_.data());
+      theta[row].fill(HUGE_VALF);
+      kernels().log_densities(model_, theta.data(), inside, outcome_, off.data());
+      for (std::size_t t = 0; t < inside.size(); ++t) {
+        const double volume = inside[t].volume;
+        const Interval window(std::max(volume - reach, prior.lower), std::min(volume + reach, prior.upper));
+        for (std::size_t lane = 0; lane < kLanes; ++lane) {
+          const float threshold = cloud_.theta.block(block)[row][lane];
+          if (!window.contains(threshold)) continue;
+          // (f_on - f_off) / f, in which f is whichever of the two the draw has.
+          const float jump = std::clamp(values_[t][lane] - off[t][lane], -kLargestJump, kLargestJump);
+          const float gain = threshold < volume ? 1 - std::exp(-jump) : std::exp(jump) - 1;
+          *slopes[t] += sign_ * cloud_.weights[block * kLanes + lane] * gain / (window.upper - window.lower);
         }
-        // (f_on - f_off) / f, in which f is whichever of the two the draw has.
-        const Vector jump = (value(1) - value(0)).min(kLargestJump).max(-kLargestJump);
-        const Vector gain = (threshold < periods_[t].volume).select(1 - (-jump).exp(), jump.exp() - 1);
-        const auto near =
-            threshold >= static_cast<float>(window.lower) && threshold <= static_cast<float>(window.upper);
-        total += near.select(weights(block) * gain, 0).sum();
       }
-      out[t][kVolumeField] += sign_ * total / (window.upper - window.lower);
     }
   }
 
