@@ -87,8 +87,8 @@ def analyzers():
 
 
 def scaling():
-    for model, longest in ((PAPER, 10_000), (LatentTypeModel.market(), 100_000)):
-        for periods in (T for T in (10, 100, 1000, 10_000, 100_000) if T <= longest):
+    for model, longest in ((PAPER, 4), (LatentTypeModel.market(), 5)):
+        for periods in (10**power for power in range(1, longest + 1)):
             count = max(1000 // periods, 1)
             X = active_histories(count, periods, seed=42)
             jobs = {"infer": lambda X, model=model: pmbip.infer(X, model)}

@@ -18,6 +18,9 @@ from .._model import LatentTypeModel
 from .._run import RandomState, to_seed
 from .._source import resolve_source
 
+#: Enough where the posterior only supplies draws, or is one of many that are averaged.
+ROUGH_TOL = 0.1
+
 
 def count(name: str, value: Any) -> int:
     """An argument that the core takes as a count, and checks further."""

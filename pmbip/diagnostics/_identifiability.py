@@ -9,11 +9,11 @@ from sklearn.utils import Bunch
 
 from .. import _core
 from .._histories import Histories, OnError, OutcomePrior, Packed
-from .._infer import TOL, Method, make_options
+from .._infer import Method, make_options
 from .._model import Floats, LatentTypeModel, Theta, to_outcomes
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
-from ._analyzer import Analyzer, count, number, status_column, to_design
+from ._analyzer import ROUGH_TOL, Analyzer, count, number, status_column, to_design
 
 N_STARTS = 32
 TARGET_ERROR = 0.05
@@ -62,7 +62,7 @@ def kl_gap(
     n_simulations: int = 0,
     target_error: float = TARGET_ERROR,
     max_periods: int = MAX_PERIODS,
-    tol: float = 0.1,
+    tol: float = ROUGH_TOL,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
 ) -> Bunch:
@@ -185,7 +185,7 @@ class KLGapAnalyzer(Analyzer):
         passthrough: bool = False,
         outcome_prior: OutcomePrior | None = None,
         method: Method = "auto",
-        tol: float = TOL,
+        tol: float = ROUGH_TOL,
         on_error: OnError = "raise",
         n_jobs: int | None = None,
         random_state: RandomState = 0,

@@ -15,7 +15,7 @@ from .._model import LatentTypeModel
 from .._periods import posterior_path
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
-from ._analyzer import Analyzer, count, number, status_column, to_design
+from ._analyzer import ROUGH_TOL, Analyzer, count, number, status_column, to_design
 
 
 def _expected_columns(records: NDArray[Any]) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def expected_information_gain(
     *,
     outcome_prior: float = 0.5,
     n_simulations: int = 500,
-    tol: float = 0.1,
+    tol: float = ROUGH_TOL,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
 ) -> pd.DataFrame:

@@ -10,12 +10,12 @@ from sklearn.utils import Bunch
 
 from .. import _core
 from .._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from .._infer import TOL, Method
+from .._infer import Method
 from .._model import LatentTypeModel
 from .._periods import _bar_table
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
-from ._analyzer import Analyzer, count, number, status_column
+from ._analyzer import ROUGH_TOL, Analyzer, count, number, status_column
 from ._windows import bar_windows
 
 _LOCAL = ("move_sensitivity", "noise_sensitivity", "volume_sensitivity", "largest_influence")
@@ -102,7 +102,7 @@ class StabilityAnalyzer(Analyzer):
         passthrough: bool = False,
         outcome_prior: OutcomePrior | None = None,
         method: Method = "auto",
-        tol: float = TOL,
+        tol: float = ROUGH_TOL,
         on_error: OnError = "raise",
         n_jobs: int | None = None,
         random_state: RandomState = 0,

@@ -54,7 +54,8 @@ class GapFinder {
             kMaxPeriods, "], not ", gap_options.max_periods);
   }
 
-  Gap operator()(const Truth& truth, std::span<const Period> periods, bool simulates, Team& team) const {
+  /// `favoured` is null for a first outcome. A second one starts from its answer, and has no simulations.
+  Gap operator()(const Truth& truth, std::span<const Period> periods, const Gap* favoured, Team& team) const {
     const std::vector<double> own(truth.theta.begin(), truth.theta.end());
     if (periods.empty()) return {{.mechanism = Mechanism::confounding, .two_sided = 0}, own, own};
 
@@ -70,7 +71,9 @@ class GapFinder {
       return value;
     };
     const auto search = [&](const Box& box) {
-      consider(project(truth, periods, box, gap_options_.n_starts, options_.seed, team));
+      const bool hinted = favoured != nullptr && contains(box, favoured->projection);
+      const std::span<const double> hint = hinted ? favoured->projection : std::span<const double>{};
+      consider(project(truth, periods, box, gap_options_.n_starts, hint, options_.seed, team));
     };
     separation.kl_at_truth = consider(own);
     const bool mirrored = mirror_ && contains(whole_, (*mirror_)(own)) && consider((*mirror_)(own)) == 0;
@@ -82,7 +85,7 @@ class GapFinder {
     }
     check_conditions(truth, periods, whole_, separation, team);
     bound_error(truth, periods, whole_, separation);
-    if (simulates && gap_options_.n_simulations > 0) {
+    if (favoured == nullptr && gap_options_.n_simulations > 0) {
       simulate_error(truth, periods, gap_options_, options_, separation, team);
     }
     return gap;
@@ -130,7 +133,7 @@ Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const 
             "a period's covariates must be finite, and its volume at least 0");
   }
   Team team(execution);
-  return GapFinder(model, gap_options, options)({model, theta, outcome}, periods, true, team);
+  return GapFinder(model, gap_options, options)({model, theta, outcome}, periods, nullptr, team);
 }
 
 std::vector<Identifiability> identifiability(const Model& model, std::span<const History> histories,
@@ -153,11 +156,11 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     Identifiability& result = results[market];
     result.evidence = conclude(histories[market], prepared, marginals);
     const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
-    result.if_true[y] = find({model, truths[y], y}, prepared.periods, true, team);
+    result.if_true[y] = find({model, truths[y], y}, prepared.periods, nullptr, team);
     // Without dynamics, f_0(dx) = f_1(-dx) makes the two problems one.
     const bool same = truths[0] == truths[1] && !model.layout().dynamic;
     result.if_true[1 - y] =
-        same ? result.if_true[y] : find({model, truths[1 - y], 1 - y}, prepared.periods, false, team);
+        same ? result.if_true[y] : find({model, truths[1 - y], 1 - y}, prepared.periods, &result.if_true[y], team);
   });
   return results;
 }

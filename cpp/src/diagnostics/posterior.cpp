@@ -17,11 +17,13 @@ constexpr double kLargestReweightingError = 0.1;
 Cloud to_cloud(const Layout& model, const WeightedDraws& draws, std::size_t size) {
   WeightedDraws kept = thin(draws, size, 0.5);
   const auto total = static_cast<float>(std::accumulate(kept.weights.begin(), kept.weights.end(), 0.0));
+  std::vector<double> mean(model.dimension, 0);
   for (std::size_t i = 0; i < kept.weights.size(); ++i) {
     // The lanes that fill the last block must not set the scale of a sum of exponentials.
     if ((kept.weights[i] /= total) == 0) kept.points.copy_draw(i, kept.points, 0);
+    for (std::size_t row = 0; row < mean.size(); ++row) mean[row] += kept.weights[i] * kept.points.at(row, i);
   }
-  return {to_parameters(model, kept.points), std::move(kept.weights)};
+  return {to_parameters(model, kept.points), std::move(kept.weights), std::move(mean)};
 }
 
 /// The log posterior mean of the likelihood of `added` over that of `removed`, and its variance.
@@ -60,19 +62,12 @@ SampledPosterior::SampledPosterior(const Model& of, std::span<const Period> give
   marginals = solve(model, periods, options, team, &sample);
   // Thinning to this many adds a fifth to a variance of tol^2.
   const double size = std::clamp(5 / (options.tol * options.tol), 1024.0, 262144.0);
-  for (const int y : {0, 1}) {
-    const WeightedDraws& draws = sample[y];
-    clouds[y] = to_cloud(model.layout(), draws, static_cast<std::size_t>(size));
-    mean_point_[y].assign(model.dimension(), 0);
-    for (std::size_t i = 0; i < draws.weights.size(); ++i) {
-      for (std::size_t row = 0; row < model.dimension(); ++row) {
-        mean_point_[y][row] += draws.weights[i] * draws.points.at(row, i);
-      }
-    }
-  }
+  for (const int y : {0, 1}) clouds[y] = to_cloud(model.layout(), sample[y], static_cast<std::size_t>(size));
 }
 
-std::vector<double> SampledPosterior::centre(int outcome) const { return model.parameters_at(mean_point_[outcome], 1); }
+std::vector<double> SampledPosterior::centre(int outcome) const {
+  return model.parameters_at(clouds[outcome].mean_point, 1);
+}
 
 Shift SampledPosterior::shift_to(std::span<const Period> other) const {
   // What the two share at either end cancels.

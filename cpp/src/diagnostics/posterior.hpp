@@ -13,6 +13,7 @@ namespace pmbip::detail {
 struct Cloud {
   Draws theta;
   std::vector<float> weights;
+  std::vector<double> mean_point;  ///< In the samplers' space.
 };
 
 /// How log BF differs on other periods.
@@ -40,7 +41,6 @@ class SampledPosterior {
 
  private:
   const Options& options_;
-  std::array<std::vector<double>, 2> mean_point_;
 };
 
 /// Runs body(team, market, its periods) on each history, except those that `options` skips as invalid.

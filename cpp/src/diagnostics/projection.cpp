@@ -78,20 +78,24 @@ void breed(const Layout& model, const Chart& chart, std::vector<Candidate>& fiel
 }  // namespace
 
 std::vector<double> project(const Truth& truth, std::span<const Period> periods, const Box& box, std::size_t starts,
-                            std::uint64_t seed, Team& team) {
+                            std::span<const double> hint, std::uint64_t seed, Team& team) {
   const Layout& model = truth.model.layout();
   const Chart chart(model, box);
   if (chart.dimension() == 0) return chart.parameters({});
   std::vector<double> cuts;
   for (const std::size_t row : threshold_rows(model)) cuts.insert(cuts.end(), {box[row].lower, box[row].upper});
 
-  std::vector<Candidate> field = starting_points(truth, chart, starts, seed);
+  const std::size_t fresh = hint.empty() ? starts : (starts + 3) / 4;
+  std::vector<Candidate> field = starting_points(truth, chart, fresh, seed);
+  if (!hint.empty()) field.push_back({chart.point(hint)});
+  const auto entrants = static_cast<double>(field.size());
   for (const Heat& heat : kHeats) {
     const WeightedPeriods design = condense(model, periods, heat.groups, cuts);
     // Fewer distinct periods leave fewer errors to cancel, and time for more nodes.
     const double refinement = std::clamp(static_cast<double>(design.periods.size()) / 10, 0.25, 1.0);
     const Nodes grid = nodes(truth, design, {heat.rule.step * refinement, heat.rule.tail});
-    const auto places = static_cast<std::size_t>(std::ceil(heat.share * static_cast<double>(starts)));
+    const auto places =
+        static_cast<std::size_t>(std::ceil(heat.share * (heat.recasts ? static_cast<double>(starts) : entrants)));
     if (heat.recasts) breed(model, chart, field, places);
     field.resize(std::clamp<std::size_t>(places, 1, field.size()));
     const double nanoseconds = 150.0 * heat.steps * static_cast<double>(grid.periods.size());

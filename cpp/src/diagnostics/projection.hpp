@@ -10,7 +10,8 @@
 namespace pmbip::detail {
 
 /// The best parameter vector of the box that is found from so many starts, for at least one period.
+/// A `hint`, the answer to a like problem, takes the place of three quarters of them.
 std::vector<double> project(const Truth& truth, std::span<const Period> periods, const Box& box, std::size_t starts,
-                            std::uint64_t seed, Team& team);
+                            std::span<const double> hint, std::uint64_t seed, Team& team);
 
 }  // namespace pmbip::detail

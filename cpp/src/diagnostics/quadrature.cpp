@@ -67,9 +67,9 @@ class Grid {
     return 1 / std::sqrt(sum);
   }
 
-  /// Runge-Kutta along u. A rough rule takes one step, and a fine one two.
+  /// Runge-Kutta along u. One step serves a search, and a reported divergence takes two.
   [[nodiscard]] double advance(double move, double distance) const {
-    const int steps = rule_.tail < 1e-6 ? 2 : 1;
+    const int steps = rival_.empty() ? 1 : 2;
     const double step = distance / steps;
     for (int i = 0; i < steps; ++i) {
       const double a = spacing(move);
