@@ -37,3 +37,5 @@ from .io import read_outcomes as read_outcomes
 from .plots import InformativenessDisplay as InformativenessDisplay
 from .plots import MarketDisplay as MarketDisplay
 from .plots import StabilityDisplay as StabilityDisplay
+from .report import render_report as render_report
+from .report import write_report as write_report

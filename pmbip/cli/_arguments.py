@@ -15,6 +15,7 @@ examples:
   pmbip backtest bars.parquet --outcomes markets.csv
   pmbip fit bars.parquet --outcomes markets.csv -o model.json
   pmbip predict open.csv --model model.json -o forecasts.csv
+  pmbip report candles.json -o report.html
 
 exit codes: 0 done; 1 failed; 2 bad arguments; 3 done, but some markets could not be used"""
 
@@ -84,6 +85,14 @@ def make_parser() -> argparse.ArgumentParser:
     _add_accuracy(backtest)
     _add_reading(backtest, needs_outcomes=True)
 
+    report = command(
+        "report", "write a page that explains each market", "bars.csv --markets markets.csv -o report.html"
+    )
+    _add_report(report)
+    _add_model(report, loads=True)
+    _add_accuracy(report)
+    _add_reading(report, needs_outcomes=False)
+
     simulate = command("simulate", "write simulated markets as a long table", "-o bars.csv --outcomes markets.csv")
     _add_output(simulate, default="csv")
     _add_simulation(simulate)
@@ -133,9 +142,12 @@ def _add_reading(parser: argparse.ArgumentParser, *, needs_outcomes: bool) -> No
     add("--encoding", default="utf-8", metavar="NAME", help="of text files (default: utf-8)")
 
 
-def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False) -> None:
+def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: bool = False) -> None:
     add = parser.add_argument_group("model").add_argument
-    add("--model", choices=PRESETS, default="market", help="for real venues (default), or the paper's Example 3.1")
+    if loads:
+        add("--model", default="market", help="market (default), paper, or a file that `pmbip fit` wrote")
+    else:
+        add("--model", choices=PRESETS, default="market", help="for real venues (default), or the paper's Example 3.1")
     add(
         "--outcome-prior",
         type=_number_or_text,
@@ -178,6 +190,15 @@ def _add_backtest(parser: argparse.ArgumentParser) -> None:
     )
     add("--predictions", metavar="FILE", help="also write every held-out forecast")
     add("--plot", metavar="FILE", help="also draw the reliability diagram, as .png, .svg or .pdf")
+
+
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the HTML file to write (required)")
+    group = parser.add_argument_group("report")
+    group.add_argument("--title", metavar="TEXT", help="the page's heading")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--details", type=int, metavar="N", help="how many of the most notable markets get a section (default: 30)")
+    add("--show", dest="details", action="append", metavar="ID", help="give this market one instead; may be repeated")
 
 
 def _add_simulation(parser: argparse.ArgumentParser) -> None:

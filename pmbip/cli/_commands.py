@@ -1,4 +1,4 @@
-"""What each command does. Those that learn nothing never load scikit-learn."""
+"""What each command does. `infer` and `simulate` never load scikit-learn."""
 
 from argparse import Namespace
 from contextlib import ExitStack
@@ -10,6 +10,7 @@ import polars as pl
 
 import pmbip
 
+from ._arguments import PRESETS
 from ._inputs import input_paths, read_open, read_resolved
 from ._messages import say, with_flags
 from ._output import aligned, check_destinations, choose_format, destination, write_table
@@ -27,11 +28,18 @@ def run(args: Namespace) -> int:
     if args.command == "simulate":
         check_destinations([args.output, args.outcomes], [])
     else:
-        inputs = [*input_paths(args), *([args.model] if args.command == "predict" else [])]
+        inputs = [*input_paths(args), *([args.model] if _loads_model(args) else [])]
         check_destinations(_given(args, "output", "predictions", "plot").values(), inputs)
     if "format" in args:
         args.format = choose_format(args.output, args.format, args.default_format)
-    commands = {"infer": infer, "fit": fit, "predict": predict, "backtest": backtest, "simulate": simulate}
+    commands = {
+        "infer": infer,
+        "fit": fit,
+        "predict": predict,
+        "backtest": backtest,
+        "report": report,
+        "simulate": simulate,
+    }
     return commands[args.command](args)
 
 
@@ -42,8 +50,7 @@ def infer(args: Namespace) -> int:
 
 
 def predict(args: Namespace) -> int:
-    estimator = pmbip.MarketOutcomeEstimator.load(args.model).set_params(**_given(args, *_ACCURACY))
-    args.outcome_prior = estimator.outcome_prior
+    estimator = _saved_estimator(args)
     X = read_open(args)
     return _write_results(estimator.evidence(X, on_error=_on_error(args)), X, args)
 
@@ -90,6 +97,20 @@ def backtest(args: Namespace) -> int:
     return SOME_MARKETS_FAILED if n_bad else DONE
 
 
+def report(args: Namespace) -> int:
+    if not _loads_model(args):
+        settings = {"model": _model(args), **_given(args, *_INFERENCE)}
+    elif args.outcome_prior is None:
+        settings = {"estimator": _saved_estimator(args)}
+    else:
+        raise ValueError("a saved model brings its own prior, so --outcome-prior cannot be given")
+    X = read_open(args)
+    page = pmbip.render_report(X, on_error=_on_error(args), **settings, **_given(args, "details", "title"))
+    with destination(args.output) as stream:
+        stream.write(page.encode())
+    return SOME_MARKETS_FAILED if "read_error" in X and X["read_error"].notna().any() else DONE
+
+
 def simulate(args: Namespace) -> int:
     X, y = pmbip.simulate(args.n_markets, args.horizon, model=_model(args), random_state=args.random_state)
     bars, markets = simulated_tables(X, y, args.tick)
@@ -112,6 +133,17 @@ def _on_error(args: Namespace) -> Any:
 
 def _model(args: Namespace) -> "pmbip.LatentTypeModel":
     return pmbip.LatentTypeModel.paper() if args.model == "paper" else pmbip.LatentTypeModel.market()
+
+
+def _loads_model(args: Namespace) -> bool:
+    return args.command == "predict" or args.model not in PRESETS
+
+
+def _saved_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
+    estimator: pmbip.MarketOutcomeEstimator = pmbip.MarketOutcomeEstimator.load(args.model)
+    estimator.set_params(**_given(args, *_ACCURACY))
+    args.outcome_prior = estimator.outcome_prior
+    return estimator
 
 
 def _estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":

@@ -1,0 +1,85 @@
+"""The geometry of a market's chart. Bars are pooled by pixel column, so its size does not grow with the history."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from .._model import Floats
+
+WIDTH = 800
+#: The heights of the panels.
+LINES, VOLUME, TYPES = 200, 44, 28
+_COLUMNS = 200
+_TICKS = 5
+
+
+def _times(path: pd.DataFrame) -> pd.DatetimeIndex | None:
+    if "time" not in path or not pd.api.types.is_datetime64_any_dtype(path["time"]):
+        return None
+    times = pd.DatetimeIndex(path["time"])
+    return times if times.is_monotonic_increasing and times[-1] > times[0] else None
+
+
+def _spell(times: pd.DatetimeIndex, with_clock: bool) -> list[str]:
+    return [f"{time.day} {time:%b %Y}" + (f" {time:%H:%M}" if with_clock else "") for time in times]
+
+
+def bar_labels(path: pd.DataFrame, bars: NDArray[np.int64]) -> list[str]:
+    if (times := _times(path)) is None:
+        return [f"bar {bar}" for bar in bars]
+    return _spell(times[bars], with_clock=not times.is_normalized)
+
+
+def _axis(path: pd.DataFrame) -> tuple[Floats, list[tuple[float, str]], str]:
+    """Each bar's place in [0, 1], the ticks, and the time zone."""
+    if (times := _times(path)) is None:
+        last = max(len(path) - 1, 1)
+        ticks = [(bar / last, f"bar {bar}") for bar in np.unique(np.linspace(0, last, _TICKS).astype(int))]
+        return np.arange(len(path)) / last, ticks, ""
+    span = times[-1] - times[0]
+    labels = _spell(pd.date_range(times[0], times[-1], _TICKS), with_clock=span < pd.Timedelta(days=2 * _TICKS))
+    ticks = list(zip(np.linspace(0, 1, _TICKS).tolist(), labels, strict=True))
+    return np.asarray((times - times[0]) / span), ticks, str(times.tz or "")
+
+
+def _steps(x: Floats, columns: NDArray[np.int64], values: "pd.Series[float]") -> str:
+    """A step line through each column's extremes and last value, so that no spike is lost."""
+    groups = values.groupby(columns)
+    kept = np.unique(np.concatenate([[0], groups.idxmin(), groups.idxmax(), groups.tail(1).index]))
+    heights = np.rint(LINES * (1 - values.to_numpy()[kept]))
+    turns = np.flatnonzero(np.diff(heights)) + 1
+    return f"M0 {heights[0]:.0f}" + "".join(f"H{x[kept[i]]:.0f}V{heights[i]:.0f}" for i in turns) + f"H{WIDTH}"
+
+
+def _strokes(x: ArrayLike, start: ArrayLike, length: ArrayLike) -> str:
+    strokes = np.rint(np.column_stack(np.broadcast_arrays(x, start, length))).astype(int)
+    return "".join(f"M{at} {top}v{size}" for at, top, size in strokes.tolist() if size)
+
+
+def chart(path: pd.DataFrame, types: pd.DataFrame, marked: NDArray[np.int64]) -> dict[str, Any]:
+    """SVG path data and labels, from tables indexed by bar."""
+    place, ticks, zone = _axis(path)
+    x, columns = WIDTH * place, np.rint(_COLUMNS * place).astype(np.int64)
+    pitch = WIDTH / _COLUMNS
+    volume = path["volume"].groupby(columns).sum()
+    tallest = volume.max()
+    shares = types.groupby(columns[types.index]).mean()
+    edges = np.rint(TYPES * np.pad(shares.to_numpy().cumsum(axis=1), [(0, 0), (1, 0)]))
+    lines = [name for name in ("posterior", "probability", "price") if name in path]
+    return {
+        "width": WIDTH,
+        "heights": (LINES, VOLUME, TYPES),
+        "ticks": [(round(WIDTH * at), label) for at, label in ticks],
+        "zone": zone,
+        "lines": {name: _steps(x, columns, path[name]) for name in lines},
+        "marks": [(round(x[bar]), round(LINES * (1 - path["price"][bar]))) for bar in marked],
+        # As wide as the closest two columns allow.
+        "stroke": min(pitch * np.diff(volume.index).min(initial=_COLUMNS), 12),
+        "volume": _strokes(pitch * volume.index, VOLUME, -np.ceil(VOLUME * volume / tallest)) if tallest else "",
+        "tallest": tallest,
+        "types": [
+            _strokes(pitch * shares.index, edges[:, k], edges[:, k + 1] - edges[:, k]) for k in range(types.shape[1])
+        ],
+    }

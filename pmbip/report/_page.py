@@ -1,0 +1,134 @@
+"""From histories to the page."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Hashable, Iterable
+from importlib.resources import files
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+
+from .._atomic import atomic_write
+from .._histories import Histories, OnError, as_frame
+from .._infer import infer
+from .._source import ModelSource, resolve_source
+from . import _words
+from ._details import describe_markets
+from ._summary import summarise
+
+DETAILS = 30
+#: A browser takes seconds to lay out a table of this many rows.
+MAX_MARKETS = 20_000
+MAX_DETAILS = 1000
+
+
+def _chosen(summary: pd.DataFrame, details: int | Iterable[Hashable]) -> list[int]:
+    """The rows that get a section, most notable first."""
+    if isinstance(details, Integral):
+        if not 0 <= details <= MAX_DETAILS:
+            raise ValueError(f"details must lie in [0, {MAX_DETAILS:,}], not {details}")
+        return list(summary["notability"].dropna().nlargest(int(details)).index)
+    if isinstance(details, str) or not isinstance(details, Iterable):
+        raise TypeError(f"details must be a number of markets or a list of their ids, not {details!r}")
+    wanted = pd.Index(list(details), tupleize_cols=False)
+    if len(unknown := wanted[~wanted.isin(summary["id"])]):
+        raise ValueError(f"no market is called {unknown[0]!r}")
+    return _chosen(summary[summary["id"].isin(wanted)], len(wanted))
+
+
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def render_report(
+    X: Histories,
+    model: ModelSource = None,
+    *,
+    estimator: ModelSource = None,
+    details: int | Iterable[Hashable] = DETAILS,
+    title: str = "Market report",
+    on_error: OnError = "status",
+    **options: Any,
+) -> str:
+    """The HTML that `write_report` writes."""
+    if model is not None and estimator is not None:
+        raise ValueError("give a model or an estimator, not both: the estimator brings its own model")
+    given = model if estimator is None else estimator
+    source, frame = resolve_source(given, options.get("outcome_prior")), as_frame(X)
+    if len(frame) > MAX_MARKETS:
+        raise ValueError(f"a report holds at most {MAX_MARKETS:,} markets, not {len(frame):,}; report on a part")
+    if source.forecaster is None:
+        evidence = infer(frame, source.model, on_error=on_error, **options)
+    elif options:
+        raise ValueError(f"a fitted estimator brings its own settings, so {next(iter(options))} cannot be given")
+    else:
+        evidence = given.evidence(frame, on_error=on_error)
+        options = {"n_jobs": given.n_jobs, "random_state": source.forecaster.seed}
+
+    summary = summarise(frame, evidence, source)
+    rows = _chosen(summary, details)
+    settings = {name: options[name] for name in ("n_jobs", "random_state") if name in options}
+    sections = describe_markets(frame, summary.loc[rows], given, source, settings)
+    summary["has_section"] = summary.index.isin(rows)
+
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(percent=_words.percent, points=_words.points, amount=_words.amount)
+    script = _source("page.js")
+    page = environment.from_string(_source("page.html")).render(
+        title=title,
+        model=_words.model_name(source),
+        estimate="Posterior" if source.forecaster is None else "Forecast",
+        counts=summary["kind"].value_counts().to_dict(),
+        threshold=_words.LEAST_DIFFERENCE,
+        markets=summary.sort_values("notability", ascending=False, kind="stable").replace(np.nan, None).itertuples(),
+        n_markets=len(summary),
+        sections=sections,
+        style=Markup(_source("page.css")),
+        script=Markup(script),
+        # The page may run this script and no other, and may load nothing.
+        script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
+    )
+    return page + "\n"
+
+
+def write_report(
+    X: Histories,
+    path: str | os.PathLike[str],
+    model: ModelSource = None,
+    *,
+    estimator: ModelSource = None,
+    details: int | Iterable[Hashable] = DETAILS,
+    title: str = "Market report",
+    on_error: OnError = "status",
+    **options: Any,
+) -> None:
+    """Write one HTML page: a sortable table of all the markets, and a section on each of the most notable.
+
+    The page needs no network and no other file, and is written whole or not at all.
+
+    Parameters
+    ----------
+    X : histories
+        At most 20,000 markets. The columns ``title`` and ``time`` are used if they are there.
+    path : path
+    model : LatentTypeModel, optional
+        ``LatentTypeModel.market()`` by default.
+    estimator : fitted MarketOutcomeEstimator, optional
+        Stands in place of ``model`` and ``options``. The page then shows its forecasts.
+    details : int or list of market ids
+        How many markets get a section, or which. The most notable are those whose history departs furthest from the
+        price, or holds the largest jump.
+    title : str
+    on_error : {"status", "raise"}
+        By default a faulty history keeps its row, which names the fault.
+    **options
+        Those of `infer`: ``outcome_prior``, ``method``, ``tol``, ``n_jobs``, ``random_state`` and so on.
+    """
+    with atomic_write(path) as stream:
+        page = render_report(X, model, estimator=estimator, details=details, title=title, on_error=on_error, **options)
+        stream.write(page.encode())

@@ -1,0 +1,99 @@
+"""Numbers and findings in plain words."""
+
+from typing import Any
+
+import pandas as pd
+
+from .._model import LatentTypeModel
+from .._source import Source
+
+#: Two ticks of a one-cent grid. Less than that cannot be told from the spread.
+LEAST_DIFFERENCE = 0.02
+
+_DOUBTS = {
+    "no_volume": "It rests on prices alone.",
+    "budget": "The computation stopped short of its target accuracy.",
+    "heavy_tails": "The error bar may be too narrow.",
+    "unreliable": "The method failed its own check.",
+}
+_MECHANISMS = {
+    "confounding": "No type that is active here drifts with the outcome, so YES and NO look alike.",
+    "symmetry": "The model is symmetric: with every drift turned round, the other outcome fits exactly as well.",
+    "mimicry": "Other parameters that the prior allows make the other outcome fit exactly as well.",
+}
+
+
+def percent(probability: float) -> str:
+    """A probability that is not certain never rounds to certainty."""
+    if 0 < probability < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= probability < 1 else f"{probability:.1%}"
+
+
+def points(difference: float, signed: bool = False) -> str:
+    size = f"{100 * abs(difference):.1f}"
+    return size if not signed or size == "0.0" else ("+" if difference > 0 else "\N{MINUS SIGN}") + size
+
+
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def model_name(source: Source) -> str:
+    if source.forecaster is not None:
+        return "a model fitted to resolved markets"
+    known = {LatentTypeModel.market(): "the default model, unfitted", LatentTypeModel.paper(): "the paper's model"}
+    return known.get(source.model, "a custom model")
+
+
+def verdict(market: Any) -> tuple[str, str]:
+    """The kind of a row of the summary, and what to say of it."""
+    if market.status.startswith("invalid"):
+        return "invalid", f"Could not be used: {market.status.removeprefix('invalid: ')}"
+    doubts = market.status.split("+")
+    error = max(market.high - market.estimate, market.estimate - market.low)
+    if "no_moves" in doubts:
+        kind, text = "nothing", "The price never moved, so there is no evidence."
+    elif abs(market.added) >= max(LEAST_DIFFERENCE, error):
+        kind = "higher" if market.added > 0 else "lower"
+        text = f"The history makes YES {points(market.added)} points {'more' if market.added > 0 else 'less'} likely."
+    elif error > LEAST_DIFFERENCE:
+        kind, text = "unclear", "The error bar is too wide to tell this from the price."
+    else:
+        kind, text = "nothing", "This history adds nothing to the price."
+    if abs(recalibration := market.difference - market.added) >= LEAST_DIFFERENCE / 2:
+        text += f" Recalibration moves the price by {points(recalibration, signed=True)} points."
+    return kind, " ".join([text, *(_DOUBTS[doubt] for doubt in doubts if doubt in _DOUBTS)])
+
+
+def identifiability(found: Any, periods: int) -> tuple[str, str]:
+    """A rating and its reason, from a row of `KLGapAnalyzer.analyze`."""
+    if found.plausible_gap == 0:
+        return "None", _MECHANISMS[found.mechanism]
+    nats = found.plausible_gap * periods
+    rating = "Weak" if nats < 1 else "Moderate" if nats < 3 else "Strong"  # Odds of about 3 and of 20 to 1.
+    text = (
+        f"If {'YES' if found.outcome == 1 else 'NO'} is true, the other outcome's best imitation falls short by "
+        f"{found.plausible_gap:.2g} nats a move: {nats:.2g} over this history."
+    )
+    if found.kl_gap < found.plausible_gap / 2:
+        text += f" Parameters far out in the prior's tails would {'narrow' if found.kl_gap else 'close'} that gap."
+    if not pd.isna(found.theorem_holds):
+        text += f" {found.clean_share:.0%} of the moves came at volumes where no type can push against the outcome."
+    return rating, text
+
+
+def stability(found: Any, noise: float, largest_effect: float) -> tuple[str, str]:
+    """A rating and its reason, from a row of `StabilityAnalyzer.analyze`."""
+    rating = (
+        "Sensitive to single moves"
+        if largest_effect >= 0.1
+        else "Sensitive to noise"
+        if found.posterior_change >= 0.05
+        else "Steady"
+    )
+    return rating, (
+        f"Leaving out one move shifts the posterior by at most {points(largest_effect)} points. Noise of {noise} in "
+        f"log-odds on every move ({points(noise / 4)} points of price at most) shifts it by "
+        f"{points(found.posterior_change)} points on average."
+    )
