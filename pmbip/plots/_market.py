@@ -102,6 +102,6 @@ class MarketDisplay:
             edges = np.column_stack([left, left, right, right]).ravel()
             heights = np.kron(shares.to_numpy().T, [0, 1, 1, 0])
             colours = [type_colour(position) for position in range(shares.shape[1])]
-            bottom.stackplot(edges, heights, labels=list(shares), colors=colours, linewidth=0)
+            bottom.stackplot(edges, heights, labels=list(shares.columns), colors=colours, linewidth=0)
             legend(bottom)
         return self

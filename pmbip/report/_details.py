@@ -1,5 +1,6 @@
 """The section on each notable market."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,9 @@ def describe_markets(
     names = [trader.name for trader in source.model.types]
 
     sections = []
-    findings = zip(summary.itertuples(), gaps.itertuples(), analyzer.analyze(X).itertuples(), strict=True)
+    findings: Iterable[tuple[Any, Any, Any]] = zip(
+        summary.itertuples(), gaps.itertuples(), analyzer.analyze(X).itertuples(), strict=True
+    )
     for row, (market, gap, steadiness) in enumerate(findings):
         path, types, moves = (by_bar(table[table.index.get_level_values(0) == row]) for table in tables)
         types = types.iloc[:, -len(names) :]

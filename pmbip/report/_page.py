@@ -30,7 +30,7 @@ MAX_DETAILS = 1000
 def _chosen(summary: pd.DataFrame, details: int | Iterable[Hashable]) -> list[int]:
     """The rows that get a section, most notable first."""
     if isinstance(details, Integral):
-        if not 0 <= details <= MAX_DETAILS:
+        if not 0 <= int(details) <= MAX_DETAILS:
             raise ValueError(f"details must lie in [0, {MAX_DETAILS:,}], not {details}")
         return list(summary["notability"].dropna().nlargest(int(details)).index)
     if isinstance(details, str) or not isinstance(details, Iterable):
@@ -72,7 +72,7 @@ def render_report(
 
     summary = summarise(frame, evidence, source)
     rows = _chosen(summary, details)
-    settings = {name: options[name] for name in ("n_jobs", "random_state") if name in options}
+    settings: dict[str, Any] = {name: options[name] for name in ("n_jobs", "random_state") if name in options}
     sections = describe_markets(frame, summary.loc[rows], given, source, settings)
     summary["has_section"] = summary.index.isin(rows)
 

@@ -47,7 +47,7 @@ def browse(tmp_path):
         pytest.skip("needs Chromium")
 
     def browse(page, steps, value):
-        script = f"{steps}; document.body.textContent = 'RESULT' + JSON.stringify({value});"
+        script = f"{{ {steps}; document.body.textContent = 'RESULT' + JSON.stringify({value}); }}"
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         page = page.replace("script-src", f"script-src 'sha256-{digest}'", 1)
         path = tmp_path / "page.html"
