@@ -40,6 +40,8 @@ function(pmbip_kernels isa arch)
   pmbip_configure(pmbip_${isa})
   target_compile_definitions(pmbip_${isa} PRIVATE PMBIP_ISA=${isa} "PMBIP_ARCH=${arch}")
   target_compile_options(pmbip_${isa} PRIVATE -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})
+  # GCC would otherwise undo kernel/interleaved.hpp, and put each chain of instructions back in one piece.
+  target_compile_options(pmbip_${isa} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
   target_sources(pmbip PRIVATE $<TARGET_OBJECTS:pmbip_${isa}>)
 endfunction()
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -125,9 +125,7 @@ class LatentTypeModel:
     def priors(self) -> dict[str, Prior | Dirichlet | tuple[float, ...]]:
         """Every parameter's stated prior or fixed value, by name."""
         description = self._description()
-        found: dict[str, Any] = {
-            entry["name"]: decode_parameter(entry) for entry in _definitions(description)
-        }
+        found: dict[str, Any] = {entry["name"]: decode_parameter(entry) for entry in _definitions(description)}
         names = self._core.parameter_names[len(description["types"]) :]
         return {"omega": decode_omega(description["gate"]["omega"]), **{name: found[name] for name in names}}
 
@@ -162,18 +160,26 @@ class LatentTypeModel:
         return values.reshape(len(thetas), moves.size).T.reshape(moves.shape + shape)
 
     def log_likelihood(
-        self, X: Histories, theta: Theta, outcome: ArrayLike, *, n_jobs: int | None = None
+        self,
+        X: Histories,
+        theta: Theta,
+        outcome: ArrayLike,
+        *,
+        precision: Literal["double", "single"] = "double",
+        n_jobs: int | None = None,
     ) -> Floats:
-        """Equation (4) for each market, in double precision.
+        """Equation (4) for each market.
 
         ``outcome`` is 0, 1 or one of them for each market. Arrays of draws in ``theta`` add a last axis.
+        ``precision="single"`` runs the kernel that the methods use, which is several times as fast on many draws.
         """
+        if precision not in {"double", "single"}:
+            raise ValueError(f"precision must be 'double' or 'single', not {precision!r}")
         packed = pack(X)
         thetas, shape = self._pack_theta(theta)
+        outcomes = to_outcomes(outcome, len(packed))
         with running(n_jobs) as run:
-            values = _core.log_likelihood(
-                self._core, packed.core, thetas, to_outcomes(outcome, len(packed)), run
-            )
+            values = _core.log_likelihood(self._core, packed.core, thetas, outcomes, precision == "single", run)
         return values.reshape(len(packed), *shape)
 
     def _pack_theta(self, theta: Theta) -> tuple[Floats, tuple[int, ...]]:
@@ -185,18 +191,12 @@ class LatentTypeModel:
                 raise ValueError(f"theta has no value for {name}")
             value = np.asarray(theta.get(name, getattr(prior, "value", prior)), float)
             if name == "omega" and value.shape[-1:] != (len(self.types),):
-                raise ValueError(
-                    f"omega needs a last axis of {len(self.types)} types, but has shape {value.shape}"
-                )
+                raise ValueError(f"omega needs a last axis of {len(self.types)} types, but has shape {value.shape}")
             columns.extend(value.T if name == "omega" else [value])
         shapes = {column.shape for column in columns} - {()}
         if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
-            raise ValueError(
-                f"theta must hold numbers or equally long arrays of draws, not shapes {sorted(shapes)}"
-            )
-        return np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(columns)), next(
-            iter(shapes), ()
-        )
+            raise ValueError(f"theta must hold numbers or equally long arrays of draws, not shapes {sorted(shapes)}")
+        return np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(columns)), next(iter(shapes), ())
 
     def _unpack_theta(self, vectors: Floats) -> dict[str, Floats]:
         """The free parameters by name, from the core's parameter vectors along the last axis."""
@@ -253,17 +253,13 @@ def _preset(name: str) -> _core.Model:
 def resolve_model(model: LatentTypeModel | None) -> LatentTypeModel:
     """`model`, or the default one."""
     if model is not None and not isinstance(model, LatentTypeModel):
-        raise TypeError(
-            f"model must be a LatentTypeModel, such as LatentTypeModel.paper(), or None, not {model!r}"
-        )
+        raise TypeError(f"model must be a LatentTypeModel, such as LatentTypeModel.paper(), or None, not {model!r}")
     return model or LatentTypeModel.market()
 
 
 def _paper_theta() -> dict[str, Any]:
     values = LatentTypeModel.paper()._unpack_theta(np.array(_core.paper_theta()))
-    return {
-        name: tuple(value.tolist()) if name == "omega" else float(value) for name, value in values.items()
-    }
+    return {name: tuple(value.tolist()) if name == "omega" else float(value) for name, value in values.items()}
 
 
 #: The true values of the paper's experiments (section 5.2).

@@ -4,9 +4,9 @@
 namespace pmbip::bindings {
 
 void register_inference(py::module_& module) {
-  PYBIND11_NUMPY_DTYPE(Evidence, posterior, posterior_log_odds, prior, prior_log_odds, last_price,
-                       last_log_odds, log_bf, log_bf_se, log_m1, log_m0, log_m1_se, log_m0_se,
-                       information_gain, pareto_k, elbo1, elbo0, evaluations, n_periods, status);
+  PYBIND11_NUMPY_DTYPE(Evidence, posterior, posterior_log_odds, prior, prior_log_odds, last_price, last_log_odds,
+                       log_bf, log_bf_se, log_m1, log_m0, log_m1_se, log_m0_se, information_gain, pareto_k, elbo1,
+                       elbo0, evaluations, n_periods, status);
 
   py::class_<Options>(module, "Options")
       .def(py::init([](std::string_view method, double tol, std::size_t max_draws, std::size_t n_particles,
@@ -18,15 +18,14 @@ void register_inference(py::module_& module) {
            "method"_a, "tol"_a, "max_draws"_a, "n_particles"_a, "seed"_a, "skip_invalid"_a);
 
   module.def("describe_status", &describe_status);
-  module.def(
-      "infer", [](const Model& model, const Histories& histories, const Options& options, const Run& run) {
-        return to_array(run(
-            [&](const Execution& execution) { return infer(model, histories.items, options, execution); }));
-      });
+  module.def("infer", [](const Model& model, const Histories& histories, const Options& options, const Run& run) {
+    return to_array(run([&](const Execution& execution) { return infer(model, histories.items, options, execution); }));
+  });
   module.def("log_likelihood", [](const Model& model, const Histories& histories, const Array<double>& thetas,
-                                  const Array<int>& outcomes, const Run& run) {
+                                  const Array<int>& outcomes, bool single, const Run& run) {
     return to_array(run([&](const Execution& execution) {
-      return log_likelihood(model, histories.items, view(thetas), view(outcomes), execution);
+      return log_likelihood(model, histories.items, view(thetas), view(outcomes),
+                            single ? Precision::single : Precision::full, execution);
     }));
   });
 }

@@ -76,17 +76,22 @@ struct Evidence {
 
 /// A market's result depends on its history, the model and the options alone: not on the threads or the
 /// batch.
-std::vector<Evidence> infer(const Model& model, std::span<const History> histories,
-                            const Options& options = {}, const Execution& execution = {});
+std::vector<Evidence> infer(const Model& model, std::span<const History> histories, const Options& options = {},
+                            const Execution& execution = {});
 Evidence infer(const Model& model, const History& history, const Options& options = {},
                const Execution& execution = {});
 
 /// Equation (19), from log-odds.
 double information_gain(double posterior_log_odds, double prior_log_odds);
 
-/// Equation (4) in double precision, for each history (rows) and each parameter vector in `thetas` (columns).
+enum class Precision : unsigned char {
+  full,    ///< Double precision.
+  single,  ///< The kernel that the methods run: several times as fast for 16 or more parameter vectors.
+};
+
+/// Equation (4), for each history (rows) and each parameter vector in `thetas` (columns).
 std::vector<double> log_likelihood(const Model& model, std::span<const History> histories,
                                    std::span<const double> thetas, std::span<const int> outcomes,
-                                   const Execution& execution = {});
+                                   Precision precision = Precision::full, const Execution& execution = {});
 
 }  // namespace pmbip

@@ -62,7 +62,7 @@ Marginals correct(const Problem& problem, std::vector<Cluster> clusters, Sample*
     extend(batch, problem, defended(clusters, pilot == 0 ? kFirstInflation : 1), count, random());
     average(batch, first, weights);
     const Draws points = to_sample(batch, first, weights)[0].points;
-    refit(clusters, points, clipped(weights, 4 * dimension), 4 * static_cast<double>(dimension));
+    refit(clusters, points, clipped(weights, 4 * dimension));
     first = batch.size();
   }
 

@@ -15,14 +15,12 @@ void Batch::resize(std::size_t count) {
 
 WeightSums Batch::weigh(int outcome, double beta, std::vector<float>& weights, std::size_t first) const {
   weights.resize(size() - first);
-  return kernels().weigh(&log_likelihood[outcome][first], &log_ratio[first], beta, weights.size(),
-                         weights.data());
+  return kernels().weigh(&log_likelihood[outcome][first], &log_ratio[first], beta, weights.size(), weights.data());
 }
 
 void extend(Batch& batch, const Problem& problem, std::span<const Source> mixture, std::size_t count,
             std::uint64_t key) {
-  const std::size_t groups = (blocks_for(count) + kGroup - 1) / kGroup;
-  const std::size_t blocks = groups * kGroup;
+  const std::size_t blocks = in_whole_groups(count) / kLanes;
   std::vector<float> shares;
   for (const Source& source : mixture) shares.push_back(static_cast<float>(source.cluster.weight));
   const std::vector<std::size_t> dealt = systematic_picks(shares, blocks, 0.5);
@@ -33,7 +31,8 @@ void extend(Batch& batch, const Problem& problem, std::span<const Source> mixtur
     const auto end = std::upper_bound(begin, dealt.end(), *begin);
     Source source = mixture[*begin];
     source.cluster.weight = static_cast<double>(end - begin) / static_cast<double>(blocks);
-    components.push_back(make_component(source.cluster, source.half_degrees, source.inflation));
+    components.push_back(source.guarded ? make_guarded_component(source.cluster)
+                                        : make_component(source.cluster, source.half_degrees, source.inflation));
     ends.push_back(static_cast<std::size_t>(end - dealt.begin()));
     begin = end;
   }
@@ -42,15 +41,15 @@ void extend(Batch& batch, const Problem& problem, std::span<const Source> mixtur
   batch.resize((first + blocks) * kLanes);
   const Kernels& kernel = kernels();
   const double nanoseconds = kGroup * block_nanoseconds(problem.periods.size());
-  problem.team.split(groups, nanoseconds, [&](std::size_t begin, std::size_t end) {
+  problem.team.split(blocks / kGroup, nanoseconds, [&](std::size_t begin, std::size_t end) {
     Draws theta(problem.model.rows(), kLanes);
     for (std::size_t block = begin * kGroup; block < end * kGroup; ++block) {
       const auto c = static_cast<std::size_t>(std::ranges::upper_bound(ends, block) - ends.begin());
       const std::size_t at = first + block;
       kernel.draw(components[c], derive(key, c), block - (c == 0 ? 0 : ends[c - 1]), batch.points.block(at));
       kernel.transform(problem.model, batch.points.block(at), theta.block(0));
-      kernel.log_likelihoods(problem.model, theta.block(0), problem.periods,
-                             &batch.log_likelihood[1][at * kLanes], &batch.log_likelihood[0][at * kLanes]);
+      kernel.log_likelihoods(problem.model, theta.block(0), problem.periods, &batch.log_likelihood[1][at * kLanes],
+                             &batch.log_likelihood[0][at * kLanes]);
       if (block % kGroup == kGroup - 1) {
         const std::size_t start = at + 1 - kGroup;
         kernel.log_prior_ratio(components, batch.points.block(start), &batch.log_ratio[start * kLanes]);

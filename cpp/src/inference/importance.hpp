@@ -30,6 +30,7 @@ struct Source {
   Cluster cluster;
   int half_degrees = 0;
   double inflation = 1;
+  bool guarded = false;  ///< As make_guarded_component has it, in place of the two above.
 };
 
 /// Appends about `count` draws (whole groups of blocks) from the mixture, and evaluates them under both

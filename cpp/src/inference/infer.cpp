@@ -19,17 +19,30 @@ namespace {
 constexpr std::array<std::string_view, 4> kMethodNames{"auto", "smc", "laplace", "vi"};
 constexpr std::array<std::string_view, 6> kDoubtNames{"invalid", "no_moves",    "no_volume",
                                                       "budget",  "heavy_tails", "unreliable"};
-constexpr std::size_t kMostDraws = std::size_t{1} << 27U;
+constexpr std::size_t kMostDraws = std::size_t{1} << 24U;
 constexpr std::size_t kMostParticles = std::size_t{1} << 22U;
 
-/// Markets get independent streams wherever they stand in a batch. Signs are left out, so that a mirrored
-/// history meets the same draws.
+/// Markets get independent streams, wherever they stand in a batch.
 std::uint64_t history_seed(std::uint64_t seed, Periods periods) {
   for (const FastPeriod& period : periods) {
     const std::uint64_t size = std::bit_cast<std::uint32_t>(std::abs(period.move));
     seed = derive(seed, size << 32U | std::bit_cast<std::uint32_t>(period.volume));
   }
   return seed;
+}
+
+Marginals run_method(const Problem& problem, Sample* sample) {
+  switch (problem.options.method) {
+    case Method::automatic:
+      return adaptive_importance(problem, sample);
+    case Method::smc:
+      return sequential_monte_carlo(problem, sample);
+    case Method::laplace:
+      return laplace(problem, sample);
+    case Method::vi:
+      break;
+  }
+  return variational(problem, sample);
 }
 
 double total(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
@@ -64,19 +77,28 @@ double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::
 Marginals detail::solve(const Model& model, std::span<const Period> periods, const Options& options, Team& team,
                         Sample* sample) {
   if (periods.empty() || model.dimension() == 0) return solve_exactly(model, periods, options, sample);
-  const std::vector<FastPeriod> fast = narrow(periods);
-  const Problem problem{model.layout(), fast, options, history_seed(options.seed, fast), team};
-  switch (options.method) {
-    case Method::automatic:
-      return adaptive_importance(problem, sample);
-    case Method::smc:
-      return sequential_monte_carlo(problem, sample);
-    case Method::laplace:
-      return laplace(problem, sample);
-    case Method::vi:
-      break;
+  // f_0(dx) = f_1(-dx). Of a history and its mirror image, the one that first moves up is solved, so that the two
+  // get exactly opposite answers.
+  std::vector<FastPeriod> fast = narrow(periods);
+  const auto first_move = std::ranges::find_if(fast, [](const FastPeriod& period) { return period.move != 0; });
+  const bool flat = first_move == fast.end();
+  const bool mirrored = !flat && first_move->move < 0;
+  if (mirrored) {
+    for (FastPeriod& period : fast) {
+      period.move = -period.move;
+      period.previous_move = -period.previous_move;
+    }
   }
-  return variational(problem, sample);
+  Marginals marginals = run_method({model.layout(), fast, options, history_seed(options.seed, fast), team}, sample);
+  if (mirrored) {
+    for (auto* pair : {&marginals.log_m, &marginals.log_m_se, &marginals.elbo}) std::ranges::reverse(*pair);
+    if (sample != nullptr) std::ranges::reverse(*sample);
+  }
+  if (flat && std::ranges::all_of(fast, [](const FastPeriod& period) { return period.previous_move == 0; })) {
+    marginals.log_m[0] = marginals.log_m[1];
+    marginals.log_bf_se = 0;
+  }
+  return marginals;
 }
 
 Evidence detail::conclude(double prior_log_odds, double last_log_odds, std::size_t periods, bool lacks_volume,
@@ -167,28 +189,6 @@ std::vector<Evidence> infer(const Model& model, std::span<const History> histori
 
 Evidence infer(const Model& model, const History& history, const Options& options, const Execution& execution) {
   return infer(model, std::span(&history, 1), options, execution).front();
-}
-
-std::vector<double> log_likelihood(const Model& model, std::span<const History> histories,
-                                   std::span<const double> thetas, std::span<const int> outcomes,
-                                   const Execution& execution) {
-  const std::size_t rows = model.layout().rows();
-  const std::size_t draws = thetas.size() / rows;
-  require(thetas.size() == draws * rows, "each parameter vector needs ", rows, " values");
-  require(outcomes.size() == histories.size(), "there must be one outcome for each history");
-  validate(histories);
-  std::vector<double> values(histories.size() * draws);
-  Team team(execution);
-  team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
-    const std::vector<Period> periods = prepare(model.spec().preparation, histories[market]).periods;
-    team.split(draws, 4 * block_nanoseconds(periods.size()), [&](std::size_t begin, std::size_t end) {
-      for (std::size_t draw = begin; draw < end; ++draw) {
-        values[market * draws + draw] =
-            total(model.log_density(periods, thetas.subspan(draw * rows, rows), outcomes[market]));
-      }
-    });
-  });
-  return values;
 }
 
 }  // namespace pmbip

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+
 #include <numeric>
 
 #include "inference/rejuvenate.hpp"
@@ -12,7 +12,7 @@ namespace pmbip::detail {
 namespace {
 
 /// The resamplings over which a particle's line is followed for the variance.
-const std::size_t kLag = std::getenv("S_LAG") ? std::atoi(std::getenv("S_LAG")) : 12;
+constexpr std::size_t kLag = 12;
 
 /// With W_a the weight that descends from particle a of a generation, sum_a (W_a - 1/N)^2 estimates the
 /// variance that log m has gained since that generation (Chan and Lai 2013).
@@ -59,8 +59,7 @@ void resample(Particles& particles, std::span<const float> weights) {
   for (std::size_t i = 0; i < count; ++i) {
     particles.points.copy_draw(i, points, picks[i]);
     particles.log_likelihood[i] = log_likelihood[picks[i]] + particles.log_weight[picks[i]];
-    for (std::size_t first = 0; first < lines.size(); first += count)
-      ancestors[first + i] = lines[first + picks[i]];
+    for (std::size_t first = 0; first < lines.size(); first += count) ancestors[first + i] = lines[first + picks[i]];
   }
   std::ranges::fill(particles.log_weight, 0);
   start_generation(particles);
@@ -88,8 +87,7 @@ void Particles::advance(const Layout& model, Periods periods, Team& team, double
   while (tally.periods < periods.size()) {
     // Densities come several periods ahead, to spread the kernel's set-up. Resampling voids the rest, and
     // grows rarer.
-    const std::size_t ahead =
-        std::min({periods.size() - tally.periods, 2 + tally.periods / 12, std::uint64_t{32}});
+    const std::size_t ahead = std::min({periods.size() - tally.periods, 2 + tally.periods / 12, std::uint64_t{32}});
     Draws densities(ahead, count);
     team.split(points.blocks(), block_nanoseconds(ahead) / 2, [&](std::size_t begin, std::size_t end) {
       for (std::size_t block = begin; block < end; ++block) {

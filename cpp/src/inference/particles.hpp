@@ -24,7 +24,7 @@ struct Particles {
     double log_m = 0;
     double settled_log_m = 0;     ///< At the last resampling.
     double settled_variance = 0;  ///< Of that.
-    double step = 1;              ///< Of the Crank-Nicolson moves.
+    double jump = 1;  ///< The size of the MCMC moves: the share of coordinates moved times the squared step.
   };
 
   Tally tally;

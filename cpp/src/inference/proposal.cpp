@@ -2,10 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
+#include <numbers>
 
 namespace pmbip::detail {
 namespace {
+
+/// A coordinate whose conditional sd is under this, against the prior's 1, gets heavy tails at this scale.
+KNOB(kNarrow, 0.6);
+KNOB(kHeavyScale, 0.9);
+/// The former variances count as this many points, and no correlation as this many.
+KNOB(kVarianceMemory, 4);
+KNOB(kIndependencePoints, 25);
+/// A partial correlation is halved when its square is this many times its sampling variance.
+KNOB(kNoiseMultiple, 2);
+constexpr double kLeastWeight = 1e-4;
 
 constexpr std::size_t packed(std::size_t row, std::size_t column = 0) { return row * (row + 1) / 2 + column; }
 
@@ -30,21 +40,9 @@ std::vector<double> floored_cholesky(const std::vector<double>& covariance, std:
   return factor;
 }
 
-}  // namespace
-
-Cluster Cluster::standard(std::size_t dimension) {
-  Cluster cluster{1, std::vector(dimension, 0.0), std::vector(packed(dimension), 0.0)};
-  for (std::size_t row = 0; row < dimension; ++row) cluster.covariance[packed(row, row)] = 1;
-  return cluster;
-}
-
-Component make_component(const Cluster& cluster, int half_degrees, double inflation) {
+Component from_factor(const Cluster& cluster, const std::vector<double>& factor, double log_peak) {
   const std::size_t dimension = cluster.mean.size();
-  std::vector<double> factor = floored_cholesky(cluster.covariance, dimension);
-  for (double& entry : factor) entry *= std::sqrt(inflation);
-
   std::vector<double> inverse(factor.size(), 0.0);
-  double log_peak = std::log(cluster.weight);
   for (std::size_t row = 0; row < dimension; ++row) {
     const double scale = inverse[packed(row, row)] = 1 / factor[packed(row, row)];
     log_peak += std::log(scale);
@@ -54,22 +52,87 @@ Component make_component(const Cluster& cluster, int half_degrees, double inflat
         inverse[packed(row, column)] -= multiple * inverse[packed(k, column)];
     }
   }
-  // A Student-t's peak over the Gaussian's is Gamma(h + d/2) / (Gamma(h) h^(d/2)), with h = nu / 2 a whole
-  // number.
-  if (half_degrees > 0) {
-    const double half = 0.5 * static_cast<double>(dimension);
-    log_peak += std::log(std::tgamma(half + 1)) - half * std::log(half_degrees);
-    for (int i = 1; i < half_degrees; ++i) log_peak += std::log(1 + half / i);
-  }
-  return {{cluster.mean.begin(), cluster.mean.end()},
-          {factor.begin(), factor.end()},
-          {inverse.begin(), inverse.end()},
-          static_cast<float>(log_peak),
-          half_degrees};
+  return {.mean = {cluster.mean.begin(), cluster.mean.end()},
+          .factor = {factor.begin(), factor.end()},
+          .whitener = {inverse.begin(), inverse.end()},
+          .heavy = std::vector<char>(dimension, 0),
+          .log_peak = static_cast<float>(log_peak + std::log(cluster.weight))};
 }
 
-void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights,
-           double memory) {
+/// Replaces `covariance` by an estimate from `observed`, the covariance of `size` effective points. Most parameters
+/// are next to independent, and fitted noise in 91 entries costs a proposal more than the few real correlations gain.
+/// So weak entries of the correlation's Cholesky factor are shrunk, which always leaves a valid matrix.
+void regularise(std::vector<double>& covariance, std::vector<double> observed, double size, std::size_t dimension) {
+  std::vector<double> sd(dimension);
+  std::vector<double> per_sd(dimension);
+  for (std::size_t row = 0; row < dimension; ++row) {
+    const double variance = std::max(observed[packed(row, row)], 1e-12);
+    per_sd[row] = 1 / std::sqrt(variance);
+    sd[row] = std::sqrt((size * variance + kVarianceMemory * covariance[packed(row, row)]) / (size + kVarianceMemory));
+  }
+  const double keep = size / (size + kIndependencePoints);
+  for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
+    observed[entry] = row == column ? 1 : keep * std::clamp(observed[entry] * per_sd[row] * per_sd[column], -1.0, 1.0);
+  });
+  std::vector<double> factor = floored_cholesky(observed, dimension);
+  for (std::size_t row = 0; row < dimension; ++row) {
+    double& pivot = factor[packed(row, row)];
+    const double noise = kNoiseMultiple * pivot * pivot / size;
+    double unexplained = 1;
+    for (double& entry : std::span(factor).subspan(packed(row), row)) {
+      entry *= entry * entry / (entry * entry + noise);
+      unexplained -= entry * entry;
+    }
+    // Only rounding in the sums can leave a correlation that is not positive definite.
+    if (unexplained < 1e-5) std::ranges::fill(std::span(factor).subspan(packed(row), row), 0);
+    pivot = unexplained < 1e-5 ? 1 : std::sqrt(unexplained);
+  }
+  for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
+    double correlation = 0;
+    for (std::size_t k = 0; k <= column; ++k) correlation += factor[packed(row, k)] * factor[packed(column, k)];
+    covariance[entry] = correlation * sd[row] * sd[column];
+  });
+}
+
+}  // namespace
+
+Cluster Cluster::standard(std::size_t dimension) {
+  Cluster cluster{1, std::vector(dimension, 0.0), std::vector(packed(dimension), 0.0)};
+  for (std::size_t row = 0; row < dimension; ++row) cluster.covariance[packed(row, row)] = 1;
+  return cluster;
+}
+
+Component make_component(const Cluster& cluster, int half_degrees, double inflation) {
+  std::vector<double> factor = floored_cholesky(cluster.covariance, cluster.mean.size());
+  for (double& entry : factor) entry *= std::sqrt(inflation);
+  // A Student-t's peak over the Gaussian's is Gamma(h + d/2) / (Gamma(h) h^(d/2)), with h = nu / 2 a whole number.
+  double log_peak = 0;
+  if (half_degrees > 0) {
+    const double half = 0.5 * static_cast<double>(cluster.mean.size());
+    log_peak = std::log(std::tgamma(half + 1)) - half * std::log(half_degrees);
+    for (int i = 1; i < half_degrees; ++i) log_peak += std::log(1 + half / i);
+  }
+  Component component = from_factor(cluster, factor, log_peak);
+  component.half_degrees = half_degrees;
+  return component;
+}
+
+Component make_guarded_component(const Cluster& cluster) {
+  const std::size_t dimension = cluster.mean.size();
+  std::vector<double> factor = floored_cholesky(cluster.covariance, dimension);
+  std::vector<char> heavy(dimension);
+  for (std::size_t row = 0; row < dimension; ++row) heavy[row] = factor[packed(row, row)] < kNarrow ? 1 : 0;
+  for_each_entry(dimension, [&](std::size_t entry, std::size_t /*row*/, std::size_t column) {
+    if (heavy[column] != 0) factor[entry] *= kHeavyScale;
+  });
+  const double peak_ratio = 0.375 * std::sqrt(2 * std::numbers::pi);  // t(4) has 3/8 at 0
+  Component component =
+      from_factor(cluster, factor, static_cast<double>(std::ranges::count(heavy, 1)) * std::log(peak_ratio));
+  component.heavy = std::move(heavy);
+  return component;
+}
+
+void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights) {
   const std::size_t dimension = points.rows();
   const std::size_t stride = 2 + dimension + packed(dimension);
   std::vector<Component> components;
@@ -86,31 +149,36 @@ void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const 
     const double* const first = sum + 2;
     const double* const second = first + dimension;
     cluster.weight = sum[0] / total;
-    if (cluster.weight < 1e-4) continue;
-    const double size = sum[0] * sum[0] / sum[1];
-    const double fresh = size / (size + memory);
+    if (cluster.weight < kLeastWeight) continue;
     const double per_weight = 1 / sum[0];
+    std::vector<double> observed(packed(dimension));
     for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
-      const double observed = (second[entry] - first[row] * first[column] * per_weight) * per_weight;
-      cluster.covariance[entry] += fresh * (observed - cluster.covariance[entry]);
+      observed[entry] = (second[entry] - first[row] * first[column] * per_weight) * per_weight;
     });
+    regularise(cluster.covariance, std::move(observed), sum[0] * sum[0] / sum[1], dimension);
     for (std::size_t row = 0; row < dimension; ++row) cluster.mean[row] += first[row] * per_weight;
   }
-  std::erase_if(clusters, [](const Cluster& cluster) { return cluster.weight < 1e-4; });
+  std::erase_if(clusters, [](const Cluster& cluster) { return cluster.weight < kLeastWeight; });
 }
 
 void split_heaviest(std::vector<Cluster>& clusters, Random& random) {
   Cluster& heaviest = *std::ranges::max_element(clusters, {}, &Cluster::weight);
   const std::size_t dimension = heaviest.mean.size();
-  const std::vector<double> factor = floored_cholesky(heaviest.covariance, dimension);
-  std::vector<double> direction(dimension);
-  for (double& value : direction) value = (random.uniform() < 0.5 ? -0.7 : 0.7) / std::sqrt(dimension);
+  const std::size_t axis = random() % dimension;
+  std::vector<double> shift(dimension);
+  for (std::size_t row = 0; row < dimension; ++row) {
+    shift[row] = 0.75 * heaviest.covariance[packed(std::max(row, axis), std::min(row, axis))] /
+                 std::sqrt(heaviest.covariance[packed(axis, axis)]);
+  }
+  for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
+    heaviest.covariance[entry] -= shift[row] * shift[column];
+  });
   heaviest.weight /= 2;
   Cluster twin = heaviest;
-  for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
-    heaviest.mean[row] += factor[entry] * direction[column];
-    twin.mean[row] -= factor[entry] * direction[column];
-  });
+  for (std::size_t row = 0; row < dimension; ++row) {
+    heaviest.mean[row] += shift[row];
+    twin.mean[row] -= shift[row];
+  }
   clusters.push_back(std::move(twin));
 }
 
@@ -124,8 +192,7 @@ Cluster merged(std::span<const Cluster> clusters) {
   }
   for (const Cluster& cluster : clusters) {
     for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
-      const double between =
-          (cluster.mean[row] - whole.mean[row]) * (cluster.mean[column] - whole.mean[column]);
+      const double between = (cluster.mean[row] - whole.mean[row]) * (cluster.mean[column] - whole.mean[column]);
       whole.covariance[entry] += cluster.weight / whole.weight * (cluster.covariance[entry] + between);
     });
   }

@@ -8,6 +8,8 @@
 #include "kernel/kernels.hpp"
 #include "support/random.hpp"
 
+#include <cstdlib>
+#define KNOB(name, value) const double name = std::getenv(#name) ? std::atof(std::getenv(#name)) : value
 namespace pmbip::detail {
 
 /// A weighted location and scale. `covariance` is a packed lower triangle.
@@ -22,13 +24,15 @@ struct Cluster {
 /// The kernels' form of a cluster, with its covariance times `inflation` as the scale matrix.
 Component make_component(const Cluster& cluster, int half_degrees = 0, double inflation = 1);
 
-/// One step of weighted EM for Gaussian clusters. Each covariance is shrunk toward its former value, which
-/// counts as `memory` points. Clusters left with next to nothing are dropped. `points` holds whole groups of
-/// blocks.
-void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights,
-           double memory);
+/// A Gaussian in which each whitened coordinate that the data have narrowed is a Student-t(4) instead. The
+/// posterior has funnels: a scale that is sharp while its type has weight is as free as its prior when it has none.
+Component make_guarded_component(const Cluster& cluster);
 
-/// Splits the heaviest cluster in two along a random direction.
+/// One step of weighted EM for Gaussian clusters. Correlations are shrunk as far as the points leave them in doubt.
+/// Clusters left with next to nothing are dropped. `points` holds whole groups of blocks.
+void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights);
+
+/// Splits the heaviest cluster in two along a random coordinate, keeping its mean and covariance.
 void split_heaviest(std::vector<Cluster>& clusters, Random& random);
 
 /// The mean and covariance of the whole mixture.

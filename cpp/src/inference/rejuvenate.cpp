@@ -2,30 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "inference/proposal.hpp"
 
 namespace pmbip::detail {
 namespace {
 
-double knob(const char* name, double fallback) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : fallback;
-}
-const double kTargetAcceptance = knob("S_ACC", 0.3);
-const double kMixed = knob("S_MIX", 0.5);
-const int kMostMoves = knob("S_MAX", 50);
+constexpr double kTargetAcceptance = 0.45;
+/// Moves go on until a particle's expected correlation with its starting point is down to this.
+constexpr double kMixed = 0.55;
+constexpr int kMostMoves = 30;
 
 /// The Gaussian that fits the particles in blocks [begin, end).
 Component fit_gaussian(const Draws& points, std::size_t begin, std::size_t end) {
-  Draws part(points.rows(), (end - begin + kGroup - 1) / kGroup * kGroup * kLanes);
+  Draws part(points.rows(), in_whole_groups((end - begin) * kLanes));
   std::copy(points.block(begin), points.block(end), part.block(0));
   std::vector<float> weights(part.size(), 0);
   std::fill_n(weights.begin(), (end - begin) * kLanes, 1);
   std::vector clusters{Cluster::standard(points.rows())};
+  // Moments are summed about a particle, where single precision suffices, and owe nothing to a former variance.
   for (std::size_t row = 0; row < points.rows(); ++row) clusters[0].mean[row] = part.at(row, 0);
-  refit(clusters, part, weights, 1e-4);
+  for (double& entry : clusters[0].covariance) entry *= 1e-6;
+  refit(clusters, part, weights);
   return make_component(clusters[0]);
 }
 
@@ -44,14 +42,17 @@ void rejuvenate(Particles& particles, const Layout& model, Periods periods, Team
   double correlation = 1;
   for (int move = 0; move < kMostMoves && correlation > kMixed; ++move) {
     const std::uint64_t key = tally.random();
+    // The posterior has funnels, where long moves of a few coordinates do about twice as well as short moves of all.
+    const double share = std::min(std::max(tally.jump, 2 / static_cast<double>(points.rows())), 1.0);
+    const double step = std::sqrt(tally.jump / share);
     team.split(points.blocks(), block_nanoseconds(periods.size()), [&](std::size_t begin, std::size_t end) {
       Draws proposal(points.rows(), kLanes);
       Draws theta(model.rows(), kLanes);
       Lanes threshold;
       std::array<double, kLanes> proposed;
       for (std::size_t block = begin; block < end; ++block) {
-        kernel.propose(gaussians[block < half ? 0 : 1], static_cast<float>(tally.step), derive(key, block),
-                       points.block(block), proposal.block(0), &threshold);
+        kernel.propose(gaussians[block < half ? 0 : 1], static_cast<float>(share), static_cast<float>(step),
+                       derive(key, block), points.block(block), proposal.block(0), &threshold);
         kernel.transform(model, proposal.block(0), theta.block(0));
         kernel.log_likelihood(model, theta.block(0), periods, particles.outcome, proposed.data());
         double* const current = &particles.log_likelihood[block * kLanes];
@@ -71,13 +72,13 @@ void rejuvenate(Particles& particles, const Layout& model, Periods periods, Team
     double rate = 0;
     for (const int count : accepted) rate += count;
     rate /= static_cast<double>(points.size());
-    // An accepted move keeps sqrt(1 - step^2) of a particle's distance from the centre.
-    correlation *= 1 - rate * (1 - std::sqrt(1 - tally.step * tally.step));
-    tally.step = std::clamp(tally.step * std::exp(rate - kTargetAcceptance), 1e-3, 1.0);
+    // A coordinate that moves keeps sqrt(1 - step^2) of its distance from the centre.
+    correlation *= 1 - rate * share * (1 - std::sqrt(1 - tally.jump / share));
+    tally.jump = std::clamp(tally.jump * std::exp(2 * (rate - kTargetAcceptance)), 1e-6, 1.0);
     tally.evaluations += points.size() * periods.size();
   }
   tally.rejuvenations += 1;
-  tally.stalls += correlation > 0.9 ? 1 : 0;
+  tally.stalls += correlation > 0.97 ? 1 : 0;
   particles.theta = to_parameters(model, points);
 }
 

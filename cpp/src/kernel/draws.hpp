@@ -52,10 +52,18 @@ class Draws {
 using FastPeriod = Covariates<float>;
 using Periods = std::span<const FastPeriod>;
 
+/// Covariates whose every member is make(pick), where pick(covariates) reads that member.
+template <class To, class Make>
+Covariates<To> map_covariates(const Make& make) {
+  return {make([](const auto& at) { return at.move; }),           make([](const auto& at) { return at.volume; }),
+          make([](const auto& at) { return at.log_volume; }),     make([](const auto& at) { return at.previous_move; }),
+          make([](const auto& at) { return at.log_volatility; }), make([](const auto& at) { return at.log_level; }),
+          make([](const auto& at) { return at.stall; })};
+}
+
 template <class To, class From>
 Covariates<To> convert(const Covariates<From>& at) {
-  return {To(at.move),           To(at.volume),    To(at.log_volume), To(at.previous_move),
-          To(at.log_volatility), To(at.log_level), To(at.stall)};
+  return map_covariates<To>([&](auto covariate) { return To(covariate(at)); });
 }
 
 std::vector<FastPeriod> narrow(std::span<const Period> periods);

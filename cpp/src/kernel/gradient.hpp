@@ -16,7 +16,7 @@ class Adjoints {
   [[gnu::flatten, gnu::noinline]] Adjoints(const Layout& model, const LaneSource& source, std::size_t count,
                                            const float* weights, int outcome)
       : model_(model), count_(count), outcome_(outcome) {
-    const Chunk<Floats, 1> chunk(model, source, count, outcome);
+    const Chunk<Floats> chunk(model, source, count, outcome);
     for (std::size_t t = 0; t < count; ++t) {
       const Floats weight(weights != nullptr ? weights[t] : 1.0F);
       const LogSum<Floats> mixture = chunk.mixture(t);
@@ -55,47 +55,49 @@ class Adjoints {
   std::array<Floats, kChunkSlots> gate_;
 };
 
-inline void gradient(const Layout& model, const Lanes* theta, Periods periods, const float* weights,
-                     int outcome, double* value, Lanes* by_theta) {
+inline void gradient(const Layout& model, const Lanes* theta, Periods periods, const float* weights, int outcome,
+                     double* value, Lanes* by_theta) {
   for (std::size_t lane = 0; lane < kLanes; ++lane) value[lane] = 0;
   for (std::size_t row = 0; row < model.rows(); ++row) by_theta[row] = {};
   const FastPeriod at_rest{};
-  for_each_chunk(model, theta, periods, [&](const LaneSource& source, std::size_t first, std::size_t count) {
-    const Adjoints adjoints(model, source, count, weights != nullptr ? weights + first : nullptr, outcome);
-    accumulate(adjoints.value, 1, value + source.lane);
-    std::array<Floats, kChunkPeriods> slopes;
-    for (std::size_t t = 0; t < count; ++t) slopes[t] = Floats(0.0F);
-    const auto collect = [&](std::size_t row) {
-      Floats total(0.0F);
-      for (std::size_t t = 0; t < count; ++t) total += std::exchange(slopes[t], Floats(0.0F));
-      store(load(by_theta[row], source.lane) + total, by_theta[row], source.lane);
-    };
-    for (std::size_t k = 0; k < model.types.size(); ++k) {
-      for (const std::size_t row : model.types[k].gate_rows) {
-        adjoints.add_gate(k, {source, row, &at_rest, 0}, slopes.data());
-        collect(row);
-      }
-      for (const std::size_t row : model.types[k].density_rows) {
-        adjoints.add_density(k, {source, row, &at_rest, 0}, slopes.data());
-        collect(row);
-      }
-    }
-  });
+  for_each_chunk(
+      chunk_length(model), theta, periods, [&](const LaneSource& source, std::size_t first, std::size_t count) {
+        const Adjoints adjoints(model, source, count, weights != nullptr ? weights + first : nullptr, outcome);
+        accumulate(adjoints.value, 1, value + source.lane);
+        std::array<Floats, kChunkPeriods> slopes;
+        for (std::size_t t = 0; t < count; ++t) slopes[t] = Floats(0.0F);
+        const auto collect = [&](std::size_t row) {
+          Floats total(0.0F);
+          for (std::size_t t = 0; t < count; ++t) total += std::exchange(slopes[t], Floats(0.0F));
+          store(load(by_theta[row], source.lane) + total, by_theta[row], source.lane);
+        };
+        for (std::size_t k = 0; k < model.types.size(); ++k) {
+          for (const std::size_t row : model.types[k].gate_rows) {
+            adjoints.add_gate(k, {source, row, &at_rest, 0}, slopes.data());
+            collect(row);
+          }
+          for (const std::size_t row : model.types[k].density_rows) {
+            adjoints.add_density(k, {source, row, &at_rest, 0}, slopes.data());
+            collect(row);
+          }
+        }
+      });
 }
 
-inline void period_slopes(const Layout& model, const Lanes* theta, Periods periods,
-                          const FastPeriod* directions, int outcome, Lanes* out) {
-  for_each_chunk(model, theta, periods, [&](const LaneSource& source, std::size_t first, std::size_t count) {
-    const Adjoints adjoints(model, source, count, nullptr, outcome);
-    const SlopeSource moving{source, kNoRow, directions + first, 1};
-    std::array<Floats, kChunkPeriods> slopes;
-    for (std::size_t t = 0; t < count; ++t) slopes[t] = Floats(0.0F);
-    for (std::size_t k = 0; k < model.types.size(); ++k) {
-      adjoints.add_gate(k, moving, slopes.data());
-      adjoints.add_density(k, moving, slopes.data());
-    }
-    for (std::size_t t = 0; t < count; ++t) store(slopes[t], out[first + t], source.lane);
-  });
+inline void period_slopes(const Layout& model, const Lanes* theta, Periods periods, const FastPeriod* directions,
+                          int outcome, Lanes* out) {
+  for_each_chunk(chunk_length(model), theta, periods,
+                 [&](const LaneSource& source, std::size_t first, std::size_t count) {
+                   const Adjoints adjoints(model, source, count, nullptr, outcome);
+                   const SlopeSource moving{source, kNoRow, directions + first, 1};
+                   std::array<Floats, kChunkPeriods> slopes;
+                   for (std::size_t t = 0; t < count; ++t) slopes[t] = Floats(0.0F);
+                   for (std::size_t k = 0; k < model.types.size(); ++k) {
+                     adjoints.add_gate(k, moving, slopes.data());
+                     adjoints.add_density(k, moving, slopes.data());
+                   }
+                   for (std::size_t t = 0; t < count; ++t) store(slopes[t], out[first + t], source.lane);
+                 });
 }
 
 }  // namespace

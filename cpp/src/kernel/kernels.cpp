@@ -2,6 +2,7 @@
 // build. Keep Eigen out: its objects for different instruction sets must not meet in one program.
 #include "kernel/kernels.hpp"
 
+#include "kernel/exact.hpp"
 #include "kernel/gradient.hpp"
 #include "kernel/likelihood.hpp"
 #include "kernel/mixture.hpp"
@@ -20,6 +21,7 @@ constinit const Kernels kTable{.name = PMBIP_NAME(PMBIP_ISA),
                                .log_likelihood = log_likelihood,
                                .log_likelihoods = log_likelihoods,
                                .log_densities = log_densities,
+                               .exact_log_densities = exact_log_densities,
                                .responsibilities = responsibilities,
                                .gradient = gradient,
                                .period_slopes = period_slopes,

@@ -21,18 +21,17 @@ void each_of_group(const Use& use) {
   for (std::size_t g = 0; g < kGroup; ++g) use(g);
 }
 
-inline Group zeros() {
+inline Group filled(float value) {
   Group group;
-  each_of_group([&](std::size_t g) { group[g] = Floats(0.0F); });
+  each_of_group([&](std::size_t g) { group[g] = Floats(value); });
   return group;
 }
 
 inline void centre(const Component& component, const Lanes* points, std::size_t lane, GroupPoint& centred) {
   const std::size_t dimension = component.mean.size();
   for (std::size_t row = 0; row < dimension; ++row) {
-    each_of_group([&](std::size_t g) {
-      centred[row][g] = load(points[g * dimension + row], lane) - component.mean[row];
-    });
+    each_of_group(
+        [&](std::size_t g) { centred[row][g] = load(points[g * dimension + row], lane) - component.mean[row]; });
   }
 }
 
@@ -41,28 +40,31 @@ inline Group log2_term(const Component& component, const Lanes* points, std::siz
   const std::size_t dimension = component.mean.size();
   GroupPoint centred;
   centre(component, points, lane, centred);
-  Group distance = zeros();
+  Group distance = filled(0);
   const float* entry = component.whitener.data();
+  Group tails = filled(1);
   for (std::size_t row = 0; row < dimension; ++row) {
-    Group white = zeros();
+    Group white = filled(0);
     for (std::size_t column = 0; column <= row; ++column, ++entry) {
-      each_of_group(
-          [&](std::size_t g) { white[g] = xsimd::fma(Floats(*entry), centred[column][g], white[g]); });
+      each_of_group([&](std::size_t g) { white[g] = xsimd::fma(Floats(*entry), centred[column][g], white[g]); });
     }
-    each_of_group([&](std::size_t g) { distance[g] = xsimd::fma(white[g], white[g], distance[g]); });
+    if (component.heavy[row] != 0) {
+      each_of_group([&](std::size_t g) { tails[g] *= 1.0F + 0.25F * white[g] * white[g]; });
+    } else {
+      each_of_group([&](std::size_t g) { distance[g] = xsimd::fma(white[g], white[g], distance[g]); });
+    }
   }
   const Floats peak(component.log_peak * kLog2E);
   const auto half = static_cast<float>(component.half_degrees);
   each_of_group([&](std::size_t g) {
-    distance[g] = half == 0 ? peak - distance[g] * (0.5 * kLog2E)
-                            : peak - (half + 0.5F * static_cast<float>(dimension)) *
-                                         log_2(1.0F + distance[g] * (0.5F / half));
+    distance[g] =
+        half == 0 ? peak - distance[g] * (0.5 * kLog2E) - 2.5F * log_2(xsimd::min(tails[g], Floats(1e37F)))
+                  : peak - (half + 0.5F * static_cast<float>(dimension)) * log_2(1.0F + distance[g] * (0.5F / half));
   });
   return distance;
 }
 
-[[gnu::flatten]] inline void log_prior_ratio(std::span<const Component> mixture, const Lanes* points,
-                                             float* out) {
+[[gnu::flatten]] inline void log_prior_ratio(std::span<const Component> mixture, const Lanes* points, float* out) {
   const std::size_t dimension = mixture[0].mean.size();
   for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
     std::array<LogSum<Floats>, kGroup> total;
@@ -114,8 +116,7 @@ inline Group log2_term(const Component& component, const Lanes* points, std::siz
           each_of_group([&](std::size_t g) { sum[2 + row] += weighted[g] = share[g] * centred[row][g]; });
           for (std::size_t column = 0; column <= row; ++column, ++second) {
             Floats moment = *second;
-            each_of_group(
-                [&](std::size_t g) { moment = xsimd::fma(weighted[g], centred[column][g], moment); });
+            each_of_group([&](std::size_t g) { moment = xsimd::fma(weighted[g], centred[column][g], moment); });
             *second = moment;
           }
         }

@@ -16,14 +16,20 @@ using Point = std::array<Floats, kMaxLatent>;
 
 /// A uniform in (0, 1) from a word's top 24 bits.
 inline Floats uniform(const Words& bits) {
-  return xsimd::fma(xsimd::to_float(xsimd::bitwise_cast<std::int32_t>(bits >> 8)), Floats(0x1p-24F),
-                    Floats(0x1p-25F));
+  return xsimd::fma(xsimd::to_float(xsimd::bitwise_cast<std::int32_t>(bits >> 8)), Floats(0x1p-24F), Floats(0x1p-25F));
 }
 
 /// Reads the word as a signed fraction of 2^32, that is as a uniform folded about the normal's two tails.
 inline Floats normal(const Words& bits) {
   const Floats fraction = xsimd::to_float(xsimd::bitwise_cast<std::int32_t>(bits | Words(1U))) * 0x1p-32F;
   return xsimd::copysign(normal_tail_quantile(xsimd::abs(fraction)), fraction);
+}
+
+/// The median m of three uniforms is Beta(2, 2), and (2m - 1) / sqrt(m (1 - m)) then Student-t(4).
+inline Floats student_4(const std::array<Words, 3>& bits) {
+  const Floats median =
+      uniform(xsimd::max(xsimd::min(bits[0], bits[1]), xsimd::min(xsimd::max(bits[0], bits[1]), bits[2])));
+  return (2.0F * median - 1.0F) / xsimd::sqrt(xsimd::max(median * (1.0F - median), Floats(1e-7F)));
 }
 
 /// A counter-based generator: two keyed rounds of MurmurHash3's finaliser.
@@ -57,14 +63,12 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
 
 /// An extensible Korobov lattice: point i has the coordinates radical_inverse(i) * a^j + shift_j (mod 1). The
 /// multiplier is the best of 1,500 by the P_2 criterion in 18 dimensions, over 2^6 to 2^15 points.
-[[gnu::flatten]] inline void draw(const Component& component, std::uint64_t key, std::size_t index,
-                                  Lanes* point) {
+[[gnu::flatten]] inline void draw(const Component& component, std::uint64_t key, std::size_t index, Lanes* point) {
   constexpr std::uint32_t kMultiplier = 3714194499U;
   alignas(64) static constexpr std::array<std::uint32_t, kLanes> kReversed{0, 8, 4, 12, 2, 10, 6, 14,
                                                                            1, 9, 5, 13, 3, 11, 7, 15};
   std::uint32_t block_bits = 0;
-  for (std::uint32_t bit = 1U << 27U; index != 0; index >>= 1U, bit >>= 1U)
-    block_bits |= (index & 1U) != 0 ? bit : 0;
+  for (std::uint32_t bit = 1U << 27U; index != 0; index >>= 1U, bit >>= 1U) block_bits |= (index & 1U) != 0 ? bit : 0;
 
   const std::size_t dimension = component.mean.size();
   Point white;
@@ -76,7 +80,9 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
       power *= kMultiplier;
       return position * power + static_cast<std::uint32_t>(derive(key, coordinate++));
     };
-    for (std::size_t row = 0; row < dimension; ++row) white[row] = normal(next());
+    for (std::size_t row = 0; row < dimension; ++row) {
+      white[row] = component.heavy[row] != 0 ? student_4({next(), next(), next()}) : normal(next());
+    }
     Floats stretch(1.0F);
     if (component.half_degrees > 0) {
       // chi^2_nu / nu is the mean of nu / 2 standard exponentials.
@@ -90,7 +96,7 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
   }
 }
 
-[[gnu::flatten]] inline void propose(const Component& component, float step, std::uint64_t key,
+[[gnu::flatten]] inline void propose(const Component& component, float share, float step, std::uint64_t key,
                                      const Lanes* point, Lanes* proposal, Lanes* threshold) {
   const std::size_t dimension = component.mean.size();
   const Floats keep = xsimd::sqrt(Floats(1 - step * step));
@@ -103,7 +109,8 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
       const Floats from = load(point[row], lane);
       centred[row] = from - component.mean[row];
       const Floats before = row_product(component.whitener, row, centred);
-      white[row] = keep * before + step * normal(random_words(key, row, lane));
+      const Words bits = random_words(key, row, lane);
+      white[row] = xsimd::select(uniform(bits << 24) < share, keep * before + step * normal(bits), before);
       balance += before * before - white[row] * white[row] - from * from;
     }
     for (std::size_t row = 0; row < dimension; ++row) {
@@ -126,8 +133,7 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
   Doubles tops(std::numeric_limits<double>::lowest());
   for (std::size_t first = 0; first < count; first += kLanes) {
     fill(first);
-    for (std::size_t i = 0; i < kLanes; i += Doubles::size)
-      tops = xsimd::max(tops, Doubles::load_aligned(&logs[i]));
+    for (std::size_t i = 0; i < kLanes; i += Doubles::size) tops = xsimd::max(tops, Doubles::load_aligned(&logs[i]));
   }
   WeightSums sums{xsimd::reduce_max(tops), 0, 0};
 
@@ -138,8 +144,7 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
     for (std::size_t first = start; first < count && first < start + kRun; first += kLanes) {
       fill(first);
       Lanes relative;
-      for (std::size_t i = 0; i < kLanes; ++i)
-        relative[i] = static_cast<float>((logs[i] - sums.top) * kLog2E);
+      for (std::size_t i = 0; i < kLanes; ++i) relative[i] = static_cast<float>((logs[i] - sums.top) * kLog2E);
       for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
         const Floats log2_weight = load(relative, lane);
         const Floats weight =

@@ -19,49 +19,82 @@ using Doubles = xsimd::batch<double, Arch>;
 using Words = xsimd::batch<std::uint32_t, Arch>;
 using Integers = xsimd::batch<std::int32_t, Arch>;
 
+/// Horner's rule. The build contracts each step into one fused instruction where there is one.
+template <class T, std::size_t N>
+T polynomial(const T& x, const std::array<float, N>& coefficients) {
+  T total(coefficients[N - 1]);
+#pragma GCC unroll 16
+  for (std::size_t i = 2; i <= N; ++i) total = total * x + T(coefficients[N - i]);
+  return total;
+}
+
+// exp_2 gives 0 or infinity past single precision's range. For positive normal x, x = mantissa * 2^exponent with
+// the mantissa in [1, 2). The steps are written for any T, so that kernel/interleaved.hpp can share them.
 template <>
 struct Math<Floats> {
-  template <std::size_t N>
-  static Floats polynomial(const Floats& x, const std::array<float, N>& coefficients) {
-    Floats total(coefficients[N - 1]);
-#pragma GCC unroll 16
-    for (std::size_t i = 2; i <= N; ++i) total = xsimd::fma(total, x, Floats(coefficients[N - i]));
-    return total;
+  template <auto Function, class... Operands>
+  static Floats map(const Operands&... operands) {
+    return Function(operands...);
   }
 
-  /// Relative error 9e-8, for x below 127.
-  static Floats exp_2(const Floats& x) {
-    constexpr std::array kFit{1.0F,          0.693146978F,   0.240222421F,
-                              0.0555073375F, 0.00967151287F, 0.00132647239F};
 #if XSIMD_WITH_AVX512DQ
-    const Floats fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-    return _mm512_scalef_ps(polynomial(fraction, kFit), x - fraction);
+  /// Adding this rounds down to sixteenths and leaves them in the low bits, which pick 2^(j / 16) from a table.
+  static constexpr float kShift = 0x1.8p19F;
+  /// 2^f on [0, 1/16], with relative error 5e-7.
+  static constexpr std::array kExpFit{1.0F, 0.69305215F, 0.245117606F};
+
+  static Floats bound(const Floats& x) { return x; }
+  static Floats shift(const Floats& x) {
+    return _mm512_add_round_ps(x, Floats(kShift), _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+  }
+  static Floats scale(const Floats& power, const Floats& x, const Floats& shifted) {
+    alignas(64) static constexpr std::array<float, 16> kTable{
+        1.00000000F, 1.04427378F, 1.09050773F, 1.13878863F, 1.18920712F, 1.24185781F, 1.29683955F, 1.35425555F,
+        1.41421356F, 1.47682615F, 1.54221083F, 1.61049033F, 1.68179283F, 1.75625216F, 1.83400809F, 1.91520656F};
+    const Floats step = _mm512_permutexvar_ps(_mm512_castps_si512(shifted), Floats::load_aligned(kTable.data()));
+    return _mm512_scalef_ps(step * power, x);
+  }
+  static Floats exponent(const Floats& x) { return _mm512_getexp_ps(x); }
+  static Floats mantissa(const Floats& x) { return _mm512_getmant_ps(x, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_src); }
 #else
-    // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
-    const Floats bounded = xsimd::max(x, Floats(-125.0F));
-    const Floats shifted = bounded + 0x1.8p23F;
-    const Floats power = polynomial(bounded - (shifted - 0x1.8p23F), kFit);
+  /// Adding this rounds to an integer and leaves it in the low bits.
+  static constexpr float kShift = 0x1.8p23F;
+  /// 2^f on [-1/2, 1/2], with relative error 9e-8.
+  static constexpr std::array kExpFit{1.0F, 0.693146978F, 0.240222421F, 0.0555073375F, 0.00967151287F, 0.00132647239F};
+
+  static Floats bound(const Floats& x) { return xsimd::clip(x, Floats(-127.0F), Floats(128.0F)); }
+  static Floats shift(const Floats& x) { return x + kShift; }
+  static Floats scale(const Floats& power, const Floats& /*x*/, const Floats& shifted) {
     return xsimd::bitwise_cast<float>(xsimd::bitwise_cast<std::uint32_t>(power) +
                                       (xsimd::bitwise_cast<std::uint32_t>(shifted) << 23));
+  }
+  static Floats exponent(const Floats& x) {
+    return xsimd::to_float((xsimd::bitwise_cast<std::int32_t>(x) >> 23) - 127);
+  }
+  static Floats mantissa(const Floats& x) {
+    return (x & xsimd::bitwise_cast<float>(Integers(0x7FFFFF))) | Floats(1.0F);
+  }
 #endif
+
+  template <class T>
+  static T exp_steps(const T& x) {
+    const T bounded = Math<T>::template map<bound>(x);
+    const T shifted = Math<T>::template map<shift>(bounded);
+    return Math<T>::template map<scale>(polynomial(bounded - (shifted - T(kShift)), kExpFit), bounded, shifted);
   }
 
-  /// Absolute error 1e-7, for positive normal x. The mantissa is taken in [3/4, 3/2), so log_2(1) is exactly
-  /// 0.
-  static Floats log_2(const Floats& x) {
-    constexpr std::array kFit{1.44269534F,  -0.721351636F, 0.480845699F, -0.360287069F,
-                              0.289972407F, -0.251101945F, 0.205953503F, -0.097875803F};
-    const Integers bits = xsimd::bitwise_cast<std::int32_t>(x);
-    const Integers exponent = (bits - 0x3F400000) >> 23;
-#if XSIMD_WITH_AVX512DQ
-    const Floats mantissa = _mm512_getmant_ps(x, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_src);
-#else
-    const Floats mantissa = xsimd::bitwise_cast<float>(bits - (exponent << 23));
-#endif
-    const Floats excess = mantissa - 1.0F;
-    return xsimd::fma(excess, polynomial(excess, kFit), xsimd::to_float(exponent));
+  /// For positive normal x. The mantissa's logarithm has relative error 1e-6, so log_2(1) is 0.
+  template <class T>
+  static T log_steps(const T& x) {
+    constexpr std::array kFit{1.44269349F,  -0.72117982F,   0.477905156F, -0.340097493F,
+                              0.217226844F, -0.0975222293F, 0.0209755941F};
+    const T excess = Math<T>::template map<mantissa>(x) - T(1.0F);
+    return excess * polynomial(excess, kFit) + Math<T>::template map<exponent>(x);
   }
 
+  static Floats exp_2(const Floats& x) { return exp_steps(x); }
+  static Floats log_2(const Floats& x) { return log_steps(x); }
+  static Floats root(const Floats& x) { return xsimd::sqrt(x); }
   static Floats larger(const Floats& a, const Floats& b) { return xsimd::max(a, b); }
   static Floats smaller(const Floats& a, const Floats& b) { return xsimd::min(a, b); }
   static Floats if_above(const Floats& a, const Floats& b, const Floats& then, const Floats& otherwise) {
@@ -75,9 +108,7 @@ namespace {
 constexpr std::size_t kWidth = Floats::size;
 
 inline Floats load(const Lanes& lanes, std::size_t lane) { return Floats::load_aligned(&lanes[lane]); }
-inline void store(const Floats& values, Lanes& lanes, std::size_t lane) {
-  values.store_aligned(&lanes[lane]);
-}
+inline void store(const Floats& values, Lanes& lanes, std::size_t lane) { values.store_aligned(&lanes[lane]); }
 
 /// out[i] += scale * values[i], in double precision.
 inline void accumulate(const Floats& values, double scale, double* out) {
@@ -85,6 +116,20 @@ inline void accumulate(const Floats& values, double scale, double* out) {
   values.store_aligned(stored.data());
   for (std::size_t i = 0; i < kWidth; ++i) out[i] += scale * stored[i];
 }
+
+/// Subnormal numbers cost some processors a hundred cycles each. While this lives, the thread takes them for 0.
+class FlushSubnormals {
+#if XSIMD_WITH_SSE2
+ public:
+  FlushSubnormals() { _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON); }
+  ~FlushSubnormals() { _mm_setcsr(saved_); }
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+
+ private:
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
 
 /// Past this many standard deviations a normal tail leaves single precision.
 constexpr float kFarthest = 12;
@@ -95,7 +140,7 @@ inline Floats normal_tail(const Floats& z) {
                             -2.66803942F, 2.14967046F, -0.790707677F, 0.109055761F};
   const Floats size = xsimd::min(xsimd::abs(z), Floats(kFarthest));
   const Floats t = 1.0F / (1.0F + 0.35F * size);
-  return t * exp_2(Math<Floats>::polynomial(t, kFit) - size * size * static_cast<float>(0.5 * kLog2E));
+  return t * exp_2(polynomial(t, kFit) - size * size * static_cast<float>(0.5 * kLog2E));
 }
 
 /// The z >= 0 with Phi(-z) = tail, for a tail of at most 1/2, with absolute error 6e-7 before rounding.
@@ -103,7 +148,7 @@ inline Floats normal_tail_quantile(const Floats& tail) {
   constexpr std::array kFit{0.0171416145F, 1.91923037F, -2.91623317F, 9.94455923F,
                             -20.362547F,   28.6881645F, -23.1203424F, 8.61959144F};
   const Floats root = xsimd::sqrt(-log_2(xsimd::max(tail, Floats(1e-37F))));
-  return root * 1.17741002F - Math<Floats>::polynomial(1.0F / (1.0F + 0.5F * root), kFit);  // sqrt(2 ln 2)
+  return root * 1.17741002F - polynomial(1.0F / (1.0F + 0.5F * root), kFit);  // sqrt(2 ln 2)
 }
 
 }  // namespace

@@ -30,22 +30,15 @@ struct SlopeSource {
     return {values.parameter(row), Floats(row == seed_row ? 1.0F : 0.0F)};
   }
   [[nodiscard]] Covariates<Number> period(std::size_t t) const {
-    const Covariates<Floats> at = values.period(t);
-    const Covariates<Floats> rate = convert<Floats>(rates[t * rate_stride]);
-    return {{at.move, rate.move},
-            {at.volume, rate.volume},
-            {at.log_volume, rate.log_volume},
-            {at.previous_move, rate.previous_move},
-            {at.log_volatility, rate.log_volatility},
-            {at.log_level, rate.log_level},
-            {at.stall, rate.stall}};
+    return map_covariates<Number>([&](auto covariate) {
+      return Number(Floats(covariate(values.periods[t])), Floats(covariate(rates[t * rate_stride])));
+    });
   }
 };
 
 /// Calls use(source, first period, count) for each vector of a block and each chunk of the periods.
 template <class Use>
-void for_each_chunk(const Layout& model, const Lanes* theta, Periods periods, const Use& use) {
-  const std::size_t length = chunk_length(model);
+void for_each_chunk(std::size_t length, const Lanes* theta, Periods periods, const Use& use) {
   for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
     for (std::size_t first = 0; first < periods.size(); first += length) {
       const std::size_t left = periods.size() - first;

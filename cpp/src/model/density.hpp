@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "model/layout.hpp"
@@ -24,18 +25,25 @@ inline std::size_t chunk_length(const Layout& model) {
   return model.types.size() == 1 ? kChunkPeriods : kChunkSlots / model.types.size();
 }
 
+/// Calls `use` with a std::type_identity of the family's part number `kind`, for the number type T.
+template <class T, template <class> class... Parts, class Use>
+void with_kind(Family<Parts...> /*family*/, std::size_t kind, const Use& use) {
+  std::size_t position = 0;
+  (void)((kind == position++ && (use(std::type_identity<Parts<T>>{}), true)) || ...);
+}
+
+template <class Part, class Source>
+Part build(const PartLayout& layout, const Source& source) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return Part{source.parameter(layout.rows[I])...};
+  }(std::make_index_sequence<Part::info.arity()>{});
+}
+
 /// Calls `use` with the part that `layout` names, built from the source's parameters.
-template <template <class> class... Parts, class Source, class Use>
-void with_part(Family<Parts...> /*family*/, const PartLayout& layout, const Source& source, const Use& use) {
-  using T = typename Source::Number;
-  const auto build = [&]<class Part, std::size_t... I>(std::type_identity<Part>, std::index_sequence<I...>) {
-    use(Part{source.parameter(layout.rows[I])...});
-    return true;
-  };
-  std::size_t kind = 0;
-  (void)((layout.kind == kind++ &&
-          build(std::type_identity<Parts<T>>{}, std::make_index_sequence<Parts<double>::info.arity()>{})) ||
-         ...);
+template <class Parts, class Source, class Use>
+void with_part(Parts family, const PartLayout& layout, const Source& source, const Use& use) {
+  with_kind<typename Source::Number>(family, layout.kind,
+                                     [&]<class Part>(std::type_identity<Part>) { use(build<Part>(layout, source)); });
 }
 
 /// What the dynamics add to each period of a chunk, for all types alike.
@@ -46,8 +54,7 @@ struct SerialTerms {
   std::array<T, kChunkPeriods> log2_factor;  ///< Its logarithm.
 
   template <class Source>
-  SerialTerms(const Layout& model, const Source& source, std::size_t count)
-      : bounce(source.parameter(model.bounce)) {
+  SerialTerms(const Layout& model, const Source& source, std::size_t count) : bounce(source.parameter(model.bounce)) {
     if (!model.dynamic) return;
     const T clustering = source.parameter(model.clustering) * (-2 * kLog2E);
     const T level = source.parameter(model.level) * (2 * kLog2E);
@@ -61,8 +68,7 @@ struct SerialTerms {
 
 /// Calls sink(t, log2 of omega_k exp(a_k(v_t))): the numerator of the gate (1).
 template <class Source, class Sink>
-void gate_logits(const Layout& model, std::size_t k, const Source& source, std::size_t count,
-                 const Sink& sink) {
+void gate_logits(const Layout& model, std::size_t k, const Source& source, std::size_t count, const Sink& sink) {
   using T = typename Source::Number;
   const TypeLayout& type = model.types[k];
   const T omega = source.parameter(k);
@@ -79,39 +85,48 @@ void gate_logits(const Layout& model, std::size_t k, const Source& source, std::
 }
 
 /// One type's law of one period's move (2).
-template <class T, class Noise>
+template <class T, class Drift, class Noise>
 struct Law {
+  static constexpr bool kOutcomeFree = std::is_same_v<Drift, ZeroDrift<T>>;
+
   const Noise& noise;
-  T move;       ///< The observed move, less the bounce.
-  T drift;      ///< The mean of `move` when sign = 1.
-  T precision;  ///< 1 / s^2
-  T log2_peak;
+  T move;           ///< The observed move, less the bounce.
+  T drift;          ///< The mean of `move` when sign = 1.
+  T precision;      ///< 1 / s^2
+  T own_precision;  ///< The same before the dynamics. It is often constant, and then so is what is made of it.
+  T log2_peak;      ///< log2 of the density at the mean, if own_precision were 1.
 
   /// `sign` is the type's direction times 2y - 1.
+  [[nodiscard]] T square(const T& sign) const {
+    const T residual = kOutcomeFree ? move : move - sign * drift;
+    return residual * residual * precision;
+  }
   [[nodiscard]] T log2_density(const T& sign) const {
-    const T residual = move - sign * drift;
-    return log2_peak + noise(smaller(residual * residual * precision, T(kHuge)));
+    return log2_peak + 0.5 * log_2(own_precision) + noise(smaller(square(sign), T(kHuge)));
   }
 };
 
-template <class Source, class Drift, class Scale, class Noise, class Sink>
-[[gnu::flatten, gnu::noinline]] void law_loop(const Source source, const Drift drift, const Scale scale,
-                                              const Noise noise,
-                                              const SerialTerms<typename Source::Number>* serial,
-                                              std::size_t count, const Sink sink) {
+template <class Drift, class Scale, class Noise, class Source, class Sink>
+[[gnu::flatten, gnu::noinline]] void law_loop(const TypeLayout& type, const Source source,
+                                              const SerialTerms<typename Source::Number>* serial, std::size_t count,
+                                              const Sink sink) {
   using T = typename Source::Number;
+  const auto drift = build<Drift>(type.drift, source);
+  const auto scale = build<Scale>(type.scale, source);
+  const auto noise = build<Noise>(type.noise, source);
   const T peak = noise.log2_peak();
   for (std::size_t t = 0; t < count; ++t) {
     const Covariates<T> at = source.period(t);
-    Setting<T> setting{scale(at), T(0.0)};
-    T log2_peak = peak + 0.5 * log_2(setting.precision);
+    const T own_precision = scale(at);
+    Setting<T> setting{own_precision, T(0.0)};
+    T log2_peak = peak;
     T move = at.move;
     if (serial != nullptr) {
       setting = {smaller(setting.precision * serial->factor[t], T(kHuge)), serial->bounce};
       log2_peak = log2_peak + 0.5 * serial->log2_factor[t];
       move = move + serial->bounce * at.previous_move;
     }
-    sink(t, Law<T, Noise>{noise, move, drift(at, setting), setting.precision, log2_peak});
+    sink(t, Law<T, Drift, Noise>{noise, move, drift(at, setting), setting.precision, own_precision, log2_peak});
   }
 }
 
@@ -120,21 +135,20 @@ template <class Source, class Sink>
 void type_laws(const Layout& model, std::size_t k, const Source& source,
                const SerialTerms<typename Source::Number>& serial, std::size_t count, const Sink& sink) {
   const TypeLayout& type = model.types[k];
-  with_part(Drifts{}, type.drift, source, [&](const auto& drift) {
-    with_part(Scales{}, type.scale, source, [&](const auto& scale) {
-      with_part(Noises{}, type.noise, source, [&](const auto& noise) {
-        law_loop(source, drift, scale, noise, model.dynamic ? &serial : nullptr, count, sink);
+  using T = typename Source::Number;
+  with_kind<T>(Drifts{}, type.drift.kind, [&]<class Drift>(std::type_identity<Drift>) {
+    with_kind<T>(Scales{}, type.scale.kind, [&]<class Scale>(std::type_identity<Scale>) {
+      with_kind<T>(Noises{}, type.noise.kind, [&]<class Noise>(std::type_identity<Noise>) {
+        law_loop<Drift, Scale, Noise>(type, source, model.dynamic ? &serial : nullptr, count, sink);
       });
     });
   });
 }
 
-/// A chunk of at most chunk_length() periods under one outcome, or under both: they share all but the last
-/// step.
-template <class T, std::size_t Outcomes>
+/// A chunk of at most chunk_length() periods, in logarithms, so that no move is too extreme for it.
+template <class T>
 class Chunk {
  public:
-  /// With two outcomes, side 0 is `outcome` and side 1 the other.
   template <class Source>
   Chunk(const Layout& model, const Source& source, std::size_t count, int outcome)
       : types_(model.types.size()), count_(count) {
@@ -147,31 +161,24 @@ class Chunk {
     const SerialTerms<T> serial(model, source, count);
     for (std::size_t k = 0; k < types_; ++k) {
       const T sign(model.types[k].direction * (2 * outcome - 1));
-      type_laws(model, k, source, serial, count,
-                [this, sign, first = k * count](std::size_t t, const auto& law) {
-                  // Less the largest logit first, or a large logit would swallow the density's digits.
-                  const T weight = logit_[first + t] - gate_[t].top;
-                  term_[0][first + t] = weight + law.log2_density(sign);
-                  if constexpr (Outcomes == 2) term_[1][first + t] = weight + law.log2_density(-sign);
-                });
+      type_laws(model, k, source, serial, count, [this, sign, first = k * count](std::size_t t, const auto& law) {
+        // Less the largest logit first, or a large logit would swallow the density's digits.
+        term_[first + t] = (logit_[first + t] - gate_[t].top) + law.log2_density(sign);
+      });
     }
   }
 
   /// f_y(t) = 2^top * sum / normaliser(t)
-  [[nodiscard]] LogSum<T> mixture(std::size_t t, std::size_t side = 0) const {
-    return combine(term_[side], t);
-  }
+  [[nodiscard]] LogSum<T> mixture(std::size_t t) const { return combine(term_, t); }
   [[nodiscard]] const T& normaliser(std::size_t t) const { return gate_[t].sum; }
   [[nodiscard]] T log_density(std::size_t t, const LogSum<T>& mixture) const {
     return (mixture.top + log_2(mixture.sum / normaliser(t))) * kLn2;
   }
   /// rho_k(v_t)
-  [[nodiscard]] T gate_share(std::size_t k, std::size_t t) const {
-    return gate_[t].share(logit_[k * count_ + t]);
-  }
+  [[nodiscard]] T gate_share(std::size_t k, std::size_t t) const { return gate_[t].share(logit_[k * count_ + t]); }
   /// The probability that type k made move t, given the move.
   [[nodiscard]] T responsibility(std::size_t k, std::size_t t, const LogSum<T>& mixture) const {
-    return mixture.share(term_[0][k * count_ + t]);
+    return mixture.share(term_[k * count_ + t]);
   }
 
  private:
@@ -186,7 +193,7 @@ class Chunk {
   std::size_t types_;
   std::size_t count_;
   Slots logit_;
-  std::array<Slots, Outcomes> term_;
+  Slots term_;
   std::array<LogSum<T>, kChunkPeriods> gate_;
 };
 

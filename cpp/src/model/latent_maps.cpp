@@ -21,14 +21,16 @@ double beta_log_odds(double a, double b, double z) {
   const double target = std::log(normal_cdf(z));
   const double log_beta = Eigen::numext::lgamma(a) + Eigen::numext::lgamma(b) - Eigen::numext::lgamma(a + b);
   double x = std::log(a / b);
+double low = -700;
+double high = 700;
   for (int step = 0; step < 200; ++step) {
     const double cdf = Eigen::numext::betainc(a, b, 1 / (1 + std::exp(-x)));
     const double density = std::exp(a * x - (a + b) * std::log1p(std::exp(x)) - log_beta);
-    // A full first step can overshoot into underflow where the law is narrow.
-    const double reach = 3 * std::sqrt(1 / a + 1 / b + 1 / (a * a) + 1 / (b * b));
-    const double change = std::clamp((target - std::log(cdf)) * cdf / density, -reach, reach);
-    x += change;
-    if (std::abs(change) < 1e-9) break;
+    const double change = (target - std::log(cdf)) * cdf / density;
+    if (std::abs(change) < 1e-8) break;
+    // A step can overshoot into underflow where the law is narrow; bisection then takes over.
+    (std::log(cdf) < target ? low : high) = x;
+    x = x + change > low && x + change < high ? x + change : (low + high) / 2;
   }
   return x;
 }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "kernel/kernels.hpp"
-#include "model/density.hpp"
+
 #include "model/layout.hpp"
 #include "support/check.hpp"
 
@@ -93,21 +93,19 @@ std::vector<double> Model::parameters_at(std::span<const double> points, std::si
   for (std::size_t i = 0; i < values.size(); ++i) {
     // Clamping undoes single precision's rounding of the bounds and of the fixed values.
     const Prior& prior = priors()[i % layout_->rows()];
-    values[i] =
-        std::clamp<double>(theta.at(i % layout_->rows(), i / layout_->rows()), prior.lower, prior.upper);
+    values[i] = std::clamp<double>(theta.at(i % layout_->rows(), i / layout_->rows()), prior.lower, prior.upper);
   }
   return values;
 }
 
 void Model::check_parameters(std::span<const double> theta) const {
   const detail::Layout& model = *layout_;
-  require(theta.size() == model.rows(), "theta has ", theta.size(), " values for ", model.rows(),
-          " parameters");
+  require(theta.size() == model.rows(), "theta has ", theta.size(), " values for ", model.rows(), " parameters");
   for (std::size_t row = 0; row < theta.size(); ++row) {
     const detail::Argument& domain = model.domains[row];
     const double lowest = domain.role == detail::Role::magnitude ? 0 : domain.lowest;
-    require(theta[row] >= lowest && theta[row] <= domain.highest, model.names[row], " must lie in [", lowest,
-            ", ", domain.highest, "], not ", theta[row]);
+    require(theta[row] >= lowest && theta[row] <= domain.highest, model.names[row], " must lie in [", lowest, ", ",
+            domain.highest, "], not ", theta[row]);
   }
   double total = 0;
   double always_active = 0;
@@ -128,13 +126,7 @@ std::vector<double> Model::log_density(std::span<const Period> periods, std::spa
   check_parameters(theta);
   detail::require_outcome(outcome);
   std::vector<double> values(periods.size());
-  const std::size_t length = detail::chunk_length(*layout_);
-  for (std::size_t first = 0; first < periods.size(); first += length) {
-    const std::size_t count = std::min(length, periods.size() - first);
-    const detail::Chunk<double, 1> chunk(*layout_, detail::ExactSource{theta.data(), &periods[first]}, count,
-                                         outcome);
-    for (std::size_t t = 0; t < count; ++t) values[first + t] = chunk.log_density(t, chunk.mixture(t));
-  }
+  detail::kernels().exact_log_densities(*layout_, theta.data(), periods, outcome, values.data());
   return values;
 }
 

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import pmbip
+from pmbip import LatentTypeModel
+
+PRICE = [[0.5, 0.55, 0.53, 0.6], [0.3, 0.2, 0.25, 0.1]]
+VOLUME = [[0, 3, 1, 8], [0, 5, 5, 2]]
+CUBE = np.stack([PRICE, VOLUME], axis=-1)
+
+
+def infer(X, **options):
+    return pmbip.infer(X, LatentTypeModel.paper(), tol=0.3, **options)
+
+
+def strided_read_only():
+    cube = np.repeat(CUBE, 2, axis=1)[:, ::2]
+    cube.flags.writeable = False
+    return cube
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pd.DataFrame({"price": PRICE, "volume": [v[1:] for v in VOLUME], "title": ["a", "b"]}),
+        pd.DataFrame({"price": list(np.array(PRICE)), "volume": [(np.nan, *v[1:]) for v in VOLUME]}),
+        pd.DataFrame({"price": list(strided_read_only()[..., 0]), "volume": [np.array(VOLUME[0]), VOLUME[1]]}),
+        pl.DataFrame({"price": PRICE, "volume": VOLUME}),
+        pl.concat([pl.DataFrame({"price": PRICE, "volume": VOLUME})] * 2, rechunk=False).gather([2, 1]),
+        pl.DataFrame({"price": np.array(PRICE), "volume": np.array(VOLUME)}),
+        CUBE,
+        strided_read_only(),
+        list(CUBE),
+        CUBE.tolist(),
+        [pd.DataFrame(history, columns=["price", "volume"])[["volume", "price"]] for history in CUBE],
+        [pl.DataFrame(history, schema=["price", "volume"]) for history in CUBE],
+    ],
+)
+def test_every_form_gives_the_same_result(X):
+    pd.testing.assert_frame_equal(infer(X), infer(pd.DataFrame({"price": PRICE, "volume": VOLUME})), check_exact=True)
+
+
+def test_the_index_is_kept_and_the_input_is_unchanged():
+    X = pd.DataFrame({"price": list(np.array([[0, 0.5, 1], [1, 1, 0.2]])), "volume": [[1, 1]] * 2}, index=["b", "a"])
+    assert list(infer(X).index) == ["b", "a"]
+    assert X.price["b"].tolist() == [0, 0.5, 1]
+
+
+def test_log_odds_win_over_price():
+    log_odds = [[0, 20, 45, 44.5]]
+    both = infer(pd.DataFrame({"price": [[0.5, 1, 1, 1]], "log_odds": log_odds, "volume": [[1, 2, 3]]}))
+    assert both.equals(infer(pd.DataFrame({"log_odds": log_odds, "volume": [[1, 2, 3]]})))
+
+
+def test_prices_of_zero_and_one_are_clipped_to_the_documented_bound():
+    exact, clipped = (infer([np.c_[[0.5, low, 1 - low], [1, 1, 1]]]) for low in (0, 1e-6))
+    assert exact.log_bf[0] == clipped.log_bf[0]
+    assert exact.last_price[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("price", "volume", "message"),
+    [
+        ([0.5, np.nan, 0.4], [1, 1], "period 1 has price nan"),
+        ([0.5, None, 0.4], [1, 1], "period 1 has price nan"),
+        ([0.5, 0.4, np.inf], [1, 1], "period 2 has price inf"),
+        ([57, 0.4, 0.4], [1, 1], "period 0 has price 57"),
+        ([0.5, -0.1, 0.4], [1, 1], "period 1 has price -0.1"),
+        ([0.5, 0.6, 0.4], [1, -3], "period 2 has volume -3"),
+        ([0.5, 0.6, 0.4], [1, np.nan, 1], "period 1 has volume nan"),
+        ([0.5, 0.6, 0.4], [np.inf, 1], "period 1 has volume inf"),
+        ([0.5, 0.6, 0.4], [1], "3 prices need 2 or 3 volumes, not 1"),
+        ([], [], "the history has no prices"),
+        (None, None, "the history has no prices"),
+    ],
+)
+def test_faults_name_the_market_and_the_period(price, volume, message):
+    X = pd.DataFrame({"price": [PRICE[0], price], "volume": [VOLUME[0], volume]}, index=["fine", "faulty"])
+    with pytest.raises(ValueError, match=f"market 'faulty': {message}"):
+        infer(X)
+    table = infer(X, on_error="status")
+    assert table.status["faulty"].startswith(f"invalid: {message}")
+    assert np.isnan(table.posterior["faulty"])
+    assert table.posterior["fine"] == infer(X[:1]).posterior["fine"]
+
+
+@pytest.mark.parametrize(
+    ("X", "error", "message"),
+    [
+        (pd.DataFrame({"price": [0.5, 0.6], "volume": [1, 2]}), ValueError, "read_histories"),
+        (pd.DataFrame({"close": PRICE}), ValueError, "'price' or 'log_odds'"),
+        (pd.DataFrame({"price": [["high", "low"]]}), ValueError, "market 0: price must be a list of numbers"),
+        (CUBE[0], ValueError, r"\[history\]"),
+        ("bars.csv", TypeError, "read_histories"),
+    ],
+)
+def test_other_things_than_histories_are_refused(X, error, message):
+    with pytest.raises(error, match=message):
+        infer(X)
+
+
+def test_no_markets_give_an_empty_table():
+    assert infer([]).shape == (0, 10)
