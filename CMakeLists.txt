@@ -1,19 +1,18 @@
 cmake_minimum_required(VERSION 3.22)
 project(pmbip VERSION 0.1.0 LANGUAGES CXX)
+include(GNUInstallDirs)
 
 option(PMBIP_PYTHON "Build the Python extension" ${SKBUILD})
 option(PMBIP_TESTS "Build the C++ tests" OFF)
 option(PMBIP_OPENMP "Use OpenMP if it is found" ON)
+option(PMBIP_INSTALL "Install the library, its headers and its CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-# Header-only and private. The suffixes find the copies that pip installs.
-find_path(PMBIP_EIGEN_DIR Eigen/Core PATH_SUFFIXES eigen3 cmeel.prefix/include/eigen3 REQUIRED)
-find_path(PMBIP_XSIMD_DIR xsimd/xsimd.hpp PATH_SUFFIXES pythran REQUIRED)
-find_path(PMBIP_JSON_DIR nlohmann/json.hpp PATH_SUFFIXES nlohmann_json/include REQUIRED)
+include(cmake/Dependencies.cmake)
 
 function(pmbip_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -57,11 +56,13 @@ else()
   message(FATAL_ERROR "pmbip has kernels for x86-64 and 64-bit Arm, not for ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
-if(PMBIP_OPENMP)
-  find_package(OpenMP COMPONENTS CXX)
-  if(OpenMP_CXX_FOUND)
-    target_link_libraries(pmbip PRIVATE OpenMP::OpenMP_CXX)
-  endif()
+target_link_libraries(pmbip PRIVATE Threads::Threads)
+if(pmbip_uses_openmp)
+  target_link_libraries(pmbip PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
+if(PMBIP_INSTALL)
+  include(cmake/Install.cmake)
 endif()
 
 if(PMBIP_PYTHON)

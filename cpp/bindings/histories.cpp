@@ -58,6 +58,7 @@ void register_histories(py::module_& module) {
   module.attr("PRICE_BOUND") = kPriceBound;
   module.attr("MAX_PERIODS") = kMaxPeriods;
   module.def("price_to_log_odds", py::vectorize(price_to_log_odds));
+  module.def("default_threads", &default_threads);
   module.def("instruction_sets", &instruction_sets);
   module.def("instruction_set", &instruction_set);
 }

@@ -10,7 +10,7 @@
 namespace pmbip {
 
 struct Execution {
-  /// 0 takes what OpenMP allows. Results never depend on it.
+  /// 0 takes default_threads(). Results never depend on it.
   int threads = 0;
   /// Called on the calling thread about 20 times a second with the items done and their total.
   /// Return false to cancel: the call then throws Cancelled.
@@ -21,6 +21,9 @@ class Cancelled : public std::runtime_error {
  public:
   Cancelled() : std::runtime_error("cancelled") {}
 };
+
+/// The cores that the affinity mask, the cgroup's quota and OpenMP's limit all allow; 1 in a forked child.
+int default_threads();
 
 /// The instruction sets that this build and processor share, fastest first.
 std::vector<std::string> instruction_sets();

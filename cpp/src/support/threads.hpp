@@ -1,4 +1,4 @@
-// The only place that touches OpenMP.
+// The only place that touches OpenMP or starts a thread.
 #pragma once
 
 #include <functional>
