@@ -31,9 +31,11 @@ from .diagnostics import effective_informativeness as effective_informativeness
 from .diagnostics import expected_information_gain as expected_information_gain
 from .diagnostics import kl_gap as kl_gap
 from .diagnostics import lipschitz_constants as lipschitz_constants
+from .io import iter_histories as iter_histories
 from .io import read_histories as read_histories
 from .io import read_markets as read_markets
 from .io import read_outcomes as read_outcomes
+from .io import write_parquet as write_parquet
 from .plots import InformativenessDisplay as InformativenessDisplay
 from .plots import MarketDisplay as MarketDisplay
 from .plots import StabilityDisplay as StabilityDisplay

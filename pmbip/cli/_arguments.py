@@ -61,7 +61,7 @@ def make_parser() -> argparse.ArgumentParser:
     infer = command("infer", "give each market's probability of YES; needs no outcomes", "trades.json --freq 1h")
     _add_output(infer)
     _add_model(infer)
-    _add_accuracy(infer)
+    _add_accuracy(infer, distributes=True)
     _add_reading(infer, needs_outcomes=False)
 
     fit = command("fit", "learn from resolved markets and save the model", "bars.csv --outcomes markets.csv -o model")
@@ -73,7 +73,7 @@ def make_parser() -> argparse.ArgumentParser:
     predict = command("predict", "forecast markets with a saved model", "open.csv --model model")
     predict.add_argument("--model", required=True, metavar="FILE", help="a file that `pmbip fit` wrote (required)")
     _add_output(predict)
-    _add_accuracy(predict)
+    _add_accuracy(predict, distributes=True)
     _add_reading(predict, needs_outcomes=False)
 
     backtest = command(
@@ -166,13 +166,15 @@ def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: 
     add("--seed", dest="random_state", type=int, default=0, metavar="N", help="default: 0")
 
 
-def _add_accuracy(parser: argparse.ArgumentParser) -> None:
+def _add_accuracy(parser: argparse.ArgumentParser, *, distributes: bool = False) -> None:
     add = parser.add_argument_group("accuracy and speed").add_argument
     add("--method", choices=("auto", "smc", "laplace", "vi"), help="how to compute the evidence (default: auto)")
     add("--tol", type=float, metavar="SE", help="auto's target for the error of the log Bayes factor (default: 0.05)")
     add("--max-draws", type=int, metavar="N", help="auto's budget for a market")
     add("--particles", dest="n_particles", type=int, metavar="N", help="for smc (default: 1000)")
     add("-j", "--jobs", dest="n_jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
+    if distributes:
+        add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers can read the Parquet files")
 
 
 def _add_backtest(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import polars as pl
 import pmbip
 
 from ._arguments import PRESETS
+from ._forecasts import write_forecasts
 from ._inputs import input_paths, read_open, read_resolved
-from ._messages import say, with_flags
+from ._messages import say
 from ._output import aligned, check_destinations, choose_format, destination, write_table
 from ._simulation import simulated_tables
 
@@ -20,8 +22,6 @@ DONE, SOME_MARKETS_FAILED = 0, 3
 
 _ACCURACY = ("method", "tol", "max_draws", "n_particles", "n_jobs")
 _INFERENCE = (*_ACCURACY, "outcome_prior", "random_state")
-_READABLE = ("market_id", "last_price", "probability", "posterior", "log_bf", "log_bf_se", "n_periods", "status")
-_TITLE_WIDTH = 60
 
 
 def run(args: Namespace) -> int:
@@ -44,15 +44,13 @@ def run(args: Namespace) -> int:
 
 
 def infer(args: Namespace) -> int:
-    X = read_open(args)
-    results = pmbip.infer(X, _model(args), on_error=_on_error(args), **_given(args, *_INFERENCE))
-    return _write_results(results, X, args)
+    work = partial(pmbip.infer, model=_model(args), on_error=_on_error(args), **_given(args, *_INFERENCE))
+    return DONE if write_forecasts(work, args) else SOME_MARKETS_FAILED
 
 
 def predict(args: Namespace) -> int:
-    estimator = _saved_estimator(args)
-    X = read_open(args)
-    return _write_results(estimator.evidence(X, on_error=_on_error(args)), X, args)
+    work = partial(_saved_estimator(args).evidence, on_error=_on_error(args))
+    return DONE if write_forecasts(work, args) else SOME_MARKETS_FAILED
 
 
 def fit(args: Namespace) -> int:
@@ -164,18 +162,3 @@ def _score_table(result: "pmbip.BacktestResult") -> pl.DataFrame:
         part = comparisons.filter(baseline=baseline).select("horizon", "forecast", ratios)
         table = table.join(part, on=["horizon", "forecast"], how="left", maintain_order="left")
     return table
-
-
-def _write_results(results: pd.DataFrame, X: pd.DataFrame, args: Namespace) -> int:
-    if "read_error" in X:
-        faults = X["read_error"].dropna()
-        results.loc[faults.index, "status"] = [f"invalid: {with_flags(fault)}" for fault in faults]
-    table = _flat(results.join(X[X.columns.intersection(["event_id", "title"])]))
-    if args.format == "table":
-        shown = [pl.col(name) for name in _READABLE if name in table.columns]
-        if "title" in table.columns:
-            shown.insert(-1, pl.col("title").str.head(_TITLE_WIDTH))
-        table = table.select(shown)
-    with destination(args.output) as stream:
-        write_table(table, stream, args.format)
-    return SOME_MARKETS_FAILED if table["status"].str.starts_with("invalid").any() else DONE

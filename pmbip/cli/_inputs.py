@@ -2,43 +2,79 @@
 
 import warnings
 from argparse import Namespace
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from ..io import ReadOptions, ReadWarning, read_histories, read_markets
-from ..io._sources import expand
+from ..io import ReadError, ReadOptions, ReadWarning, iter_histories, read_histories, read_markets
+from ..io._batches import BATCH_SIZE
+from ..io._parquet import ParquetTable
+from ..io._reading import Reading
+from ..io._sources import Item, expand
 from ._messages import say, with_flags
 
 _NAMED_FAULTS = 5
+_MOST_ROWS_AT_ONCE = 2 * BATCH_SIZE
 
 
 def input_paths(args: Namespace) -> list[Path]:
-    names = [*_files(args), *(vars(args).get("markets") or ()), *(vars(args).get("outcomes") or ())]
+    names = [*file_names(args), *(vars(args).get("markets") or ()), *(vars(args).get("outcomes") or ())]
     return [item for item in expand(names) if isinstance(item, Path)]
 
 
 def read_open(args: Namespace) -> pd.DataFrame:
     """Read histories. A bad market keeps its row, with its fault in `read_error`."""
     warnings.simplefilter("ignore", ReadWarning)
-    X = read_histories(_files(args), freq=args.freq, until=_until(args, None), markets=args.markets, **_options(args))
+    X = read_histories(file_names(args), **batch_settings(args))
     _report(X, args)
-    return _with_prior(X, args)
+    return with_prior(X, prior_column(args))
+
+
+def read_batches(args: Namespace) -> Iterator[pd.DataFrame]:
+    """As `read_open`, but large Parquet comes a batch at a time. The column of priors is still called `prior`."""
+    warnings.simplefilter("ignore", ReadWarning)
+    notes: Counter[str] = Counter()
+    named: list[tuple[Hashable, str]] = []
+    any_good = False
+    for X in _batches(expand(file_names(args)), batch_settings(args)):
+        faults = _faults(X)
+        notes.update(X.attrs["notes"])
+        named += faults.head(_NAMED_FAULTS - len(named)).items()
+        any_good |= len(faults) < len(X)
+        yield X
+    _tell(notes, named, any_good, args)
+
+
+def _batches(items: list[Item], settings: dict[str, Any]) -> Iterator[pd.DataFrame]:
+    try:
+        source = ParquetTable(items, Reading(columns=settings["columns"]))
+    except ReadError:  # They are not one sound table of Parquet, and the usual reader knows what to do with that.
+        source = None
+    if source and (source.layout.holds_histories or (source.layout.ids and source.n_rows > _MOST_ROWS_AT_ONCE)):
+        return iter_histories(items, **settings)
+    return iter([read_histories(items, **settings)])
+
+
+def batch_settings(args: Namespace) -> dict[str, Any]:
+    return {"freq": args.freq, "until": _until(args, None), "markets": args.markets, **_options(args)}
 
 
 def read_resolved(args: Namespace) -> tuple[pd.DataFrame, "pd.Series[int]", int]:
     """Read histories and outcomes, less the bad markets; and count those."""
     warnings.simplefilter("ignore", ReadWarning)
-    X, y = read_markets(_files(args), args.outcomes, freq=args.freq, until=_until(args, "auto"), **_options(args))
+    X, y = read_markets(file_names(args), args.outcomes, freq=args.freq, until=_until(args, "auto"), **_options(args))
     faults = _report(X, args)
     n_bad = len(faults) + X.attrs["notes"].get("markets left out as unreadable", 0)
     if "event_id" not in X and not args.quiet:
         say("note", "there is no event_id column, so every market counts as an independent event")
     is_good = ~X.index.isin(faults.index)
-    return _with_prior(X.loc[is_good], args), y.loc[is_good], n_bad
+    return with_prior(X.loc[is_good], prior_column(args)), y.loc[is_good], n_bad
 
 
-def _files(args: Namespace) -> list[str]:
+def file_names(args: Namespace) -> list[str]:
     return ["/dev/stdin" if name == "-" else name for name in args.files]
 
 
@@ -48,21 +84,21 @@ def _until(args: Namespace, default: str | None) -> str | None:
     return None if args.until.lower() == "none" else str(args.until)
 
 
-def _prior_column(args: Namespace) -> str | None:
+def prior_column(args: Namespace) -> str | None:
     prior = args.outcome_prior
     return prior if isinstance(prior, str) and prior != "first_price" else None
 
 
-def _with_prior(X: pd.DataFrame, args: Namespace) -> pd.DataFrame:
+def with_prior(X: pd.DataFrame, name: str | None) -> pd.DataFrame:
     """Give the column of priors back the name that the model knows it by."""
-    return X.rename(columns={"prior": name}) if (name := _prior_column(args)) else X
+    return X.rename(columns={"prior": name}) if name else X
 
 
 def _options(args: Namespace) -> ReadOptions:
     columns: dict[str, list[str]] = {}
     for role, name in args.column:
         columns.setdefault(role, []).append(name)
-    if prior := _prior_column(args):
+    if prior := prior_column(args):
         columns.setdefault("prior", [prior])
     return {
         "columns": columns,
@@ -78,14 +114,22 @@ def _options(args: Namespace) -> ReadOptions:
 
 
 def _report(X: pd.DataFrame, args: Namespace) -> "pd.Series[str]":
-    """Print the notes and the first faults, and return all the faults. With no good market, fail."""
-    faults = X["read_error"].dropna() if "read_error" in X else pd.Series([], dtype=str)
-    lines = [f"market {market!r}: {fault}" for market, fault in faults.head(_NAMED_FAULTS).items()]
-    if len(faults) == len(X):
+    """Print the notes and the first faults, and return all the faults."""
+    faults = _faults(X)
+    _tell(X.attrs["notes"], list(faults.head(_NAMED_FAULTS).items()), len(faults) < len(X), args)
+    return faults
+
+
+def _faults(X: pd.DataFrame) -> "pd.Series[str]":
+    return X["read_error"].dropna() if "read_error" in X else pd.Series([], dtype=str)
+
+
+def _tell(notes: Mapping[str, int], faults: list[tuple[Hashable, str]], any_good: bool, args: Namespace) -> None:
+    lines = [f"market {market!r}: {fault}" for market, fault in faults]
+    if not any_good:
         raise ValueError(lines[0])
     if not args.quiet:
-        for what, count in X.attrs["notes"].items():
+        for what, count in notes.items():
             say("note", f"{what}: {count:,}")
     for line in lines:
         say("warning", with_flags(line))
-    return faults

@@ -6,12 +6,14 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
 
 from .._atomic import atomic_write
+from ..io._batches import write_arrow
 from ._messages import printable
 
 _EXTENSIONS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".pq": "parquet", ".txt": "table"}
@@ -51,19 +53,33 @@ def destination(path: str | None) -> Iterator[BinaryIO]:
 
 
 def write_table(frame: pl.DataFrame, stream: BinaryIO, form: str) -> None:
+    write_tables([frame], stream, form)
+
+
+def write_tables(frames: Iterable[pl.DataFrame], stream: BinaryIO, form: str) -> None:
+    """Write the parts of one table, each once the next has come, so that a job of one part fails with no output."""
+    parts = (frame for frame, _ in pairwise(chain(frames, [None])) if frame is not None)
     if form == "parquet":
-        frame.write_parquet(stream)
-    elif form == "csv":
-        # A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
-        texts = pl.col(pl.String)
-        is_formula = texts.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~texts.str.contains(r"^[+-]?\d+\.?\d*$")
-        safe = frame.with_columns(pl.when(is_formula).then("'" + texts).otherwise(texts).name.keep())
-        for number, chunk in enumerate(safe.iter_slices(2**18)):
-            stream.write(chunk.write_csv(include_header=number == 0, datetime_format="%FT%TZ").encode())
-    elif form == "json":
-        stream.write(frame.write_json().encode() + b"\n")
-    else:
-        stream.write(aligned(frame).encode())
+        write_arrow((frame.to_arrow() for frame in parts), stream)
+        return
+    for number, frame in enumerate(parts):
+        if form == "csv":
+            _write_csv(frame, stream, has_header=number == 0)
+        elif form == "json":
+            stream.write((b"," if number else b"[") + frame.write_json().encode()[1:-1])
+        else:
+            stream.write(aligned(frame).encode())
+    if form == "json":
+        stream.write(b"]\n")
+
+
+def _write_csv(frame: pl.DataFrame, stream: BinaryIO, has_header: bool) -> None:
+    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
+    texts = pl.col(pl.String)
+    is_formula = texts.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~texts.str.contains(r"^[+-]?\d+\.?\d*$")
+    safe = frame.with_columns(pl.when(is_formula).then("'" + texts).otherwise(texts).name.keep())
+    for number, chunk in enumerate(safe.iter_slices(2**18)):
+        stream.write(chunk.write_csv(include_header=has_header and number == 0, datetime_format="%FT%TZ").encode())
 
 
 def aligned(frame: pl.DataFrame) -> str:

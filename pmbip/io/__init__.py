@@ -4,6 +4,7 @@ Data flows one way: `_sources` opens each file or frame as a `Table`, a module o
 the common long table, and `_clean`, `_bars` and `_paths` make one history a market.
 """
 
+from ._batches import iter_histories, write_parquet
 from ._read import read_histories, read_market_facts, read_markets, read_outcomes
 from ._reading import ReadError, ReadOptions, ReadWarning
 
@@ -11,8 +12,10 @@ __all__ = [
     "ReadError",
     "ReadOptions",
     "ReadWarning",
+    "iter_histories",
     "read_histories",
     "read_market_facts",
     "read_markets",
     "read_outcomes",
+    "write_parquet",
 ]

@@ -46,9 +46,10 @@ def clean(gathered: Gathered, width: int | None, reading: Reading) -> tuple[pd.D
     good = frame["market"].gather(starts)
     kept = pl.concat([good.to_frame(), bad], how="diagonal").sort("market")
     reading.note("markets with no price, or none by the cut-off, left out", n_wanted - kept.height, surprise=True)
+    when = " by the cut-off" if "cutoff" in markets.columns else ""
+    reading.require_any("price", kept.height > 0, f"{gathered.names[0]}: no market has a price{when}")
     if not kept.height:
-        when = " by the cut-off" if "cutoff" in markets.columns else ""
-        raise ReadError(f"{gathered.names[0]}: no market has a price{when}")
+        return pd.DataFrame(), kept["market"]
     paths = _to_paths(frame, starts, gathered, width, reading)
     facts = markets.drop("cutoff", "wanted", strict=False)[kept["market"]]
     if reading.on_error == "status":

@@ -32,8 +32,10 @@ def with_cutoffs(markets: pl.DataFrame, until: Until, reading: Reading) -> pl.Da
         markets = markets.with_columns(cutoff=column)
     elif isinstance(until, Mapping | pd.Series):
         ids = pl.Series([str(market) for market in until.keys()], dtype=pl.String)  # noqa: SIM118
-        if ids.is_duplicated().any() or not ids.is_in(markets["market"].implode()).any():
-            raise ReadError(f"until= must be keyed by distinct market ids, such as {markets['market'][0]!r}")
+        complaint = f"until= must be keyed by distinct market ids, such as {markets['market'][0]!r}"
+        if ids.is_duplicated().any():
+            raise ReadError(complaint)
+        reading.require_any("until", ids.is_in(markets["market"].implode()).any(), complaint)
         times = _read([time for _, time in until.items()], reading)
         markets = markets.with_columns(cutoff=pl.col("market").replace_strict(ids, times, default=None))
     else:

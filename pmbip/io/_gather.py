@@ -1,13 +1,13 @@
 """Read every file of a source into one long table, with tidy market ids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from ._reading import ReadError, Reading
 from ._sources import EmptyError, Source, default_ids, expand, opened
-from ._table import encode
+from ._table import Table, encode
 from ._venues import FACTS, Rows, to_labels, to_rows
 
 
@@ -114,7 +114,7 @@ def _read_files(source: Source, reading: Reading) -> list[_File]:
     for item, default in zip(items, default_ids(items), strict=True):
         try:
             with opened(item, reading) as table:
-                files.append(_File(table.name, reading.market_id or default, to_rows(table)))
+                files += _by_file(table, reading.market_id or default)
         except ReadError as error:
             if reading.on_error == "raise" and not isinstance(error, EmptyError):
                 raise
@@ -132,6 +132,15 @@ def _read_files(source: Source, reading: Reading) -> list[_File]:
             frame = pl.DataFrame([(None, 0, str(failure))], schema=schema, orient="row")
             files.append(_File(default, default, Rows(frame, has_clock=files[0].rows.has_clock)))
     return files
+
+
+def _by_file(table: Table, default_id: str) -> list[_File]:
+    """Give an excerpt's rows back to their files, since what counts as a repeat depends on them."""
+    rows = to_rows(table)
+    if table.files is None or not rows.frame.height:
+        return [_File(table.name, default_id, rows)]
+    parts = rows.frame.with_columns(table.files.locate(rows.frame["row"])).partition_by("file")
+    return [_File(table.files.paths[part["file"][0]], default_id, replace(rows, frame=part)) for part in parts]
 
 
 def _oldest_first(rows: Rows) -> pl.DataFrame:

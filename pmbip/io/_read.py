@@ -1,15 +1,20 @@
 """The public readers."""
 
+import sys
+from dataclasses import dataclass
 from typing import Unpack
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 
 from ._bars import Frequency, parse_width
 from ._clean import clean
 from ._cutoffs import Until, names_column, with_cutoffs
+from ._fork import fork_safe
 from ._gather import gather_histories, gather_labels
 from ._names import name_key
+from ._parquet import ParquetTable, check_unchanged, holds_histories, stored_histories
 from ._paths import to_pandas
 from ._reading import ReadError, Reading, ReadOptions
 from ._sources import Source, expand
@@ -19,6 +24,14 @@ from ._venues._common import OPEN, SPLIT, VOID
 _REASONS_KEPT = 100  # pandas copies `attrs` at every operation.
 
 
+@dataclass(frozen=True)
+class Labels:
+    """A table of markets that has been read already, to serve every batch."""
+
+    table: pa.Table
+
+
+@fork_safe
 def read_histories(
     source: Source,
     *,
@@ -34,6 +47,7 @@ def read_histories(
     source : path, glob, folder, frame, or a list of them
         Downloads from Kalshi, Polymarket, Manifold, PredictIt or Intrade, or any long table of bars or trades
         as CSV, JSON, Parquet, or a pandas or polars frame. The content tells which. All make one table.
+        Parquet that already has a row a market, as from ``X.to_parquet``, comes back as it was stored.
     freq : str or timedelta, optional
         The width of a bar, such as "1h"; or "trade" for a period a row. By default bars stay as they are, and
         a market's trades get the widest of 1d, 4h, 1h, 10min, 1min, 10s and 1s that it spans 30 times.
@@ -58,12 +72,17 @@ def read_histories(
     ReadError
         If the input is damaged, ambiguous or past a limit.
     """
-    reading = _start(until, options)
-    X, _ = _read_aligned(source, markets, freq, until, reading, resolved_only=False)
+    reading, items = start(until, options), expand(source)
+    if holds_histories(items[0], reading):
+        stored = ParquetTable(items, reading)
+        check_unchanged(stored, reading, freq=freq, until=until, markets=markets)
+        return next(stored_histories(stored.pieces, stored.layout, sys.maxsize))
+    X, _ = read_aligned(items, markets, freq, until, reading, resolved_only=False)
     X.attrs["notes"] = reading.report()
     return X
 
 
+@fork_safe
 def read_outcomes(source: Source, **options: Unpack[ReadOptions]) -> "pd.Series[int]":
     """Read the outcomes of resolved markets.
 
@@ -89,6 +108,7 @@ def read_outcomes(source: Source, **options: Unpack[ReadOptions]) -> "pd.Series[
     return y
 
 
+@fork_safe
 def read_markets(
     histories: Source,
     outcomes: Source | None = None,
@@ -121,14 +141,14 @@ def read_markets(
     y : pandas.Series
         Their outcomes, under the same index.
     """
-    reading = _start(until, options)
-    items = expand(histories)
-    X, labels = _read_aligned(items, items if outcomes is None else outcomes, freq, until, reading, resolved_only=True)
+    reading, items = start(until, options), expand(histories)
+    X, labels = read_aligned(items, items if outcomes is None else outcomes, freq, until, reading, resolved_only=True)
     y = _to_outcomes(labels.filter("has_history"), labels, reading)
     X.attrs["notes"] = y.attrs["notes"] = reading.report()
     return X, y
 
 
+@fork_safe
 def read_market_facts(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     """Read a table of markets whole: each one's `outcome`, or the `reason` that it has none, and its facts.
 
@@ -142,7 +162,7 @@ def read_market_facts(source: Source, **options: Unpack[ReadOptions]) -> pd.Data
     return facts
 
 
-def _start(until: Until, options: ReadOptions) -> Reading:
+def start(until: Until, options: ReadOptions) -> Reading:
     reading = Reading(**options)
     if names_column(until) and until not in ("auto", *FACTS):
         reading.columns = {**reading.columns, "cutoff": str(until)}
@@ -157,9 +177,9 @@ def _check_columns(reading: Reading) -> None:
                 raise ReadError(f"there is no column {name!r} to serve as {role}; the columns are {known}")
 
 
-def _read_aligned(
+def read_aligned(
     source: Source,
-    described: Source | None,
+    described: Source | Labels | None,
     freq: Frequency,
     until: Until,
     reading: Reading,
@@ -170,7 +190,9 @@ def _read_aligned(
     width = parse_width(freq)
     gathered = gather_histories(source, reading)
     markets = gathered.markets
-    if described is not None:
+    if isinstance(described, Labels):
+        markets = _join(markets, pl.DataFrame(described.table), resolved_only, reading)
+    elif described is not None:
         markets = _join(markets, gather_labels(described, reading, need_outcome=resolved_only), resolved_only, reading)
     _check_columns(reading)
     if isinstance(until, str) and until == "auto":
@@ -192,11 +214,12 @@ def _join(markets: pl.DataFrame, labels: pl.DataFrame, resolved_only: bool, read
         aliases = labels.with_row_index("label").select("label", market="aliases").explode("market")
         names = pl.concat([names, aliases]).unique("market", keep="first")
     label = markets.join(names, on="market", how="left", maintain_order="left")["label"]
-    if label.null_count() == len(label):
-        raise ReadError(
-            f"no market id is in both tables: the histories have {markets['market'][0]!r}, and the markets "
-            f'{labels["market"][0]!r}. Choose the id with columns={{"market_id": "NAME"}}'
-        )
+    reading.require_any(
+        "markets",
+        label.null_count() < len(label),
+        f"no market id is in both tables: the histories have {markets['market'][0]!r}, and the markets "
+        f'{labels["market"][0]!r}. Choose the id with columns={{"market_id": "NAME"}}',
+    )
     if resolved_only:
         reading.note("listed markets with no history", labels.height - label.drop_nulls().n_unique())
     else:

@@ -83,6 +83,8 @@ class Reading:
     notes: Counter[str] = field(default_factory=Counter, init=False)
     surprises: set[str] = field(default_factory=set, init=False)
     seen_columns: dict[str, str] = field(default_factory=dict, init=False)
+    #: In a batch, what `require_any` left for the end: by kind, the complaint, or None once it is met.
+    pending: dict[str, str | None] | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.columns = dict(self.columns or {})
@@ -114,9 +116,16 @@ class Reading:
             if surprise:
                 self.surprises.add(what)
 
+    def require_any(self, kind: str, is_met: bool, complaint: str) -> None:
+        """Insist that some market meets a condition. A batch leaves the verdict until all have been read."""
+        if self.pending is not None:
+            self.pending[kind] = None if is_met else self.pending.get(kind, complaint)
+        elif not is_met:
+            raise ReadError(complaint)
+
     def report(self) -> dict[str, int]:
         """Warn of the surprises, and return all the notes."""
         if self.surprises:
             summary = "; ".join(f"{what}: {self.notes[what]:,}" for what in sorted(self.surprises))
-            warnings.warn(summary, ReadWarning, stacklevel=3)
+            warnings.warn(summary, ReadWarning, stacklevel=4)
         return dict(self.notes)

@@ -10,6 +10,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -21,10 +22,20 @@ from ._delimited import read_delimited
 from ._json import read_json, to_series
 from ._limits import MAX_TEXT_BYTES
 from ._reading import ReadError, Reading
-from ._table import Table
+from ._table import Files, Table
 
-Item = Path | pd.DataFrame | pl.DataFrame | pl.LazyFrame
-OneSource = str | os.PathLike[str] | pd.DataFrame | pl.DataFrame | pl.LazyFrame
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Some rows of a table that is too large to read at once, with their numbers in it, from 1."""
+
+    table: pa.Table
+    rows: pa.ChunkedArray
+    files: Files
+
+
+Item = Path | pd.DataFrame | pl.DataFrame | pl.LazyFrame | Excerpt
+OneSource = str | os.PathLike[str] | Item
 Source = OneSource | Iterable[OneSource]
 
 _EXTENSION = re.compile(r"(?i)\.(csv|tsv|txt|json|jsonl|ndjson|parquet|pq)(\.gz)?$")
@@ -32,7 +43,7 @@ _EXTENSION = re.compile(r"(?i)\.(csv|tsv|txt|json|jsonl|ndjson|parquet|pq)(\.gz)
 
 def expand(source: Source) -> list[Item]:
     """List the files and frames of a source, each file once."""
-    if isinstance(source, pd.DataFrame | pl.DataFrame | pl.LazyFrame):
+    if isinstance(source, pd.DataFrame | pl.DataFrame | pl.LazyFrame | Excerpt):
         return [source]
     if isinstance(source, str | os.PathLike):
         return list(_matching_files(Path(source).expanduser()))
@@ -73,12 +84,15 @@ def default_ids(items: list[Item]) -> list[str]:
 @contextmanager
 def opened(item: Item, reading: Reading) -> Iterator[Table]:
     """Yield an item's table. Columns load lazily, so the libraries' errors are translated for the block."""
-    name = str(item) if isinstance(item, Path) else "the frame"
+    name = str(item) if isinstance(item, Path) else item.files.name if isinstance(item, Excerpt) else "the frame"
     try:
         if isinstance(item, Path):
             table = _open_file(item, reading)
         elif isinstance(item, pd.DataFrame):
             table = _open_pandas(name, item, reading)
+        elif isinstance(item, Excerpt):
+            table = _open_polars(name, pl.DataFrame(item.table), reading)
+            table.rows, table.files = pl.Series(item.rows), item.files if len(item.files.paths) > 1 else None
         else:
             table = _open_polars(name, item, reading)
         if not table.height:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -12,6 +13,21 @@ from ._names import NAMES, name_key
 from ._reading import ReadError, Reading
 
 MISSING = ("", "na", "n/a", "#n/a", "null", "none", "-", "--", "<na>", "nat")
+
+
+@dataclass(frozen=True)
+class Files:
+    """Files whose rows are numbered straight through."""
+
+    name: str
+    paths: list[str]
+    #: The rows before each file.
+    starts: list[int]
+
+    def locate(self, rows: pl.Series) -> pl.DataFrame:
+        """Return each row's `file`, as a position, and its `row` there."""
+        file = np.searchsorted(self.starts, rows.to_numpy()) - 1
+        return pl.DataFrame({"file": file, "row": rows.to_numpy() - np.array(self.starts)[file]})
 
 
 class Table:
@@ -25,6 +41,8 @@ class Table:
         Each row's first problem, once any row has one.
     separator : str or None
         That of a delimited file.
+    files : Files or None
+        Where the rows come from, if they are an excerpt from several files.
     """
 
     def __init__(
@@ -43,6 +61,7 @@ class Table:
         self.raw = cache(fetch)
         self.faults: pl.Series | None = None
         self.separator: str | None = None
+        self.files: Files | None = None
         self._by_key: dict[str, list[str]] = {}
         for column in columns:
             self._by_key.setdefault(name_key(column), []).append(column)
@@ -116,7 +135,7 @@ class Table:
     def describe(self, column: str, bad: pl.Series) -> str:
         """Name the first bad cell of a column."""
         index = bad.arg_true()[0]
-        return f"row {self.rows[index]}: {column} is {str(self.raw(column)[index])[:40]!r}"
+        return f"row {self._spell(self.rows.slice(index, 1))[0]}: {column} is {str(self.raw(column)[index])[:40]!r}"
 
     def flag(self, column: str, bad: pl.Series, problem: str) -> None:
         """Record a problem with some cells. It costs their markets, and not the rest of the table."""
@@ -124,10 +143,16 @@ class Table:
             return
         where = bad.arg_true()
         value = self.text(column).gather(where).fill_null("").str.head(40).str.replace_all(r"\p{C}", "?")
-        row = self.rows.gather(where).cast(pl.String)
+        row = self._spell(self.rows.gather(where))
         texts = f"{self.name}, row " + row + f": {column} is '" + value + f"', {problem}"
         faults = self.text(None).scatter(where, texts)
         self.faults = faults if self.faults is None else self.faults.fill_null(faults)
+
+    def _spell(self, rows: pl.Series) -> pl.Series:
+        if self.files is None:
+            return rows.cast(pl.String)
+        places = self.files.locate(rows)
+        return places["row"].cast(pl.String) + " of " + pl.Series(self.files.paths).gather(places["file"])
 
     def frame(self, **columns: pl.Series | None) -> pl.DataFrame:
         """Gather the given columns, with each row's number and fault."""

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import pmbip
-from pmbip.cli import _commands, main
+from pmbip.cli import _forecasts, main
 
 SHARED = Path(os.environ.get("PMBIP_SHARED", "../shared")).resolve()
 BATCH = """market,time,price,volume,title
@@ -152,7 +152,7 @@ def test_an_interrupt_keeps_the_old_output(run, monkeypatch):
         raise KeyboardInterrupt
 
     Path("out.csv").write_text("old")
-    monkeypatch.setattr(_commands, "write_table", interrupted)
+    monkeypatch.setattr(_forecasts, "write_tables", interrupted)
     assert run("infer bars.csv -o out.csv")[0] == 130
     assert Path("out.csv").read_text() == "old"
 

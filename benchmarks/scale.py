@@ -1,0 +1,111 @@
+"""Memory and cost a market as Parquet grows, Dask's scaling, and what threads cost on tiny inputs.
+
+python benchmarks/scale.py stream [--markets 10000 1000000] [--layout histories|long|interleaved]
+python benchmarks/scale.py dask [--markets 60000]
+python benchmarks/scale.py tiny
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import pmbip
+
+PERIODS = 100
+STEP = 10_000
+
+# In a process of its own, so that the peak is that of the whole command. The clock starts after the imports.
+MEASURED = """
+import json, re, sys, time
+import pmbip, pmbip.cli._commands
+pmbip.MarketOutcomeEstimator
+start = time.process_time()
+assert pmbip.cli.main(sys.argv[1:]) == 0
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
+print(json.dumps({"cpu": time.process_time() - start, "mib": int(peak[1]) / 1024}))
+"""
+
+
+def fitted() -> pmbip.MarketOutcomeEstimator:
+    return pmbip.MarketOutcomeEstimator().fit(*pmbip.simulate(1000, PERIODS, random_state=0))
+
+
+def write_markets(path: Path, count: int, layout: str) -> None:
+    """In the interleaved layout, each 10,000 markets trade at once and their bars come in time order."""
+
+    def part(first: int) -> pd.DataFrame:
+        X = pmbip.simulate(min(STEP, count - first), PERIODS, random_state=1 + first)[0][["price", "volume"]]
+        X.index += first
+        if layout == "histories":
+            return X
+        columns = {name: X[name].list.flatten().to_numpy() for name in X}
+        bars = pd.DataFrame(columns, X.index.repeat(PERIODS + 1)).assign(period=np.tile(range(PERIODS + 1), len(X)))
+        return bars.sort_values("period", kind="stable") if layout == "interleaved" else bars
+
+    pmbip.write_parquet(map(part, range(0, count, STEP)), path)
+
+
+def stream(folder: Path, counts: list[int], layout: str) -> None:
+    model, markets = folder / "model.json", folder / "markets.parquet"
+    fitted().save(model)
+    for count in counts:
+        write_markets(markets, count, layout)
+        command = ["predict", markets, "--model", model, "-q", "-j", "1", "-o", folder / "forecasts.parquet"]
+        used = json.loads(subprocess.check_output([sys.executable, "-c", MEASURED, *command]))
+        print(
+            f"{count:>9,} markets, {markets.stat().st_size / 2**20:6,.0f} MiB in, "
+            f"{(folder / 'forecasts.parquet').stat().st_size / 2**20:4,.0f} MiB out: "
+            f"{1e6 * used['cpu'] / count:.0f} µs of CPU a market, peak {used['mib']:.0f} MiB",
+            flush=True,
+        )
+
+
+def cluster(folder: Path, count: int) -> None:
+    from distributed import Client, LocalCluster
+
+    from pmbip.dask import predict
+
+    estimator, markets, warm_up = fitted(), folder / "markets.parquet", folder / "warm_up.parquet"
+    write_markets(markets, count, "histories")
+    write_markets(warm_up, 100, "histories")
+    rates = []
+    for workers in (1, 2):
+        settings = {"n_workers": workers, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with LocalCluster(**settings) as local, Client(local) as client:
+            client.run(lambda: estimator.evidence(pmbip.read_histories(warm_up)))  # The workers' imports.
+            predict(estimator, warm_up).compute()
+            start = time.perf_counter()
+            rates.append(len(predict(estimator, markets).compute()) / (time.perf_counter() - start))
+        print(f"{workers} single-threaded workers: {rates[-1]:,.0f} markets a second, {rates[-1] / rates[0]:.2f} times")
+
+
+def tiny() -> None:
+    for count, periods in ((1, 10), (1, 100), (4, 10), (16, 10), (100, 100)):
+        X = pmbip.simulate(count, periods, random_state=0)[0]
+        calls = [partial(pmbip.infer, X, n_jobs=n_jobs) for n_jobs in (1, None)]
+        one, default = np.median([[timeit.timeit(call, number=1) for call in calls] for _ in range(60)], axis=0)
+        print(f"{count} x {periods} periods: {1e3 * one:.2f} ms on one thread, {1e3 * default:.2f} ms by default")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("job", choices=("stream", "dask", "tiny"))
+    parser.add_argument("--markets", type=int, nargs="+")
+    parser.add_argument("--layout", choices=("histories", "long", "interleaved"), default="histories")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if args.job == "stream":
+            stream(Path(scratch), args.markets or [10_000, 1_000_000], args.layout)
+        elif args.job == "dask":
+            cluster(Path(scratch), args.markets[0] if args.markets else 60_000)
+        else:
+            tiny()

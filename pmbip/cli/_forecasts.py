@@ -1,0 +1,68 @@
+"""The table of `infer` and `predict`: made a batch at a time, here or on a cluster, and written as it comes."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+
+import pandas as pd
+import polars as pl
+
+from .._run import progress_bar
+from ._inputs import batch_settings, file_names, prior_column, read_batches, with_prior
+from ._messages import with_flags
+from ._output import destination, write_tables
+
+Work = Callable[[pd.DataFrame], pd.DataFrame]
+
+_READABLE = ("market_id", "last_price", "probability", "posterior", "log_bf", "log_bf_se", "n_periods", "status")
+_TITLE_WIDTH = 60
+
+
+def write_forecasts(work: Work, args: Namespace) -> bool:
+    """Write what `work` makes of the command's files, and tell whether every market could be used."""
+    task = partial(_forecast, work, prior_column(args))
+    all_valid = True
+
+    def tables() -> Iterator[pl.DataFrame]:
+        nonlocal all_valid
+        for results in _on_cluster(task, args) if args.scheduler else map(task, read_batches(args)):
+            table = pl.from_pandas(results.reset_index())
+            all_valid &= not table["status"].str.starts_with("invalid").any()
+            yield _readable(table) if args.format == "table" else table
+
+    with destination(args.output) as stream:
+        write_tables(tables(), stream, args.format)
+    return all_valid
+
+
+def _forecast(work: Work, prior: str | None, X: pd.DataFrame) -> pd.DataFrame:
+    results = work(with_prior(X, prior))
+    if "read_error" in X:
+        is_bad = X["read_error"].notna().to_numpy()
+        results.loc[is_bad, "status"] = [f"invalid: {with_flags(fault)}" for fault in X["read_error"][is_bad]]
+    return results.assign(**{name: X[name].astype("string").array for name in X if name in ("event_id", "title")})
+
+
+def _readable(table: pl.DataFrame) -> pl.DataFrame:
+    shown = [pl.col(name) for name in _READABLE if name in table.columns]
+    if "title" in table.columns:
+        shown.insert(-1, pl.col("title").str.head(_TITLE_WIDTH))
+    return table.select(shown)
+
+
+def _on_cluster(task: Work, args: Namespace) -> Iterator[pd.DataFrame]:
+    from ..dask import map_histories
+
+    parts = map_histories(task, file_names(args), pd.DataFrame(), read=batch_settings(args)).to_delayed()
+    has_rows = False
+    with import_module("distributed").Client(args.scheduler) as client, progress_bar("partition") as show:
+        waiting = client.compute(parts)[::-1]
+        while waiting:
+            if len(results := waiting.pop().result()):  # Each is dropped from the cluster once it is here.
+                has_rows = True
+                yield results
+            if show is not None:
+                show(len(parts) - len(waiting), len(parts))
+    if not has_rows:
+        raise ValueError("no market has a price")

@@ -1,0 +1,172 @@
+"""Infer and predict on a Dask cluster. Each market gets exactly the result that one process gives it."""
+
+import copy
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+
+try:
+    import dask
+    import dask.dataframe as dd
+except ImportError:
+    raise ImportError("working on a cluster needs Dask, which pmbip[dask] installs") from None
+
+from . import _infer
+from ._histories import OnError
+from ._model import LatentTypeModel
+from ._run import to_seed
+from .io._batches import BatchReader, require_ids
+from .io._grouping import KEY, market_keys
+from .io._parquet import ROW, Layout, Piece, chunks, runs, stored_histories, to_histories
+from .io._table import Files
+
+if TYPE_CHECKING:
+    from ._estimator import MarketOutcomeEstimator
+
+__all__ = ["infer", "map_histories", "predict"]
+
+DaskFrame: TypeAlias = Any
+Work: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]
+
+
+def infer(
+    source: Any, model: LatentTypeModel | None = None, *, read: Mapping[str, Any] | None = None, **settings: Any
+) -> DaskFrame:
+    """The table of `pmbip.infer` as a lazy Dask frame.
+
+    Parameters
+    ----------
+    source, read
+        As for `map_histories`.
+    model, **settings
+        As for `pmbip.infer`. ``n_jobs`` is the threads of each task, by default 1.
+    """
+    settings |= {"n_jobs": settings.get("n_jobs") or 1, "random_state": to_seed(settings.get("random_state", 0))}
+    work = partial(_infer.infer, model=model, **settings)
+    meta = _on_no_markets(work, settings.get("outcome_prior"))
+    return map_histories(work, source, meta, read={"on_error": settings.get("on_error", "raise"), **(read or {})})
+
+
+def predict(
+    estimator: "MarketOutcomeEstimator",
+    source: Any,
+    *,
+    read: Mapping[str, Any] | None = None,
+    on_error: OnError = "raise",
+) -> DaskFrame:
+    """The table of ``estimator.evidence``, with its forecast in ``probability``, as a lazy Dask frame.
+
+    Parameters
+    ----------
+    estimator : fitted MarketOutcomeEstimator
+        It is copied now, so a later fit changes nothing. Its ``n_jobs`` is the threads of each task, by default 1.
+    source, read
+        As for `map_histories`.
+    on_error : {"raise", "status"}
+        As for `pmbip.infer`.
+    """
+    work = partial(copy.copy(estimator).set_params(n_jobs=estimator.n_jobs or 1).evidence, on_error=on_error)
+    meta = _on_no_markets(work, estimator.outcome_prior)
+    return map_histories(work, source, meta, read={"on_error": on_error, **(read or {})})
+
+
+def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[str, Any] | None = None) -> DaskFrame:
+    """Apply a function to batches of whole markets, lazily.
+
+    Parameters
+    ----------
+    work : callable
+        From a frame of histories to a table, such as a fitted analyzer's ``transform``.
+    source : Dask frame, or a path, glob or folder of Parquet files that every worker can read
+        A row a market with list columns, or a long table of bars or trades, which is first shuffled by market.
+    meta : DataFrame
+        An example of what `work` returns.
+    read : mapping, optional
+        Arguments of `pmbip.iter_histories`, such as ``freq`` or ``batch_size``.
+    """
+    reader, meta = BatchReader(**(read or {})), meta.iloc[:0]
+    if isinstance(source, pd.DataFrame):
+        raise TypeError("source must be a Dask frame or Parquet files; pmbip.infer takes a pandas frame")
+    if isinstance(source, dd.DataFrame):
+        return _map_frame(work, source, meta, reader)
+    table = reader.open(source)
+    layout = table.layout
+    tasks = list(runs(table.pieces, reader.size, lambda piece: piece.n_values))
+    if not layout.holds_histories:
+        rows = _from_map(partial(_load_rows, layout, reader.size), tasks, _keyed(_empty_rows(layout), layout))
+        return _map_markets(work, rows, table.files, meta, reader)
+    first = table.pieces[:1]
+    index = to_histories(next(chunks(first, layout, 1)), layout).index[:0]
+    return _from_map(partial(_work_on_pieces, work, layout, reader.size), tasks, meta.set_axis(index))
+
+
+def _from_map(function: Callable[[list[Piece]], pd.DataFrame], tasks: list[list[Piece]], meta: pd.DataFrame) -> Any:
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_map(function, tasks, meta=meta, enforce_metadata=False)
+
+
+def _map_frame(work: Work, frame: DaskFrame, meta: pd.DataFrame, reader: BatchReader) -> DaskFrame:
+    empty = frame._meta
+    if any(_may_hold_lists(empty[name].dtype) for name in ("price", "log_odds") if name in empty):
+        if reader.freq or reader.until is not None or reader.labels or reader.reading.columns:
+            raise ValueError("the frame holds whole histories, and read= applies only to a long table")
+        return frame.map_partitions(work, meta=meta.set_axis(empty.index), enforce_metadata=False)
+    if isinstance(empty.dtypes.get("price"), pd.StringDtype) and frame["price"].head(1).str.startswith("[").any():
+        raise ValueError(
+            "Dask has turned the lists of prices into text; set its option dataframe.convert-string to False, or "
+            "give the path of the Parquet files"
+        )
+    frame = frame if empty.index.name is None else frame.reset_index()
+    layout = Layout(pa.schema(dict.fromkeys(frame.columns, pa.null())), reader.reading)
+    require_ids(layout, "the frame")
+    rows = frame.assign(**{ROW: 1})
+    rows = rows.assign(**{ROW: rows[ROW].cumsum() - 1})
+    rows = rows.map_partitions(_add_keys, layout.ids, meta=_add_keys(rows._meta, layout.ids))
+    return _map_markets(work, rows, Files("the frame", ["the frame"], [0]), meta, reader)
+
+
+def _map_markets(work: Work, rows: DaskFrame, files: Files, meta: pd.DataFrame, reader: BatchReader) -> DaskFrame:
+    meta = meta.set_axis(pd.Index([], dtype=str, name="market_id"))
+    task = partial(_work_on_rows, work, reader, files, meta)
+    return rows.shuffle(KEY, ignore_index=True).map_partitions(task, meta=meta, enforce_metadata=False)
+
+
+def _work_on_pieces(work: Work, layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:
+    return pd.concat([work(X) for X in stored_histories(pieces, layout, size)])
+
+
+def _work_on_rows(work: Work, reader: BatchReader, files: Files, meta: pd.DataFrame, rows: pd.DataFrame) -> Any:
+    # A shuffle loses the order of the rows, which settles trades at one instant.
+    table = pa.Table.from_pandas(rows, preserve_index=False).sort_by(ROW)
+    return work(X) if len(table) and len(X := reader.read_alone(table, files)) else meta
+
+
+def _load_rows(layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:
+    return _keyed(pa.concat_tables(chunks(pieces, layout, size)), layout)
+
+
+def _empty_rows(layout: Layout) -> pa.Table:
+    return layout.schema.append(pa.field(ROW, pa.int64())).empty_table()
+
+
+def _keyed(table: pa.Table, layout: Layout) -> pd.DataFrame:
+    return _add_keys(table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True), layout.ids)
+
+
+def _add_keys(rows: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
+    return rows.assign(**{KEY: market_keys(pa.Table.from_pandas(rows[ids], preserve_index=False), ids)})
+
+
+def _may_hold_lists(dtype: Any) -> bool:
+    if isinstance(dtype, pd.ArrowDtype):
+        return bool(pa.types.is_nested(dtype.pyarrow_dtype))
+    return bool(pd.api.types.is_object_dtype(dtype))
+
+
+def _on_no_markets(work: Work, outcome_prior: Any) -> pd.DataFrame:
+    """Learn the result's columns, and check the settings before any task starts."""
+    X = pd.DataFrame(columns=["price", outcome_prior] if isinstance(outcome_prior, str) else ["price"])
+    return work(X).astype({"status": str})

@@ -1,0 +1,188 @@
+"""Read and write Parquet that is larger than memory, a batch of markets at a time."""
+
+import copy
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from operator import index
+from typing import BinaryIO, Unpack
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from .._atomic import atomic_write
+from .._run import progress_bar
+from ._bars import Frequency
+from ._cutoffs import Until
+from ._fork import fork_safe
+from ._gather import gather_labels
+from ._grouping import KEY, whole_markets
+from ._parquet import ROW, Layout, ParquetTable, check_unchanged, stored_histories
+from ._read import Labels, read_aligned, start
+from ._reading import ReadError, Reading, ReadOptions
+from ._sources import Excerpt, Source, expand
+from ._table import Files
+
+BATCH_SIZE = 2**20
+
+
+def iter_histories(
+    source: Source,
+    *,
+    batch_size: int = BATCH_SIZE,
+    freq: Frequency = None,
+    until: Until = None,
+    markets: Source | None = None,
+    **options: Unpack[ReadOptions],
+) -> Iterator[pd.DataFrame]:
+    """Read Parquet of any size in bounded memory, as batches of whole markets.
+
+    Parameters
+    ----------
+    source : path, glob, folder, or a list of them
+        Parquet files with the same columns: a row a market with list columns, or a long table of bars or trades.
+        If a long table's markets are interleaved, as in time order, it is regrouped through temporary files.
+    batch_size : int
+        About how many prices a batch holds. A market is never divided.
+    freq, until, markets, **options
+        As for `read_histories`. The table of `markets` is held in memory.
+
+    Returns
+    -------
+    iterator of pandas.DataFrame
+        Each as from `read_histories`, with its own ``attrs["notes"]``. Every market is in exactly one.
+
+    Examples
+    --------
+    >>> pmbip.write_parquet(map(estimator.evidence, pmbip.iter_histories("bars/")), "forecasts.parquet")
+    """
+    reader = BatchReader(batch_size=batch_size, freq=freq, until=until, markets=markets, **options)
+    return reader.batches(reader.open(source))
+
+
+class BatchReader:
+    """The settings of `iter_histories`, and the tally of its batches so far. It pickles, for a cluster's workers."""
+
+    def __init__(
+        self,
+        *,
+        batch_size: int = BATCH_SIZE,
+        freq: Frequency = None,
+        until: Until = None,
+        markets: Source | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> None:
+        if index(batch_size) < 1:
+            raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}")
+        self.size: int = batch_size
+        self.freq: Frequency = freq
+        self.until: Until = until
+        self.labels: Labels | None = None
+        self.reading: Reading = start(until, options)
+        self.reading.pending = {}
+        if markets is not None:
+            self.labels, self.reading = _read_labels(markets, self.reading)
+
+    def open(self, source: Source) -> ParquetTable:
+        table = ParquetTable(expand(source), self.reading)
+        if table.layout.holds_histories:
+            check_unchanged(table, self.reading, freq=self.freq, until=self.until, markets=self.labels)
+        else:
+            require_ids(table.layout, table.files.name)
+        return table
+
+    def batches(self, source: ParquetTable) -> Iterator[pd.DataFrame]:
+        if source.layout.holds_histories:
+            frames = stored_histories(source.pieces, source.layout, self.size)
+            parts = ((X, len(X)) for X in frames)
+        else:
+            parts = ((self.read(rows, source.files), len(rows)) for rows in whole_markets(source, self.size))
+        done = 0
+        with progress_bar("row") as show:
+            for X, n_rows in parts:
+                if len(X):
+                    yield X
+                done += n_rows
+                if show is not None:
+                    show(done, source.n_rows)
+        self.finish()
+
+    def read(self, rows: pa.Table, files: Files) -> pd.DataFrame:
+        """Turn all the rows of some markets, with their `ROW` and `KEY`, into histories."""
+        before = self.reading.notes.copy()
+        excerpt = Excerpt(rows.drop_columns([ROW, KEY]), pc.add(rows[ROW], 1), files)
+        X, self.reading = _read_excerpt(excerpt, self.labels, self.freq, self.until, self.reading)
+        X.attrs["notes"] = dict(self.reading.notes - before)
+        return X
+
+    def finish(self) -> None:
+        """Raise or warn of what only the batches together can show."""
+        for complaint in filter(None, (self.reading.pending or {}).values()):
+            raise ReadError(complaint)
+        self.reading.report()
+
+    def read_alone(self, rows: pa.Table, files: Files) -> pd.DataFrame:
+        """As `read` and `finish`, for a batch that never meets the others. It may prove to hold no market."""
+        reader = copy.copy(self)
+        reader.reading = copy.deepcopy(self.reading)
+        if len(X := reader.read(rows, files)):
+            reader.finish()
+        return X
+
+
+def require_ids(layout: Layout, name: str) -> None:
+    if not layout.ids:
+        raise ReadError(f'{name}: has no known column of market ids; name it with columns={{"market_id": "NAME"}}')
+
+
+@fork_safe
+def _read_labels(markets: Source, reading: Reading) -> tuple[Labels, Reading]:
+    return Labels(gather_labels(markets, reading, need_outcome=False).to_arrow()), reading
+
+
+@fork_safe
+def _read_excerpt(
+    excerpt: Excerpt, labels: Labels | None, freq: Frequency, until: Until, reading: Reading
+) -> tuple[pd.DataFrame, Reading]:
+    return read_aligned(excerpt, labels, freq, until, reading, resolved_only=False)[0], reading
+
+
+def write_parquet(tables: Iterable[pd.DataFrame] | pd.DataFrame, path: str | os.PathLike[str]) -> int:
+    """Write tables one after another into one Parquet file, holding one at a time, and return the rows written.
+
+    The tables may be results or histories. The index becomes a column. The file appears whole or not at all.
+    """
+    frames = [tables] if isinstance(tables, pd.DataFrame) else tables
+    with atomic_write(path) as stream:
+        return write_arrow(map(_to_arrow, frames), stream)
+
+
+def write_arrow(tables: Iterable[pa.Table], stream: BinaryIO) -> int:
+    """The first table sets the columns. A later one may lack some, as a batch with no volume does."""
+    writer, n_rows = None, 0
+    with ExitStack() as stack:
+        for table in tables:
+            if writer is None:
+                kinds = {field.name: pa.string() if field.type == pa.null() else field.type for field in table.schema}
+                texts = [name for name, kind in kinds.items() if kind in (pa.string(), pa.large_string())]
+                writer = stack.enter_context(pq.ParquetWriter(stream, pa.schema(kinds), use_dictionary=texts))
+            if new := [name for name in table.column_names if name not in writer.schema.names]:
+                raise ValueError(f"a later table has the column {new[0]!r}, which the first lacks")
+            given = dict(zip(table.column_names, table.columns, strict=True))
+            columns = [given.get(field.name, pa.nulls(len(table))).cast(field.type) for field in writer.schema]
+            # A cluster shares work out by row group, so each is kept to about a batch of doubles.
+            group_rows = max(len(table) * 32 * BATCH_SIZE // max(table.nbytes, 1), 1)
+            writer.write_table(pa.table(columns, schema=writer.schema), row_group_size=min(group_rows, BATCH_SIZE))
+            n_rows += len(table)
+    if writer is None:
+        raise ValueError("there are no tables to write")
+    return n_rows
+
+
+def _to_arrow(frame: pd.DataFrame) -> pa.Table:
+    if frame.index.names == [None]:
+        frame = frame.rename_axis("market_id")
+    is_repeated = set(frame.index.names) <= set(frame.columns)
+    return pa.Table.from_pandas(frame.reset_index(drop=is_repeated), preserve_index=False, nthreads=1)

@@ -1,0 +1,241 @@
+"""Parquet files as one table that is read a little at a time, however large its row groups."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, TypeGuard, TypeVar
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ._names import CONTRACTS, NAMES, name_key
+from ._reading import ReadError, Reading
+from ._sources import Item
+from ._table import Files
+
+#: The column in which a chunk has each row's number in the whole table, from 0.
+ROW = "__pmbip_row__"
+
+_BUFFER_BYTES = 2**20
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One row group."""
+
+    path: Path
+    group: int
+    first_row: int
+    n_rows: int
+    #: The values in its longest column, which is its rows unless the column holds lists.
+    n_values: int
+    #: The labels of its rows, should the table have no column of ids.
+    labels: range
+
+
+class Layout:
+    """What a table's columns mean: whether a row is a whole history or a bar, and which of them name the market."""
+
+    def __init__(self, schema: pa.Schema, reading: Reading) -> None:
+        self.schema = schema
+        by_key = {name_key(name): name for name in reversed(schema.names)}
+
+        def found(names: Iterable[str]) -> list[str]:
+            matches = (name if name in schema.names else by_key.get(name_key(name)) for name in names)
+            return [name for name in matches if name is not None]
+
+        self.roles = {role: found(reading.chosen(role)) for role in reading.columns}
+        levels = [name for role in ("price", "log_odds") for name in self.roles.get(role) or found([role])]
+        self.levels = [name for name in levels if _is_list(schema.types[schema.names.index(name)])]
+        self.holds_histories = bool(self.levels)
+        self.ids = self.roles.get("market_id") or found((*NAMES["market_id"], *CONTRACTS))[:1]
+        if self.holds_histories and not self.ids:
+            self.ids = found(name for name in _pandas_index(schema) if isinstance(name, str))
+
+
+class ParquetTable:
+    """Files with the same columns. Only their footers have been read."""
+
+    def __init__(self, items: Sequence[Item], reading: Reading) -> None:
+        paths = [item for item in items if is_parquet(item)]
+        if len(paths) < len(items):
+            other = next(item for item in items if not is_parquet(item))
+            raise ReadError(f"{other if isinstance(other, Path) else 'a frame'} is not a Parquet file")
+        self.pieces: list[Piece] = []
+        schemas, starts, self.n_rows = [], [], 0
+        for path in paths:
+            with _blaming(path):
+                footer = pq.read_metadata(path)
+            schema = footer.schema.to_arrow_schema()
+            schemas.append(_plain_schema(schema, path))
+            if set(schemas[-1].names) != set(schemas[0].names):
+                raise ReadError(f"{path}: has other columns than {paths[0]}; read them separately")
+            starts.append(self.n_rows)
+            self.pieces += _pieces(path, footer, self.n_rows, _labels(schema, self.n_rows, footer.num_rows))
+            self.n_rows += footer.num_rows
+        name = str(paths[0]) if len(paths) == 1 else os.path.commonpath([path.absolute() for path in paths])
+        self.files = Files(name, list(map(str, paths)), starts)
+        try:
+            self.layout = Layout(pa.unify_schemas(schemas, promote_options="permissive"), reading)
+        except pa.ArrowException as error:
+            raise ReadError(f"{self.files.name}: the files' columns differ in type ({error})") from None
+        if not self.n_rows:
+            raise ReadError(f"{self.files.name}: holds no rows")
+
+
+def is_parquet(item: Item) -> TypeGuard[Path]:
+    if not isinstance(item, Path) or not item.is_file():
+        return False
+    with open(item, "rb") as stream:
+        return stream.read(4) == b"PAR1"
+
+
+def holds_histories(item: Item, reading: Reading) -> bool:
+    """Tell whether this is a Parquet file with a row a market."""
+    if not is_parquet(item):
+        return False
+    try:
+        return Layout(pq.read_schema(item), reading).holds_histories
+    except (OSError, ValueError):  # The reader of long tables names the damage.
+        return False
+
+
+def chunks(pieces: Iterable[Piece], layout: Layout, size: int, columns: list[str] | None = None) -> Iterator[pa.Table]:
+    """Yield the rows in order, about `size` values at a time, with their numbers in `ROW`."""
+    fields = [layout.schema.field(name) for name in columns or layout.schema.names]
+    path, file = None, None
+    for piece in pieces:
+        with _blaming(piece.path):
+            if file is None or piece.path != path:
+                path, file = piece.path, pq.ParquetFile(piece.path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+            stored = [field.name for field in fields if field.name in file.schema_arrow.names]
+            rows = min(max(size * piece.n_rows // piece.n_values, 1), piece.n_rows)
+            done = 0
+            for batch in file.iter_batches(rows, [piece.group], stored, use_threads=False):
+                count = batch.num_rows
+                given = {name: pa.repeat(value, count) for name, value in _partition(piece.path).items()}
+                given |= {name: batch[name] for name in stored}
+                values = {field.name: given[field.name].cast(field.type) for field in fields}
+                if layout.holds_histories and not layout.ids:
+                    labels = piece.labels[done : done + count]
+                    values["market_id"] = np.arange(labels.start, labels.stop, labels.step)
+                yield pa.table(values | {ROW: np.arange(count) + piece.first_row + done})
+                done += count
+
+
+def runs(items: Iterable[T], size: int, size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Gather items in order until their sizes add up to `size`."""
+    run, total = [], 0
+    for item in items:
+        run.append(item)
+        total += size_of(item)
+        if total >= size:
+            yield run
+            run, total = [], 0
+    if run:
+        yield run
+
+
+def stored_histories(pieces: Iterable[Piece], layout: Layout, size: int) -> Iterator[pd.DataFrame]:
+    """Yield the rows of a table of whole histories, about `size` prices at a time."""
+
+    def n_prices(chunk: pa.Table) -> int:
+        return int(max(chunk.num_rows, pc.sum(pc.list_value_length(chunk[layout.levels[0]]), min_count=0).as_py()))
+
+    for run in runs(chunks(pieces, layout, max(size // 4, 1)), size, n_prices):
+        yield to_histories(pa.concat_tables(run), layout)
+
+
+def to_histories(table: pa.Table, layout: Layout) -> pd.DataFrame:
+    """Rows that are whole histories, as the frame that `read_histories` gives."""
+    ids = [table[name] for name in layout.ids or ["market_id"]]
+    index = ids[0] if len(ids) == 1 else pc.binary_join_element_wise(*(part.cast(pa.string()) for part in ids), ":")
+    renamed = {names[0]: role for role, names in layout.roles.items() if role != "market_id"}
+    kept = {name: table[name] for name in table.column_names if name not in (ROW, "market_id", *layout.ids)}
+    kept |= {role: kept.pop(name) for name, role in renamed.items()}
+    frame: pd.DataFrame = pa.table(kept).to_pandas(
+        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None, use_threads=False
+    )
+    frame.index = pd.Index(index.to_pandas(), name="market_id")
+    frame.attrs["notes"] = {}
+    return frame
+
+
+def check_unchanged(source: ParquetTable, reading: Reading, **requests: Any) -> None:
+    """Refuse the options that only a long table can honour, since histories are taken as they were stored."""
+    requests |= {"price_unit": reading.price_unit, "market_id": reading.market_id}
+    for name, value in requests.items():
+        if value is not None:
+            raise ReadError(f"{source.files.name}: holds whole histories, and {name}= applies only to a long table")
+    for role, names in source.layout.roles.items():
+        if len(names) < len(reading.chosen(role)):
+            raise ReadError(f"{source.files.name}: has no column {reading.columns[role]!r} to serve as {role}")
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise ReadError(f"{path}: is damaged or holds values of the wrong kind ({cause})") from error
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def _partition(path: Path) -> dict[str, pa.Scalar]:
+    """The columns that folders such as venue=kalshi stand for."""
+    pairs = (unquote(part).partition("=") for part in path.parent.parts if "=" in part)
+    return {key: pa.scalar(None if text == "__HIVE_DEFAULT_PARTITION__" else text, "string") for key, _, text in pairs}
+
+
+def _plain_schema(schema: pa.Schema, path: Path) -> pa.Schema:
+    """With no dictionaries, which differ from chunk to chunk, and with the folders' columns."""
+    kinds = {
+        field.name: field.type.value_type if pa.types.is_dictionary(field.type) else field.type for field in schema
+    }
+    return pa.schema(kinds | {key: pa.string() for key in _partition(path) if key not in kinds}, schema.metadata)
+
+
+def _pandas_index(schema: pa.Schema) -> list[Any]:
+    return list((schema.pandas_metadata or {}).get("index_columns", ()))
+
+
+def _labels(schema: pa.Schema, first_row: int, n_rows: int) -> range:
+    """pandas keeps a range index, as of a slice of markets, in the footer alone."""
+    for index in _pandas_index(schema):
+        if isinstance(index, dict) and (index["start"], index["step"]) != (0, 1):
+            labels = range(index["start"], index["stop"], index["step"])
+            if len(labels) == n_rows:
+                return labels
+    return range(first_row, first_row + n_rows)
+
+
+def _pieces(path: Path, footer: pq.FileMetaData, first_row: int, labels: range) -> list[Piece]:
+    groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
+    offsets = accumulate((group.num_rows for group in groups), initial=0)
+    return [
+        Piece(
+            path.absolute(),
+            number,
+            first_row + offset,
+            group.num_rows,
+            max(group.column(column).num_values for column in range(group.num_columns)),
+            labels[offset : offset + group.num_rows],
+        )
+        for number, (group, offset) in enumerate(zip(groups, offsets, strict=False))
+        if group.num_rows
+    ]

@@ -1,0 +1,145 @@
+"""On a real cluster: worker processes on the loopback interface."""
+
+import os
+import signal
+from functools import partial
+
+import dask
+import dask.dataframe as dd
+import distributed
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from large_inputs import long_table, write_parts
+from sklearn.model_selection import cross_val_predict
+
+import pmbip
+import pmbip.dask
+from pmbip.cli import main
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def resolved():
+    X, y = pmbip.simulate(120, np.random.default_rng(0).integers(2, 30, 120), random_state=0)
+    return X.drop(columns="log_odds"), y
+
+
+@pytest.fixture
+def X(resolved, client):
+    return resolved[0]
+
+
+@pytest.fixture(scope="module")
+def estimator(resolved):
+    return pmbip.MarketOutcomeEstimator().fit(*resolved)
+
+
+def assert_identical(lazy, expected):
+    assert lazy.npartitions > 2
+    assert lazy.columns.tolist() == expected.columns.tolist()
+    actual = lazy.compute()
+    assert len(actual) == len(expected)
+    assert actual.to_dict("index") == expected.to_dict("index")
+
+
+def test_a_frame_of_histories(X, estimator):
+    X = X.assign(poll=np.linspace(0.2, 0.8, len(X)))
+    frame = dd.from_pandas(X, npartitions=5)
+    settings = {"model": pmbip.LatentTypeModel.paper(), "outcome_prior": "poll", "method": "vi", "random_state": 3}
+    assert_identical(pmbip.dask.infer(frame, **settings), pmbip.infer(X, **settings))
+    assert_identical(pmbip.dask.predict(estimator, frame[frame["poll"] > 0.5]), estimator.evidence(X[X["poll"] > 0.5]))
+
+
+def test_a_folder_of_histories(X, estimator, tmp_path):
+    folder = write_parts(pl.from_pandas(X.reset_index()), tmp_path / "in", 3)
+    lazy, expected = pmbip.dask.predict(estimator, folder, read={"batch_size": 300}), estimator.evidence(X)
+    assert_identical(lazy, expected)
+    assert lazy["probability"].mean().compute() == pytest.approx(expected["probability"].mean())
+    lazy.to_parquet(tmp_path / "out")
+    assert pd.read_parquet(tmp_path / "out").sort_index().to_dict() == expected.to_dict()
+    assert_identical(pmbip.dask.predict(estimator, dd.read_parquet(folder, index="market_id")), expected)
+
+
+def test_long_tables_keep_the_order_of_trades_at_one_instant(X, tmp_path):
+    trades = long_table(X).rename({"volume": "size"}).with_columns(pl.col("time").dt.truncate("4h"))
+    trades = trades.sort("time", maintain_order=True)
+    expected = pmbip.infer(pmbip.read_histories(trades, freq="trade"))
+    trades.write_parquet(tmp_path / "trades.parquet", row_group_size=300)
+    for source in (tmp_path, dd.from_pandas(trades.to_pandas(), npartitions=6)):
+        assert_identical(pmbip.dask.infer(source, read={"freq": "trade", "batch_size": 300}), expected)
+
+
+def test_faults_surface(X):
+    frame = dd.from_pandas(X.assign(poll=np.where(X.index == 77, 2, 0.5)), npartitions=4)
+    with pytest.raises(ValueError, match="tol must be positive"):
+        pmbip.dask.infer(frame, tol=-1)
+    with pytest.raises(ValueError, match="market 77"):
+        pmbip.dask.infer(frame, outcome_prior="poll").compute()
+    status = pmbip.dask.infer(frame, outcome_prior="poll", on_error="status").compute()["status"]
+    assert status.index[status.str.startswith("invalid")].tolist() == [77]
+
+
+def test_lists_that_dask_turned_into_text_are_named(X):
+    plain = pd.DataFrame({"price": X["price"].tolist()})
+    with pytest.raises(ValueError, match="convert-string"):
+        pmbip.dask.infer(dd.from_pandas(plain, npartitions=3))
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert_identical(pmbip.dask.infer(dd.from_pandas(plain, npartitions=3)), pmbip.infer(plain))
+
+
+def test_cross_validation_through_joblib(resolved, client):
+    validate = partial(cross_val_predict, pmbip.MarketOutcomeEstimator(), *resolved, cv=3, method="predict_proba")
+    with joblib.parallel_config(backend="dask"), distributed.get_task_stream(client) as tasks:
+        shared = validate(n_jobs=2)
+    assert tasks.data
+    np.testing.assert_array_equal(shared, validate())
+
+
+def test_the_command_line(X, client, tmp_path, capfd):
+    bars = long_table(X)
+    bars[5, "price"] = -1
+    write_parts(bars, tmp_path, 2)
+    outputs = []
+    for where in ([], ["--scheduler", client.scheduler.address]):
+        assert main(["infer", str(tmp_path), "--format", "csv", *where]) == 3
+        outputs.append(pl.read_csv(capfd.readouterr().out.encode()).drop("status").sort("market_id"))
+    assert outputs[0].equals(outputs[1])
+
+
+@pytest.mark.parametrize("layout", ["histories", "long"])
+def test_a_worker_killed_part_way_changes_nothing(X, estimator, client, tmp_path, layout):
+    table = pl.from_pandas(X.reset_index()) if layout == "histories" else long_table(X).sort("time")
+    folder, marker = write_parts(table, tmp_path / "in", 4), tmp_path / "killed"
+
+    def die_once(batch):
+        """The worker kills itself in its second task, and so takes a finished result with it."""
+        done = tmp_path / str(os.getpid())
+        if done.exists():
+            try:
+                marker.touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+            except FileExistsError:
+                pass
+        done.touch()
+        return estimator.evidence(batch)
+
+    client.wait_for_workers(2, timeout=120)
+    expected = estimator.evidence(pmbip.read_histories(folder))
+    assert_identical(pmbip.dask.map_histories(die_once, folder, expected, read={"batch_size": 200}), expected)
+    assert marker.exists()
