@@ -1,0 +1,75 @@
+"""Run the code of the README and of each page of the docs, and the example scripts."""
+
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+
+from pmbip.cli import main
+from pmbip.cli._arguments import PRESETS, make_parser
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```(python|sh|bash|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+COMMAND = re.compile(r"(?:^|^\$ |&& )pmbip ([^|>&\n]*)", re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    yield
+    plt.close("all")
+
+
+def can_run(arguments):
+    """Every command must parse. Those that need the reader's own files or cluster go no further."""
+    try:
+        args = vars(make_parser().parse_args(arguments))
+    except SystemExit as stop:
+        if stop.code:
+            raise
+        return False
+    inputs = [*args.get("files", ()), *(args.get("markets") or ())]
+    if args["command"] != "simulate":
+        inputs += [*(args.get("outcomes") or ()), *({args["model"]} - set(PRESETS))]
+    is_there = [Path(name).exists() for name in inputs]
+    assert all(found for name, found in zip(inputs, is_there, strict=True) if name.startswith("examples/"))
+    return all(is_there) and not args.get("scheduler")
+
+
+def has_code(page):
+    return any(kind == "python" or COMMAND.search(code) for kind, code in BLOCK.findall(page.read_text("utf-8")))
+
+
+@pytest.mark.parametrize("page", list(filter(has_code, PAGES)), ids=lambda page: page.name)
+def test_a_page_s_code_runs(page):
+    text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        if block[1] == "python":
+            lines_before = "\n" * text.count("\n", 0, block.start(2))
+            exec(compile(lines_before + block[2], page, "exec"), namespace)
+            continue
+        for line in COMMAND.findall(block[2].replace("\\\n", " ")):
+            if can_run(arguments := shlex.split(line, comments=True)):
+                assert main(arguments) == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_s_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)[)#]", BLOCK.sub("", page.read_text("utf-8")))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
+def test_an_example_runs(script, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [script.name, *["--quick"] * ("--quick" in script.read_text("utf-8"))])
+    runpy.run_path(f"examples/{script.name}", run_name="__main__")
+    assert capsys.readouterr().out
