@@ -1,12 +1,13 @@
 """The analyzers beside their peers, on one core.
 
-    python benchmarks/diagnostics.py [gap] [analyzers] [scaling] [search] [limit]
+    python benchmarks/diagnostics.py [gap] [analyzers] [scaling] [search] [limit] [report]
 
 gap        kl_gap against the same search in NumPy with SciPy's L-BFGS-B
 analyzers  each analyzer against blackjax's evidence, for one history of 100 periods
 scaling    each analyzer on short and long histories, under both ready-made models
 search     how often the default number of starts misses what sixteen times as many find
 limit      log BF / T on long histories, beside the gap (Theorem 4.2)
+report     the time and the size of the HTML report
 """
 
 import sys
@@ -118,8 +119,15 @@ def limit():
         print(f"T={periods}: log BF / T = {rates.mean():.5f} +- {rates.sem():.5f}", dict(table.status.value_counts()))
 
 
+def report():
+    for count in (1, 1000, 20_000):
+        X, _ = pmbip.simulate(count, 100, model=LatentTypeModel.market(), random_state=45)
+        seconds = best_seconds(lambda X=X: pmbip.render_report(X), 2)
+        print(f"{count} markets: {seconds:.2f} s, {len(pmbip.render_report(X).encode()) / 1e3:.0f} kB")
+
+
 if __name__ == "__main__":
     pin_to_one_core()
-    parts = {part.__name__: part for part in (gap, analyzers, scaling, search, limit)}
+    parts = {part.__name__: part for part in (gap, analyzers, scaling, search, limit, report)}
     for name in sys.argv[1:] or parts:
         parts[name]()

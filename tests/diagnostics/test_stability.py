@@ -144,7 +144,7 @@ def test_sensitivity_matches_finite_differences_of_the_integral():
     by_move, by_volume = differences(case.log_bf, case.moves, case.volumes, 1e-5, 1e-5)
     table = StabilityAnalyzer(case.model, tol=0.003).fit(case.X).sensitivity(case.X)
     np.testing.assert_allclose(table.by_move, by_move, atol=0.02)
-    np.testing.assert_allclose(table.by_volume, by_volume, atol=0.01)
+    np.testing.assert_allclose(table.by_volume, by_volume, atol=0.003)
     whole = case.log_bf(case.moves, case.volumes)
     without = [case.log_bf(np.delete(case.moves, t), np.delete(case.volumes, t)) for t in range(8)]
     np.testing.assert_allclose(table.influence, whole - np.array(without), atol=0.02)

@@ -62,6 +62,11 @@ Candidate recast(const Layout& model, const Chart& chart, const Candidate& leade
   return {chart.point(theta)};
 }
 
+/// With known shares and scales, a recast changes nothing but rounding.
+bool differs(const Candidate& one, const Candidate& other) {
+  return !std::ranges::equal(one.point, other.point, [](double a, double b) { return std::abs(a - b) < 1e-9; });
+}
+
 /// Keeps the first two of the field, and fills up to `count` places with the leader's recasts.
 void breed(const Layout& model, const Chart& chart, std::vector<Candidate>& field, std::size_t count) {
   field.resize(std::min<std::size_t>(field.size(), 2));
@@ -69,7 +74,9 @@ void breed(const Layout& model, const Chart& chart, std::vector<Candidate>& fiel
   for (const bool retires : {false, true}) {
     for (std::size_t one = 0; one < types; ++one) {
       for (std::size_t other = retires ? 0 : one; other < types && field.size() < count; ++other) {
-        if (other != one) field.push_back(recast(model, chart, field.front(), one, other, retires));
+        if (other == one) continue;
+        Candidate child = recast(model, chart, field.front(), one, other, retires);
+        if (differs(child, field.front())) field.push_back(std::move(child));
       }
     }
   }
