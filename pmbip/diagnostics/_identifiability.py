@@ -40,16 +40,25 @@ def _one_theta(model: LatentTypeModel, theta: Theta) -> Floats:
     return np.asarray(vectors[0])
 
 
-def _separation_table(records: NDArray[Any], simulated: bool) -> pd.DataFrame:
-    table = pd.DataFrame(records)
-    known = table["gap"].notna()
-    table["mechanism"] = pd.Series(_MECHANISMS[records["mechanism"]]).where(known)
-    table.insert(3, "identifiable", (table["gap"] > 0).astype("boolean").where(known))
-    for name in ("two_sided", "theorem_holds"):
-        table[name] = table[name].astype("boolean")
-    vacuous = (table["printed_expected_error"] >= 1).astype("boolean").where(table["printed_expected_error"].notna())
-    table.insert(list(table.columns).index("error_rate"), "printed_is_vacuous", vacuous)
-    return table if simulated else table.drop(columns=list(_SIMULATED))
+def _answers(answer: NDArray[np.bool_], source: Floats) -> Any:
+    """Missing where the number behind the answer is."""
+    return pd.arrays.BooleanArray(answer, np.isnan(source))
+
+
+def _separation_columns(records: NDArray[Any], simulated: bool) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for name in records.dtype.names or ():
+        values = records[name]
+        if name == "mechanism":
+            columns["identifiable"] = _answers(records["gap"] > 0, records["gap"])
+            columns[name] = np.where(np.isnan(records["gap"]), np.array(None), _MECHANISMS[values])
+        elif name in {"two_sided", "theorem_holds"}:
+            columns[name] = _answers(values == 1, values)
+        elif simulated or name not in _SIMULATED:
+            columns[name] = values
+        if name == "printed_expected_error":
+            columns["printed_is_vacuous"] = _answers(values >= 1, values)
+    return columns
 
 
 def kl_gap(
@@ -108,9 +117,9 @@ def kl_gap(
             make_options(tol=tol, random_state=random_state),
             run,
         )
-    (row,) = _separation_table(records, n_simulations > 0).to_dict("records")
+    row = {name: values.tolist()[0] for name, values in _separation_columns(records, n_simulations > 0).items()}
     closest = {name: value.tolist() for name, value in resolved._unpack_theta(projection).items()}
-    return Bunch(theta=closest, **{str(name): None if pd.isna(value) else value for name, value in row.items()})
+    return Bunch(theta=closest, **{name: None if pd.isna(value) else value for name, value in row.items()})
 
 
 def effective_informativeness(volume: ArrayLike, theta: Theta, model: ModelSource = None) -> pd.DataFrame:
@@ -217,12 +226,16 @@ class KLGapAnalyzer(Analyzer):
         packed = self._pack(X)
         evidence, outcomes, (records, _, _) = self._solve(packed)
         by_outcome = records.reshape(-1, 2)
-        table = _separation_table(by_outcome[np.arange(len(packed)), outcomes], self.n_simulations > 0)
-        table.insert(0, "outcome", pd.Series(outcomes, dtype="Int64").where(table["gap"].notna()))
-        table.insert(2, "kl_gap_yes", by_outcome["gap"][:, 1])
-        table.insert(3, "kl_gap_no", by_outcome["gap"][:, 0])
-        table["status"] = status_column(evidence["status"], packed)
-        return table.rename(columns={"gap": "kl_gap"}).set_axis(packed.index)
+        favoured = _separation_columns(by_outcome[np.arange(len(packed)), outcomes], self.n_simulations > 0)
+        columns = {
+            "outcome": pd.arrays.IntegerArray(outcomes, np.isnan(favoured["gap"])),
+            "kl_gap": favoured.pop("gap"),
+            "kl_gap_yes": by_outcome["gap"][:, 1],
+            "kl_gap_no": by_outcome["gap"][:, 0],
+            **favoured,
+            "status": status_column(evidence["status"], packed),
+        }
+        return pd.DataFrame(columns, index=packed.index)
 
     def parameters(self, X: Histories) -> tuple[dict[str, Floats], dict[str, Floats]]:
         """The parameters behind `analyze`: those taken as true, and the wrong outcome's closest.

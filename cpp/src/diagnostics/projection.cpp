@@ -13,6 +13,7 @@ namespace pmbip::detail {
 namespace {
 
 constexpr double kRetiredShare = 0.01;
+constexpr std::size_t kHintedGroups = 48;
 
 struct Heat {
   std::size_t groups;  ///< That stand for the periods.
@@ -26,8 +27,8 @@ struct Heat {
 constexpr Rule kRough{0.8, 1e-4};
 constexpr std::array kHeats{
     Heat{14, kRough, 1, 4, 1e-5},  // Thresholds stay where they start.
-    Heat{14, kRough, 0.375, 8, 2e-6},       Heat{14, kRough, 0.4, 12, 1e-6, /*recasts=*/true},
-    Heat{24, {0.7, 1e-6}, 0.125, 20, 1e-7}, Heat{128, {0.6, 1e-8}, 0, 30, 2e-8},  // One goes on, with exact gradients.
+    Heat{14, kRough, 0.375, 8, 2e-6},      Heat{14, kRough, 0.4, 10, 2e-6, /*recasts=*/true},
+    Heat{24, {0.7, 1e-6}, 0.09, 16, 3e-7}, Heat{128, {0.8, 1e-7}, 0, 30, 1e-8},  // One goes on, with exact gradients.
 };
 
 /// The truth itself; then half near it and half anywhere. Half have their thresholds at the lowest.
@@ -97,12 +98,12 @@ std::vector<double> project(const Truth& truth, std::span<const Period> periods,
   if (!hint.empty()) field.push_back({chart.point(hint)});
   const auto entrants = static_cast<double>(field.size());
   for (const Heat& heat : kHeats) {
-    const WeightedPeriods design = condense(model, periods, heat.groups, cuts);
+    const WeightedPeriods design =
+        condense(model, periods, hint.empty() ? heat.groups : std::min(heat.groups, kHintedGroups), cuts);
     // Fewer distinct periods leave fewer errors to cancel, and time for more nodes.
     const double refinement = std::clamp(static_cast<double>(design.periods.size()) / 10, 0.25, 1.0);
     const Nodes grid = nodes(truth, design, {heat.rule.step * refinement, heat.rule.tail});
-    const auto places =
-        static_cast<std::size_t>(std::ceil(heat.share * (heat.recasts ? static_cast<double>(starts) : entrants)));
+    const auto places = static_cast<std::size_t>(std::ceil(heat.share * entrants));
     if (heat.recasts) breed(model, chart, field, places);
     field.resize(std::clamp<std::size_t>(places, 1, field.size()));
     const double nanoseconds = 150.0 * heat.steps * static_cast<double>(grid.periods.size());

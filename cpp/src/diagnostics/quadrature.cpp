@@ -2,6 +2,7 @@
 // Nodes are as dense as the narrowest type nearby needs, and thin out exponentially in the tails.
 #include "diagnostics/quadrature.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -15,7 +16,9 @@
 namespace pmbip::detail {
 namespace {
 
-constexpr Rule kFineRule{0.45, 1e-10};
+using Pair = Eigen::Array2d;
+
+constexpr Rule kFineRule{0.5, 1e-9};
 
 /// One period's nodes at a time.
 class Grid {
@@ -43,11 +46,18 @@ class Grid {
     periods.clear();
     weights.clear();
     const double stagger = std::fmod((static_cast<double>(index) + 0.5) * std::numbers::phi, 1.0);
-    for (double move = advance(range.lower, -stagger * rule_.step);; move = advance(move, rule_.step)) {
-      period.move = move;
-      periods.push_back(period);
-      weights.push_back(spacing(move));
-      if (!(move < range.upper)) break;
+    // Outward both ways at once, which hides the latency of the march.
+    const Pair outward(-rule_.step, rule_.step);
+    Pair moves = advance(Pair::Constant(bumps_[0][0]), Pair(stagger - 1, stagger) * rule_.step);
+    for (std::array<bool, 2> open{true, true}; open[0] || open[1]; moves = advance(moves, outward)) {
+      const Pair widths = spacing(moves);
+      for (const int side : {0, 1}) {
+        if (!open[side]) continue;
+        period.move = moves[side];
+        periods.push_back(period);
+        weights.push_back(widths[side]);
+        open[side] = range.contains(moves[side]);
+      }
     }
     log_density = truth_.model.log_density(periods, truth_.theta, truth_.outcome);
     double total = 0;
@@ -61,20 +71,20 @@ class Grid {
 
  private:
   /// dx/du. For one type it makes x = mean + scale * sinh(u).
-  [[nodiscard]] double spacing(double move) const {
-    double sum = 0;
-    for (const auto& [mean, variance] : bumps_) sum += 1 / (variance + (move - mean) * (move - mean));
-    return 1 / std::sqrt(sum);
+  [[nodiscard]] Pair spacing(const Pair& move) const {
+    Pair sum = Pair::Zero();
+    for (const auto& [mean, variance] : bumps_) sum += (variance + (move - mean).square()).inverse();
+    return sum.sqrt().inverse();
   }
 
   /// Runge-Kutta along u. One step serves a search, and a reported divergence takes two.
-  [[nodiscard]] double advance(double move, double distance) const {
+  [[nodiscard]] Pair advance(Pair move, const Pair& distance) const {
     const int steps = rival_.empty() ? 1 : 2;
-    const double step = distance / steps;
+    const Pair step = distance / steps;
     for (int i = 0; i < steps; ++i) {
-      const double a = spacing(move);
-      const double b = spacing(move + step / 2 * a);
-      const double c = spacing(move + step / 2 * b);
+      const Pair a = spacing(move);
+      const Pair b = spacing(move + step / 2 * a);
+      const Pair c = spacing(move + step / 2 * b);
       move += step / 6 * (a + 2 * b + 2 * c + spacing(move + step * c));
     }
     return move;

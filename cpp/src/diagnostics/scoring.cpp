@@ -14,10 +14,12 @@ namespace {
 using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
+using Trials = Eigen::Array<float, kLanes, 1>;
 using ByLane = Eigen::Map<const Eigen::Matrix<float, kLanes, Eigen::Dynamic>>;
 
 /// The gradient by a share of omega vanishes at exactly 0.
 constexpr double kLeastStick = 1e-8;
+constexpr float kNegligible = -60;  // a log mass
 constexpr double kDifference = 2e-3;
 /// Each step tries every pairing of these.
 constexpr std::array kDampings{0.03, 0.3, 3.0, 100.0};
@@ -54,7 +56,9 @@ VectorXd bounded_step(MatrixXd curvature, VectorXd gradient, const VectorXd& fro
 Chart::Chart(const Layout& model, Box box) : model_(model), box_(std::move(box)) {
   if (box_[0].lower < box_[0].upper) sticks_ = model.types.size() - 1;
   for (std::size_t row = model.types.size(); row < model.rows(); ++row) {
-    if (box_[row].lower < box_[row].upper) rows_.push_back(row);
+    if (box_[row].lower == box_[row].upper) continue;
+    rows_.push_back(row);
+    log_ratios_.push_back(is_logarithmic(row) ? std::log(box_[row].upper / box_[row].lower) : 0);
   }
 }
 
@@ -77,8 +81,8 @@ std::vector<double> Chart::parameters(std::span<const double> point) const {
   for (std::size_t j = 0; j < rows_.size(); ++j) {
     const auto [lower, upper] = box_[rows_[j]];
     const double at = point[sticks_ + j];
-    const double value = is_logarithmic(rows_[j]) ? lower * std::pow(upper / lower, at) : std::lerp(lower, upper, at);
-    theta[rows_[j]] = std::min(value, upper);
+    const double value = is_logarithmic(rows_[j]) ? lower * std::exp(log_ratios_[j] * at) : std::lerp(lower, upper, at);
+    theta[rows_[j]] = at == 1 ? upper : std::min(value, upper);
   }
   return theta;
 }
@@ -109,7 +113,7 @@ Scoring::Scoring(const Truth& truth, const Chart& chart, const Nodes& nodes, boo
       log_densities_(nodes_.size()) {}
 
 void Scoring::improve(Candidate& candidate, int steps, double tolerance, bool loose) {
-  double damping = loose ? 0.01 : 0.1;
+  double damping = exact_ ? 1e-4 : loose ? 0.01 : 0.1;
   for (int idle = 0; steps > 0 && idle < 2; --steps) {
     const double former = damping;
     double gain = step(candidate, damping);
@@ -133,7 +137,7 @@ std::vector<double> Scoring::set_lanes(std::span<const double> point) {
 struct Scoring::Local {
   VectorXd gradient;
   MatrixXd information;
-  Eigen::RowVectorXf log_density;  ///< At each node.
+  Eigen::ArrayXf log_density;  ///< At each node.
 };
 
 Scoring::Local Scoring::measure(const Candidate& candidate) {
@@ -166,7 +170,7 @@ Scoring::Local Scoring::measure(const Candidate& candidate) {
       scores.col(j) = (by_lane.row(j - first + 1) - by_lane.row(0)).transpose() / static_cast<float>(differences[j]);
     }
   }
-  local.log_density = by_lane.row(0);
+  local.log_density = by_lane.row(0).transpose();
   const Eigen::MatrixXf weighted = Eigen::VectorXf::Map(weights_.data(), count).asDiagonal() * scores;
   for (Index i = 0; i < dimension; ++i) {
     for (Index j = 0; j <= i; ++j)
@@ -192,21 +196,24 @@ double Scoring::step(Candidate& candidate, double& damping) {
     }
   }
   kernels().log_densities(model_, theta_.block(0), nodes_, outcome_, log_densities_.data());
-  Eigen::Vector<float, kLanes> gains = Eigen::Vector<float, kLanes>::Zero();
-  const ByLane by_lane(log_densities_[0].data(), kLanes, before.size());
-  Eigen::Array<double, kLanes, 1> masses = Eigen::Array<double, kLanes, 1>::Zero();
-  double mass = 0;
-  double value = 0;
-  for (Index i = 0; i < before.size(); ++i) {
-    value += double{weights_[i]} * before[i];
-    gains.array() += weights_[i] * (by_lane.col(i).array() - before[i]);  // node by node, for the digits of small gains
-    mass += std::exp(before[i] + log_widths_[i]);
-    masses += (by_lane.col(i).array() + log_widths_[i]).max(-60.0F).exp().cast<double>();
+  const Index count = before.size();
+  const ByLane by_lane(log_densities_[0].data(), kLanes, count);
+  const auto weights = Eigen::ArrayXf::Map(weights_.data(), count);
+  const auto log_widths = Eigen::ArrayXf::Map(log_widths_.data(), count);
+  const Eigen::ArrayXf former_masses = (before + log_widths).max(kNegligible).exp();
+  const double mass = former_masses.cast<double>().sum();
+  double value = (weights.cast<double>() * before.cast<double>()).sum();
+  // Differences are summed node by node, which keeps the digits of small gains.
+  Trials gains = Trials::Zero();
+  Trials more_mass = Trials::Zero();
+  for (Index i = 0; i < count; ++i) {
+    gains += weights[i] * (by_lane.col(i).array() - before[i]);
+    more_mass += (by_lane.col(i).array() + log_widths[i]).max(kNegligible).exp() - former_masses[i];
   }
   // A narrow type that sits on a node seems to have more mass than it has, and so to fit better. It pays for the
   // excess.
   value -= std::max(mass - 1, 0.0);
-  gains.array() -= ((masses - 1).max(0.0) - std::max(mass - 1, 0.0)).cast<float>();
+  gains -= ((more_mass.cast<double>() + mass - 1).max(0.0) - std::max(mass - 1, 0.0)).cast<float>();
 
   std::size_t best = 0;
   double gain = 0;

@@ -31,6 +31,7 @@ class Chart {
   Box box_;
   std::size_t sticks_ = 0;
   std::vector<std::size_t> rows_;
+  std::vector<double> log_ratios_;  ///< Of each one's bounds.
 };
 
 struct Candidate {
