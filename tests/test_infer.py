@@ -88,6 +88,12 @@ def test_threads_order_and_batch_change_nothing(method):
     assert (pmbip.infer(X, PAPER, random_state=1, **options).log_bf != expected.log_bf).sum() == 6
 
 
+@pytest.mark.parametrize("model", [PAPER, None])
+def test_even_weights_are_not_called_heavy(model):
+    X, _ = pmbip.simulate(40, 30, volume=lambda random, size: random.gamma(2, 2, size), random_state=0)
+    assert (pmbip.infer(X, model).status == "ok").all()
+
+
 def test_the_columns_follow_equations_7_and_19():
     X, _ = pmbip.simulate(4, 10, first_price=0.3, random_state=0)
     X["belief"] = [0.1, 0.5, 0.9, 0.99]

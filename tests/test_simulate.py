@@ -26,6 +26,14 @@ def test_a_model_with_dynamics_draws_from_its_own_likelihood():
     assert abs(ratio.mean() - 1) < 4 * stats.sem(ratio) < 0.05
 
 
+def test_a_real_market_stops_once_its_price_is_0_or_1():
+    X, y = pmbip.simulate(50, 2000, model=LatentTypeModel.market(), random_state=0)
+    log_odds = np.array(X.log_odds.tolist())
+    assert ((log_odds[:, -1] > 0) == y).all()
+    assert (np.diff(log_odds)[abs(log_odds[:, :-1]) > 14] == 0).all()
+    assert (abs(log_odds[:, -1]) > 13).all()
+
+
 def test_defaults_are_the_papers_set_up():
     X, y = pmbip.simulate(400, random_state=1)
     volume = np.array(X.volume.tolist())

@@ -2,7 +2,7 @@
 // The first round draws from the prior, which is all that a short history or a tight prior needs.
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
+#include <numeric>
 
 #include "inference/pilot.hpp"
 #include "inference/weights.hpp"
@@ -10,134 +10,154 @@
 namespace pmbip::detail {
 namespace {
 
-KNOB(kDrawsPerDimension, 100);
+// The draws of a round.
+constexpr double kDrawsPerDimension = 80;
 constexpr double kLeastDraws = 256;
-KNOB(kGrowth, 1.4);
+constexpr double kGrowth = 1.4;
 constexpr double kMostDraws = 1 << 16;
 /// The pilot learns from this many of the latest rounds, and keeps this share of a first round's size effective.
-KNOB(kWindow, 4);
-KNOB(kEffectiveShare, 0.2);
-KNOB(kFit, 1);
+constexpr std::size_t kWindow = 3;
+constexpr double kEffectiveShare = 0.2;
+/// It fits to this many points for each draw of a first round, or for every two of a later one.
+constexpr double kFitShare = 0.7;
+/// Later proposals are better, so a draw counts as its position to this power. A schedule that is fixed in
+/// advance adds no bias, unlike weighing rounds by their own variance.
+constexpr double kCreditPower = 1.5;
 /// Each log m must reach this multiple of tol. Its bias comes from rare, heavy weights, and falls as draws grow.
-KNOB(kMarginalTolerance, 0.6);
+constexpr double kMarginalTolerance = 0.5;
 /// An error bar from fewer effective draws than this, for each dimension, is not believed.
 constexpr double kLeastSizePerDimension = 25;
-/// Early rounds are left out of the estimate only if that cuts its variance by this factor.
-KNOB(kExclusionGain, 2);
 /// Heavy tails prolong a run by at most this factor.
 constexpr double kPatience = 3;
-KNOB(kTrace, 0);
+/// Each outcome's proposal gets at least this share of the draws.
+constexpr double kLeastShare = 0.15;
 
-WeightSums operator+(const WeightSums& a, const WeightSums& b) {
-  const double top = std::max(a.top, b.top);
-  const double of_a = std::exp(a.top - top);
-  const double of_b = std::exp(b.top - top);
-  return {top, a.sum * of_a + b.sum * of_b, a.square_sum * of_a * of_a + b.square_sum * of_b * of_b};
+/// Pareto k reads only the shape of the largest weights, and can be high while they are all but even. A heavy tail
+/// also puts a sizeable share of the variance on one draw.
+bool is_dominated(std::span<const float> weights) {
+  const double largest = std::ranges::max(weights);
+  return largest * largest > 0.1 * std::transform_reduce(weights.begin(), weights.end(), weights.begin(), 0.0);
 }
 
-class Rounds {
+/// The sums over weights, each times its draw's credit, from which the estimates follow.
+class Tally {
  public:
-  explicit Rounds(const Problem& problem) : problem_(problem), batch_(problem.model.dimension) {}
+  /// Takes the batch's draws from `first` on, and folds their credit into their log_ratio.
+  void add(Batch& batch, std::size_t first) {
+    const auto count = static_cast<double>(batch.size() - first);
+    const double credit = std::pow(static_cast<double>(first) + count / 2, kCreditPower);
+    const auto log_credit = static_cast<float>(std::log(credit));
+    for (float& ratio : std::span(batch.log_ratio).subspan(first)) ratio += log_credit;
 
-  void add(std::span<const Source> mixture, double count, std::uint64_t key) {
-    Round round{batch_.size(), {}};
-    extend(batch_, problem_, mixture, std::min(static_cast<std::size_t>(count), left()), key);
-    for (const int y : {0, 1}) round.sums[y] = batch_.weigh(y, 1, weights_[y], round.first);
-    rounds_.push_back(round);
-  }
-
-  /// From the draws of the rounds whose proposals were good enough to help.
-  Marginals estimate() {
-    std::array<WeightSums, 2> sums = rounds_.back().sums;
-    double least = HUGE_VAL;
-    for (auto round = rounds_.rbegin(); round != rounds_.rend(); ++round) {
-      if (round != rounds_.rbegin()) sums = {sums[0] + round->sums[0], sums[1] + round->sums[1]};
-      const double variance = 1 / sums[0].effective_size() + 1 / sums[1].effective_size();
-      if (variance < kExclusionGain * least) first_ = round->first;
-      least = std::min(least, variance);
+    std::array<double, 2> fresh{};
+    for (const int y : {0, 1}) {
+      const WeightSums round = batch.weigh(y, 1, weights_[y], first);
+      WeightSums& sums = sums_[y];
+      const double top = draws_ == 0 ? round.top : std::max(sums.top, round.top);
+      const double former = draws_ == 0 ? 0 : std::exp(sums.top - top);
+      fresh[y] = std::exp(round.top - top);
+      sums = {top, former * sums.sum + fresh[y] * round.sum,
+              former * former * sums.square_sum + fresh[y] * fresh[y] * round.square_sum};
+      cross_sum_ *= former;
     }
-    return average(batch_, first_, weights_);
+    cross_sum_ +=
+        fresh[0] * fresh[1] * std::transform_reduce(weights_[0].begin(), weights_[0].end(), weights_[1].begin(), 0.0);
+    draws_ += count;
+    credit_ += count * credit;
+    square_credit_ += count * credit * credit;
   }
 
-  // These three refer to the last estimate.
-  [[nodiscard]] double counted() const { return static_cast<double>(batch_.size() - first_); }
-  [[nodiscard]] double tail_index() const { return std::max(pareto_k(weights_[0]), pareto_k(weights_[1])); }
-  [[nodiscard]] Sample sample() const { return to_sample(batch_, first_, weights_); }
-
-  [[nodiscard]] const Batch& batch() const { return batch_; }
-  [[nodiscard]] std::size_t count() const { return rounds_.size(); }
-  [[nodiscard]] std::size_t window_start() const {
-    return rounds_[count() - std::min<std::size_t>(count(), kWindow)].first;
+  /// With standard errors by the delta method. The two outcomes' errors partly cancel, as they share draws.
+  [[nodiscard]] Marginals estimate() const {
+    Marginals marginals;
+    double variance = -2 * cross_sum_ / (sums_[0].sum * sums_[1].sum);
+    for (const int y : {0, 1}) {
+      const double spread = 1 / sums_[y].effective_size();
+      marginals.log_m[y] = sums_[y].top + std::log(sums_[y].sum / credit_);
+      marginals.log_m_se[y] = std::sqrt(std::max(spread - square_credit_ / (credit_ * credit_), 0.0));
+      variance += spread;
+    }
+    marginals.log_bf_se = std::sqrt(std::max(variance, 0.0));
+    return marginals;
   }
-  [[nodiscard]] std::size_t left() const { return std::max(problem_.options.max_draws, batch_.size()) - batch_.size(); }
+
+  /// By what factor the draws must grow.
+  [[nodiscard]] double shortfall(double tol, std::size_t dimension) const {
+    const Marginals now = estimate();
+    const double size = std::min(sums_[0].effective_size(), sums_[1].effective_size());
+    const double error = std::max(now.log_bf_se, std::ranges::max(now.log_m_se) / kMarginalTolerance);
+    return std::max(std::pow(error / tol, 2), kLeastSizePerDimension * static_cast<double>(dimension) / size);
+  }
+
+  [[nodiscard]] std::size_t draws() const { return static_cast<std::size_t>(draws_); }
 
  private:
-  struct Round {
-    std::size_t first;
-    std::array<WeightSums, 2> sums;
-  };
-
-  const Problem& problem_;
-  Batch batch_;
-  std::vector<Round> rounds_;
-  std::size_t first_ = 0;
+  std::array<WeightSums, 2> sums_{};
+  double cross_sum_ = 0;
+  double draws_ = 0;
+  double credit_ = 0;
+  double square_credit_ = 0;
   std::array<std::vector<float>, 2> weights_;
 };
-
-/// By what factor the draws that count must grow.
-double shortfall(const Marginals& estimate, double draws, const Problem& problem) {
-  const double tol = problem.options.tol;
-  const double variance = std::pow(std::max(estimate.log_m_se[0], estimate.log_m_se[1]), 2);
-  const double least_size = kLeastSizePerDimension * static_cast<double>(problem.model.dimension);
-  return std::max({std::pow(estimate.log_bf_se / tol, 2), variance / std::pow(kMarginalTolerance * tol, 2),
-                   least_size * (variance + 1 / draws)});
-}
 
 }  // namespace
 
 Marginals adaptive_importance(const Problem& problem, Sample* sample) {
+  const Options& options = problem.options;
   const std::size_t dimension = problem.model.dimension;
   const double stage = std::max(kLeastDraws, kDrawsPerDimension * static_cast<double>(dimension));
   Random random(problem.seed);
-  Rounds rounds(problem);
-  Pilot pilot(dimension);
-  rounds.add(std::array{Source{Cluster::standard(dimension)}}, stage, random());
-
-  Marginals result;
+  Batch batch(dimension);
+  Pilot pilot(dimension, problem.periods.size());
+  Tally tally;
+  std::vector<std::size_t> starts;
+  std::vector<Source> mixture{{Cluster::standard(dimension)}};
+  std::array<std::vector<float>, 2> weights;
   double count = stage;
+  double share_of_yes = 0.5;
   double patience_ends = HUGE_VAL;
-  for (;;) {
-    const bool spent = rounds.left() == 0;
-    if (pilot.arrived() || rounds.count() == 1 || spent) {
-      result = rounds.estimate();
-      double need = shortfall(result, rounds.counted(), problem);
-      if (kTrace)
-        std::printf("drawn %zu used %.0f J %zu se %.3f bf %.3f m1 %.3f %.3f m0 %.3f %.3f\n", rounds.batch().size(),
-                    rounds.counted(), pilot.mixture().size(), result.log_bf_se, result.log_m[1] - result.log_m[0],
-                    result.log_m[1], result.log_m_se[1], result.log_m[0], result.log_m_se[0]);
-      if (need <= 1 || spent) {
-        result.pareto_k = rounds.tail_index();
-        const auto drawn = static_cast<double>(rounds.batch().size());
-        patience_ends = std::min(patience_ends, kPatience * drawn);
-        if (result.pareto_k <= kUsableParetoK || spent || drawn >= patience_ends) break;
-        need = kGrowth;
-      }
-      if (pilot.arrived()) {
-        const double wanted = 1.2 * (need - 1) * rounds.counted();
-        count = std::max(stage, std::min({wanted, kGrowth * count, kMostDraws}));
-      }
-    }
-    const auto points = static_cast<std::size_t>(kFit * std::max(stage, count / 2));
-    pilot.learn(rounds.batch(), rounds.window_start(), kEffectiveShare * stage, points, random);
-    rounds.add(pilot.mixture(), count, random());
-  }
 
-  const bool settled = pilot.arrived() || shortfall(result, rounds.counted(), problem) <= 1;
-  if (result.log_bf_se > problem.options.tol || !settled) result.status |= Doubt::budget;
-  if (result.pareto_k > kUsableParetoK) result.status |= Doubt::heavy_tails;
-  result.evaluations = rounds.batch().size() * problem.periods.size();
-  if (sample != nullptr) *sample = rounds.sample();
-  return result;
+  for (;;) {
+    starts.push_back(batch.size());
+    extend(batch, problem, mixture, std::min(static_cast<std::size_t>(count), options.max_draws - batch.size()),
+           random());
+    tally.add(batch, starts.back());
+    const auto drawn = static_cast<double>(batch.size());
+    const bool spent = batch.size() >= options.max_draws;
+    double need = tally.shortfall(options.tol, dimension);
+
+    if (need <= 1 || spent) {
+      const std::size_t first = batch.size() - tally.draws();
+      Marginals result = tally.estimate();
+      average(batch, first, weights);
+      result.pareto_k = std::max(pareto_k(weights[0]), pareto_k(weights[1]));
+      patience_ends = std::min(patience_ends, kPatience * drawn);
+      const bool heavy = result.pareto_k > kUsableParetoK && (is_dominated(weights[0]) || is_dominated(weights[1]));
+      if (!heavy || spent || drawn >= patience_ends) {
+        // With a handful of effective draws the error bar means nothing, however small it is.
+        if (result.log_bf_se > options.tol || tally.shortfall(HUGE_VAL, dimension) > 1) result.status |= Doubt::budget;
+        if (heavy) result.status |= Doubt::heavy_tails;
+        result.evaluations = batch.size() * problem.periods.size();
+        if (sample != nullptr) *sample = to_sample(batch, first, weights);
+        return result;
+      }
+      need = kGrowth;
+    }
+
+    if (pilot.arrived()) {
+      // The outcome with the larger error gets more of the draws.
+      const auto [no, yes] = tally.estimate().log_m_se;
+      share_of_yes = std::clamp((yes + 1e-9) / (yes + no + 2e-9), kLeastShare, 1 - kLeastShare);
+      const double wanted = (need - 1) * static_cast<double>(tally.draws());
+      count = std::max(stage, std::min({wanted, kGrowth * count, kMostDraws}));
+    } else {
+      tally = {};  // Rounds aimed at a tempered posterior would add only noise.
+    }
+    const auto points = static_cast<std::size_t>(kFitShare * std::max(stage, count / 2));
+    pilot.learn(batch, starts[starts.size() - std::min(starts.size(), kWindow)], kEffectiveShare * stage, points,
+                random);
+    mixture = pilot.mixture(share_of_yes);
+  }
 }
 
 }  // namespace pmbip::detail

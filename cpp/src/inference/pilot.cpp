@@ -10,18 +10,21 @@
 namespace pmbip::detail {
 namespace {
 
-KNOB(kMostClusters, 7);
 /// A cluster is worth having for this many effective points in each dimension.
-KNOB(kPointsPerDimension, 3.5);
+constexpr double kPointsPerDimension = 3.5;
 /// The share of draws from one wide Student-t for each outcome, which finds what the clusters have missed.
-KNOB(kDefensiveShare, 0.17);
-KNOB(kDefensiveInflation, 1.2);
+constexpr double kDefensiveShare = 0.17;
+constexpr double kDefensiveInflation = 1.2;
 /// The temperature rises by at least this factor, so that the path always ends.
-KNOB(kLeastRise, 1.1);
+constexpr double kLeastRise = 1.1;
 
 }  // namespace
 
-Pilot::Pilot(std::size_t dimension) { clusters_.fill({Cluster::standard(dimension)}); }
+// The dearer a draw's likelihood, the more a better fit repays its cost: 5 clusters at 25 periods, and 11 at 500.
+Pilot::Pilot(std::size_t dimension, std::size_t periods)
+    : most_clusters_(std::min(2.35 * std::pow(periods, 0.25), 16.0)), em_steps_(periods < 300 ? 1 : 3) {
+  clusters_.fill({Cluster::standard(dimension)});
+}
 
 void Pilot::learn(const Batch& batch, std::size_t first, double size, std::size_t points, Random& random) {
   raise_temperature(batch, first, size);
@@ -88,18 +91,22 @@ void Pilot::fit(int outcome, const Batch& batch, std::size_t first, std::size_t 
   const double size = std::pow(points, 2) / std::inner_product(copies.begin(), copies.end(), copies.begin(), 0.0);
   std::vector<Cluster>& clusters = clusters_[outcome];
   if (clusters.size() == 1) refit(clusters, kept, copies);
-  const double worth = std::min({size / (kPointsPerDimension * static_cast<double>(dimension)), kMostClusters,
+  const double worth = std::min({size / (kPointsPerDimension * static_cast<double>(dimension)), most_clusters_,
                                  2.0 * static_cast<double>(clusters.size())});
   while (static_cast<double>(clusters.size() + 1) <= worth) split_heaviest(clusters, random);
-  if (clusters.size() > 1) refit(clusters, kept, copies);
+  for (int step = 0; step < em_steps_ && clusters.size() > 1; ++step) refit(clusters, kept, copies);
 }
 
-std::vector<Source> Pilot::mixture() const {
+std::vector<Source> Pilot::mixture(double share_of_yes) const {
   std::vector<Source> sources;
-  for (const std::vector<Cluster>& clusters : clusters_) {
-    for (const Cluster& cluster : clusters) sources.push_back({.cluster = cluster, .guarded = true});
-    sources.push_back({.cluster = merged(clusters), .half_degrees = 2, .inflation = kDefensiveInflation});
-    sources.back().cluster.weight *= kDefensiveShare / (1 - kDefensiveShare);
+  for (const int y : {0, 1}) {
+    const double share = y == 1 ? share_of_yes : 1 - share_of_yes;
+    for (const Cluster& cluster : clusters_[y]) {
+      sources.push_back({.cluster = cluster, .guarded = true});
+      sources.back().cluster.weight *= share * (1 - kDefensiveShare);
+    }
+    sources.push_back({.cluster = merged(clusters_[y]), .half_degrees = 2, .inflation = kDefensiveInflation});
+    sources.back().cluster.weight *= share * kDefensiveShare;
   }
   return sources;
 }

@@ -11,7 +11,7 @@ namespace pmbip::detail {
 
 class Pilot {
  public:
-  explicit Pilot(std::size_t dimension);
+  Pilot(std::size_t dimension, std::size_t periods);
 
   /// Raises the temperature as far as keeps an effective `size` among draws [first, end), then refits to at most
   /// `points` of them for each outcome.
@@ -19,13 +19,15 @@ class Pilot {
 
   /// Whether the fit is to the posteriors themselves, and no longer to tempered ones.
   [[nodiscard]] bool arrived() const { return beta_ == 1; }
-  [[nodiscard]] std::vector<Source> mixture() const;
+  [[nodiscard]] std::vector<Source> mixture(double share_of_yes) const;
 
  private:
   void raise_temperature(const Batch& batch, std::size_t first, double size);
   double weigh(const Batch& batch, std::size_t first, double beta);
   void fit(int outcome, const Batch& batch, std::size_t first, std::size_t points, Random& random);
 
+  double most_clusters_;
+  int em_steps_;
   double beta_ = 0;  ///< The power of the likelihood.
   // By outcome.
   std::array<std::vector<Cluster>, 2> clusters_;

@@ -8,13 +8,13 @@ namespace pmbip::detail {
 namespace {
 
 /// A coordinate whose conditional sd is under this, against the prior's 1, gets heavy tails at this scale.
-KNOB(kNarrow, 0.6);
-KNOB(kHeavyScale, 0.9);
-/// The former variances count as this many points, and no correlation as this many.
-KNOB(kVarianceMemory, 4);
-KNOB(kIndependencePoints, 25);
+constexpr double kNarrow = 0.6;
+constexpr double kHeavyScale = 0.9;
+/// The former variances and correlations count as this many points.
+constexpr double kVarianceMemory = 4;
+constexpr double kCorrelationMemory = 25;
 /// A partial correlation is halved when its square is this many times its sampling variance.
-KNOB(kNoiseMultiple, 2);
+constexpr double kNoiseMultiple = 2;
 constexpr double kLeastWeight = 1e-4;
 
 constexpr std::size_t packed(std::size_t row, std::size_t column = 0) { return row * (row + 1) / 2 + column; }
@@ -30,13 +30,18 @@ void for_each_entry(std::size_t dimension, const Use& use) {
 /// Cholesky's factor, with a floor under each pivot: a covariance from few points, summed in single
 /// precision, can be singular, and a proposal only has to be positive definite.
 std::vector<double> floored_cholesky(const std::vector<double>& covariance, std::size_t dimension) {
-  std::vector<double> factor(covariance.size());
-  for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
-    double rest = covariance[entry];
-    for (std::size_t k = 0; k < column; ++k) rest -= factor[packed(row, k)] * factor[packed(column, k)];
-    factor[entry] = row == column ? std::sqrt(std::max({rest, 1e-5 * covariance[entry], 1e-10}))
-                                  : rest / factor[packed(column, column)];
-  });
+  std::vector<double> factor = covariance;
+  std::vector<double> column(dimension);
+  for (std::size_t pivot = 0; pivot < dimension; ++pivot) {
+    double& diagonal = factor[packed(pivot, pivot)];
+    diagonal = std::sqrt(std::max({diagonal, 1e-5 * covariance[packed(pivot, pivot)], 1e-10}));
+    const double inverse = 1 / diagonal;
+    for (std::size_t row = pivot + 1; row < dimension; ++row) {
+      double* const entries = &factor[packed(row)];
+      column[row] = entries[pivot] *= inverse;
+      for (std::size_t k = pivot + 1; k <= row; ++k) entries[k] -= column[row] * column[k];
+    }
+  }
   return factor;
 }
 
@@ -60,19 +65,23 @@ Component from_factor(const Cluster& cluster, const std::vector<double>& factor,
 }
 
 /// Replaces `covariance` by an estimate from `observed`, the covariance of `size` effective points. Most parameters
-/// are next to independent, and fitted noise in 91 entries costs a proposal more than the few real correlations gain.
-/// So weak entries of the correlation's Cholesky factor are shrunk, which always leaves a valid matrix.
+/// are next to independent, and fitted noise in all their entries costs a proposal more than the few real correlations
+/// gain. So weak entries of the correlation's Cholesky factor are shrunk, which always leaves a valid matrix.
 void regularise(std::vector<double>& covariance, std::vector<double> observed, double size, std::size_t dimension) {
   std::vector<double> sd(dimension);
   std::vector<double> per_sd(dimension);
+  std::vector<double> per_former_sd(dimension);
   for (std::size_t row = 0; row < dimension; ++row) {
     const double variance = std::max(observed[packed(row, row)], 1e-12);
     per_sd[row] = 1 / std::sqrt(variance);
+    per_former_sd[row] = 1 / std::sqrt(covariance[packed(row, row)]);
     sd[row] = std::sqrt((size * variance + kVarianceMemory * covariance[packed(row, row)]) / (size + kVarianceMemory));
   }
-  const double keep = size / (size + kIndependencePoints);
+  const double keep = size / (size + kCorrelationMemory);
   for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
-    observed[entry] = row == column ? 1 : keep * std::clamp(observed[entry] * per_sd[row] * per_sd[column], -1.0, 1.0);
+    const double seen = std::clamp(observed[entry] * per_sd[row] * per_sd[column], -1.0, 1.0);
+    const double former = covariance[entry] * per_former_sd[row] * per_former_sd[column];
+    observed[entry] = row == column ? 1 : keep * seen + (1 - keep) * former;
   });
   std::vector<double> factor = floored_cholesky(observed, dimension);
   for (std::size_t row = 0; row < dimension; ++row) {

@@ -8,8 +8,6 @@
 #include "kernel/kernels.hpp"
 #include "support/random.hpp"
 
-#include <cstdlib>
-#define KNOB(name, value) const double name = std::getenv(#name) ? std::atof(std::getenv(#name)) : value
 namespace pmbip::detail {
 
 /// A weighted location and scale. `covariance` is a packed lower triangle.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <numeric>
 
@@ -17,8 +18,13 @@ std::vector<float> largest(std::span<const float> weights, std::size_t count) {
     for (std::size_t j = 0; j < count; ++j) tops[j] = std::max(tops[j], weights[i * count + j]);
   }
   const float floor = std::ranges::min(tops);
-  tops.clear();
-  std::ranges::copy_if(weights, std::back_inserter(tops), [floor](float weight) { return weight >= floor; });
+  tops.resize(weights.size());
+  std::size_t kept = 0;
+  for (const float weight : weights) {
+    tops[kept] = weight;
+    kept += weight >= floor ? 1 : 0;
+  }
+  tops.resize(kept);
   std::ranges::nth_element(tops, tops.begin() + static_cast<std::ptrdiff_t>(count - 1), std::greater{});
   tops.resize(count);
   std::ranges::sort(tops, std::greater{});
@@ -30,8 +36,7 @@ double mean_log(const std::vector<double>& excesses, double rate) {
   double total = 0;
   for (std::size_t first = 0; first < excesses.size(); first += 8) {
     double product = 1;
-    for (std::size_t i = first; i < std::min(first + 8, excesses.size()); ++i)
-      product *= 1 + rate * excesses[i];
+    for (std::size_t i = first; i < std::min(first + 8, excesses.size()); ++i) product *= 1 + rate * excesses[i];
     total += std::log(product);
   }
   return total / static_cast<double>(excesses.size());
@@ -40,15 +45,17 @@ double mean_log(const std::vector<double>& excesses, double rate) {
 }  // namespace
 
 std::vector<std::size_t> systematic_picks(std::span<const float> weights, std::size_t count, double offset) {
-  const double spacing = std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(count);
-  // Each index writes itself at the first pick that lies past the earlier weights; later ones overwrite those
-  // that got no pick. This has no branch to mispredict.
+  // Positions are whole numbers of 2^-32 picks, whose running sum is exact and quick. Each index writes itself at the
+  // first pick that lies past the earlier weights; later ones overwrite those that got no pick. So there is no
+  // branch to mispredict.
+  constexpr double kUnit = 0x1p32;
+  const double scale = kUnit * static_cast<double>(count) /
+                       std::reduce(weights.begin(), weights.end(), 0.0, [](double a, double b) { return a + b; });
   std::vector<std::size_t> picks(count + 2, 0);
-  const double per_spacing = 1 / spacing;
-  double passed = 0;
+  auto position = static_cast<std::int64_t>(kUnit * (1 - offset));
   for (std::size_t index = 0; index < weights.size(); ++index) {
-    picks[static_cast<std::size_t>(static_cast<std::ptrdiff_t>(passed * per_spacing + 1 - offset))] = index;
-    passed += weights[index];
+    picks[static_cast<std::size_t>(position) >> 32U] = index;
+    position += static_cast<std::int64_t>(weights[index] * scale);
   }
   picks.resize(count);
   for (std::size_t i = 1; i < count; ++i) picks[i] = std::max(picks[i], picks[i - 1]);
@@ -71,8 +78,7 @@ double pareto_k(std::span<const float> weights) {
   std::vector<double> rates(grid);
   std::vector<double> profile(grid);
   for (std::size_t j = 0; j < grid; ++j) {
-    rates[j] =
-        (std::sqrt(static_cast<double>(grid) / (static_cast<double>(j) + 0.5)) - 1) / (3 * quartile) - 1;
+    rates[j] = (std::sqrt(static_cast<double>(grid) / (static_cast<double>(j) + 0.5)) - 1) / (3 * quartile) - 1;
     if (std::abs(rates[j]) < 1e-6) rates[j] = 1e-6;
     const double shape = mean_log(excesses, rates[j]);
     profile[j] = n * (std::log(rates[j] / shape) - shape);

@@ -1,6 +1,7 @@
 #include "pmbip/simulate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/bar_faults.hpp"
 #include "model/laws.hpp"
@@ -11,8 +12,7 @@ namespace pmbip {
 
 using namespace detail;
 
-std::vector<double> simulate(const Model& model, const Design& design, std::uint64_t seed,
-                             const Execution& execution) {
+std::vector<double> simulate(const Model& model, const Design& design, std::uint64_t seed, const Execution& execution) {
   const std::size_t markets = design.outcome.size();
   const std::size_t rows = model.layout().rows();
   require(design.offsets.size() == markets + 1 && design.offsets.front() == 0 &&
@@ -23,6 +23,7 @@ std::vector<double> simulate(const Model& model, const Design& design, std::uint
   require(design.theta.size() == rows || design.theta.size() == rows * markets,
           "theta must hold one parameter vector, or one for each market");
 
+  const double settled = price_to_log_odds(1);
   std::vector<double> paths(design.volume.size() + markets);
   const double nanoseconds = 200.0 * static_cast<double>(paths.size()) / static_cast<double>(markets + 1);
   Team(execution).for_each(markets, nanoseconds, [&](std::size_t market) {
@@ -39,6 +40,11 @@ std::vector<double> simulate(const Model& model, const Design& design, std::uint
     for (std::size_t t = 0; t < periods; ++t) {
       const double volume = design.volume[first + t];
       if (!is_bar(0, false, volume)) throw InvalidHistory(market, bar_fault(t + 1, 0, false, volume));
+      // A real market stands still once its price is 0 or 1. Scales that grow with past moves would run away there.
+      if (model.spec().preparation.skip_flat && std::abs(path[t]) > settled) {
+        path[t + 1] = path[t];
+        continue;
+      }
       type_laws_at(model.layout(), theta, preparer.upcoming(volume), laws);
       const double move = draw_move(model.layout(), theta, laws, design.outcome[market], random);
       path[t + 1] = std::clamp(path[t] + move, -kMaxLogOdds, kMaxLogOdds);
