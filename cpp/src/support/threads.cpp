@@ -22,7 +22,7 @@ namespace {
 // Set as the library loads, not on first use: a fork could copy a function-local static half made, with its lock held.
 const pid_t kLoadingProcess = getpid();
 const int kQuota = detail::cgroup_cores("/proc/self/cgroup", "/sys/fs/cgroup");
-const int kCores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+const int kCores = static_cast<int>(std::thread::hardware_concurrency());  // 0 if unknown.
 
 /// More never helps, and OpenMP ends the process if it cannot start them.
 constexpr int kMostThreadsPerCore = 4;
@@ -69,7 +69,7 @@ void run_on_new_threads(int threads, const std::function<void()>& body) {
 
 int default_threads() {
   if (is_forked()) return 1;  // As a rule it is one of a pool of workers.
-  int threads = cores_in_affinity();
+  int threads = std::max(cores_in_affinity(), 1);
   for (const int limit : {openmp_limit(), kQuota}) {
     if (limit > 0) threads = std::min(threads, limit);
   }
