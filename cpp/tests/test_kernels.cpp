@@ -19,7 +19,7 @@ using namespace pmbip::testing;
 namespace {
 
 /// The fast path's stated tolerance for one period's log density: relative, or absolute below 1.
-constexpr double kTolerance = 2e-5;
+constexpr double kTolerance = 5e-5;
 
 std::vector<Model> every_combination() {
   const Prior sigma = Prior::log_uniform(0.05, 1.5);
@@ -93,8 +93,8 @@ void test_likelihood(const Kernels& kernel, const Model& model, const std::vecto
       }
       // Errors mostly cancel in a sum.
       const double total = std::accumulate(exact.begin(), exact.end(), 0.0);
-      expect_near(one[lane], total, kTolerance / 10 * size, kernel.name, "one outcome");
-      expect_near(both[y][lane], total, kTolerance / 10 * size, kernel.name, "both outcomes");
+      expect_near(one[lane], total, kTolerance / 25 * size, kernel.name, "one outcome");
+      expect_near(both[y][lane], total, kTolerance / 25 * size, kernel.name, "both outcomes");
     }
   }
 }

@@ -11,6 +11,8 @@ namespace {
 constexpr double kTargetAcceptance = 0.45;
 /// Moves go on until a particle's expected correlation with its starting point is down to this.
 constexpr double kMixed = 0.55;
+/// Particles in the tails move less readily than the average one, and the next periods may favour them.
+constexpr int kLeastMoves = 4;
 constexpr int kMostMoves = 30;
 
 /// The Gaussian that fits the particles in blocks [begin, end).
@@ -40,7 +42,7 @@ void rejuvenate(Particles& particles, const Layout& model, Periods periods, Team
   std::vector<int> accepted(points.blocks());
 
   double correlation = 1;
-  for (int move = 0; move < kMostMoves && correlation > kMixed; ++move) {
+  for (int move = 0; move < kLeastMoves || (move < kMostMoves && correlation > kMixed); ++move) {
     const std::uint64_t key = tally.random();
     // The posterior has funnels, where long moves of a few coordinates do about twice as well as short moves of all.
     const double share = std::min(std::max(tally.jump, 2 / static_cast<double>(points.rows())), 1.0);

@@ -83,11 +83,11 @@ struct Math<Floats> {
     return Math<T>::template map<scale>(polynomial(bounded - (shifted - T(kShift)), kExpFit), bounded, shifted);
   }
 
-  /// For positive normal x. The mantissa's logarithm has relative error 1e-6, so log_2(1) is 0.
+  /// For positive normal x. The error is 2e-7, and relative just above 1, so log_2(1) is 0.
   template <class T>
   static T log_steps(const T& x) {
-    constexpr std::array kFit{1.44269349F,  -0.72117982F,   0.477905156F, -0.340097493F,
-                              0.217226844F, -0.0975222293F, 0.0209755941F};
+    constexpr std::array kFit{1.44269204F,  -0.721229163F, 0.479292848F,  -0.350010915F,
+                              0.248200227F, -0.145559409F, 0.0572951683F, -0.0106809197F};
     const T excess = Math<T>::template map<mantissa>(x) - T(1.0F);
     return excess * polynomial(excess, kFit) + Math<T>::template map<exponent>(x);
   }
