@@ -17,6 +17,8 @@ import pandas as pd
 
 import pmbip
 
+SHARED = Path(os.environ.get("PMBIP_SHARED", "../shared"))
+
 _ONE_THREAD = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"),
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512",
