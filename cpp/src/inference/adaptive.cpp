@@ -23,8 +23,9 @@ constexpr double kFitShare = 0.7;
 /// Later proposals are better, so a draw counts as its position to this power. A schedule that is fixed in
 /// advance adds no bias, unlike weighing rounds by their own variance.
 constexpr double kCreditPower = 1.5;
-/// Each log m must reach this multiple of tol. Its bias comes from rare, heavy weights, and falls as draws grow.
-constexpr double kMarginalTolerance = 0.5;
+/// Each log m must reach tol too, and half of it where less than this share of the draws is effective. There rare,
+/// heavy weights bias it, and only more draws find them.
+constexpr double kEvenShare = 0.25;
 /// An error bar from fewer effective draws than this, for each dimension, is not believed.
 constexpr double kLeastSizePerDimension = 25;
 /// Heavy tails prolong a run by at most this factor.
@@ -85,7 +86,7 @@ class Tally {
   [[nodiscard]] double shortfall(double tol, std::size_t dimension) const {
     const Marginals now = estimate();
     const double size = std::min(sums_[0].effective_size(), sums_[1].effective_size());
-    const double error = std::max(now.log_bf_se, std::ranges::max(now.log_m_se) / kMarginalTolerance);
+    const double error = std::max(now.log_bf_se, std::ranges::max(now.log_m_se) * (size < kEvenShare * draws_ ? 2 : 1));
     return std::max(std::pow(error / tol, 2), kLeastSizePerDimension * static_cast<double>(dimension) / size);
   }
 
@@ -130,9 +131,10 @@ Marginals adaptive_importance(const Problem& problem, Sample* sample) {
       const std::size_t first = batch.size() - tally.draws();
       Marginals result = tally.estimate();
       average(batch, first, weights);
-      result.pareto_k = std::max(pareto_k(weights[0]), pareto_k(weights[1]));
+      if (std::ranges::any_of(weights, is_dominated))
+        result.pareto_k = std::max(pareto_k(weights[0]), pareto_k(weights[1]));
       patience_ends = std::min(patience_ends, kPatience * drawn);
-      const bool heavy = result.pareto_k > kUsableParetoK && (is_dominated(weights[0]) || is_dominated(weights[1]));
+      const bool heavy = result.pareto_k > kUsableParetoK;
       if (!heavy || spent || drawn >= patience_ends) {
         // With a handful of effective draws the error bar means nothing, however small it is.
         if (result.log_bf_se > options.tol || tally.shortfall(HUGE_VAL, dimension) > 1) result.status |= Doubt::budget;
