@@ -1,4 +1,5 @@
-// Times the C++ interface on one thread. Prints a line of feature, input and seconds, separated by tabs.
+// Times the C++ interface on one thread, or `infer` at each thread count given as an argument.
+// Prints lines of feature, input and seconds, separated by tabs.
 #include <algorithm>
 #include <chrono>
 #include <functional>
@@ -46,9 +47,19 @@ double best_seconds(const std::function<void()>& work) {
   return best;
 }
 
-}  // namespace
+void time_threads(std::span<char*> counts) {
+  const auto time = [&](const std::string& name, const Model& model, const Markets& markets, double tol) {
+    for (const char* const count : counts) {
+      const double seconds = best_seconds([&] { infer(model, markets.histories, {.tol = tol}, {std::stoi(count)}); });
+      std::cout << name << '\t' << count << " threads\t" << seconds << '\n';
+    }
+  };
+  time("market(), 50,000 x 100", Model::market(), Markets(50'000, 100), 0.05);
+  time("paper(), 512 x 100", Model::paper(), Markets(512, 100), 0.05);
+  time("paper(), 1 x 5,000", Model::paper(), Markets(1, 5000), 0.05);
+}
 
-int main() {
+void time_features() {
   const Execution one{.threads = 1};
   const Model model = Model::market();
   const Markets training(200, 50);
@@ -70,5 +81,15 @@ int main() {
     });
     time("identifiability", [&] { identifiability(model, histories, {}, {}, {.tol = 0.1}, one); });
     time("stability", [&] { stability(model, histories, {}, {.tol = 0.1}, one); });
+  }
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  if (count > 1) {
+    time_threads(std::span(arguments, static_cast<std::size_t>(count)).subspan(1));
+  } else {
+    time_features();
   }
 }
