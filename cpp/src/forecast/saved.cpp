@@ -8,6 +8,7 @@
 
 #include "pmbip/forecaster.hpp"
 #include "support/check.hpp"
+#include "support/method_names.hpp"
 
 namespace pmbip {
 
@@ -23,7 +24,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, markets, events, converged, mean_
 namespace {
 
 constexpr std::string_view kKind = "pmbip forecaster";
-constexpr std::array<std::string_view, 4> kMethods{"auto", "smc", "laplace", "vi"};
 constexpr int kDeepest = 32;
 
 /// FNV-1a of the compact text with sorted keys, so that white space and line endings may change.
@@ -87,7 +87,7 @@ std::string Forecaster::to_json() const {
                      {"anchor", anchor},
                      {"prior", rule},
                      {"inference",
-                      {{"method", kMethods.at(static_cast<std::size_t>(options.method))},
+                      {{"method", detail::kMethodNames.at(static_cast<std::size_t>(options.method))},
                        {"tol", options.tol},
                        {"max_draws", options.max_draws},
                        {"n_particles", options.n_particles},
