@@ -174,7 +174,8 @@ class Preparation:
     initial_volatility, volatility_memory : float
         Recent volatility starts at the first, and after each move becomes ``memory * h + (1 - memory) * |move|``.
     detect_stalls : bool
-        Mark runs of bounces and of stray prints. There every tilt is 1, so that their moves cancel.
+        Mark runs of bounces and of stray prints. There every tilt is 1, so that their moves cancel. Also, neither
+        the return from a stray print nor a leap to or from 0 or 1 is taken for a bounce.
     """
 
     skip_flat: bool = False

@@ -49,11 +49,43 @@ def test_the_tilts_are_centred_on_one_and_uncertain():
         (np.r_[0.5, 0.3, [0.01] * 500], 0.005, 0.015),
         ([0.5, 0.52, 0.01, 0.51, 0.51], 0.45, 0.57),
         ([0.5, 0.52, 0, 0.51, 0.51], 0.45, 0.57),
+        ([0.5, 0.52, 0.01, 0.51], 0.47, 0.55),
+        ([0.5, 0.52, 0, 0.51], 0.47, 0.55),
+        ([0.5, 0.52, 1, 1, 1, 0.51], 0.47, 0.55),
+        ([0, 0.5, 0.52], 0.47, 0.55),
     ],
-    ids=["bounces", "many bounces", "two ticks", "pinned high", "pinned low", "stray print", "stray zero"],
+    ids=["bounces", "many bounces", "two ticks", "pinned high", "pinned low", "stray print", "stray zero"]
+    + ["just back from a stray print", "just back from zero", "just back from a run at one", "opened at zero"],
 )
 def test_microstructure_leaves_the_posterior_near_the_price(price, lower, upper):
     assert lower < pmbip.infer(market(price))["posterior"].item() < upper
+
+
+def test_no_last_move_takes_the_posterior_far_from_the_price():
+    """Returns and leaps count at once, and still only once: the doubt is at most rho / (1 + rho) of a move of 3."""
+    random = np.random.default_rng(3)
+    x = random.choice([-13, -4.6, -3, -1.5, -0.1, 0, 0.1, 1.2, 3, 4.6, 13], (500, 12))
+    X = pd.DataFrame({"log_odds": list(x), "volume": list(random.choice([0, 5.0], x.shape))})
+    table = pmbip.infer(X, LatentTypeModel.market(b1=1, b2=1, b3=1))
+    assert np.abs(x[:, 0] + table["log_bf"] - x[:, -1]).max() == pytest.approx(3 * 0.3 / 1.3, abs=1e-3)
+
+
+def test_a_learnt_tilt_does_not_magnify_a_stray_print():
+    X = market([0.5, 0.52, 0, 0.51, 0.52, 0.51])
+    assert 0.47 < pmbip.infer(X, LatentTypeModel.market(b3=1.5))["posterior"].item() < 0.55
+
+
+def test_the_simulator_follows_the_likelihood_through_returns():
+    """With one type, the innovations that log_density sees are that type's Gaussian noise."""
+    model = LatentTypeModel(
+        [pmbip.TraderType(scale=pmbip.Scale("constant", sigma=1.5))],
+        dynamics=pmbip.Dynamics(bounce=0.4),
+        preparation=Preparation(detect_stalls=True),
+    )
+    X, _ = pmbip.simulate(1, 20_000, model=model, random_state=0)
+    log_density = model.log_density(np.diff(X["log_odds"].iloc[0]), 1, {}, 1)
+    squares = -2 * (log_density + np.log(1.5 * np.sqrt(2 * np.pi)))
+    assert squares.mean() == pytest.approx(1, abs=4 * np.sqrt(2 / 20_000))
 
 
 def test_bounces_mislead_without_stall_detection():

@@ -48,13 +48,13 @@ void validate(std::span<const History> histories);
 double price_to_log_odds(double price);
 double sigmoid(double log_odds);
 
-/// One period as the model's parts see it. Everything but `move` is known before the move.
+/// One period as the model's parts see it. All but `move` is known before it, save at a stray print.
 template <class T>
 struct Covariates {
   T move;            ///< In log-odds.
   T volume;          ///< Raw or relative, as the Preparation says; 1 where unknown.
   T log_volume;      ///< log(1 + volume)
-  T previous_move;   ///< 0 in the first period.
+  T previous_move;   ///< 0 in the first period. With detect_stalls, preparation.cpp adjusts it around jumps.
   T log_volatility;  ///< log(h / initial_volatility), h the running mean of earlier |moves|.
   T log_level;       ///< log(4 p (1 - p)) at the previous price.
   T stall;           ///< 1 while the price bounces within a band, 0 while it travels as a random walk does.
@@ -67,7 +67,7 @@ struct Preparation {
   bool relative_volume = false;  ///< Divide volume by the mean of the positive volumes so far.
   double initial_volatility = 0.2;
   double volatility_memory = 0.8;  ///< h <- memory * h + (1 - memory) * |move|
-  bool detect_stalls = false;      ///< Without it, Covariates::stall is always 0.
+  bool detect_stalls = false;      ///< Find stalls and stray prints. Without it, Covariates::stall is always 0.
 
   /// The choice for real venues.
   static Preparation real_bars() { return {.skip_flat = true, .relative_volume = true, .detect_stalls = true}; }

@@ -14,9 +14,22 @@ constexpr double kVolatilityRange = 1e3;
 constexpr double kLeastLevel = 4e-3;  // 4 p (1 - p) at a price of .001
 constexpr double kStallMemory = 16;   // periods
 constexpr double kJump = 1;           // in log-odds: wider than a spread, even that from .01 to .02
+constexpr double kLeap = 3;           // as from .05 to .5. Far beyond it, a move's size is mostly the clip at 0 or 1
 
 /// Runs from 0 at `start` to 1 at `end`.
 double ramp(double value, double start, double end) { return std::clamp((value - start) / (end - start), 0.0, 1.0); }
+
+/// What is left of a move once it has undone the jump before it. The return from a stray print leaves nothing.
+double net_of_return(double move, double previous) {
+  if (move * previous >= 0) return move;
+  const double undone = std::min(std::abs(move), std::abs(previous)) * ramp(std::abs(previous), kJump, 2 * kJump);
+  return move - std::copysign(undone, move);
+}
+
+/// The part of a move that may yet bounce back: all of it up to kLeap, falling to none at twice that.
+double in_doubt(double move) {
+  return std::copysign(std::clamp(2 * kLeap - std::abs(move), 0.0, std::abs(move)), move);
+}
 
 }  // namespace
 
@@ -39,7 +52,7 @@ Period Preparer::upcoming(std::optional<double> volume) const {
   return {.move = 0,
           .volume = scaled,
           .log_volume = std::log(1 + scaled),
-          .previous_move = previous_move_,
+          .previous_move = preparation_.detect_stalls ? in_doubt(previous_move_) : previous_move_,
           .log_volatility = std::log(std::clamp(volatility, 1 / kVolatilityRange, kVolatilityRange)),
           .log_level = std::log(std::max(4 * odds / ((1 + odds) * (1 + odds)), kLeastLevel)),
           .stall = stall()};
@@ -62,10 +75,16 @@ std::optional<Period> Preparer::push(double log_odds, std::optional<double> volu
   const bool holds = std::abs(previous_move_) > kJump && volume.value_or(0) > 0;
   if (!preparation_.skip_flat || log_odds != log_odds_ || holds) {
     period = upcoming(volume);
-    period->move = previous_move_ = log_odds - log_odds_;
+    period->move = log_odds - log_odds_;
+    previous_move_ = preparation_.detect_stalls ? net_of_return(period->move, previous_move_) : period->move;
     volatility_ += (1 - preparation_.volatility_memory) * (std::abs(period->move) - volatility_);
     log_odds_ = log_odds;
     if (preparation_.detect_stalls) {
+      // The parts see move + rho * previous_move, so a share of each move counts only in the next period. What is not
+      // in doubt joins this period's previous_move instead, and counts at once. Either way it counts exactly once.
+      period->previous_move += period->move - in_doubt(previous_move_);
+      // A tilt would multiply whatever the clip made of a print at 0 or 1.
+      period->stall = std::max(period->stall, ramp(std::abs(period->move), 2 * kLeap, 3 * kLeap));
       periods_ += 1;
       lead_ += period->move - lead_ / kStallMemory;
       lead_square_ += (lead_ * lead_ - lead_square_) / kStallMemory;

@@ -12,6 +12,24 @@ namespace pmbip {
 
 using namespace detail;
 
+namespace {
+
+/// The move whose period has the innovation `drawn` + rho * upcoming().previous_move. That is `drawn` itself, except
+/// where the preparation counts a return or a leap at once. Each step leaves at most |rho| / (1 + rho) of the error.
+double move_for(double drawn, const Preparer& preparer, double volume, double rho) {
+  const double expected = preparer.upcoming(volume).previous_move;
+  double move = drawn;
+  for (int step = 0; step < 100 && rho > -0.5; ++step) {
+    const auto period = Preparer(preparer).push(preparer.log_odds() + move, volume);
+    const double excess = period ? move + rho * (period->previous_move - expected) - drawn : 0;
+    if (std::abs(excess) < 1e-12) break;
+    move -= excess / (1 + rho);
+  }
+  return move;
+}
+
+}  // namespace
+
 std::vector<double> simulate(const Model& model, const Design& design, std::uint64_t seed, const Execution& execution) {
   const std::size_t markets = design.outcome.size();
   const std::size_t rows = model.layout().rows();
@@ -46,7 +64,8 @@ std::vector<double> simulate(const Model& model, const Design& design, std::uint
         continue;
       }
       type_laws_at(model.layout(), theta, preparer.upcoming(volume), laws);
-      const double move = draw_move(model.layout(), theta, laws, design.outcome[market], random);
+      double move = draw_move(model.layout(), theta, laws, design.outcome[market], random);
+      if (model.spec().preparation.detect_stalls) move = move_for(move, preparer, volume, theta[model.layout().bounce]);
       path[t + 1] = std::clamp(path[t] + move, -kMaxLogOdds, kMaxLogOdds);
       preparer.push(path[t + 1], volume);
     }
