@@ -88,7 +88,7 @@ def analyzers():
 
 
 def scaling():
-    for model, longest in ((PAPER, 4), (LatentTypeModel.market(), 5)):
+    for model, longest in ((PAPER, 3), (LatentTypeModel.market(), 5)):
         for periods in (10**power for power in range(1, longest + 1)):
             count = max(1000 // periods, 1)
             X = active_histories(count, periods, seed=42)
@@ -112,15 +112,17 @@ def search():
 def limit():
     found = pmbip.kl_gap(design(2), PAPER_THETA, PAPER)
     print(f"gap {found.gap:.5f}, KL at the truth {found.kl_at_truth:.5f}")
-    for periods in (1000, 5000, 25_000):
-        X, y = pmbip.simulate(16, volume=np.resize(design(2), periods), random_state=44)
-        table = pmbip.infer(X, PAPER, tol=0.5)
+    for count, periods in ((16, 1000), (16, 5000), (6, 20_000)):
+        X, y = pmbip.simulate(count, volume=np.resize(design(2), periods), random_state=44)
+        table = pmbip.infer(X, PAPER, max_draws=2**16)  # A few nats of error are nothing beside T.
         rates = (2 * y - 1) * table.log_bf / periods
-        print(f"T={periods}: log BF / T = {rates.mean():.5f} +- {rates.sem():.5f}", dict(table.status.value_counts()))
+        print(
+            f"T={periods}: log BF / T = {rates.mean():.5f} +- {rates.sem():.5f}", table.status.value_counts().to_dict()
+        )
 
 
 def report():
-    for count in (1, 1000, 20_000):
+    for count in (1, 1000, 5000):
         X, _ = pmbip.simulate(count, 100, model=LatentTypeModel.market(), random_state=45)
         seconds = best_seconds(lambda X=X: pmbip.render_report(X), 2)
         print(f"{count} markets: {seconds:.2f} s, {len(pmbip.render_report(X).encode()) / 1e3:.0f} kB")

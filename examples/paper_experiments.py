@@ -93,7 +93,7 @@ def information(ax: Axes, gain: pd.DataFrame, known_gain: pd.DataFrame) -> pd.Da
     band(ax, table)
     ax.plot(table["oracle mean"], color=KNOWN, label="Mean, parameters known")
     ax.axhline(np.log(2), color=THEORY, linestyle="--", label="log 2")
-    ax.set(title="4. Information gain", xlabel="Period t", ylabel="Realised gain (nats)")
+    ax.set(title="4. Information gain", xlabel="Period t", ylabel="Realised gain (nats)", ylim=(0, 1))
     return table[table.index.isin([50, 100, 200, 400, 600])]
 
 
