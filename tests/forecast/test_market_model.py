@@ -78,7 +78,7 @@ def test_a_learnt_tilt_does_not_magnify_a_stray_print():
 def test_the_simulator_follows_the_likelihood_through_returns():
     """With one type, the innovations that log_density sees are that type's Gaussian noise."""
     model = LatentTypeModel(
-        [pmbip.TraderType(scale=pmbip.Scale("constant", sigma=1.5))],
+        [pmbip.TraderType(pmbip.Drift("zero"), pmbip.Scale("constant", sigma=1.5))],
         dynamics=pmbip.Dynamics(bounce=0.4),
         preparation=Preparation(detect_stalls=True),
     )
