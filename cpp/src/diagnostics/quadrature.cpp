@@ -166,9 +166,11 @@ Nodes nodes(const Truth& truth, const WeightedPeriods& design, Rule rule) {
 }
 
 double divergence(const Truth& truth, std::span<const Period> periods, std::span<const double> theta, Team& team) {
+  // Few periods leave few errors to cancel, and time for more nodes.
+  const Rule rule{kFineRule.step * (periods.size() < 32 ? 0.5 : 1), kFineRule.tail};
   std::vector<double> values(periods.size());
   team.split(periods.size(), 1.5e4, [&](std::size_t begin, std::size_t end) {
-    Grid grid(truth, kFineRule, theta);
+    Grid grid(truth, rule, theta);
     for (std::size_t t = begin; t < end; ++t) {
       grid.place(periods[t], t);
       const std::vector<double> wrong = truth.model.log_density(grid.periods, theta, 1 - truth.outcome);
