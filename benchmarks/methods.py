@@ -7,7 +7,6 @@ python benchmarks/methods.py tools [--horizon 100] [--markets 100] [--model pape
 """
 
 import argparse
-import os
 import pickle
 import time
 from functools import partial
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import active_histories
+from harness import SHARED, active_histories
 
 import pmbip
 
@@ -49,7 +48,7 @@ def fresh_references(args):
 
 
 def published_references():
-    folder = Path(os.environ.get("PMBIP_SHARED", "../shared")) / "evidence"
+    folder = SHARED / "evidence"
     if not folder.is_dir():
         raise SystemExit(f"skipped: {folder} is missing; set PMBIP_SHARED")
     reference = pd.read_csv(folder / "evidence.csv", index_col="history_id").rename(columns={"se_bf": "log_bf_se"})

@@ -6,12 +6,12 @@ python benchmarks/readers.py [--rows 10000000] [--markets 50000] [--formats parq
 import argparse
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from harness import best_seconds
 
 from pmbip.io import read_histories
 
@@ -51,15 +51,6 @@ def polars_alone(path: Path) -> pl.DataFrame:
     return trades.sort("market_id", "time").group_by("market_id").agg("time", "price", "size")
 
 
-def best_seconds(job: Callable[[], object], repeats: int) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
@@ -76,8 +67,8 @@ def main() -> None:
             path = (args.folder or Path(scratch)) / f"trades-{args.rows}-{args.markets}-{args.by_market}.{form}"
             if not path.exists():
                 WRITERS[form](make_trades(args.rows, args.markets, args.by_market), path)
-            floor = best_seconds(partial(polars_alone, path), args.repeats)
-            ours = best_seconds(partial(read_histories, path, freq=args.freq), args.repeats)
+            floor = best_seconds(partial(polars_alone, path), args.repeats, time.perf_counter)
+            ours = best_seconds(partial(read_histories, path, freq=args.freq), args.repeats, time.perf_counter)
             print(
                 f"{form:8}{args.rows:,} trades, {args.markets:,} markets: polars {floor:.3f} s, "
                 f"read_histories {ours:.3f} s, ratio {ours / floor:.2f}"

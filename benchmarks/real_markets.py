@@ -3,27 +3,23 @@
 scores [--horizon 0.5]    log loss on the real sets, over the last price's
 simulations               log loss on the paper's simulations, over the oracle's
 calibrated                expected log loss where the price is right, over the price's
-speed [--jax-python PATH] fit and predict_proba on one core, beside blackjax
+speed                     fit and predict_proba on one core, beside blackjax
 """
 
 import argparse
-import json
-import os
-import subprocess
 import sys
-import time
 import warnings
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from harness import SHARED, active_histories, best_seconds, pin_to_one_core, run_peer
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import pmbip
 from pmbip import LatentTypeModel, MarketOutcomeEstimator
 
-SHARED = Path(os.environ.get("PMBIP_SHARED", "../shared"))
 CLIP = 0.005
 NESTED_STRIKES = "kalshi_jobs_reports"  # Several contracts of one event can win there.
 MODELS = {"default": None, "paper": LatentTypeModel.paper()}
@@ -119,34 +115,15 @@ def calibrated(_arguments):
         print(f"{count} events: median {median:.3f}, mean {np.mean(ratios):.3f}, 95th percentile {worst:.3f}")
 
 
-def cpu_seconds(call, *arguments):
-    start = time.process_time()
-    call(*arguments)
-    return time.process_time() - start
-
-
-def blackjax_seconds(python):
-    """CPU time for one history of 100 periods, at the peer's best setting."""
-    command = [python, SHARED / "peers" / "peer_blackjax.py", SHARED / "evidence" / "histories.csv"]
-    command += ["--ids=T100_y1_a,T100_y0_a", "--seeds=3", "--move=hmc", "--n=1000", "--moves=2", "--ess=0.7"]
-    flags = {
-        "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512",
-        "JAX_PLATFORMS": "cpu",
-    }
-    output = subprocess.run(command, env=os.environ | flags, capture_output=True, text=True, check=True).stdout
-    return np.median([json.loads(line)["cpu_s"] for line in output.splitlines()])
-
-
-def speed(arguments):
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    peer = blackjax_seconds(arguments.jax_python) if arguments.jax_python else np.nan
+def speed(_arguments):
+    pin_to_one_core()
+    peer = run_peer("blackjax", active_histories(2, 100, seed=0), seeds=(1, 2, 3))["cpu"].median()
     print(f"blackjax: {peer:.3f} s a history")
     for label, theta in (("one parameter vector", None), ("parameters drawn for each market", "prior")):
         X, y = pmbip.simulate(1500, horizon=100, theta=theta, random_state=0)
         for name, model in MODELS.items():
             estimator = MarketOutcomeEstimator(model, n_jobs=1).fit(X[:1000], y[:1000])
-            seconds = cpu_seconds(estimator.predict_proba, X[1000:]) / 500
+            seconds = best_seconds(partial(estimator.predict_proba, X[1000:]), 1) / 500
             first, second = (pmbip.infer(X[1000:], estimator.model_, random_state=seed)["log_bf"] for seed in (1, 2))
             print(
                 f"{name}, {label}: {1e6 * seconds:.0f} us a history, 1/{peer / seconds:.0f} of blackjax; "
@@ -154,7 +131,8 @@ def speed(arguments):
             )
     for count in (300, 3000, 30_000):
         X, y = pmbip.simulate(count, horizon=100, random_state=1)
-        print(f"fit on {count} markets: {cpu_seconds(MarketOutcomeEstimator(n_jobs=1).fit, X, y):.2f} s")
+        seconds = best_seconds(partial(MarketOutcomeEstimator(n_jobs=1).fit, X, y), 1)
+        print(f"fit on {count} markets: {seconds:.2f} s")
 
 
 if __name__ == "__main__":
@@ -162,9 +140,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--horizon", type=float, default=1.0, help="the share of each history to keep")
-    parser.add_argument("--jax-python", help="a Python that has blackjax")
     parsed = parser.parse_args()
-    if (parsed.job == "scores" or parsed.jax_python) and not SHARED.is_dir():
+    if parsed.job == "scores" and not SHARED.is_dir():
         print(f"skipped: there is no {SHARED}; set PMBIP_SHARED")
         sys.exit()
     jobs[parsed.job](parsed)
