@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._histories import Histories, OutcomePrior, as_frame, pack
 from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, make_options
-from ._labels import events_of, one_for_each
-from ._model import to_outcomes
+from ._labels import events_of, one_for_each, to_outcomes
 from ._run import RandomState, running
 from ._source import ModelSource, resolve_source
 

@@ -10,9 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import Floats, sigmoid
 from ._histories import Histories, OutcomePrior, pack
 from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
-from ._model import Floats, LatentTypeModel, to_outcomes
+from ._labels import to_outcomes
+from ._model import LatentTypeModel
 from ._run import RandomState, running, to_seed
 from ._source import ModelSource, resolve_source
 
@@ -42,16 +44,14 @@ class PosteriorDraws:
     ) -> None:
         self.model = model
         self.evidence = evidence
-        self._probabilities = np.exp(-np.logaddexp(0, np.outer(log_odds, [1, -1])))
+        self._probabilities = sigmoid(np.outer(log_odds, [-1, 1]))
         self._samples = samples
-        names, free = model._core.parameter_names, model.free_parameters
-        shares = len(model.types)
-        self._columns = [i for i, name in enumerate(names) if ("omega" if i < shares else name) in free]
-        self._names = [names[i] for i in self._columns]
+        self._columns = model._theta.free_columns
+        self._names = [model._theta.names[i] for i in self._columns]
 
     def theta(self, market: Hashable = None, outcome: int | None = None) -> dict[str, Floats]:
         """One market's draws by name, as `LatentTypeModel.log_likelihood` and `simulate` take them."""
-        return self.model._unpack_theta(self._draws(self._row(market), outcome)[0])
+        return self.model._theta.unpack(self._draws(self._row(market), outcome)[0])
 
     def weights(self, market: Hashable = None, outcome: int | None = None) -> Floats:
         """The weights of the draws that `theta` gives. They sum to 1."""
@@ -99,7 +99,7 @@ class PosteriorDraws:
         cumulative = np.cumsum(weights)
         marks = (generator.permutation(n_draws) + generator.random()) / n_draws
         picks = np.searchsorted(cumulative[:-1], marks * cumulative[-1], side="right")
-        return {**self.model._unpack_theta(vectors[picks]), "outcome": outcomes[picks]}
+        return {**self.model._theta.unpack(vectors[picks]), "outcome": outcomes[picks]}
 
     def to_arviz(
         self,

@@ -14,11 +14,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _learnt
+from ._arrays import Floats
 from ._atomic import atomic_write
-from ._histories import Histories, OnError, OutcomePrior, as_frame, pack
+from ._histories import Histories, OnError, OutcomePrior, as_frame, pack, price_lists
 from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
 from ._labels import check_aligned, encode_outcomes, events_of, one_for_each
-from ._model import Floats, LatentTypeModel, resolve_model
+from ._model import LatentTypeModel, resolve_model
 from ._run import RandomState, running
 
 # In the order of the core's enumerations.
@@ -36,6 +37,16 @@ def _plain(label: Any) -> Any:
     if not isinstance(label, np.generic):
         raise TypeError(f"a saved model holds class labels that are text, numbers or booleans, not {label!r}")
     return label.item()
+
+
+def _doubt_the_label(frame: pd.DataFrame, outcomes: NDArray[np.bool_], classes: NDArray[Any]) -> None:
+    """Words sort by accident: of "Won" and "lost", YES would be "lost"."""
+    prices = price_lists(frame)
+    last = prices.values[prices.stops - 1]
+    no, yes = classes.tolist()
+    if isinstance(yes, str) and last[outcomes].mean() < last[~outcomes].mean():
+        message = f"{yes!r} is taken for YES, yet {no!r} has the higher prices; say which is YES with pos_label"
+        warnings.warn(message, stacklevel=3)
 
 
 class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -122,6 +133,8 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         frame = as_frame(X)
         packed = pack(frame, self.outcome_prior)
         outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
+        if self.pos_label is None:
+            _doubt_the_label(frame, outcomes, classes)
         weights: ArrayLike = (
             [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
         )

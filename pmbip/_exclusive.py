@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._arrays import market_at
 from ._labels import event_codes, one_for_each
 
 
@@ -39,12 +40,12 @@ def normalize_exclusive(probability: ArrayLike, event: ArrayLike | None = None) 
     values = frame["probability"].to_numpy(float, copy=True, na_value=np.nan)
     labels = np.zeros(len(frame)) if event is None else one_for_each(frame, event, "event")
     if (bad := ~((values >= 0) & (values <= 1))).any():
-        raise ValueError(f"market {str(frame.index[bad][0])!r}: a probability must lie in [0, 1], not {values[bad][0]}")
+        raise ValueError(f"{market_at(frame.index, bad)}: a probability must lie in [0, 1], not {values[bad][0]}")
     grouped = ~pd.isna(labels)
     codes = event_codes(labels[grouped])
     if (alone := np.bincount(codes)[codes] == 1).any():
         raise ValueError(
-            f"market {str(frame.index[grouped][alone][0])!r} is the only contract of its event, which would make it "
+            f"{market_at(frame.index[grouped], alone)} is the only contract of its event, which would make it "
             "certain; pass the event's other outcomes too, or give this contract no event"
         )
     values[grouped] = _core.normalize_exclusive(values[grouped], codes)

@@ -1,32 +1,21 @@
 """From every accepted form of `X` to the packed arrays that the core reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import Floats, Integers, Ragged, list_column, market_at, ragged, sigmoid
 
-# A pandas or polars frame with list columns, a sequence of (T + 1, 2) arrays or frames, or a 3-D array.
+# A pandas or polars frame or a dict with list columns, a sequence of (T + 1, 2) arrays or frames, or a 3-D array.
 Histories: TypeAlias = Any
 OutcomePrior: TypeAlias = float | str
 OnError: TypeAlias = Literal["raise", "status"]
-
-_LISTS = pa.large_list(pa.float64())
-
-
-class Ragged(NamedTuple):
-    """Market i has ``values[starts[i]:stops[i]]``."""
-
-    values: NDArray[np.float64]
-    starts: NDArray[np.int64]
-    stops: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -36,7 +25,7 @@ class Packed:
     core: _core.Histories
     index: "pd.Index[Any]"
     #: The bars of each market.
-    lengths: NDArray[np.int64]
+    lengths: Integers
     #: What is wrong, by row position. Empty unless ``on_error="status"``.
     faults: dict[int, str]
 
@@ -44,21 +33,17 @@ class Packed:
         return len(self.index)
 
 
-def list_column(values: NDArray[Any], lengths: NDArray[np.int64]) -> Any:
-    """A frame's column that holds `values` cut into lists of these lengths, without a copy."""
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    return pd.arrays.ArrowExtensionArray(pa.LargeListArray.from_arrays(offsets, values))
-
-
 def as_frame(X: Histories) -> pd.DataFrame:
     """Any accepted form of histories as a pandas frame with list columns. A pandas frame comes back as it is."""
     if isinstance(X, pd.DataFrame):
         frame = X
+    elif isinstance(X, Mapping):
+        frame = pd.DataFrame({name: list(column) for name, column in X.items()})
+    elif isinstance(X, pd.Series) and {"price", "log_odds"} & set(X.index):
+        raise ValueError("X is one row of a frame; keep it a frame, as with X.iloc[[0]] or X.loc[[market]]")
     elif isinstance(X, pa.Table) or hasattr(X, "to_arrow"):
         table = X if isinstance(X, pa.Table) else X.to_arrow()
-        frame = table.to_pandas(
-            types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None
-        )
+        frame = table.to_pandas(types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None)
     elif isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] == 2:
         lengths = np.full(len(X), X.shape[1])
         columns = {name: X[..., i].astype(float).ravel() for i, name in enumerate(("price", "volume"))}
@@ -74,61 +59,31 @@ def as_frame(X: Histories) -> pd.DataFrame:
             f"not {type(X).__name__}; pmbip.read_histories reads files"
         )
     if "price" not in frame and "log_odds" not in frame:
-        raise ValueError(
-            f"X needs a list column 'price' or 'log_odds', but has the columns {list(frame.columns)}"
-        )
+        raise ValueError(f"X needs a list column 'price' or 'log_odds', but has the columns {list(frame.columns)}")
     return frame
 
 
 def _split_history(history: Any, position: int) -> dict[str, Any]:
     if {"price", "log_odds"} & set(getattr(history, "columns", ())):
-        return {
-            name: np.asarray(history[name])
-            for name in ("price", "log_odds", "volume")
-            if name in history.columns
-        }
+        return {name: np.asarray(history[name]) for name in ("price", "log_odds", "volume") if name in history.columns}
     values = np.asarray(history)
     if values.ndim != 2 or values.shape[1] != 2:
         raise ValueError(
             f"market {position}: a history must have shape (T + 1, 2), for price and volume, not {values.shape}; "
-            "pass a single history as [history]"
+            "pass a single history as [history], and prices alone as {'price': [prices]}"
         )
     return {"price": values[:, 0], "volume": values[:, 1]}
 
 
-def ragged(column: "pd.Series[Any]") -> Ragged:
-    """A list column's numbers. A missing list is empty, and a missing number is NaN."""
-    try:
-        lists = pa.array(
-            column if isinstance(column.dtype, pd.ArrowDtype) else column.to_numpy(object), from_pandas=True
-        )
-        lists = (lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists).cast(
-            _LISTS, safe=False
-        )
-    except (pa.ArrowException, TypeError):
-        # Cells of mixed types, or faulty ones: go cell by cell, to name the market.
-        lists = pa.array([_cell(cell, column.name, label) for label, cell in column.items()], _LISTS)
-    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    stops = np.cumsum(lengths)
-    return Ragged(lists.flatten().to_numpy(zero_copy_only=False), stops - lengths, stops)
+def price_lists(frame: pd.DataFrame) -> Ragged:
+    """Each market's prices, from its log-odds where X has those."""
+    if "log_odds" not in frame:
+        return ragged(frame["price"])
+    levels = ragged(frame["log_odds"])
+    return levels._replace(values=sigmoid(levels.values))
 
 
-def _cell(cell: Any, name: Any, label: Any) -> NDArray[np.float64] | None:
-    if cell is None or cell is pd.NA:
-        return None
-    try:
-        values = np.asarray(cell, float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"market {label!r}: {name} must be a list of numbers: {error}") from None
-    if values.ndim != 1:
-        raise ValueError(
-            f"market {label!r}: {name} must be a list of numbers, not {cell!r}. X has one row for each market; "
-            "pmbip.read_histories turns a long table into that"
-        )
-    return values
-
-
-def _priors(frame: pd.DataFrame, outcome_prior: OutcomePrior) -> NDArray[np.float64] | None:
+def _priors(frame: pd.DataFrame, outcome_prior: OutcomePrior) -> Floats | None:
     if isinstance(outcome_prior, str) and outcome_prior == "first_price":
         return None
     if isinstance(outcome_prior, str) and outcome_prior in frame:
@@ -154,5 +109,5 @@ def pack(X: Histories, outcome_prior: OutcomePrior = "first_price", on_error: On
     if faults and on_error == "raise":
         position, fault = next(iter(faults.items()))
         others = f" ({len(faults) - 1} more markets have faults)" if len(faults) > 1 else ""
-        raise ValueError(f"market {frame.index[[position]].tolist()[0]!r}: {fault}{others}")
+        raise ValueError(f"{market_at(frame.index, [position])}: {fault}{others}")
     return Packed(core, frame.index, levels.stops - levels.starts, faults)

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ._arrays import Integers, market_at
+
 
 def _carries_ids(index: "pd.Index[Any]") -> bool:
     return index.name is not None or not index.equals(pd.RangeIndex(len(index)))
@@ -46,7 +48,7 @@ def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArra
         raise ValueError("fitting requires y to be passed, but the target y is None; pmbip.infer needs no outcomes")
     labels = one_for_each(frame, y, "y")
     if (missing := pd.isna(labels)).any():
-        raise ValueError(f"market {str(frame.index[missing][0])!r} has no outcome; leave out void and open markets")
+        raise ValueError(f"{market_at(frame.index, missing)} has no outcome; leave out void and open markets")
     classes = np.unique(labels)
     if len(classes) != 2:
         found = f"{len(classes)} class{'' if len(classes) == 1 else 'es'}: {classes[:5].tolist()}"
@@ -57,7 +59,17 @@ def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArra
     return labels == classes[yes], classes, yes
 
 
-def event_codes(labels: ArrayLike) -> NDArray[np.int64]:
+def to_outcomes(outcome: ArrayLike, count: int) -> NDArray[np.int32]:
+    """One outcome for each of `count` markets, from one for all or one for each."""
+    values = np.asarray(outcome)
+    if values.shape not in {(), (count,)}:
+        raise ValueError(f"outcome must be one value or {count} values, but has shape {values.shape}")
+    if not (known := np.isin(values, (0, 1))).all():
+        raise ValueError(f"outcome must be 0 or 1, not {values[~known].tolist()[0]!r}")
+    return np.broadcast_to(values.astype(np.int32), count)
+
+
+def event_codes(labels: ArrayLike) -> Integers:
     """A number from 0 for each event. A contract without a label is an event of its own."""
     codes, known = pd.factorize(np.asarray(labels), sort=True)
     alone = codes < 0
@@ -65,10 +77,10 @@ def event_codes(labels: ArrayLike) -> NDArray[np.int64]:
     return codes.astype(np.int64)
 
 
-def events_of(frame: pd.DataFrame, column: str | None) -> NDArray[np.int64]:
-    """The event codes in this column of X. Only the default, ``event_id``, may be absent."""
+def events_of(frame: pd.DataFrame, column: str | None, optional: str | None = "event_id") -> Integers:
+    """The event codes in this column of X. If it is the `optional` one and is absent, each market is an event."""
     if column in frame:
         return event_codes(frame[column])
-    if column not in {None, "event_id"}:
+    if column not in {None, optional}:
         raise ValueError(f"X has no column {column!r} of events; it has {list(frame.columns)}")
     return np.arange(len(frame))

@@ -5,7 +5,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._model import Floats, LatentTypeModel
+from ._arrays import Floats
+from ._model import LatentTypeModel
 
 _Z95 = 1.959964
 _DRAWS = 4096
@@ -47,9 +48,7 @@ def parameter_table(forecaster: _core.Forecaster) -> pd.DataFrame:
     table["se"] = centre.std(axis=0)
     table[["lower", "upper"]] = np.quantile(centre, [0.025, 0.975], axis=0).T
     table[["market_lower", "market_upper"]] = np.quantile(markets, [0.025, 0.975], axis=0).T
-    shares = np.arange(len(table)) < len(model.types)
-    free = model.free_parameters
-    return table[table.index.isin(free) | (shares & ("omega" in free))]
+    return table.iloc[model._theta.free_columns]
 
 
 def type_table(forecaster: _core.Forecaster) -> pd.DataFrame:

@@ -2,22 +2,23 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import asdict
-from functools import cache
-from typing import Any, Literal, Self, TypeAlias
+from functools import cache, cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _core
+from ._arrays import Floats
 from ._core import Model
 from ._histories import Histories, pack
+from ._labels import to_outcomes
 from ._parts import Dynamics, Gate, Preparation, TraderType
-from ._priors import Dirichlet, Fixed, Prior, decode_omega, decode_parameter, encode_omega, encode_parameter
+from ._priors import decode_omega, decode_parameter, encode_omega, encode_parameter
 from ._run import RandomState, running, to_seed
-
-Floats: TypeAlias = NDArray[np.float64]
-Theta: TypeAlias = Mapping[str, ArrayLike]
+from ._theta import Priors, Theta, ThetaLayout
 
 
 def _definitions(node: Any) -> Iterator[dict[str, Any]]:
@@ -27,16 +28,6 @@ def _definitions(node: Any) -> Iterator[dict[str, Any]]:
     elif isinstance(node, dict | list):
         for child in node.values() if isinstance(node, dict) else node:
             yield from _definitions(child)
-
-
-def to_outcomes(outcome: ArrayLike, count: int) -> NDArray[np.int32]:
-    """One outcome for each of `count` markets, from one for all or one for each."""
-    values = np.asarray(outcome)
-    if values.shape not in {(), (count,)}:
-        raise ValueError(f"outcome must be one value or {count} values, but has shape {values.shape}")
-    if not (known := np.isin(values, (0, 1))).all():
-        raise ValueError(f"outcome must be 0 or 1, not {values[~known].tolist()[0]!r}")
-    return np.broadcast_to(values.astype(np.int32), count)
 
 
 class LatentTypeModel:
@@ -80,12 +71,12 @@ class LatentTypeModel:
 
         Overrides are those of `replace`: ``paper(mu1=Uniform(0, 0.5), sigma1=0.2)``.
         """
-        return cls._wrap(_preset("paper")).replace(**overrides)
+        return cls._preset("paper").replace(**overrides)
 
     @classmethod
     def market(cls, **overrides: Any) -> Self:
         """The default model, for real venues. Overrides are those of `replace`."""
-        return cls._wrap(_preset("market")).replace(**overrides)
+        return cls._preset("market").replace(**overrides)
 
     def replace(self, *, preparation: Preparation | None = None, **parameters: Any) -> Self:
         """A copy with other numbers or priors for the named parameters, or with another preparation."""
@@ -99,7 +90,7 @@ class LatentTypeModel:
         if "omega" in parameters:
             description["gate"]["omega"] = encode_omega(parameters.pop("omega"))
         definitions = {entry["name"]: entry for entry in _definitions(description)}
-        self._check_names(parameters)
+        self._theta.check_names(parameters)
         for name, value in parameters.items():
             definitions[name].clear()
             definitions[name].update(encode_parameter(name, value), name=name)
@@ -122,22 +113,27 @@ class LatentTypeModel:
         return Preparation(**self._description()["preparation"])
 
     @property
-    def priors(self) -> dict[str, Prior | Dirichlet | tuple[float, ...]]:
+    def priors(self) -> Priors:
         """Every parameter's stated prior or fixed value, by name."""
+        return deepcopy(self._theta.priors)
+
+    @cached_property
+    def _theta(self) -> ThetaLayout:
         description = self._description()
         found: dict[str, Any] = {entry["name"]: decode_parameter(entry) for entry in _definitions(description)}
-        names = self._core.parameter_names[len(description["types"]) :]
-        return {"omega": decode_omega(description["gate"]["omega"]), **{name: found[name] for name in names}}
+        names = self._core.parameter_names
+        rest = {name: found[name] for name in names[len(description["types"]) :]}
+        return ThetaLayout(names, {"omega": decode_omega(description["gate"]["omega"]), **rest})
 
     @property
     def free_parameters(self) -> list[str]:
         """The names of the parameters that have a prior."""
-        return [name for name, prior in self.priors.items() if not isinstance(prior, Fixed | tuple)]
+        return list(self._theta.free)
 
     def sample_prior(self, n_draws: int, random_state: RandomState = None) -> dict[str, Floats]:
         """Draws of the free parameters, as a ``theta``; from the learnt population, if the model has one."""
         points = np.random.default_rng(to_seed(random_state)).standard_normal((n_draws, self._core.dimension))
-        return self._unpack_theta(self._core.parameters_at(points, n_draws).reshape(n_draws, -1))
+        return self._theta.unpack(self._core.parameters_at(points, n_draws).reshape(n_draws, -1))
 
     def log_density(self, dx: ArrayLike, volume: ArrayLike, theta: Theta, outcome: int) -> Floats:
         """Equation (3) for each period, in double precision.
@@ -155,7 +151,7 @@ class LatentTypeModel:
         ndarray of shape (T,), or (T, n_draws) for arrays of draws
         """
         moves, volumes = np.broadcast_arrays(np.asarray(dx, float), np.asarray(volume, float))
-        thetas, shape = self._pack_theta(theta)
+        thetas, shape = self._theta.pack(theta)
         values = self._core.log_density(moves, volumes, thetas, int(to_outcomes(outcome, 1)[0]))
         return values.reshape(len(thetas), moves.size).T.reshape(moves.shape + shape)
 
@@ -176,38 +172,16 @@ class LatentTypeModel:
         if precision not in {"double", "single"}:
             raise ValueError(f"precision must be 'double' or 'single', not {precision!r}")
         packed = pack(X)
-        thetas, shape = self._pack_theta(theta)
+        thetas, shape = self._theta.pack(theta)
         outcomes = to_outcomes(outcome, len(packed))
         with running(n_jobs) as run:
             values = _core.log_likelihood(self._core, packed.core, thetas, outcomes, precision == "single", run)
         return values.reshape(len(packed), *shape)
 
-    def _pack_theta(self, theta: Theta) -> tuple[Floats, tuple[int, ...]]:
-        """The core's parameter vectors, one a row, and the shape of the draws: () or (n_draws,)."""
-        self._check_names(theta)
-        columns: list[Floats] = []
-        for name, prior in self.priors.items():
-            if name not in theta and not isinstance(prior, Fixed | tuple):
-                raise ValueError(f"theta has no value for {name}")
-            value = np.asarray(theta.get(name, getattr(prior, "value", prior)), float)
-            if name == "omega" and value.shape[-1:] != (len(self.types),):
-                raise ValueError(f"omega needs a last axis of {len(self.types)} types, but has shape {value.shape}")
-            columns.extend(value.T if name == "omega" else [value])
-        shapes = {column.shape for column in columns} - {()}
-        if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
-            raise ValueError(f"theta must hold numbers or equally long arrays of draws, not shapes {sorted(shapes)}")
-        return np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(columns)), next(iter(shapes), ())
-
-    def _unpack_theta(self, vectors: Floats) -> dict[str, Floats]:
-        """The free parameters by name, from the core's parameter vectors along the last axis."""
-        omega = vectors[..., : len(self.types)]
-        values = dict(zip(self._core.parameter_names, np.moveaxis(vectors, -1, 0), strict=True))
-        values["omega"] = omega / omega.sum(axis=-1, keepdims=True)
-        return {name: values[name] for name in self.free_parameters}
-
-    def _check_names(self, given: Mapping[str, Any]) -> None:
-        if unknown := sorted(given.keys() - self.priors.keys()):
-            raise ValueError(f"no parameter is called {unknown[0]!r}; the model has {', '.join(self.priors)}")
+    @classmethod
+    @cache
+    def _preset(cls, name: str) -> Self:
+        return cls._wrap(Model.paper() if name == "paper" else Model.market())
 
     @classmethod
     def _wrap(cls, core: Model) -> Self:
@@ -239,26 +213,23 @@ class LatentTypeModel:
 
     def __repr__(self) -> str:
         for name in ("paper", "market"):
-            if self == self._wrap(_preset(name)):
+            if self == self._preset(name):
                 return f"LatentTypeModel.{name}()"
         types = ", ".join(trader.name for trader in self.types)
         return f"<LatentTypeModel of {types}; free: {', '.join(self.free_parameters) or 'nothing'}>"
 
 
-@cache
-def _preset(name: str) -> _core.Model:
-    return _core.Model.paper() if name == "paper" else _core.Model.market()
-
-
 def resolve_model(model: LatentTypeModel | None) -> LatentTypeModel:
     """`model`, or the default one."""
+    if hasattr(model, "fit"):
+        raise TypeError("model must be a LatentTypeModel here; pass a fitted estimator's model_, or call its evidence")
     if model is not None and not isinstance(model, LatentTypeModel):
         raise TypeError(f"model must be a LatentTypeModel, such as LatentTypeModel.paper(), or None, not {model!r}")
     return model or LatentTypeModel.market()
 
 
 def _paper_theta() -> dict[str, Any]:
-    values = LatentTypeModel.paper()._unpack_theta(np.array(_core.paper_theta()))
+    values = LatentTypeModel.paper()._theta.unpack(np.array(_core.paper_theta()))
     return {name: tuple(value.tolist()) if name == "omega" else float(value) for name, value in values.items()}
 
 

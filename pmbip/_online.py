@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._arrays import Floats
 from ._draws import PosteriorDraws
 from ._histories import OutcomePrior, pack
 from ._infer import N_PARTICLES, evidence_table, make_options
-from ._model import Floats, LatentTypeModel
+from ._model import LatentTypeModel
 from ._run import RandomState, to_threads
 from ._source import ModelSource, resolve_source
 

@@ -1,57 +1,17 @@
-"""Tables with a row for each bar: the posterior's path, and which type made each move."""
-
-from typing import Any
+"""The posterior's path, and which type made each move."""
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _core
+from ._arrays import places
+from ._bars import bar_table
 from ._histories import Histories, OutcomePrior, as_frame, pack
 from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, make_options
-from ._labels import check_aligned
-from ._model import to_outcomes
+from ._labels import check_aligned, to_outcomes
 from ._run import RandomState, running
 from ._source import ModelSource, resolve_source
-
-Integers = NDArray[np.int64]
-
-
-def _bar_index(markets: "pd.Index[Any]", rows: Integers, bars: Integers) -> pd.MultiIndex:
-    """The levels of `markets` at these rows, then ``bar``."""
-    outer = markets if isinstance(markets, pd.MultiIndex) else pd.MultiIndex.from_arrays([markets])
-    levels: list[Any] = [*outer.levels, np.arange(bars.max(initial=-1) + 1)]
-    codes: list[Any] = [*(np.asarray(level)[rows] for level in outer.codes), bars]
-    return pd.MultiIndex(levels, codes, names=[*outer.names, "bar"])
-
-
-def _times(frame: pd.DataFrame, lengths: Integers, rows: Integers, bars: Integers) -> Any:
-    """The times of these bars, or None unless X has a list of them for each market."""
-    if "time" not in frame or frame.empty:
-        return None
-    lists = pa.array(frame["time"], from_pandas=True)
-    if not pa.types.is_nested(lists.type):
-        return None
-    counts = pc.list_value_length(lists).fill_null(0).to_numpy()
-    if (wrong := np.flatnonzero((counts != lengths) & (counts > 0))).size:
-        first = wrong[0]
-        raise ValueError(
-            f"market {frame.index[[first]].tolist()[0]!r}: {lengths[first]} prices need as many times, "
-            f"not {counts[first]}"
-        )
-    positions = pa.array((np.cumsum(counts) - counts)[rows] + bars, mask=counts[rows] == 0)
-    return pc.list_flatten(lists).take(positions).to_pandas().array
-
-
-def _bar_table(
-    table: pd.DataFrame, frame: pd.DataFrame, lengths: Integers, rows: Integers, bars: Integers
-) -> pd.DataFrame:
-    table.index = _bar_index(frame.index, rows, bars)
-    if (times := _times(frame, lengths, rows, bars)) is not None:
-        table.insert(0, "time", times, allow_duplicates=True)
-    return table
 
 
 def posterior_path(
@@ -97,8 +57,7 @@ def posterior_path(
             1, "probability", _core.forecast(source.forecaster, points["posterior_log_odds"], points["log_odds"])
         )
     rows = np.repeat(np.arange(len(packed)), packed.lengths)
-    bars = np.arange(len(rows)) - (np.cumsum(packed.lengths) - packed.lengths)[rows]
-    return _bar_table(table, frame, packed.lengths, rows, bars)
+    return bar_table(table, frame, packed.lengths, rows, places(packed.lengths))
 
 
 def type_probabilities(
@@ -147,4 +106,4 @@ def type_probabilities(
     names = [trader.name for trader in source.model.types]
     rows = np.repeat(np.arange(len(packed)), records["n_periods"].astype(np.int64))
     table = pd.DataFrame(values.reshape(-1, len(names)), columns=names)
-    return _bar_table(table, frame, packed.lengths, rows, bars)
+    return bar_table(table, frame, packed.lengths, rows, bars)

@@ -6,12 +6,14 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _core
-from ._histories import list_column
-from ._model import PAPER_THETA, Floats, LatentTypeModel, Theta, resolve_model, to_outcomes
+from ._arrays import Floats, Integers, list_column, sigmoid
+from ._labels import to_outcomes
+from ._model import PAPER_THETA, LatentTypeModel, resolve_model
 from ._run import RandomState, running, to_seed
+from ._theta import Theta
 
 # 24 GB of columns. Larger studies go in batches.
 _MAX_BARS = 10**9
@@ -19,7 +21,7 @@ _MAX_BARS = 10**9
 
 def _volumes(
     volume: ArrayLike | Callable[[np.random.Generator, int], ArrayLike] | None,
-    horizons: NDArray[np.int64],
+    horizons: Integers,
     generator: np.random.Generator,
 ) -> Floats:
     total = int(horizons.sum())
@@ -31,9 +33,7 @@ def _volumes(
     try:
         design = np.broadcast_to(np.asarray(volume, float), shape)
     except ValueError:
-        raise ValueError(
-            f"volume must fit (n_markets, horizon) = {shape}, but has shape {np.shape(volume)}"
-        ) from None
+        raise ValueError(f"volume must fit (n_markets, horizon) = {shape}, but has shape {np.shape(volume)}") from None
     return np.asarray(design[np.arange(shape[1]) < horizons[:, None]])
 
 
@@ -82,9 +82,7 @@ def simulate(
     if periods.dtype.kind not in "iu" or periods.min() < 0 or periods.max() > _core.MAX_PERIODS:
         raise ValueError(f"horizon must be an integer in [0, {_core.MAX_PERIODS:,}], not {horizon!r}")
     if n_markets * (periods.mean() + 1) > _MAX_BARS:
-        raise ValueError(
-            f"{n_markets:,} markets of that horizon pass the limit of {_MAX_BARS:,} bars; use batches"
-        )
+        raise ValueError(f"{n_markets:,} markets of that horizon pass the limit of {_MAX_BARS:,} bars; use batches")
     horizons = np.broadcast_to(periods.astype(np.int64), n_markets)
     first = np.broadcast_to(np.asarray(first_price, float), n_markets)
     if not ((first > 0) & (first < 1)).all():
@@ -98,25 +96,17 @@ def simulate(
         raise ValueError(f"theta must be a mapping, 'prior' or None, not {theta!r}")
     given = {} if theta is None or isinstance(theta, str) else dict(theta)
     missing = [name for name in model.free_parameters if name not in given]
-    from_paper = theta != "prior" and model.priors.keys() == LatentTypeModel.paper().priors.keys()
+    from_paper = theta != "prior" and model._theta.names == LatentTypeModel.paper()._theta.names
     defaults = (
-        PAPER_THETA
-        if from_paper and PAPER_THETA.keys() >= set(missing)
-        else model.sample_prior(n_markets, generator)
+        PAPER_THETA if from_paper and PAPER_THETA.keys() >= set(missing) else model.sample_prior(n_markets, generator)
     )
-    thetas, _ = model._pack_theta(given | {name: defaults[name] for name in missing})
+    thetas, _ = model._theta.pack(given | {name: defaults[name] for name in missing})
 
     offsets = np.concatenate([[0], np.cumsum(horizons)])
     with running(n_jobs) as run:
         start = np.log(first / (1 - first))
-        log_odds = _core.simulate(
-            model._core, volumes, offsets, outcomes, start, thetas, to_seed(generator), run
-        )
-    with np.errstate(over="ignore"):
-        price = 1 / (1 + np.exp(-log_odds))
-    columns = {"price": price, "log_odds": log_odds, "volume": np.insert(volumes, offsets[:-1], 0)}
+        log_odds = _core.simulate(model._core, volumes, offsets, outcomes, start, thetas, to_seed(generator), run)
+    columns = {"price": sigmoid(log_odds), "log_odds": log_odds, "volume": np.insert(volumes, offsets[:-1], 0)}
     index = pd.RangeIndex(n_markets, name="market_id")
-    X = pd.DataFrame(
-        {name: list_column(values, horizons + 1) for name, values in columns.items()}, index=index
-    )
+    X = pd.DataFrame({name: list_column(values, horizons + 1) for name, values in columns.items()}, index=index)
     return X, pd.Series(outcomes.astype(np.int64), index=index, name="outcome")

@@ -1,5 +1,6 @@
 """Independent answers to test against: a plain scipy transcription of the paper, closed forms and reference runs."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy import special, stats
 from pmbip import Drift, LatentTypeModel, Scale, TraderType, Uniform
 
 DATA = Path(__file__).parent / "data"
+#: Outside data that is not distributed with pmbip. The tests that need it skip without it.
+SHARED = Path(os.environ.get("PMBIP_SHARED", "../shared")).resolve()
 
 
 def naive_log_density(model, dx, v, theta, y):

@@ -103,3 +103,10 @@ def test_other_things_than_histories_are_refused(X, error, message):
 
 def test_no_markets_give_an_empty_table():
     assert infer([]).shape == (0, 10)
+
+
+def test_a_dict_of_columns_is_a_frame_and_one_row_is_not():
+    X = {"price": [[0.5, 0.6, 0.7], [0.2, 0.1]]}
+    pd.testing.assert_frame_equal(pmbip.infer(X), pmbip.infer(pd.DataFrame(X)))
+    with pytest.raises(ValueError, match=r"X.iloc\[\[0\]\]"):
+        pmbip.infer(pd.DataFrame(X).iloc[0])

@@ -116,7 +116,7 @@ def test_log_likelihood_sums_densities_and_adds_an_axis_for_draws():
 def test_scalar_priors_have_their_quantiles(prior, law):
     model = LatentTypeModel([TraderType(Drift("zero"), Scale("constant", sigma=prior))])
     z = np.linspace(-5, 5, 101)
-    theta = model._unpack_theta(model._core.parameters_at(z, len(z)).reshape(len(z), -1))
+    theta = model._theta.unpack(model._core.parameters_at(z, len(z)).reshape(len(z), -1))
     np.testing.assert_allclose(theta["sigma1"], law.ppf(stats.norm.cdf(z)), rtol=2e-5)
 
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .horizons import Integers
+from .._arrays import Integers
 
 Fold: TypeAlias = tuple[Integers, Integers]
 

@@ -7,13 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from .._histories import list_column, pack
+from .._arrays import Integers, as_lists, list_column, list_lengths, market_at, places
+from .._histories import pack
 
 Horizon: TypeAlias = float | str | timedelta
-Integers: TypeAlias = NDArray[np.int64]
 
 
 class Cut(NamedTuple):
@@ -28,20 +26,6 @@ class Cut(NamedTuple):
 def _nanoseconds(values: Any) -> Integers:
     """NaT becomes the least integer."""
     return pd.DatetimeIndex(pd.to_datetime(values, utc=True)).as_unit("ns").to_numpy("datetime64[ns]").view(np.int64)
-
-
-def _as_lists(column: "pd.Series[Any]") -> Any:
-    """The column as one Arrow array of lists, or None if it holds anything else."""
-    cells = column.dropna()
-    if cells.empty or not isinstance(cells.iloc[0], list | tuple | np.ndarray | pd.Series | pd.Index):
-        return None
-    arrow = isinstance(column.dtype, pd.ArrowDtype)
-    lists = pa.array(column if arrow else column.to_numpy(object), from_pandas=True)
-    return lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists
-
-
-def _lengths(lists: Any) -> Integers:
-    return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
 
 
 def _lead(horizon: Horizon) -> int:
@@ -61,19 +45,19 @@ class Timeline:
         self._frame = frame
         self._bars = pack(frame).lengths
         self._starts = np.cumsum(self._bars) - self._bars
-        self._lists = {name: lists for name, column in frame.items() if (lists := _as_lists(column)) is not None}
+        self._lists = {name: lists for name, column in frame.items() if (lists := as_lists(column)) is not None}
         self._times: Integers | None = None
         #: When each outcome began to be known: its ``event_time``, or else its last bar. None without times.
         self.ends: Integers | None = None
         stamps = self._lists.get("time")
         if stamps is None or not pa.types.is_temporal(stamps.type.value_type):
             return
-        if (uneven := _lengths(stamps) != self._bars).any():
-            raise ValueError(f"market {str(frame.index[uneven][0])!r}: there must be one time for each price")
+        if (uneven := list_lengths(stamps) != self._bars).any():
+            raise ValueError(f"{market_at(frame.index, uneven)}: there must be one time for each price")
         self._times = _nanoseconds(stamps.flatten().to_pandas())
-        unordered = (self._times < np.roll(self._times, 1)) & (self._places(self._bars) > 0)
+        unordered = (self._times < np.roll(self._times, 1)) & (places(self._bars) > 0)
         if (faulty := np.logical_or.reduceat(unordered | (self._times == pd.NaT.value), self._starts)).any():
-            raise ValueError(f"market {str(frame.index[faulty][0])!r}: its times are missing or out of order")
+            raise ValueError(f"{market_at(frame.index, faulty)}: its times are missing or out of order")
         self.ends = self._times[self._starts + self._bars - 1]
         if "event_time" in frame:
             stated = _nanoseconds(frame["event_time"])
@@ -101,20 +85,15 @@ class Timeline:
         assert self._times is not None
         return np.add.reduceat(self._times <= np.repeat(moments, self._bars), self._starts, dtype=np.int64)
 
-    @staticmethod
-    def _places(lengths: Integers) -> Integers:
-        """Each value's position within its own list."""
-        return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-
     def _shortened(self, kept: Integers) -> pd.DataFrame:
         """Cuts every list column that has a value for each bar or for each move."""
         frame = self._frame.copy(deep=False)
         if (kept == self._bars).all():
             return frame
         for name, lists in self._lists.items():
-            lengths = _lengths(lists)
+            lengths = list_lengths(lists)
             if np.isin(self._bars - lengths, (0, 1))[lengths > 0].all():
                 shorter = np.maximum(lengths - (self._bars - kept), 0)
-                values = lists.flatten().filter(self._places(lengths) < np.repeat(shorter, lengths))
+                values = lists.flatten().filter(places(lengths) < np.repeat(shorter, lengths))
                 frame[name] = list_column(values, shorter)
         return frame

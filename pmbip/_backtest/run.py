@@ -7,14 +7,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 from sklearn.base import clone
 from tqdm import tqdm
 
+from .._arrays import Floats, Integers
 from .._estimator import MarketOutcomeEstimator
-from .._histories import Histories, as_frame, ragged
+from .._histories import Histories, as_frame, price_lists
 from .._labels import encode_outcomes, event_codes, events_of, one_for_each
-from .._model import Floats
 from .._run import RandomState, to_seed
 from .folds import Fold, event_folds, forward_folds
 from .horizons import Horizon, Timeline
@@ -27,12 +26,6 @@ def _market_estimator_in(estimator: Any) -> MarketOutcomeEstimator:
     return next(
         (part for part in reversed(parts) if isinstance(part, MarketOutcomeEstimator)), MarketOutcomeEstimator()
     )
-
-
-def _last_prices(frame: pd.DataFrame) -> Floats:
-    levels = ragged(frame["log_odds" if "log_odds" in frame else "price"])
-    last = levels.values[levels.stops - 1]
-    return expit(last) if "log_odds" in frame else last
 
 
 def _forecast(estimator: Any, frame: pd.DataFrame, labels: NDArray[Any], yes: int, fold: Fold) -> Floats:
@@ -106,17 +99,17 @@ def backtest(
     labels = classes[np.where(outcomes, yes, 1 - yes)]
     if groups is None:
         events = events_of(frame, inner.event or "event_id")
+    elif isinstance(groups, str):
+        events = events_of(frame, groups, optional=None)
     else:
-        if isinstance(groups, str) and groups not in frame:
-            raise ValueError(f"X has no column {groups!r} of events; it has {list(frame.columns)}")
-        events = event_codes(frame[groups] if isinstance(groups, str) else one_for_each(frame, groups, "groups"))
+        events = event_codes(one_for_each(frame, groups, "groups"))
     if estimator is inner and inner.event is not None and inner.event not in frame:
         frame = frame.assign(**{inner.event: events})
     own_events = events_of(frame, inner.event) if inner.event is None or inner.event in frame else events
     timeline = Timeline(frame)
     seed = to_seed(random_state)
 
-    def folds(rows: NDArray[np.int64], made_at: NDArray[np.int64] | None) -> Iterator[tuple[int, int, Fold]]:
+    def folds(rows: Integers, made_at: Integers | None) -> Iterator[tuple[int, int, Fold]]:
         random = np.random.default_rng(seed)
         for repeat in range(n_repeats):
             if split == "event":
@@ -132,7 +125,7 @@ def backtest(
     with tqdm(total=total, unit="fold", delay=0.5, leave=False, disable=None) as bar:
         for horizon in chosen:
             rows, histories, made_at = timeline.cut(horizon)
-            prices = _last_prices(histories)
+            prices = price_lists(histories)
             grouped = histories.assign(event_id=own_events[rows])
             before = len(pieces)
             for repeat, number, fold in folds(rows, made_at):
@@ -149,7 +142,7 @@ def backtest(
                     "outcome": outcomes[rows[test]].astype(int),
                     "model": _forecast(estimator, histories, labels[rows], yes, fold),
                     "recalibration": _forecast(baseline, grouped, labels[rows], yes, fold),
-                    "price": prices[test],
+                    "price": prices.values[prices.stops[test] - 1],
                 }
                 pieces.append(pd.DataFrame(columns, index=histories.index[test]))
             if len(pieces) == before:

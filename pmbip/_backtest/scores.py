@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from .._model import Floats
+from .._arrays import Floats
 
 FORECASTS = ("model", "recalibration", "price")
 METRICS = ("log_loss", "brier", "calibration_error")

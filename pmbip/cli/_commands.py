@@ -1,5 +1,6 @@
 """What each command does. `infer` and `simulate` never load scikit-learn."""
 
+import warnings
 from argparse import Namespace
 from contextlib import ExitStack
 from functools import partial
@@ -11,6 +12,7 @@ import polars as pl
 
 import pmbip
 
+from ..io import ReadWarning
 from ._arguments import PRESETS
 from ._forecasts import write_forecasts
 from ._inputs import input_paths, read_open, read_resolved
@@ -25,6 +27,7 @@ _INFERENCE = (*_ACCURACY, "outcome_prior", "random_state")
 
 
 def run(args: Namespace) -> int:
+    warnings.simplefilter("ignore", ReadWarning)  # The notes say it all.
     if args.command == "simulate":
         check_destinations([args.output, args.outcomes], [])
     else:

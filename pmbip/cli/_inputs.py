@@ -1,6 +1,5 @@
 """Read a command's files, and tell the user what reading did."""
 
-import warnings
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
@@ -9,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..io import ReadError, ReadOptions, ReadWarning, iter_histories, read_histories, read_markets
+from ..io import ReadError, ReadOptions, iter_histories, read_histories, read_markets
 from ..io._batches import BATCH_SIZE
 from ..io._parquet import ParquetTable
 from ..io._reading import Reading
@@ -27,7 +26,6 @@ def input_paths(args: Namespace) -> list[Path]:
 
 def read_open(args: Namespace) -> pd.DataFrame:
     """Read histories. A bad market keeps its row, with its fault in `read_error`."""
-    warnings.simplefilter("ignore", ReadWarning)
     X = read_histories(file_names(args), **batch_settings(args))
     _report(X, args)
     return with_prior(X, prior_column(args))
@@ -35,7 +33,6 @@ def read_open(args: Namespace) -> pd.DataFrame:
 
 def read_batches(args: Namespace) -> Iterator[pd.DataFrame]:
     """As `read_open`, but large Parquet comes a batch at a time. The column of priors is still called `prior`."""
-    warnings.simplefilter("ignore", ReadWarning)
     notes: Counter[str] = Counter()
     named: list[tuple[Hashable, str]] = []
     any_good = False
@@ -64,7 +61,6 @@ def batch_settings(args: Namespace) -> dict[str, Any]:
 
 def read_resolved(args: Namespace) -> tuple[pd.DataFrame, "pd.Series[int]", int]:
     """Read histories and outcomes, less the bad markets; and count those."""
-    warnings.simplefilter("ignore", ReadWarning)
     X, y = read_markets(file_names(args), args.outcomes, freq=args.freq, until=_until(args, "auto"), **_options(args))
     faults = _report(X, args)
     n_bad = len(faults) + X.attrs["notes"].get("markets left out as unreadable", 0)

@@ -5,6 +5,8 @@ import shlex
 import sys
 
 _OPTIONS = "columns|market_id|price_unit|decimal|dayfirst|timezone|stamp|encoding|freq|until"
+_FLAGS = {"n_splits": "--folds", "n_repeats": "--repeats", "n_particles": "--particles", "n_jobs": "--jobs"}
+_FLAGS |= {"random_state": "--seed", "max_draws": "--max-draws", "outcome_prior": "--outcome-prior"}
 
 
 def say(kind: str, text: str) -> None:
@@ -27,9 +29,10 @@ def describe(error: Exception) -> str:
 
 
 def with_flags(message: str) -> str:
-    """Respell the readers' advice: price_unit="cents" becomes --price-unit cents."""
+    """Respell the library's advice: price_unit="cents" becomes --price-unit cents."""
     message = re.sub(r'columns=\{"(\w+)": "(.*?)"\}', lambda m: f"--column {shlex.quote(f'{m[1]}={m[2]}')}", message)
     message = message.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--no-dayfirst")
+    message = re.sub(rf"(?<!\S)({'|'.join(_FLAGS)})(?!\S)", lambda m: _FLAGS[m[1]], message)
 
     def respell(match: re.Match[str]) -> str:
         flag = "--" + match["name"].replace("_", "-").replace("columns", "column")

@@ -8,11 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 
 from .. import _core
+from .._arrays import Floats
 from .._histories import Histories, OnError, OutcomePrior, Packed
 from .._infer import Method, make_options
-from .._model import Floats, LatentTypeModel, Theta, to_outcomes
+from .._labels import to_outcomes
+from .._model import LatentTypeModel
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
+from .._theta import Theta
 from ._analyzer import ROUGH_TOL, Analyzer, count, number, status_column, to_design
 
 N_STARTS = 32
@@ -34,7 +37,7 @@ def _gap_options(n_starts: int, n_simulations: int, target_error: float, max_per
 
 
 def _one_theta(model: LatentTypeModel, theta: Theta) -> Floats:
-    vectors, shape = model._pack_theta(theta)
+    vectors, shape = model._theta.pack(theta)
     if shape:
         raise ValueError(f"theta must hold one number for each parameter, not arrays of {shape[0]} draws")
     return np.asarray(vectors[0])
@@ -118,7 +121,7 @@ def kl_gap(
             run,
         )
     row = {name: values.tolist()[0] for name, values in _separation_columns(records, n_simulations > 0).items()}
-    closest = {name: value.tolist() for name, value in resolved._unpack_theta(projection).items()}
+    closest = {name: value.tolist() for name, value in resolved._theta.unpack(projection).items()}
     return Bunch(theta=closest, **{name: None if pd.isna(value) else value for name, value in row.items()})
 
 
@@ -246,7 +249,7 @@ class KLGapAnalyzer(Analyzer):
         _, outcomes, (_, truths, projections) = self._solve(packed, simulate=False)
         shape = (len(packed), 2, len(self.model_._core.parameter_names))
         truth, closest = (
-            self.model_._unpack_theta(vectors.reshape(shape)[np.arange(len(packed)), outcomes])
+            self.model_._theta.unpack(vectors.reshape(shape)[np.arange(len(packed)), outcomes])
             for vectors in (truths, projections)
         )
         return truth, closest

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 
 from .. import _core
+from .._bars import bar_table
 from .._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from .._infer import Method
 from .._model import LatentTypeModel
-from .._periods import _bar_table
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
 from ._analyzer import ROUGH_TOL, Analyzer, count, number, status_column
@@ -161,7 +161,7 @@ class StabilityAnalyzer(Analyzer):
             records, counts = _core.sensitivity(self.model_._core, packed.core, self._options(), run)
         table = pd.DataFrame(records)
         bars = table.pop("bar").to_numpy(np.int64)
-        return _bar_table(table, frame, packed.lengths, np.repeat(np.arange(len(packed)), counts), bars)
+        return bar_table(table, frame, packed.lengths, np.repeat(np.arange(len(packed)), counts), bars)
 
     def compare(self, X: Histories, other: Histories) -> pd.DataFrame:
         """What changes when each history of X becomes the one in the same row of ``other``.

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._periods import Integers, _times
+from .._arrays import Integers, market_at, places
+from .._bars import bar_times
 
 
 def bar_windows(frame: pd.DataFrame, lengths: Integers, start: Any, stop: Any) -> Integers:
@@ -21,14 +22,14 @@ def _first_bar(frame: pd.DataFrame, lengths: Integers, name: str, given: Any) ->
         raise ValueError(f"{name} must be one value or {len(frame)}, but has shape {np.shape(given)}")
     values = pd.Index(given if np.ndim(given) else [given]).repeat(len(frame) if np.size(given) == 1 else 1)
     if values.hasnans:
-        raise ValueError(f"{name} is missing for market {frame.index[values.isna()].tolist()[0]!r}")
+        raise ValueError(f"{name} is missing for {market_at(frame.index, values.isna())}")
     if pd.api.types.is_numeric_dtype(values):
         if not pd.api.types.is_integer_dtype(values) or (values < 0).any():
             raise ValueError(f"{name} must be a time or a bar number of at least 0, not {given!r}")
         return np.asarray(values, np.int64)
 
     rows = np.repeat(np.arange(len(frame)), lengths)
-    found = _times(frame, lengths, rows, np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows])
+    found = bar_times(frame, lengths, rows, places(lengths))
     if found is None or not pd.api.types.is_datetime64_any_dtype(found) or found.isna().any():
         raise ValueError(f"{name} is a time, but X lacks the times of its bars; give a bar number")
     times, limits = pd.DatetimeIndex(found), pd.DatetimeIndex(values)

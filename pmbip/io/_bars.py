@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .._arrays import Integers
 from ._limits import MAX_BARS, MAX_BARS_A_MARKET
-from ._paths import Integers, Paths
+from ._paths import Paths
 from ._reading import ReadError, Reading
 from ._times import SECOND
 

@@ -5,9 +5,10 @@ import pandas as pd
 import polars as pl
 from numpy.typing import NDArray
 
+from .._arrays import Integers
 from ._bars import AS_GIVEN, default_widths, to_bars, with_openings
 from ._gather import Gathered, market_error
-from ._paths import Integers, Paths, to_frame
+from ._paths import Paths, to_frame
 from ._reading import ReadError, Reading
 
 _MARKET, _TIME, _PRICE = pl.col("market"), pl.col("time"), pl.col("price")

@@ -8,9 +8,8 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from .._arrays import Integers
 from ._reading import Reading
-
-Integers = NDArray[np.int64]
 
 
 @dataclass

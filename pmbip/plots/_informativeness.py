@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .. import _core
+from .._arrays import ragged
 from .._bars import one_market
 from .._draws import posterior_draws
-from .._histories import Histories, ragged
-from .._model import Theta
+from .._histories import Histories
 from .._run import RandomState
 from .._source import ModelSource, resolve_source
+from .._theta import Theta
 from ._common import POSTERIOR, legend, make_axes, name_of, type_colour
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class InformativenessDisplay:
         """Draw at these volumes, for one ``theta`` or for equally weighted draws of it."""
         resolved = resolve_source(model).model
         volumes = np.sort(np.asarray(volume, float), axis=None)
-        vectors, draws = resolved._pack_theta(theta)
+        vectors, draws = resolved._theta.pack(theta)
         names = [trader.name for trader in resolved.types]
         terms = np.array([_core.informativeness(resolved._core, volumes, vector) for vector in vectors])
         terms = terms.reshape(len(vectors), len(volumes), len(names))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .._model import Floats
+from .._arrays import Floats
 
 WIDTH = 800
 #: The heights of the panels.

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import expit
 
 from .. import _core
-from .._histories import ragged
-from .._model import Floats
+from .._arrays import Floats
+from .._histories import price_lists
 from .._source import Source
 from . import _words
 
@@ -15,9 +15,9 @@ _JUMP_WEIGHT = 0.2
 
 
 def _largest_jumps(frame: pd.DataFrame) -> Floats:
-    values, starts, stops = ragged(frame["log_odds" if "log_odds" in frame else "price"])
+    values, starts, stops = price_lists(frame)
     with np.errstate(invalid="ignore"):
-        jumps = np.abs(np.diff(expit(values) if "log_odds" in frame else values, prepend=0, append=0))
+        jumps = np.abs(np.diff(values, prepend=0, append=0))
     jumps[starts] = jumps[stops] = 0
     return np.asarray(np.maximum.reduceat(jumps, starts))
 

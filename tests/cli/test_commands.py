@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from reference import SHARED
 
 import pmbip
 from pmbip.cli import _forecasts, main
 
-SHARED = Path(os.environ.get("PMBIP_SHARED", "../shared")).resolve()
 BATCH = """market,time,price,volume,title
 =cmd(),2026-01-01 10:00,0.4,1,"@SUM(A1)\x1b[2J"
 =cmd(),2026-01-01 11:00,0.5,2,
@@ -127,6 +127,7 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(run):
         ("infer cents.csv", 1, "--price-unit cents or --price-unit probability"),
         ("infer bars.csv --freq 1fortnight", 1, "freq must be"),
         ("infer bars.csv --tol -1", 1, "tol"),
+        ("infer bars.csv --particles 0", 1, "--particles must be"),
         ("infer bars.csv -o bars.csv", 1, "also an input"),
         ("infer bars.csv -o none/out.csv", 1, "No such folder"),
         ("predict bars.csv --model markets.csv", 1, "markets.csv: "),

@@ -1,11 +1,10 @@
-import os
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from reference import SHARED
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
@@ -145,7 +144,7 @@ def test_complete_pooling_leaves_one_point_to_search(kind, markets):
 @each_analyzer
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_real_bars(kind):
-    folder = Path(os.environ.get("PMBIP_SHARED", "../shared")) / "markets"
+    folder = SHARED / "markets"
     if not folder.is_dir():
         pytest.skip("needs the real markets")
     for bars in sorted(folder.glob("*/bars.parquet")):

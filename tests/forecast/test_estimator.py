@@ -209,3 +209,12 @@ def test_a_faulty_market_raises_or_gets_a_status(fitted):
     table = fitted.evidence(X, on_error="status")
     assert table["probability"].isna().tolist() == [False, True, False]
     assert [status.split(":")[0] for status in table["status"]] == ["no_volume", "invalid", "no_moves"]
+
+
+def test_labels_that_sort_the_wrong_way_round_are_questioned(venue, recwarn):
+    X, y = venue(40, 0)
+    labels = np.where(y, "Won", "lost")
+    MarketOutcomeEstimator(pooling="none", pos_label="Won").fit(X, labels)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="'lost' is taken for YES, yet 'Won' has the higher prices"):
+        MarketOutcomeEstimator(pooling="none").fit(X, labels)

@@ -28,9 +28,9 @@ def test_events_may_interleave_and_the_index_is_kept():
 @pytest.mark.parametrize(
     ("probability", "event", "message"),
     [
-        ([0.5, np.nan], None, "market '1'.* not nan"),
+        ([0.5, np.nan], None, "market 1.* not nan"),
         ([0.5, 55], None, "not 55"),
-        ([0.5, 0.4, 0.3], [1, 1, 2], "market '2' is the only contract"),
+        ([0.5, 0.4, 0.3], [1, 1, 2], "market 2 is the only contract"),
         ([0.5, 0.4], [1], "2 markets but event has 1"),
         (pd.Series([0.5, 0.4], ["a", "b"]), pd.Series([1, 1], ["b", "a"]), "another order"),
     ],

@@ -1,20 +1,19 @@
 """The default model on what real venues produce."""
 
-import os
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from reference import SHARED
 from scipy.special import logit
 from sklearn.metrics import log_loss
 
 import pmbip
 from pmbip import LatentTypeModel, MarketOutcomeEstimator, Preparation
 
-SETS = sorted((Path(os.environ.get("PMBIP_SHARED", "../shared")) / "markets").glob("*/bars.parquet"))
+SETS = sorted((SHARED / "markets").glob("*/bars.parquet"))
 RANDOM = np.random.default_rng(0)
 FALL = np.linspace(0.5, 0.06, 8)
 
@@ -54,8 +53,19 @@ def test_the_tilts_are_centred_on_one_and_uncertain():
         ([0.5, 0.52, 1, 1, 1, 0.51], 0.47, 0.55),
         ([0, 0.5, 0.52], 0.47, 0.55),
     ],
-    ids=["bounces", "many bounces", "two ticks", "pinned high", "pinned low", "stray print", "stray zero"]
-    + ["just back from a stray print", "just back from zero", "just back from a run at one", "opened at zero"],
+    ids=[
+        "bounces",
+        "many bounces",
+        "two ticks",
+        "pinned high",
+        "pinned low",
+        "stray print",
+        "stray zero",
+        "just back from a stray print",
+        "just back from zero",
+        "just back from a run at one",
+        "opened at zero",
+    ],
 )
 def test_microstructure_leaves_the_posterior_near_the_price(price, lower, upper):
     assert lower < pmbip.infer(market(price))["posterior"].item() < upper

@@ -2,18 +2,16 @@
 
 import csv
 import json
-import os
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+from reference import SHARED
 from venue_records import T0, history
 
 from pmbip.io import read_histories, read_markets, read_outcomes
 
-SHARED = Path(os.environ.get("PMBIP_SHARED", "../shared"))
 SAMPLES, CASES = SHARED / "venue-samples", SHARED / "cases"
 pytestmark = [
     pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the shared data"),

@@ -1,9 +1,7 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
+from reference import reference_evidence
 from scipy import optimize, special, stats
 
 import pmbip
@@ -146,13 +144,8 @@ def test_the_error_figure_covers_the_grid(grid, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_bad_results_on_the_reference_histories_are_flagged(paper, method):
-    folder = Path(os.environ.get("PMBIP_SHARED", "../shared")) / "evidence"
-    if not folder.is_dir():
-        pytest.skip("needs the reference histories")
-    reference = pd.read_csv(folder / "evidence.csv", index_col="history_id")
-    bars = pd.read_csv(folder / "histories.csv").groupby("history_id")
-    X = pd.concat([history(*bars.get_group(name)[["dx", "volume"]].to_numpy().T) for name in reference.index])
-    table = pmbip.infer(X.set_index(reference.index), paper, method=method)
+    X, reference = reference_evidence()
+    table = pmbip.infer(X, paper, method=method)
     error = (table["log_bf"] - reference["log_bf"]).abs()
     assert (error <= 2 * np.hypot(table["log_bf_se"], reference["se_bf"])).sum() >= 13
     assert (table["status"] == "ok").any()

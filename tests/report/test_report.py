@@ -2,7 +2,6 @@ import base64
 import hashlib
 import html
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from reference import SHARED
 
 import pmbip
 from pmbip import LatentTypeModel, render_report, write_report
@@ -190,7 +190,7 @@ def test_a_thousand_markets_sort_and_filter_in_a_browser(browse):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", ["polymarket_fomc", "intrade_states_2008_2012"])
 def test_real_markets_draw_inside_their_charts(name, browse):
-    folder = Path(os.environ.get("PMBIP_SHARED", "../shared")) / "markets" / name
+    folder = SHARED / "markets" / name
     if not folder.is_dir():
         pytest.skip("needs the real markets")
     X, _ = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")

@@ -1,0 +1,91 @@
+"""Arrays, and the list columns that hold one for each market."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+
+_LISTS = pa.large_list(pa.float64())
+
+
+class Ragged(NamedTuple):
+    """Market i has ``values[starts[i]:stops[i]]``."""
+
+    values: Floats
+    starts: Integers
+    stops: Integers
+
+
+def sigmoid(log_odds: ArrayLike) -> Floats:
+    """SciPy's expit, for the commands that start without SciPy."""
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(np.negative(log_odds))))
+
+
+def market_at(index: "pd.Index[Any]", chosen: Any) -> str:
+    """How an error names the first of the chosen markets."""
+    return f"market {index[chosen].tolist()[0]!r}"
+
+
+def places(lengths: Integers) -> Integers:
+    """Each value's position within its own list."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+def list_lengths(lists: Any) -> Integers:
+    """The lengths of Arrow lists. A missing list is empty."""
+    return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
+
+
+def _to_arrow(column: "pd.Series[Any]") -> Any:
+    cells = pa.array(column if isinstance(column.dtype, pd.ArrowDtype) else column.to_numpy(object), from_pandas=True)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def as_lists(column: "pd.Series[Any]") -> Any:
+    """The column as one Arrow array of lists, or None if it holds anything else."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return _to_arrow(column) if hasattr(column.dtype.pyarrow_dtype, "value_field") else None
+    cells = column.dropna()
+    if cells.empty or not isinstance(cells.iloc[0], list | tuple | np.ndarray | pd.Series | pd.Index):
+        return None
+    return _to_arrow(column)
+
+
+def list_column(values: NDArray[Any], lengths: Integers) -> Any:
+    """A frame's column that holds `values` cut into lists of these lengths, without a copy."""
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    return pd.arrays.ArrowExtensionArray(pa.LargeListArray.from_arrays(offsets, values))
+
+
+def ragged(column: "pd.Series[Any]") -> Ragged:
+    """A list column's numbers. A missing list is empty, and a missing number is NaN."""
+    try:
+        lists = _to_arrow(column).cast(_LISTS, safe=False)
+    except (pa.ArrowException, TypeError):
+        # Cells of mixed types, or faulty ones: go cell by cell, to name the market.
+        lists = pa.array([_cell(cell, column.name, label) for label, cell in column.items()], _LISTS)
+    lengths = list_lengths(lists)
+    stops = np.cumsum(lengths)
+    return Ragged(lists.flatten().to_numpy(zero_copy_only=False), stops - lengths, stops)
+
+
+def _cell(cell: Any, name: Any, label: Any) -> Floats | None:
+    if cell is None or cell is pd.NA:
+        return None
+    try:
+        values = np.asarray(cell, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"market {label!r}: {name} must be a list of numbers: {error}") from None
+    if values.ndim != 1:
+        raise ValueError(
+            f"market {label!r}: {name} must be a list of numbers, not {cell!r}. X has one row for each market; "
+            "pmbip.read_histories turns a long table into that"
+        )
+    return values
