@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from .._names import KNOWN, NAMES, name_key
@@ -27,20 +28,23 @@ def histories(table: Table, unit: str | None = None) -> Rows | None:
     if is_long or table.find("price") or time_column is None or is_period_number(table, time_column):
         return None
 
+    cells = {column: table.text(column) for column in others if column}
+    if not cells:
+        return None
     frame = table.frame(time=required_times(table, time_column))
-    markets = []
-    for column in filter(None, others):
-        cells = table.text(column).str.strip_chars()
-        is_given = ~cells.str.to_lowercase().is_in([*MISSING, "nan"])
-        if cells.str.contains(r"^\W*\d[\d.,eE+-]*\W*$").any():
-            markets.append(frame.with_columns(market=pl.lit(column), price=cells).filter(is_given))
-        else:
-            table.reading.note("columns with no prices skipped", 1, surprise=is_given.any())
-    if not markets:
+    frame = pl.concat([frame] * len(cells)).with_columns(
+        market=pl.Series(list(cells)).gather(np.arange(len(cells)).repeat(table.height)),
+        price=pl.concat(list(cells.values())).str.strip_chars(),
+    )
+    frame = frame.filter(~pl.col("price").str.to_lowercase().is_in([*MISSING, "nan"]))
+    markets = frame["market"].filter(frame["price"].str.contains(r"^\W*\d[\d.,eE+-]*\W*$")).unique()
+    is_market = frame["market"].is_in(markets.implode())
+    table.reading.note("columns with no prices skipped", len(cells) - len(markets), surprise=not is_market.all())
+    if markets.is_empty():
         return None
     table.reading.note("columns read as one market each", len(markets))
 
-    frame = pl.concat(markets)
+    frame = frame.filter(is_market)
     stacked = Table(table.name, table.reading, ["price"], frame.get_column, frame["row"])
     stacked.faults = frame.get_column("fault", default=None)
     price = read_prices(stacked, "price", unit, frame["market"])
