@@ -22,14 +22,14 @@ def batch(paper):
 
 @pytest.mark.parametrize("method", ["auto", "smc", "laplace", "vi"])
 def test_summaries_match_the_grid(grid, method):
-    # A loose tol keeps Laplace's status clear, so that it draws as much as the others.
+    # A loose tol keeps an approximation's status clear, so that it draws as much as the others.
     draws = posterior_draws(
         grid.X,
         grid.model,
         n_draws=8000,
         method=method,
         outcome_prior=0.2,
-        tol=0.2 if method == "laplace" else 0.01,
+        tol={"laplace": 0.2, "vi": 0.05}.get(method, 0.01),
         n_particles=8000,
     )
     for outcome in (0, 1) if method == "laplace" else (0, 1, None):
