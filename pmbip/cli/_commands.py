@@ -102,7 +102,7 @@ def report(args: Namespace) -> int:
     if not _loads_model(args):
         settings = {"model": _model(args), **_given(args, *_INFERENCE)}
     elif args.outcome_prior is None:
-        settings = {"estimator": _saved_estimator(args)}
+        settings = {"model": _saved_estimator(args)}
     else:
         raise ValueError("a saved model brings its own prior, so --outcome-prior cannot be given")
     X = read_open(args)

@@ -49,17 +49,13 @@ def render_report(
     X: Histories,
     model: ModelSource = None,
     *,
-    estimator: ModelSource = None,
     details: int | Iterable[Hashable] = DETAILS,
     title: str = "Market report",
     on_error: OnError = "status",
     **options: Any,
 ) -> str:
     """The HTML that `write_report` writes."""
-    if model is not None and estimator is not None:
-        raise ValueError("give a model or an estimator, not both: the estimator brings its own model")
-    given = model if estimator is None else estimator
-    source, frame = resolve_source(given, options.get("outcome_prior")), as_frame(X)
+    source, frame = resolve_source(model, options.get("outcome_prior")), as_frame(X)
     if len(frame) > MAX_MARKETS:
         raise ValueError(f"a report holds at most {MAX_MARKETS:,} markets, not {len(frame):,}; report on a part")
     if source.forecaster is None:
@@ -67,13 +63,13 @@ def render_report(
     elif options:
         raise ValueError(f"a fitted estimator brings its own settings, so {next(iter(options))} cannot be given")
     else:
-        evidence = given.evidence(frame, on_error=on_error)
-        options = {"n_jobs": given.n_jobs, "random_state": source.forecaster.seed}
+        evidence = model.evidence(frame, on_error=on_error)
+        options = {"n_jobs": model.n_jobs, "random_state": source.forecaster.seed}
 
     summary = summarise(frame, evidence, source)
     rows = _chosen(summary, details)
     settings: dict[str, Any] = {name: options[name] for name in ("n_jobs", "random_state") if name in options}
-    sections = describe_markets(frame, summary.loc[rows], given, source, settings)
+    sections = describe_markets(frame, summary.loc[rows], model, source, settings)
     summary["has_section"] = summary.index.isin(rows)
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
@@ -101,7 +97,6 @@ def write_report(
     path: str | os.PathLike[str],
     model: ModelSource = None,
     *,
-    estimator: ModelSource = None,
     details: int | Iterable[Hashable] = DETAILS,
     title: str = "Market report",
     on_error: OnError = "status",
@@ -116,10 +111,8 @@ def write_report(
     X : histories
         At most 20,000 markets. The columns ``title`` and ``time`` are used if they are there.
     path : path
-    model : LatentTypeModel, optional
-        ``LatentTypeModel.market()`` by default.
-    estimator : fitted MarketOutcomeEstimator, optional
-        Stands in place of ``model`` and ``options``. The page then shows its forecasts.
+    model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
+        ``LatentTypeModel.market()`` by default. An estimator brings its own ``options``; the page shows its forecasts.
     details : int or list of market ids
         How many markets get a section, or which. The most notable are those whose history departs furthest from the
         price, or holds the largest jump.
@@ -130,5 +123,5 @@ def write_report(
         Those of `infer`: ``outcome_prior``, ``method``, ``tol``, ``n_jobs``, ``random_state`` and so on.
     """
     with atomic_write(path) as stream:
-        page = render_report(X, model, estimator=estimator, details=details, title=title, on_error=on_error, **options)
+        page = render_report(X, model, details=details, title=title, on_error=on_error, **options)
         stream.write(page.encode())

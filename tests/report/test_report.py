@@ -100,12 +100,12 @@ def test_the_largest_move_leads_its_section():
 def test_recalibration_is_not_credited_to_the_history():
     X, y = pmbip.simulate(300, 20, random_state=0)
     estimator = pmbip.MarketOutcomeEstimator(anchor="only").fit(X, y)
-    page = render_report(X[:40], estimator=estimator, details=1)
+    page = render_report(X[:40], estimator, details=1)
     assert all(row[-1].startswith("This history adds nothing") for row in table_of(page))
     assert "Recalibration moves the price" in page
     assert {row[0]: row[2] for row in table_of(page)}["3"] == f"{estimator.predict_proba(X[3:4])[0, 1]:.1%}"
     with pytest.raises(ValueError, match="own settings"):
-        render_report(X, estimator=estimator, tol=0.1)
+        render_report(X, estimator, tol=0.1)
 
 
 def test_a_long_history_keeps_its_spike_in_a_small_chart():
