@@ -1,7 +1,7 @@
 """Memory and cost a market as Parquet grows, Dask's scaling, and what threads cost on tiny inputs.
 
-python benchmarks/scale.py stream [--markets 10000 1000000] [--layout histories|long|interleaved]
-python benchmarks/scale.py dask [--markets 60000]
+python benchmarks/scale.py stream [--markets 10000 1000000] [--layout histories|long|interleaved] [--pooling none]
+python benchmarks/scale.py dask [--markets 500000] [--pooling none]
 python benchmarks/scale.py tiny
 """
 
@@ -23,20 +23,24 @@ import pmbip
 PERIODS = 100
 STEP = 10_000
 
-# In a process of its own, so that the peak is that of the whole command. The clock starts after the imports.
+# In a process of its own, so that the peak is that of the whole command. A first, small file pays for the imports.
 MEASURED = """
 import json, re, sys, time
-import pmbip, pmbip.cli._commands
-pmbip.MarketOutcomeEstimator
+from pmbip.cli import main
+warm_up, markets, repeats, *options = sys.argv[1:]
+assert main(["predict", warm_up, *options]) == 0
 start = time.process_time()
-assert pmbip.cli.main(sys.argv[1:]) == 0
+for _ in range(int(repeats)):
+    assert main(["predict", markets, *options]) == 0
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
-print(json.dumps({"cpu": time.process_time() - start, "mib": int(peak[1]) / 1024}))
+print(json.dumps({"cpu": (time.process_time() - start) / int(repeats), "mib": int(peak[1]) / 1024}))
 """
 
 
-def fitted() -> pmbip.MarketOutcomeEstimator:
-    return pmbip.MarketOutcomeEstimator().fit(*pmbip.simulate(1000, PERIODS, random_state=0))
+def fitted(pooling: str) -> pmbip.MarketOutcomeEstimator:
+    estimator = pmbip.MarketOutcomeEstimator(pooling=pooling).fit(*pmbip.simulate(1000, PERIODS, random_state=0))
+    print(f"pooling={pooling!r}: each market integrates over {estimator.model_._core.dimension} dimensions")
+    return estimator
 
 
 def write_markets(path: Path, count: int, layout: str) -> None:
@@ -54,27 +58,29 @@ def write_markets(path: Path, count: int, layout: str) -> None:
     pmbip.write_parquet(map(part, range(0, count, STEP)), path)
 
 
-def stream(folder: Path, counts: list[int], layout: str) -> None:
-    model, markets = folder / "model.json", folder / "markets.parquet"
-    fitted().save(model)
+def stream(folder: Path, counts: list[int], layout: str, pooling: str) -> None:
+    model, markets, warm_up = folder / "model.json", folder / "markets.parquet", folder / "warm_up.parquet"
+    fitted(pooling).save(model)
+    write_markets(warm_up, 100, layout)
     for count in counts:
         write_markets(markets, count, layout)
-        command = ["predict", markets, "--model", model, "-q", "-j", "1", "-o", folder / "forecasts.parquet"]
+        repeats = str(max(100_000 // count, 1))
+        command = [warm_up, markets, repeats, "--model", model, "-q", "-j", "1", "-o", folder / "forecasts.parquet"]
         used = json.loads(subprocess.check_output([sys.executable, "-c", MEASURED, *command]))
         print(
             f"{count:>9,} markets, {markets.stat().st_size / 2**20:6,.0f} MiB in, "
             f"{(folder / 'forecasts.parquet').stat().st_size / 2**20:4,.0f} MiB out: "
-            f"{1e6 * used['cpu'] / count:.0f} µs of CPU a market, peak {used['mib']:.0f} MiB",
+            f"{1e6 * used['cpu'] / count:.1f} µs of CPU a market, peak {used['mib']:.0f} MiB",
             flush=True,
         )
 
 
-def cluster(folder: Path, count: int) -> None:
+def cluster(folder: Path, count: int, pooling: str) -> None:
     from distributed import Client, LocalCluster
 
     from pmbip.dask import predict
 
-    estimator, markets, warm_up = fitted(), folder / "markets.parquet", folder / "warm_up.parquet"
+    estimator, markets, warm_up = fitted(pooling), folder / "markets.parquet", folder / "warm_up.parquet"
     write_markets(markets, count, "histories")
     write_markets(warm_up, 100, "histories")
     rates = []
@@ -101,11 +107,12 @@ if __name__ == "__main__":
     parser.add_argument("job", choices=("stream", "dask", "tiny"))
     parser.add_argument("--markets", type=int, nargs="+")
     parser.add_argument("--layout", choices=("histories", "long", "interleaved"), default="histories")
+    parser.add_argument("--pooling", choices=("partial", "complete", "none"), default="partial")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if args.job == "stream":
-            stream(Path(scratch), args.markets or [10_000, 1_000_000], args.layout)
+            stream(Path(scratch), args.markets or [10_000, 1_000_000], args.layout, args.pooling)
         elif args.job == "dask":
-            cluster(Path(scratch), args.markets[0] if args.markets else 60_000)
+            cluster(Path(scratch), args.markets[0] if args.markets else 500_000, args.pooling)
         else:
             tiny()
