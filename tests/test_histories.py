@@ -28,7 +28,7 @@ def strided_read_only():
         pd.DataFrame({"price": list(np.array(PRICE)), "volume": [(np.nan, *v[1:]) for v in VOLUME]}),
         pd.DataFrame({"price": list(strided_read_only()[..., 0]), "volume": [np.array(VOLUME[0]), VOLUME[1]]}),
         pl.DataFrame({"price": PRICE, "volume": VOLUME}),
-        pl.concat([pl.DataFrame({"price": PRICE, "volume": VOLUME})] * 2, rechunk=False).gather([2, 1]),
+        pl.concat([pl.DataFrame({"price": PRICE, "volume": VOLUME})] * 2, rechunk=False)[[2, 1]],
         pl.DataFrame({"price": np.array(PRICE), "volume": np.array(VOLUME)}),
         CUBE,
         strided_read_only(),

@@ -155,7 +155,8 @@ def test_the_command_line_writes_the_same_table_in_batches(bars, tmp_path, monke
     folder = write_parts(bars.with_columns(title="=" + pl.col("market_id")), tmp_path / "in", 3)
 
     def infer():
-        assert main(["infer", str(folder), "-o", str(path := tmp_path / f"out.{form}")]) == 3
+        path = tmp_path / f"out.{form}"
+        assert main(["infer", str(folder), "-o", str(path)]) == 3
         table = getattr(pl, f"read_{form}")(path).sort("market_id")
         return table.with_columns(pl.col("status").str.head(7)), capfd.readouterr().err.count("\n")
 

@@ -188,9 +188,12 @@ std::vector<double> noise_reaches(const Truth& truth, double tail) {
       // Inward from far out. The density falls with the size, so each slice's inner end bounds its mass.
       const double peak = noise.log2_peak();
       double size = 1e8;
-      for (double mass = 0; size > 1; size /= kRatio) {
+      double mass = 0;
+      while (size > 1) {
         const double inner = size / kRatio;
-        if ((mass += 2 * (size - inner) * exp_2(peak + noise(inner * inner))) > tail) break;
+        mass += 2 * (size - inner) * exp_2(peak + noise(inner * inner));
+        if (mass > tail) break;
+        size = inner;
       }
       reaches.push_back(size);
     });

@@ -1,5 +1,6 @@
 // Forecaster::fit in three stages: the population by likelihood, the tilts by the outcomes, then the anchor.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "forecast/population.hpp"
@@ -16,12 +17,12 @@ namespace {
 
 // Each prior is a spike at "the price is right" beside a wide slab, so that a calibrated venue loses next to
 // nothing and a clearly biased one is corrected in full.
-const std::vector<Hypothesis> kIntercepts{{0.75, 0, 0.02}, {0.25, 0, 0.5}};
-const std::vector<Hypothesis> kExtraSlopes{{0.75, 0, 0.02}, {0.25, 0, 1.5}};
-const std::vector<Hypothesis> kTrusts{{0.4, 0, 0.02}, {0.4, 1, 0.02}, {0.2, 0.5, 0.4}};
+constexpr auto kIntercepts = std::to_array<Hypothesis>({{0.75, 0, 0.02}, {0.25, 0, 0.5}});
+constexpr auto kExtraSlopes = std::to_array<Hypothesis>({{0.75, 0, 0.02}, {0.25, 0, 1.5}});
+constexpr auto kTrusts = std::to_array<Hypothesis>({{0.4, 0, 0.02}, {0.4, 1, 0.02}, {0.2, 0.5, 0.4}});
 /// In the latent space, where the model's own prior has a standard deviation of 1.
-const std::vector<Hypothesis> kTilts{{0.6, 0, 0.01}, {0.2, 0, 0.1}, {0.2, 0, 1}};
-const std::vector<Hypothesis> kLikelihoodTrusts{{0.9, 0, 0.002}, {0.1, 1, 0.1}};
+constexpr auto kTilts = std::to_array<Hypothesis>({{0.6, 0, 0.01}, {0.2, 0, 0.1}, {0.2, 0, 1}});
+constexpr auto kLikelihoodTrusts = std::to_array<Hypothesis>({{0.9, 0, 0.002}, {0.1, 1, 0.1}});
 
 VectorXd last_log_odds(const Training& training) {
   VectorXd values(training.markets.size());

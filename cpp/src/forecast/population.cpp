@@ -117,7 +117,7 @@ class PopulationFitter {
 
   /// Newton's method for one point that serves all markets. The lanes beside that point give its curvature.
   void climb(std::size_t stride = 1) {
-    const double negligible = 0.01 + 1e-6 * static_cast<double>(training_.periods / stride);
+    const double negligible = 0.01 + 1e-6 * static_cast<double>(training_.periods) / static_cast<double>(stride);
     for (int iteration = 0; size_ > 0; ++iteration) {
       MatrixXd points = mean_.replicate(1, size_ + 1);
       points.rightCols(size_).diagonal().array() += kProbeStep;

@@ -1,6 +1,9 @@
 // Logistic regression of the outcome, with shrinkage that the data choose.
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include "forecast/training.hpp"
 
 namespace pmbip::detail {
@@ -13,7 +16,7 @@ struct Hypothesis {
 /// Features (a row for each market) whose coefficients all follow the same one of the hypotheses.
 struct Term {
   MatrixXd features;
-  std::vector<Hypothesis> hypotheses;
+  std::span<const Hypothesis> hypotheses;
 };
 
 struct Coefficients {

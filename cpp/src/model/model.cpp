@@ -20,7 +20,7 @@ void for_each_parameter(ModelSpec& spec, const Visit& visit) {
     for (Part* part : {&type.drift, &type.scale, &type.noise}) {
       for (auto& [symbol, parameter] : part->parameters) visit(parameter);
     }
-    if (type.active_above) visit(*type.active_above);
+    if (auto& threshold = type.active_above) visit(*threshold);
   }
   for (auto& [symbol, values] : spec.gate.parameters) std::ranges::for_each(values, visit);
   for (Parameter* parameter : {&spec.dynamics.bounce, &spec.dynamics.clustering, &spec.dynamics.level}) {
