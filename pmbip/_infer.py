@@ -35,9 +35,7 @@ def make_options(
             raise ValueError(f"{name} must be a positive integer, not {count!r}")
     if not isinstance(tol, Real):
         raise ValueError(f"tol must be a positive number, not {tol!r}")
-    return _core.Options(
-        str(method), tol, max_draws, n_particles, to_seed(random_state), on_error == "status"
-    )
+    return _core.Options(str(method), tol, max_draws, n_particles, to_seed(random_state), on_error == "status")
 
 
 def evidence_table(records: NDArray[Any], packed: Packed, method: Method = "auto") -> pd.DataFrame:

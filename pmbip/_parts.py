@@ -26,9 +26,7 @@ class _Part:
 
     @classmethod
     def _decode(cls, encoded: dict[str, Any]) -> Self:
-        return cls(
-            encoded["kind"], **{key: decode_parameter(value) for key, value in encoded["parameters"].items()}
-        )
+        return cls(encoded["kind"], **{key: decode_parameter(value) for key, value in encoded["parameters"].items()})
 
 
 class Drift(_Part):
@@ -114,9 +112,7 @@ class Gate:
     omega: Omega
     parameters: dict[str, Sequence[Parameter]]
 
-    def __init__(
-        self, kind: str = "log_volume", omega: Omega = None, **parameters: Sequence[Parameter]
-    ) -> None:
+    def __init__(self, kind: str = "log_volume", omega: Omega = None, **parameters: Sequence[Parameter]) -> None:
         self.kind, self.omega, self.parameters = kind, omega, parameters
 
     def _encode(self) -> dict[str, Any]:
@@ -129,9 +125,7 @@ class Gate:
 
     @classmethod
     def _decode(cls, encoded: dict[str, Any]) -> Self:
-        parameters = {
-            key: list(map(decode_parameter, values)) for key, values in encoded["parameters"].items()
-        }
+        parameters = {key: list(map(decode_parameter, values)) for key, values in encoded["parameters"].items()}
         return cls(encoded["kind"], decode_omega(encoded["omega"]), **parameters)
 
 

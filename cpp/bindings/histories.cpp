@@ -17,8 +17,7 @@ void attach(Histories& histories, const Ragged& ragged, std::span<const double> 
   for (std::size_t market = 0; market < histories.items.size(); ++market) {
     const std::int64_t start = view(starts)[market];
     const std::int64_t stop = view(stops)[market];
-    if (start < 0 || start > stop || stop > values.size())
-      throw py::value_error("offsets lie outside the values");
+    if (start < 0 || start > stop || stop > values.size()) throw py::value_error("offsets lie outside the values");
     histories.items[market].*field = {values.data() + start, values.data() + stop};
   }
   histories.arrays.push_back(values);
@@ -30,8 +29,7 @@ Histories pack(const Ragged& levels, bool priced, const std::optional<Ragged>& v
   attach(histories, levels, priced ? &History::price : &History::log_odds);
   if (volume) attach(histories, *volume, &History::volume);
   if (!prior) return histories;
-  if (prior->size() != std::ssize(histories.items))
-    throw py::value_error("there must be one prior for each market");
+  if (prior->size() != std::ssize(histories.items)) throw py::value_error("there must be one prior for each market");
   for (std::size_t market = 0; market < histories.items.size(); ++market) {
     histories.items[market].prior = view(*prior)[market];
   }

@@ -14,18 +14,16 @@ py::array_t<double> log_density(const Model& model, const Array<double>& moves, 
   {
     const py::gil_scoped_release released;
     for (std::size_t first = 0; first + rows <= view(thetas).size(); first += rows) {
-      const std::vector<double> densities =
-          model.log_density(periods, view(thetas).subspan(first, rows), outcome);
+      const std::vector<double> densities = model.log_density(periods, view(thetas).subspan(first, rows), outcome);
       values.insert(values.end(), densities.begin(), densities.end());
     }
   }
   return to_array(std::move(values));
 }
 
-py::array_t<double> simulate_paths(const Model& model, const Array<double>& volume,
-                                   const Array<std::int64_t>& offsets, const Array<int>& outcome,
-                                   const Array<double>& first_log_odds, const Array<double>& theta,
-                                   std::uint64_t seed, const Run& run) {
+py::array_t<double> simulate_paths(const Model& model, const Array<double>& volume, const Array<std::int64_t>& offsets,
+                                   const Array<int>& outcome, const Array<double>& first_log_odds,
+                                   const Array<double>& theta, std::uint64_t seed, const Run& run) {
   const Design design{view(volume), view(offsets), view(outcome), view(first_log_odds), view(theta)};
   return to_array(run([&](const Execution& execution) { return simulate(model, design, seed, execution); }));
 }
@@ -41,10 +39,8 @@ void register_model(py::module_& module) {
       .def_property_readonly("parameter_names", &Model::parameter_names)
       .def_property_readonly("latent_names", &Model::latent_names)
       .def_property_readonly("dimension", &Model::dimension)
-      .def("parameters_at",
-           [](const Model& model, const Array<double>& points, std::size_t count) {
-             return to_array(model.parameters_at(view(points), count));
-           })
+      .def("parameters_at", [](const Model& model, const Array<double>& points,
+                               std::size_t count) { return to_array(model.parameters_at(view(points), count)); })
       .def("log_density", &log_density);
   module.def("paper_theta", &paper_theta);
   module.def("simulate", &simulate_paths);

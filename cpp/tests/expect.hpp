@@ -23,7 +23,8 @@ void expect(bool condition, std::string_view what, const Details&... details) {
 /// NaN is near nothing.
 template <class... Details>
 void expect_near(double actual, double expected, double tolerance, std::string_view what, const Details&... details) {
-  expect(std::abs(actual - expected) <= tolerance, what, details..., "gave", actual, "for", expected, "within", tolerance);
+  expect(std::abs(actual - expected) <= tolerance, what, details..., "gave", actual, "for", expected, "within",
+         tolerance);
 }
 
 template <class Error, class Action>
@@ -32,7 +33,8 @@ void expect_throws(const Action& action, std::string_view message_part) {
     action();
     expect(false, "nothing was thrown; expected", message_part);
   } catch (const Error& error) {
-    expect(std::string_view(error.what()).find(message_part) != std::string_view::npos, error.what(), "lacks", message_part);
+    expect(std::string_view(error.what()).find(message_part) != std::string_view::npos, error.what(), "lacks",
+           message_part);
   }
 }
 

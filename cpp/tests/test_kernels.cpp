@@ -38,8 +38,9 @@ std::vector<Model> every_combination() {
       for (const Part& noise : noises) {
         for (const char* gate : {"linear", "log_volume", "threshold"}) {
           const std::size_t types = 1 + models.size() % 5;
-          ModelSpec spec{std::vector(types, TraderType{"", drift, scale, noise, false, true}),
-                         {gate, Weights::dirichlet(std::vector(types, 1.5)), {{"gamma", std::vector<Parameter>(types, unit)}}}};
+          ModelSpec spec{
+              std::vector(types, TraderType{"", drift, scale, noise, false, true}),
+              {gate, Weights::dirichlet(std::vector(types, 1.5)), {{"gamma", std::vector<Parameter>(types, unit)}}}};
           if (spec.gate.kind == "threshold") spec.gate.parameters["cut"] = std::vector<Parameter>(types, volume);
           spec.types.back().against = true;
           if (types > 2) spec.types.back().active_above = volume;

@@ -94,6 +94,6 @@ class Timeline:
             lengths = list_lengths(lists)
             if np.isin(self._bars - lengths, (0, 1))[lengths > 0].all():
                 shorter = np.maximum(lengths - (self._bars - kept), 0)
-                values = lists.flatten().filter(places(lengths) < np.repeat(shorter, lengths))
+                values = lists.flatten().filter(pa.array(places(lengths) < np.repeat(shorter, lengths)))
                 frame[name] = list_column(values, shorter)
         return frame

@@ -30,8 +30,8 @@ struct TraderType {
   Part drift{"zero"};
   Part scale{"constant"};
   Part noise{"gaussian"};
-  bool against = false;    ///< The drift points away from the outcome, as the manipulator's does.
-  bool is_signed = false;  ///< Lifts the orientation constraint of Remark 3.2 for this type.
+  bool against = false;                     ///< The drift points away from the outcome, as the manipulator's does.
+  bool is_signed = false;                   ///< Lifts the orientation constraint of Remark 3.2 for this type.
   std::optional<Parameter> active_above{};  ///< The type has no weight at or below this volume.
 };
 
@@ -101,8 +101,8 @@ class Model {
   /// Throws unless `theta` is a possible parameter vector. It may lie outside the prior's support.
   void check_parameters(std::span<const double> theta) const;
   /// Equation (3) for each period, in double precision.
-  [[nodiscard]] std::vector<double> log_density(std::span<const Period> periods,
-                                                std::span<const double> theta, int outcome) const;
+  [[nodiscard]] std::vector<double> log_density(std::span<const Period> periods, std::span<const double> theta,
+                                                int outcome) const;
 
   [[nodiscard]] const detail::Layout& layout() const { return *layout_; }
 

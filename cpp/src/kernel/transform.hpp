@@ -66,8 +66,7 @@ T stick_odds_against(const StickMap& map, const T& z) {
   LatentVector z;
   for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
     to_latent(model, point, lane, z);
-    for (std::size_t row = 0; row < model.rows(); ++row)
-      store(Floats(model.priors[row].lower), theta[row], lane);
+    for (std::size_t row = 0; row < model.rows(); ++row) store(Floats(model.priors[row].lower), theta[row], lane);
     const std::size_t sticks = model.sticks.size();
     Floats rest(1.0F);
     for (std::size_t j = 0; j < sticks; ++j) {

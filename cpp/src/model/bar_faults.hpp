@@ -23,8 +23,7 @@ inline std::string bar_fault(std::size_t bar, double level, bool priced, double 
     return concatenate("period ", bar, " has volume ", volume, "; volumes must lie in [0, ", kMaxVolume, "]");
   }
   if (priced) return concatenate("period ", bar, " has price ", level, "; prices must lie in [0, 1]");
-  return concatenate("period ", bar, " has log_odds ", level, "; log-odds must be within ", kMaxLogOdds,
-                     " of 0");
+  return concatenate("period ", bar, " has log_odds ", level, "; log-odds must be within ", kMaxLogOdds, " of 0");
 }
 
 inline bool is_prior(double prior) { return prior > 0 && prior < 1; }

@@ -31,8 +31,7 @@ double History::prior_log_odds() const { return prior ? std::log(*prior / (1 - *
 std::string find_fault(const History& history) {
   const std::size_t bars = history.bars();
   if (bars == 0) return "the history has no prices";
-  if (bars - 1 > kMaxPeriods)
-    return concatenate(bars - 1, " periods are more than the limit of ", kMaxPeriods);
+  if (bars - 1 > kMaxPeriods) return concatenate(bars - 1, " periods are more than the limit of ", kMaxPeriods);
   const std::size_t volumes = history.volume.size();
   if (volumes != 0 && volumes != bars && volumes != bars - 1) {
     return concatenate(bars, " prices need ", bars - 1, " or ", bars, " volumes, not ", volumes);

@@ -21,8 +21,8 @@ double beta_log_odds(double a, double b, double z) {
   const double target = std::log(normal_cdf(z));
   const double log_beta = Eigen::numext::lgamma(a) + Eigen::numext::lgamma(b) - Eigen::numext::lgamma(a + b);
   double x = std::log(a / b);
-double low = -700;
-double high = 700;
+  double low = -700;
+  double high = 700;
   for (int step = 0; step < 200; ++step) {
     const double cdf = Eigen::numext::betainc(a, b, 1 / (1 + std::exp(-x)));
     const double density = std::exp(a * x - (a + b) * std::log1p(std::exp(x)) - log_beta);
@@ -50,25 +50,23 @@ StickMap fit_stick(double a, double b) {
   }
   coefficients[0] /= 2;
   double dropped = 0;
-  while (coefficients.size() > 2 && (dropped += std::abs(coefficients.back())) < 1e-5)
-    coefficients.pop_back();
+  while (coefficients.size() > 2 && (dropped += std::abs(coefficients.back())) < 1e-5) coefficients.pop_back();
   return coefficients;
 }
 
 }  // namespace
 
 ScalarMap scalar_map(const std::string& name, const Prior& prior, std::size_t row) {
-  require(prior.lower < prior.upper, "the prior of ", name, " needs lower < upper, but has [", prior.lower,
-          ", ", prior.upper, "]");
+  require(prior.lower < prior.upper, "the prior of ", name, " needs lower < upper, but has [", prior.lower, ", ",
+          prior.upper, "]");
   ScalarMap map{prior.kind, row, prior.lower, prior.upper, prior.lower, prior.upper - prior.lower};
   if (prior.kind == Prior::Kind::log_uniform) {
-    require(prior.lower >= 1e-30, "the log-uniform prior of ", name, " needs a lower bound above 0, not ",
-            prior.lower);
+    require(prior.lower >= 1e-30, "the log-uniform prior of ", name, " needs a lower bound above 0, not ", prior.lower);
     map.offset = std::log2(prior.lower);
     map.slope = std::log2(prior.upper / prior.lower);
   } else if (prior.kind == Prior::Kind::truncated_normal) {
-    require(prior.sd > 0 && std::isfinite(prior.sd) && std::isfinite(prior.mean), "the normal prior of ",
-            name, " needs a finite mean and a positive, finite sd, not ", prior.mean, " and ", prior.sd);
+    require(prior.sd > 0 && std::isfinite(prior.sd) && std::isfinite(prior.mean), "the normal prior of ", name,
+            " needs a finite mean and a positive, finite sd, not ", prior.mean, " and ", prior.sd);
     const double from = (prior.lower - prior.mean) / prior.sd;
     const double to = (prior.upper - prior.mean) / prior.sd;
     map.offset = prior.mean;
@@ -76,19 +74,17 @@ ScalarMap scalar_map(const std::string& name, const Prior& prior, std::size_t ro
     map.below = normal_cdf(from);
     map.above = normal_cdf(-to);
     map.mass = from > 0 ? normal_cdf(-from) - map.above : normal_cdf(to) - map.below;
-    require(map.mass > 1e-12, "the normal prior of ", name, " has next to no mass in [", prior.lower, ", ",
-            prior.upper, "]");
-    require(to - from > 1e-2, "the normal prior of ", name,
-            " is flat between its bounds: use a uniform prior");
+    require(map.mass > 1e-12, "the normal prior of ", name, " has next to no mass in [", prior.lower, ", ", prior.upper,
+            "]");
+    require(to - from > 1e-2, "the normal prior of ", name, " is flat between its bounds: use a uniform prior");
   }
   return map;
 }
 
 std::vector<StickMap> stick_maps(std::span<const double> concentration) {
   for (const double alpha : concentration) {
-    require(alpha >= kLeastConcentration && alpha <= kMostConcentration,
-            "a Dirichlet concentration must lie in [", kLeastConcentration, ", ", kMostConcentration,
-            "], not ", alpha);
+    require(alpha >= kLeastConcentration && alpha <= kMostConcentration, "a Dirichlet concentration must lie in [",
+            kLeastConcentration, ", ", kMostConcentration, "], not ", alpha);
   }
   std::vector<StickMap> sticks;
   for (auto alpha = concentration.begin(); alpha + 1 != concentration.end(); ++alpha) {

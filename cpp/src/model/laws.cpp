@@ -6,8 +6,7 @@
 
 namespace pmbip::detail {
 
-void type_laws_at(const Layout& model, std::span<const double> theta, const Period& period,
-                  std::span<TypeLaw> laws) {
+void type_laws_at(const Layout& model, std::span<const double> theta, const Period& period, std::span<TypeLaw> laws) {
   const ExactSource source{theta.data(), &period};
   const SerialTerms<double> serial(model, source, 1);
   double top = -kHuge;
@@ -26,11 +25,10 @@ void type_laws_at(const Layout& model, std::span<const double> theta, const Peri
   for (TypeLaw& law : laws) law.share /= total;
 }
 
-double draw_move(const Layout& model, std::span<const double> theta, std::span<const TypeLaw> laws,
-                 int outcome, Random& random) {
+double draw_move(const Layout& model, std::span<const double> theta, std::span<const TypeLaw> laws, int outcome,
+                 Random& random) {
   std::size_t k = 0;
-  for (double rest = random.uniform(); k + 1 < laws.size() && rest > laws[k].share; ++k)
-    rest -= laws[k].share;
+  for (double rest = random.uniform(); k + 1 < laws.size() && rest > laws[k].share; ++k) rest -= laws[k].share;
   double noise = 0;
   with_part(Noises{}, model.types[k].noise, ExactSource{theta.data(), nullptr},
             [&](const auto& law) { noise = law.draw(random); });

@@ -17,11 +17,10 @@ struct TypeLaw {
 };
 
 /// Fills one TypeLaw for each type. The period's own move is ignored.
-void type_laws_at(const Layout& model, std::span<const double> theta, const Period& period,
-                  std::span<TypeLaw> laws);
+void type_laws_at(const Layout& model, std::span<const double> theta, const Period& period, std::span<TypeLaw> laws);
 
 /// A move from the mixture (3) with these laws.
-double draw_move(const Layout& model, std::span<const double> theta, std::span<const TypeLaw> laws,
-                 int outcome, Random& random);
+double draw_move(const Layout& model, std::span<const double> theta, std::span<const TypeLaw> laws, int outcome,
+                 Random& random);
 
 }  // namespace pmbip::detail

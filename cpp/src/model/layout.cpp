@@ -57,8 +57,7 @@ class Rows {
   static void check_prior(const Use& use, const Prior& prior) {
     const Argument& argument = use.argument;
     require(std::isfinite(prior.lower) && std::isfinite(prior.upper), use.name,
-            " must be finite and bounded (Proposition A.1), but spans [", prior.lower, ", ", prior.upper,
-            "]");
+            " must be finite and bounded (Proposition A.1), but spans [", prior.lower, ", ", prior.upper, "]");
     require(argument.role != Role::magnitude || prior.lower >= 0, use.name, " can be ", prior.lower,
             ", against the orientation constraint (Remark 3.2): keep it at 0 or above, or declare its type "
             "signed");
@@ -85,17 +84,15 @@ template <class Given>
 std::size_t find_kind(std::span<const PartInfo> family, const std::string& what, const std::string& kind,
                       const Given& given) {
   const auto info = std::ranges::find(family, kind, &PartInfo::kind);
-  require(info != family.end(), "unknown ", what, " '", kind, "'; the kinds are ",
-          listing(family, &PartInfo::kind));
+  require(info != family.end(), "unknown ", what, " '", kind, "'; the kinds are ", listing(family, &PartInfo::kind));
   const auto arguments = std::span(info->arguments).first(info->arity());
   for (const auto& [symbol, value] : given) {
-    require(std::ranges::find(arguments, symbol, &Argument::symbol) != arguments.end(), "the ", kind, " ",
-            what, " has no argument '", symbol, "'; its arguments are ",
-            listing(arguments, &Argument::symbol));
+    require(std::ranges::find(arguments, symbol, &Argument::symbol) != arguments.end(), "the ", kind, " ", what,
+            " has no argument '", symbol, "'; its arguments are ", listing(arguments, &Argument::symbol));
   }
   for (const Argument& argument : arguments) {
-    require(argument.optional || given.contains(std::string(argument.symbol)), "the ", kind, " ", what,
-            " needs '", argument.symbol, "'");
+    require(argument.optional || given.contains(std::string(argument.symbol)), "the ", kind, " ", what, " needs '",
+            argument.symbol, "'");
   }
   return static_cast<std::size_t>(info - family.begin());
 }
@@ -122,8 +119,8 @@ void place_gate(Gate& gate, Rows& rows, std::vector<TypeLayout>& types) {
   for (std::size_t i = 0; i < Gates::infos[kind].arity(); ++i) {
     const Argument& argument = Gates::infos[kind].arguments[i];
     auto& values = gate.parameters.try_emplace(std::string(argument.symbol), types.size()).first->second;
-    require(values.size() == types.size(), "the gate's ", argument.symbol, " has ", values.size(),
-            " values for ", types.size(), " types");
+    require(values.size() == types.size(), "the gate's ", argument.symbol, " has ", values.size(), " values for ",
+            types.size(), " types");
     for (std::size_t k = 0; k < types.size(); ++k) {
       types[k].gate.kind = kind;
       rows.use(values[k], argument, std::to_string(k + 1), types[k].gate.rows[i]);
@@ -146,8 +143,7 @@ void place_omega(Layout& layout, Rows& rows) {
   }
   bool always_active = false;
   for (std::size_t k = 0; k < types; ++k) {
-    const Prior share =
-        layout.sticks.empty() ? Prior::fixed(types == 1 ? 1 : omega.values[k]) : Prior::uniform(0, 1);
+    const Prior share = layout.sticks.empty() ? Prior::fixed(types == 1 ? 1 : omega.values[k]) : Prior::uniform(0, 1);
     rows.add("omega" + std::to_string(k + 1), share, {"omega", 0, 1});
     if (k < layout.sticks.size()) layout.latent_names.push_back("omega_stick" + std::to_string(k + 1));
     always_active = always_active || (share.upper > 0 && !layout.spec.types[k].active_above);
@@ -159,8 +155,7 @@ void place_omega(Layout& layout, Rows& rows) {
 void find_smooth_rows(Layout& layout) {
   const auto collect = [&](std::vector<std::size_t>& into, std::span<const std::size_t> rows) {
     for (const std::size_t row : rows) {
-      if (row == kNoRow || layout.priors[row].is_fixed() || layout.domains[row].role == Role::threshold)
-        continue;
+      if (row == kNoRow || layout.priors[row].is_fixed() || layout.domains[row].role == Role::threshold) continue;
       if (std::ranges::find(into, row) == into.end()) into.push_back(row);
     }
   };
@@ -168,18 +163,17 @@ void find_smooth_rows(Layout& layout) {
     TypeLayout& type = layout.types[k];
     collect(type.gate_rows, std::array{k});
     collect(type.gate_rows, type.gate.rows);
-    for (const PartLayout* part : {&type.drift, &type.scale, &type.noise})
-      collect(type.density_rows, part->rows);
+    for (const PartLayout* part : {&type.drift, &type.scale, &type.noise}) collect(type.density_rows, part->rows);
     collect(type.density_rows, std::array{layout.bounce, layout.clustering, layout.level});
   }
 }
 
 std::size_t population_dimension(const Population& population, std::size_t latent) {
-  require(population.mean.size() == latent, "the population's mean has ", population.mean.size(),
-          " values for ", latent, " free parameters");
+  require(population.mean.size() == latent, "the population's mean has ", population.mean.size(), " values for ",
+          latent, " free parameters");
   const std::size_t columns = latent == 0 ? 0 : population.factor.size() / latent;
-  require(columns <= latent && population.factor.size() == latent * columns, "the population's factor needs ",
-          latent, " rows and at most as many columns");
+  require(columns <= latent && population.factor.size() == latent * columns, "the population's factor needs ", latent,
+          " rows and at most as many columns");
   const auto moderate = [](double value) { return std::abs(value) <= kLargest; };
   require(std::ranges::all_of(population.mean, moderate) && std::ranges::all_of(population.factor, moderate),
           "the population's mean and factor must be finite and at most ", kLargest, " in size");
@@ -192,8 +186,8 @@ Layout compile(ModelSpec description) {
   Layout layout;
   layout.spec = std::move(description);
   ModelSpec& spec = layout.spec;
-  require(!spec.types.empty() && spec.types.size() <= kMaxTypes, "a model needs 1 to ", kMaxTypes,
-          " types, not ", spec.types.size());
+  require(!spec.types.empty() && spec.types.size() <= kMaxTypes, "a model needs 1 to ", kMaxTypes, " types, not ",
+          spec.types.size());
   (void)Preparer(spec.preparation, 0);
 
   layout.types.resize(spec.types.size());
@@ -201,8 +195,8 @@ Layout compile(ModelSpec description) {
   place_omega(layout, rows);
   for (std::size_t k = 0; k < spec.types.size(); ++k) {
     place_type(spec.types[k], std::to_string(k + 1), rows, layout.types[k]);
-    require(std::ranges::count(spec.types, spec.types[k].name, &TraderType::name) == 1,
-            "two types are called '", spec.types[k].name, "'");
+    require(std::ranges::count(spec.types, spec.types[k].name, &TraderType::name) == 1, "two types are called '",
+            spec.types[k].name, "'");
   }
   place_gate(spec.gate, rows, layout.types);
   rows.use(spec.dynamics.bounce, kBounce, "", layout.bounce);
@@ -218,11 +212,9 @@ Layout compile(ModelSpec description) {
     layout.scalars.push_back(scalar_map(layout.names[row], layout.priors[row], row));
     layout.latent_names.push_back(layout.names[row]);
   }
-  require(layout.latent() <= kMaxLatent, "a model may have ", kMaxLatent, " free parameters, not ",
-          layout.latent());
+  require(layout.latent() <= kMaxLatent, "a model may have ", kMaxLatent, " free parameters, not ", layout.latent());
   find_smooth_rows(layout);
-  layout.dimension =
-      spec.population ? population_dimension(*spec.population, layout.latent()) : layout.latent();
+  layout.dimension = spec.population ? population_dimension(*spec.population, layout.latent()) : layout.latent();
   return layout;
 }
 

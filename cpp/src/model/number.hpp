@@ -19,9 +19,7 @@ struct Math<double> {
   static double log_2(double x) { return std::log2(x); }
   static double larger(double a, double b) { return a > b ? a : b; }
   static double smaller(double a, double b) { return a < b ? a : b; }
-  static double if_above(double a, double b, double then, double otherwise) {
-    return a > b ? then : otherwise;
-  }
+  static double if_above(double a, double b, double then, double otherwise) { return a > b ? then : otherwise; }
 };
 
 // Everything is in base 2, which is what the hardware's exponent field gives for free.

@@ -49,15 +49,13 @@ void Team::for_each(std::size_t count, double nanoseconds, const std::function<v
   });
 }
 
-void Team::split(std::size_t count, double nanoseconds,
-                 const std::function<void(std::size_t, std::size_t)>& body) {
+void Team::split(std::size_t count, double nanoseconds, const std::function<void(std::size_t, std::size_t)>& body) {
   const double total = static_cast<double>(count) * nanoseconds;
   const bool threaded = !inside_region_ && threads_ > 1 && total >= kThreadedJobNanoseconds;
   const std::size_t for_threads = threaded ? 4 * static_cast<std::size_t>(threads_) : 1;
   const auto for_checks = static_cast<std::size_t>(total / kLongestRangeNanoseconds);
   const std::size_t ranges = std::min(count, std::max(for_threads, for_checks));
-  run(ranges, threaded,
-      [&](std::size_t range) { body(count * range / ranges, count * (range + 1) / ranges); });
+  run(ranges, threaded, [&](std::size_t range) { body(count * range / ranges, count * (range + 1) / ranges); });
 }
 
 void Team::run(std::size_t tasks, bool threaded, const std::function<void(std::size_t)>& body) {
