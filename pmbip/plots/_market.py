@@ -97,8 +97,10 @@ class MarketDisplay:
         if len(self.types):
             runs = np.arange(len(self.types)) * _MOST_STRIPES // max(len(self.types), _MOST_STRIPES)
             shares, bars = self.types.groupby(runs).mean(), self.types.index.to_series().groupby(runs)
-            # Each stripe spans the bars in which its moves were made.
-            left, right = x[bars.min().to_numpy() - 1], x[bars.max().to_numpy()]
+            # Each stripe is centred on its bars, as their volumes are.
+            halves = np.diff(x) / 2
+            borders = np.append(x[:-1] + halves, x[-1] + halves[-1])
+            left, right = borders[bars.min().to_numpy() - 1], borders[bars.max().to_numpy()]
             edges = np.column_stack([left, left, right, right]).ravel()
             heights = np.kron(shares.to_numpy().T, [0, 1, 1, 0])
             colours = [type_colour(position) for position in range(shares.shape[1])]
