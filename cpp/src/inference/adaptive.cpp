@@ -10,9 +10,8 @@
 namespace pmbip::detail {
 namespace {
 
-// The draws of a round.
-constexpr double kDrawsPerDimension = 80;
-constexpr double kLeastDraws = 256;
+// After the pilot, each round has up to this many times the draws of the last, and up to this many.
+
 constexpr double kGrowth = 1.4;
 constexpr double kMostDraws = 1 << 16;
 /// The pilot learns from this many of the latest rounds, and keeps this share of a first round's size effective.
@@ -106,10 +105,11 @@ class Tally {
 Marginals adaptive_importance(const Problem& problem, Sample* sample) {
   const Options& options = problem.options;
   const std::size_t dimension = problem.model.dimension;
-  const double stage = std::max(kLeastDraws, kDrawsPerDimension * static_cast<double>(dimension));
+
   Random random(problem.seed);
   Batch batch(dimension);
   Pilot pilot(dimension, problem.periods.size());
+  const double stage = pilot.round_size();
   Tally tally;
   std::vector<std::size_t> starts;
   std::vector<Source> mixture{{Cluster::standard(dimension)}};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -10,20 +11,28 @@
 namespace pmbip::detail {
 namespace {
 
+constexpr double kDrawsPerDimension = 80;
+constexpr double kLeastDraws = 256;
 /// A cluster is worth having for this many effective points in each dimension.
 constexpr double kPointsPerDimension = 3.5;
 /// The share of draws from one wide Student-t for each outcome, which finds what the clusters have missed.
 constexpr double kDefensiveShare = 0.17;
 constexpr double kDefensiveInflation = 1.2;
 /// The temperature rises by at least this factor, so that the path always ends.
-constexpr double kLeastRise = 1.1;
+constexpr double kLeastRise = 1.05;
 
 }  // namespace
 
 // The dearer a draw's likelihood, the more a better fit repays its cost: 5 clusters at 25 periods, and 11 at 500.
 Pilot::Pilot(std::size_t dimension, std::size_t periods)
-    : most_clusters_(std::min(2.35 * std::pow(periods, 0.25), 16.0)), em_steps_(periods < 300 ? 1 : 3) {
+    : care_(dimension > 6 ? std::clamp(std::sqrt(static_cast<double>(periods) / 100), 1.0, 4.0) : 1),
+      most_clusters_(std::min(2.35 * std::pow(periods, 0.25), 16.0)),
+      em_steps_(periods < 300 ? 1 : 3) {
   clusters_.fill({Cluster::standard(dimension)});
+}
+
+double Pilot::round_size() const {
+  return std::max(kLeastDraws, kDrawsPerDimension * care_ * static_cast<double>(clusters_[0].front().mean.size()));
 }
 
 void Pilot::learn(const Batch& batch, std::size_t first, double size, std::size_t points, Random& random) {
@@ -101,9 +110,12 @@ std::vector<Source> Pilot::mixture(double share_of_yes) const {
   std::vector<Source> sources;
   for (const int y : {0, 1}) {
     const double share = y == 1 ? share_of_yes : 1 - share_of_yes;
+    // With more care, light clusters get more than their share: they may be the start of a mode.
+    const auto flattened = [&](const Cluster& cluster) { return std::pow(cluster.weight, 1 / std::sqrt(care_)); };
+    const double total = std::transform_reduce(clusters_[y].begin(), clusters_[y].end(), 0.0, std::plus{}, flattened);
     for (const Cluster& cluster : clusters_[y]) {
       sources.push_back({.cluster = cluster, .guarded = true});
-      sources.back().cluster.weight *= share * (1 - kDefensiveShare);
+      sources.back().cluster.weight = flattened(cluster) / total * share * (1 - kDefensiveShare);
     }
     sources.push_back({.cluster = merged(clusters_[y]), .half_degrees = 2, .inflation = kDefensiveInflation});
     sources.back().cluster.weight *= share * kDefensiveShare;

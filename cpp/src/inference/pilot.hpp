@@ -17,6 +17,8 @@ class Pilot {
   /// `points` of them for each outcome.
   void learn(const Batch& batch, std::size_t first, double size, std::size_t points, Random& random);
 
+  /// The draws of a round along the path.
+  [[nodiscard]] double round_size() const;
   /// Whether the fit is to the posteriors themselves, and no longer to tempered ones.
   [[nodiscard]] bool arrived() const { return beta_ == 1; }
   [[nodiscard]] std::vector<Source> mixture(double share_of_yes) const;
@@ -26,6 +28,8 @@ class Pilot {
   double weigh(const Batch& batch, std::size_t first, double beta);
   void fit(int outcome, const Batch& batch, std::size_t first, std::size_t points, Random& random);
 
+  /// From 1 to 4. Long histories split a posterior of many parameters into modes, which a hasty path loses.
+  double care_;
   double most_clusters_;
   int em_steps_;
   double beta_ = 0;  ///< The power of the likelihood.
