@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 option(PMBIP_PYTHON "Build the Python extension" ${SKBUILD})
 option(PMBIP_TESTS "Build the C++ tests" OFF)
 option(PMBIP_OPENMP "Use OpenMP if it is found" ON)
+set(PMBIP_KERNEL_OPTIONS "" CACHE STRING "Further compiler options for the kernels alone")
 option(PMBIP_INSTALL "Install the library, its headers and its CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -41,6 +42,7 @@ function(pmbip_kernels isa arch)
   target_compile_options(pmbip_${isa} PRIVATE -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})
   # GCC would otherwise undo kernel/interleaved.hpp, and put each chain of instructions back in one piece.
   target_compile_options(pmbip_${isa} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
+  target_compile_options(pmbip_${isa} PRIVATE ${PMBIP_KERNEL_OPTIONS})
   target_sources(pmbip PRIVATE $<TARGET_OBJECTS:pmbip_${isa}>)
 endfunction()
 
