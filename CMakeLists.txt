@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(pmbip VERSION 0.1.0 LANGUAGES CXX)
 include(GNUInstallDirs)
 
-option(PMBIP_PYTHON "Build the Python extension" ${SKBUILD})
+option(PMBIP_PYTHON "Build the Python extension" OFF)
 option(PMBIP_TESTS "Build the C++ tests" OFF)
 option(PMBIP_OPENMP "Use OpenMP if it is found" ON)
 set(PMBIP_KERNEL_OPTIONS "" CACHE STRING "Further compiler options for the kernels alone")
