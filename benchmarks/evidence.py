@@ -1,12 +1,14 @@
 """Marginal likelihoods beside the peers, on one core, under LatentTypeModel.paper().
 
     python benchmarks/evidence.py [--periods 25 100 500] [--histories 20] [--seeds 5] [--no-peers]
+    python benchmarks/evidence.py --long    # time and memory of one history of 100 to 100,000 periods
 
 The figure of merit is the mean squared error of log_bf times CPU seconds; lower is better. The reference is a long run
 of "auto" on another seed. The peers' mean error checks it independently.
 """
 
 import argparse
+import resource
 import time
 
 import numpy as np
@@ -45,6 +47,19 @@ def score(runs: pd.DataFrame, reference: pd.DataFrame) -> dict[str, float]:
     }
 
 
+def long_histories(seed: int) -> None:
+    for model in (pmbip.LatentTypeModel.market(), MODEL):
+        for periods in (100, 1000, 10_000, 100_000):
+            X = active_histories(1, periods, seed + periods)
+            start = time.process_time()
+            row = pmbip.infer(X, model).iloc[0]
+            seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+            print(
+                f"{model} T = {periods}: {seconds:.3g} s, peak {peak} MB, se {row.log_bf_se:.3f}, {row.status}",
+                flush=True,
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--periods", type=int, nargs="+", default=list(PEERS))
@@ -52,12 +67,16 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5, help="runs for each history")
     parser.add_argument("--data-seed", type=int, default=2027)
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--long", action="store_true")
     arguments = parser.parse_args()
     pin_to_one_core()
+    if arguments.long:
+        long_histories(arguments.data_seed)
+        return
     seeds = range(1, 1 + arguments.seeds)
     for periods in arguments.periods:
         X = active_histories(arguments.histories, periods, arguments.data_seed + periods)
-        reference = pmbip.infer(X, MODEL, tol=0.003, max_draws=2**22, random_state=0)
+        reference = pmbip.infer(X, MODEL, tol=0.005, max_draws=2**22, random_state=0)
         peers = [] if arguments.no_peers else PEERS.get(periods, [])
         rows = {name: score(run_peer(name, X, seeds), reference) for name in peers}
         for name, options in OURS.items():

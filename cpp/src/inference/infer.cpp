@@ -8,6 +8,7 @@
 
 #include "inference/method.hpp"
 #include "support/check.hpp"
+#include "support/method_names.hpp"
 #include "support/random.hpp"
 
 namespace pmbip {
@@ -16,7 +17,6 @@ using namespace detail;
 
 namespace {
 
-constexpr std::array<std::string_view, 4> kMethodNames{"auto", "smc", "laplace", "vi"};
 constexpr std::array<std::string_view, 6> kDoubtNames{"invalid", "no_moves",    "no_volume",
                                                       "budget",  "heavy_tails", "unreliable"};
 constexpr std::size_t kMostDraws = std::size_t{1} << 24U;
