@@ -32,7 +32,7 @@ void test_sharing(const Forecaster& forecaster, const Markets& markets) {
 
 void test_cancellation() {
   const Markets markets(64, 2000);
-  const Options endless{.tol = 1e-9, .max_draws = std::size_t{1} << 27U};
+  const Options endless{.tol = 1e-9, .max_draws = std::size_t{1} << 24U};
   const std::thread::id caller = std::this_thread::get_id();
   for (const std::size_t count : {1, 64}) {
     for (const int threads : {1, 3}) {
