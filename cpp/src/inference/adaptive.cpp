@@ -10,8 +10,7 @@
 namespace pmbip::detail {
 namespace {
 
-// After the pilot, each round has up to this many times the draws of the last, and up to this many.
-
+/// After the pilot, each round has up to this many times the draws of the last, and up to this many.
 constexpr double kGrowth = 1.4;
 constexpr double kMostDraws = 1 << 16;
 /// The pilot learns from this many of the latest rounds, and keeps this share of a first round's size effective.
@@ -105,7 +104,6 @@ class Tally {
 Marginals adaptive_importance(const Problem& problem, Sample* sample) {
   const Options& options = problem.options;
   const std::size_t dimension = problem.model.dimension;
-
   Random random(problem.seed);
   Batch batch(dimension);
   Pilot pilot(dimension, problem.periods.size());
@@ -130,9 +128,10 @@ Marginals adaptive_importance(const Problem& problem, Sample* sample) {
     if (need <= 1 || spent) {
       const std::size_t first = batch.size() - tally.draws();
       Marginals result = tally.estimate();
-      average(batch, first, weights);
-      if (std::ranges::any_of(weights, is_dominated))
+      average(batch, first, weights);  // for its weights alone: it knows nothing of the credits
+      if (std::ranges::any_of(weights, is_dominated)) {
         result.pareto_k = std::max(pareto_k(weights[0]), pareto_k(weights[1]));
+      }
       patience_ends = std::min(patience_ends, kPatience * drawn);
       const bool heavy = result.pareto_k > kUsableParetoK;
       if (!heavy || spent || drawn >= patience_ends) {

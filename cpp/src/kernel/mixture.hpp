@@ -4,34 +4,32 @@
 #include <array>
 #include <vector>
 
+#include "kernel/interleaved.hpp"
 #include "kernel/kernels.hpp"
-#include "kernel/simd.hpp"
 #include "model/layout.hpp"
 
 namespace pmbip::detail {
 namespace {
 
 /// One vector from each of kGroup blocks. They share each matrix entry, and hide one another's latency.
-using Group = std::array<Floats, kGroup>;
+using Group = Interleaved<Floats, kGroup>;
 using GroupPoint = std::array<Group, kMaxLatent>;
 
-template <class Use>
-void each_of_group(const Use& use) {
-#pragma GCC unroll 4
-  for (std::size_t g = 0; g < kGroup; ++g) use(g);
+/// `first` is the vector in the first block, and `stride` the floats from one block to the next.
+inline Group load_group(const float* first, std::size_t stride) {
+  Group group;
+  Group::each([&](std::size_t g) { group.at[g] = Floats::load_unaligned(first + g * stride); });
+  return group;
 }
 
-inline Group filled(float value) {
-  Group group;
-  each_of_group([&](std::size_t g) { group[g] = Floats(value); });
-  return group;
+inline Group coordinate(const Lanes* points, std::size_t dimension, std::size_t row, std::size_t lane) {
+  return load_group(&points[row][lane], dimension * kLanes);
 }
 
 inline void centre(const Component& component, const Lanes* points, std::size_t lane, GroupPoint& centred) {
   const std::size_t dimension = component.mean.size();
   for (std::size_t row = 0; row < dimension; ++row) {
-    each_of_group(
-        [&](std::size_t g) { centred[row][g] = load(points[g * dimension + row], lane) - component.mean[row]; });
+    centred[row] = coordinate(points, dimension, row, lane) - Floats(component.mean[row]);
   }
 }
 
@@ -40,48 +38,43 @@ inline Group log2_term(const Component& component, const Lanes* points, std::siz
   const std::size_t dimension = component.mean.size();
   GroupPoint centred;
   centre(component, points, lane, centred);
-  Group distance = filled(0);
+  Group distance = 0.0;
+  Group tails = 1.0;  // The product of 1 + w^2 / 4 over the Student-t(4) coordinates.
   const float* entry = component.whitener.data();
-  Group tails = filled(1);
   for (std::size_t row = 0; row < dimension; ++row) {
-    Group white = filled(0);
-    for (std::size_t column = 0; column <= row; ++column, ++entry) {
-      each_of_group([&](std::size_t g) { white[g] = xsimd::fma(Floats(*entry), centred[column][g], white[g]); });
-    }
+    Group white = 0.0;
+    for (std::size_t column = 0; column <= row; ++column) white = white + Floats(*entry++) * centred[column];
     if (component.heavy[row] != 0) {
-      each_of_group([&](std::size_t g) { tails[g] *= 1.0F + 0.25F * white[g] * white[g]; });
+      tails = tails * (1.0 + 0.25 * white * white);
     } else {
-      each_of_group([&](std::size_t g) { distance[g] = xsimd::fma(white[g], white[g], distance[g]); });
+      distance = distance + white * white;
     }
   }
-  const Floats peak(component.log_peak * kLog2E);
-  const auto half = static_cast<float>(component.half_degrees);
-  each_of_group([&](std::size_t g) {
-    distance[g] =
-        half == 0 ? peak - distance[g] * (0.5 * kLog2E) - 2.5F * log_2(xsimd::min(tails[g], Floats(1e37F)))
-                  : peak - (half + 0.5F * static_cast<float>(dimension)) * log_2(1.0F + distance[g] * (0.5F / half));
-  });
-  return distance;
+  const Group peak = component.log_peak * kLog2E;
+  const double half = component.half_degrees;
+  if (half > 0) return peak - (half + 0.5 * static_cast<double>(dimension)) * log_2(1.0 + distance * (0.5 / half));
+  return peak - distance * (0.5 * kLog2E) - 2.5 * log_2(smaller(tails, Group(1e37)));
 }
 
 [[gnu::flatten]] inline void log_prior_ratio(std::span<const Component> mixture, const Lanes* points, float* out) {
   const std::size_t dimension = mixture[0].mean.size();
   for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
-    std::array<LogSum<Floats>, kGroup> total;
-    each_of_group([&](std::size_t g) { total[g] = {Floats(-1e30F), Floats(1.0F)}; });
-    for (const Component& component : mixture) {
-      const Group term = log2_term(component, points, lane);
-      each_of_group([&](std::size_t g) { total[g].add(term[g]); });
+    LogSum<Group> total{-1e30, 1.0};
+    for (const Component& component : mixture) total.add(log2_term(component, points, lane));
+    Group ratio = total.log2() * -kLn2;
+    for (std::size_t row = 0; row < dimension; ++row) {
+      const Group z = coordinate(points, dimension, row, lane);
+      ratio = ratio - 0.5 * z * z;
     }
-    each_of_group([&](std::size_t g) {
-      Floats square(0.0F);
-      for (std::size_t row = 0; row < dimension; ++row) {
-        const Floats z = load(points[g * dimension + row], lane);
-        square += z * z;
-      }
-      (-0.5F * square - total[g].log2() * kLn2).store_unaligned(out + g * kLanes + lane);
-    });
+    Group::each([&](std::size_t g) { ratio.at[g].store_unaligned(out + g * kLanes + lane); });
   }
+}
+
+/// total += the sum of a * b over the group
+inline void add_products(Floats& total, const Group& a, const Group& b) {
+  Floats sum = total;
+  Group::each([&](std::size_t g) { sum = xsimd::fma(a.at[g], b.at[g], sum); });
+  total = sum;
 }
 
 [[gnu::flatten]] inline void mixture_moments(std::span<const Component> mixture, const Lanes* points,
@@ -94,31 +87,20 @@ inline Group log2_term(const Component& component, const Lanes* points, std::siz
   for (std::size_t block = 0; block < blocks; block += kGroup) {
     const Lanes* const group = points + block * dimension;
     for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
-      std::array<LogSum<Floats>, kGroup> total;
-      each_of_group([&](std::size_t g) { total[g] = {Floats(-1e30F), Floats(1.0F)}; });
-      for (std::size_t c = 0; c < mixture.size(); ++c) {
-        terms[c] = log2_term(mixture[c], group, lane);
-        each_of_group([&](std::size_t g) { total[g].add(terms[c][g]); });
-      }
+      LogSum<Group> total{-1e30, 1.0};
+      for (std::size_t c = 0; c < mixture.size(); ++c) total.add(terms[c] = log2_term(mixture[c], group, lane));
+      const Group weight = load_group(weights + block * kLanes + lane, kLanes);
       for (std::size_t c = 0; c < mixture.size(); ++c) {
         Floats* const sum = &sums[c * stride];
         Floats* second = sum + 2 + dimension;
-        Group share;
-        each_of_group([&](std::size_t g) {
-          share[g] = total[g].share(xsimd::max(terms[c][g], total[g].top - 30.0F)) *
-                     Floats::load_unaligned(weights + (block + g) * kLanes + lane);
-          sum[0] += share[g];
-          sum[1] += share[g] * share[g];
-        });
+        const Group share = weight * total.share(larger(terms[c], total.top - 30.0));
+        add_products(sum[0], share, 1.0);
+        add_products(sum[1], share, share);
         centre(mixture[c], group, lane, centred);
         for (std::size_t row = 0; row < dimension; ++row) {
-          Group weighted;
-          each_of_group([&](std::size_t g) { sum[2 + row] += weighted[g] = share[g] * centred[row][g]; });
-          for (std::size_t column = 0; column <= row; ++column, ++second) {
-            Floats moment = *second;
-            each_of_group([&](std::size_t g) { moment = xsimd::fma(weighted[g], centred[column][g], moment); });
-            *second = moment;
-          }
+          add_products(sum[2 + row], share, centred[row]);
+          const Group weighted = share * centred[row];
+          for (std::size_t column = 0; column <= row; ++column) add_products(*second++, weighted, centred[column]);
         }
       }
     }
