@@ -68,6 +68,7 @@ std::vector<Period> some_periods(bool extreme) {
 
 void test_likelihood(const Kernels& kernel, const Model& model, const std::vector<Period>& periods, double& worst) {
   const Layout& layout = model.layout();
+  const std::string description = model.to_json();
   const std::vector<FastPeriod> fast = narrow(periods);
   Draws points(layout.dimension, kLanes);
   Draws theta(layout.rows(), kLanes);
@@ -88,7 +89,7 @@ void test_likelihood(const Kernels& kernel, const Model& model, const std::vecto
       double size = 0;
       for (std::size_t t = 0; t < exact.size(); ++t) {
         const double scale = std::max(1.0, std::abs(exact[t]));
-        expect_near(densities.at(t, lane), exact[t], kTolerance * scale, kernel.name, "period", t, model.to_json());
+        expect_near(densities.at(t, lane), exact[t], kTolerance * scale, kernel.name, "period", t, description);
         worst = std::max(worst, std::abs(densities.at(t, lane) - exact[t]) / scale);
         size += scale;
       }
