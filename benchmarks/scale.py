@@ -1,7 +1,7 @@
 """Memory and cost a market as Parquet grows, Dask's scaling, and what threads cost on tiny inputs.
 
 python benchmarks/scale.py stream [--markets 10000 1000000] [--layout histories|long|interleaved] [--pooling none]
-python benchmarks/scale.py dask [--markets 500000] [--pooling none]
+python benchmarks/scale.py dask [--markets 800000] [--pooling none]
 python benchmarks/scale.py tiny
 """
 
@@ -113,6 +113,6 @@ if __name__ == "__main__":
         if args.job == "stream":
             stream(Path(scratch), args.markets or [10_000, 1_000_000], args.layout, args.pooling)
         elif args.job == "dask":
-            cluster(Path(scratch), args.markets[0] if args.markets else 500_000, args.pooling)
+            cluster(Path(scratch), args.markets[0] if args.markets else 800_000, args.pooling)
         else:
             tiny()
