@@ -38,6 +38,10 @@ bool is_dominated(std::span<const float> weights) {
   return largest * largest > 0.1 * std::transform_reduce(weights.begin(), weights.end(), weights.begin(), 0.0);
 }
 
+/// As k nears 1/2 and passes it, most samples lack the weights that make up the variance, and so understate it.
+/// The line is fitted to repeated runs on simulated histories of 25 to 1,000 periods.
+double tail_allowance(double k) { return std::clamp(1 + 4 * (k - 0.45), 1.0, 2.0); }
+
 /// The sums over weights, each times its draw's credit, from which the estimates follow.
 class Tally {
  public:
@@ -132,9 +136,12 @@ Marginals adaptive_importance(const Problem& problem, Sample* sample) {
       if (std::ranges::any_of(weights, is_dominated)) {
         result.pareto_k = std::max(pareto_k(weights[0]), pareto_k(weights[1]));
       }
+      for (double* const error : {&result.log_bf_se, &result.log_m_se.front(), &result.log_m_se.back()}) {
+        *error *= tail_allowance(result.pareto_k);
+      }
       patience_ends = std::min(patience_ends, kPatience * drawn);
       const bool heavy = result.pareto_k > kUsableParetoK;
-      if (!heavy || spent || drawn >= patience_ends) {
+      if (spent || (result.log_bf_se <= options.tol && (!heavy || drawn >= patience_ends))) {
         // With a handful of effective draws the error bar means nothing, however small it is.
         if (result.log_bf_se > options.tol || tally.shortfall(HUGE_VAL, dimension) > 1) result.status |= Doubt::budget;
         if (heavy) result.status |= Doubt::heavy_tails;
