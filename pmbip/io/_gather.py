@@ -184,7 +184,10 @@ def _merge_spellings(time: pl.Series, ids: pl.Series, keys: pl.Series, codes: pl
     overlapping = rows.filter(pl.struct("key", "time").is_duplicated())["key"]
     plain = pl.col("id").str.normalize("NFKC").str.strip_chars_end(".")
     usual = pl.col("id").first().over("key")
-    retyped = (usual, usual.str.to_lowercase(), usual.str.to_uppercase(), usual.str.to_titlecase())
+    retyped = [usual]
+    # In "market:contract", the contract alone may have been retyped.
+    for kept, typed in ((pl.lit(""), usual), (usual.str.replace("[^:]*$", ""), usual.str.replace("^.*:", ""))):
+        retyped += [kept + typed.str.to_lowercase(), kept + typed.str.to_uppercase(), kept + typed.str.to_titlecase()]
     strays = counts.with_columns(usual=usual).filter(
         pl.col("n") < pl.col("n").max().over("key"),
         pl.any_horizontal(plain == spelling for spelling in retyped),

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from venue_records import T0, history
 
-from pmbip.io import ReadError, read_histories, read_outcomes
+from pmbip.io import ReadError, ReadWarning, read_histories, read_outcomes
 
 pytestmark = pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
 
@@ -251,3 +251,12 @@ def test_outcomes_as_people_type_them(save):
         read_outcomes(save("market,outcome\na,maybe\n"))
     with pytest.raises(ReadError, match="YES in row 3 and NO in row 2"):
         read_outcomes(save("market,outcome\na,0\na,1\n"))
+
+
+def test_a_retyped_contract_name_is_merged_under_a_market_id(tmp_path):
+    names = ["Reds", "REDS", "Reds", "Blues"]
+    rows = [f"{name},3/{day}/2026 12:00:00 AM,$0.4{day},5" for day, name in enumerate(names, 1)]
+    (path := tmp_path / "chart.csv").write_text("\n".join(["ContractName,Date,CloseSharePrice,TradeVolume", *rows]))
+    with pytest.warns(ReadWarning, match="stray spellings"):
+        X = read_histories(path, market_id="cup", dayfirst=False)
+    assert X.at["cup:Reds", "price"] == [0.41, 0.42, 0.43]
