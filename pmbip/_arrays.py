@@ -14,6 +14,39 @@ Integers: TypeAlias = NDArray[np.int64]
 _LISTS = pa.large_list(pa.float64())
 
 
+class _ListDtype(pd.ArrowDtype):
+    """Arrow lists that ``pandas.read_parquet`` can read back.
+
+    ``to_parquet`` records ``str(dtype)``, and pandas cannot parse its own text for an Arrow list. Recorded as "object",
+    the column comes back as arrays, with or without pmbip.
+    """
+
+    def __str__(self) -> str:
+        return "object"
+
+    def __eq__(self, other: object) -> bool:
+        return pd.ArrowDtype(self.pyarrow_dtype) == other
+
+    def __hash__(self) -> int:
+        return hash(pd.ArrowDtype(self.pyarrow_dtype))
+
+    @classmethod
+    def construct_array_type(cls) -> Any:
+        return _ListArray
+
+
+class _ListArray(pd.arrays.ArrowExtensionArray):
+    @property
+    def dtype(self) -> Any:
+        plain: Any = super().dtype
+        return pandas_dtype(plain.pyarrow_dtype) or plain
+
+
+def pandas_dtype(kind: Any) -> pd.ArrowDtype | None:
+    """The dtype of X's column of this Arrow type, as a ``types_mapper``. None leaves the choice to Arrow."""
+    return _ListDtype(kind) if pa.types.is_nested(kind) else None
+
+
 class Ragged(NamedTuple):
     """Market i has ``values[starts[i]:stops[i]]``."""
 
@@ -58,10 +91,11 @@ def as_lists(column: "pd.Series[Any]") -> Any:
     return _to_arrow(column)
 
 
-def list_column(values: NDArray[Any], lengths: Integers) -> Any:
+def list_column(values: Any, lengths: Integers, missing: NDArray[np.bool_] | None = None) -> Any:
     """A frame's column that holds `values` cut into lists of these lengths, without a copy."""
     offsets = np.concatenate([[0], np.cumsum(lengths)])
-    return pd.arrays.ArrowExtensionArray(pa.LargeListArray.from_arrays(offsets, values))
+    mask = None if missing is None else pa.array(missing)
+    return _ListArray(pa.LargeListArray.from_arrays(offsets, values, mask=mask))
 
 
 def ragged(column: "pd.Series[Any]") -> Ragged:

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from . import _core
-from ._arrays import Floats, Integers, Ragged, list_column, market_at, ragged, sigmoid
+from ._arrays import Floats, Integers, Ragged, list_column, market_at, pandas_dtype, ragged, sigmoid
 
 # A pandas or polars frame or a dict with list columns, a sequence of (T + 1, 2) arrays or frames, or a 3-D array.
 Histories: TypeAlias = Any
@@ -43,7 +43,7 @@ def as_frame(X: Histories) -> pd.DataFrame:
         raise ValueError("X is one row of a frame; keep it a frame, as with X.iloc[[0]] or X.loc[[market]]")
     elif isinstance(X, pa.Table) or hasattr(X, "to_arrow"):
         table = X if isinstance(X, pa.Table) else X.to_arrow()
-        frame = table.to_pandas(types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None)
+        frame = table.to_pandas(types_mapper=pandas_dtype)
     elif isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] == 2:
         lengths = np.full(len(X), X.shape[1])
         columns = {name: X[..., i].astype(float).ravel() for i, name in enumerate(("price", "volume"))}

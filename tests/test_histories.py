@@ -110,3 +110,11 @@ def test_a_dict_of_columns_is_a_frame_and_one_row_is_not():
     pd.testing.assert_frame_equal(pmbip.infer(X), pmbip.infer(pd.DataFrame(X)))
     with pytest.raises(ValueError, match=r"X.iloc\[\[0\]\]"):
         pmbip.infer(pd.DataFrame(X).iloc[0])
+
+
+def test_pandas_reads_back_the_parquet_that_it_wrote(tmp_path):
+    X, _ = pmbip.simulate(4, [3, 5, 0, 8], random_state=0)
+    X = pd.concat([X[2:], X.iloc[[1, 0]]])
+    X.to_parquet(tmp_path / "X.parquet")
+    pd.testing.assert_frame_equal(pmbip.infer(pd.read_parquet(tmp_path / "X.parquet")), pmbip.infer(X))
+    assert X["price"].list.len().tolist() == [1, 9, 6, 4]
