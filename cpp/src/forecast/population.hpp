@@ -24,7 +24,4 @@ PopulationFit fit_population(Training& training, const std::vector<Index>& commo
 /// The latent coordinates of the parameters in these rows of theta.
 std::vector<Index> coordinates_of(const Layout& model, const std::function<bool(std::size_t row)>& chosen);
 
-/// The symmetric matrix with the same eigenvectors, and `map` applied to its eigenvalues.
-MatrixXd map_eigenvalues(const MatrixXd& symmetric, double (*map)(double));
-
 }  // namespace pmbip::detail

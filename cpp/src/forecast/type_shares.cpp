@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "forecast/sites.hpp"
 #include "model/laws.hpp"
 #include "model/layout.hpp"
 
