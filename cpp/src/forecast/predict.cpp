@@ -4,6 +4,20 @@
 #include "pmbip/forecaster.hpp"
 
 namespace pmbip {
+namespace {
+
+std::vector<Evidence> evidence_of(const Forecaster& forecaster, std::span<const History> histories,
+                                  const Execution& execution) {
+  std::vector<History> with_priors;
+  if (forecaster.prior.probability || forecaster.prior.column) {
+    with_priors.assign(histories.begin(), histories.end());
+    for (History& history : with_priors) history.prior = forecaster.prior_for(history.prior);
+    histories = with_priors;
+  }
+  return infer(forecaster.model, histories, forecaster.options, execution);
+}
+
+}  // namespace
 
 std::optional<double> Forecaster::prior_for(std::optional<double> given) const {
   if (given) return given;
@@ -20,10 +34,8 @@ Forecast Forecaster::forecast(const Evidence& evidence) const {
 }
 
 std::vector<Forecast> Forecaster::predict(std::span<const History> histories, const Execution& execution) const {
-  std::vector<History> with_priors(histories.begin(), histories.end());
-  for (History& history : with_priors) history.prior = prior_for(history.prior);
   std::vector<Forecast> forecasts(histories.size());
-  std::ranges::transform(infer(model, with_priors, options, execution), forecasts.begin(),
+  std::ranges::transform(evidence_of(*this, histories, execution), forecasts.begin(),
                          [&](const Evidence& evidence) { return forecast(evidence); });
   return forecasts;
 }
@@ -39,7 +51,9 @@ std::vector<double> Forecaster::predict_log_odds(std::span<const History> histor
     std::ranges::transform(histories, values.begin(),
                            [&](const History& history) { return anchor(0, history.log_odds_at(history.bars() - 1)); });
   } else {
-    std::ranges::transform(predict(histories, execution), values.begin(), &Forecast::log_odds);
+    std::ranges::transform(evidence_of(*this, histories, execution), values.begin(), [&](const Evidence& evidence) {
+      return anchor(evidence.posterior_log_odds, evidence.last_log_odds);
+    });
   }
   return values;
 }

@@ -45,16 +45,19 @@ Marginals run_method(const Problem& problem, Sample* sample) {
   return variational(problem, sample);
 }
 
-double total(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+/// With no free parameter, the marginal likelihood is the likelihood at the model's one parameter vector.
+Marginals solve_at(const Layout& model, std::span<const double> theta, std::span<const Period> periods) {
+  Marginals marginals{.evaluations = periods.size()};
+  std::vector<double> densities(periods.size());
+  for (const int y : {0, 1}) {
+    kernels().exact_log_densities(model, theta.data(), periods, y, densities.data());
+    marginals.elbo[y] = marginals.log_m[y] = std::accumulate(densities.begin(), densities.end(), 0.0);
+  }
+  return marginals;
+}
 
 /// With no period the posterior is the prior; with no free parameter it is one point.
 Marginals solve_exactly(const Model& model, std::span<const Period> periods, const Options& options, Sample* sample) {
-  Marginals marginals;
-  if (!periods.empty()) {
-    const std::vector<double> theta = model.parameters_at({}, 1);
-    for (const int y : {0, 1}) marginals.elbo[y] = marginals.log_m[y] = total(model.log_density(periods, theta, y));
-    marginals.evaluations = periods.size();
-  }
   if (sample != nullptr) {
     Draws points(model.dimension(), model.dimension() == 0 ? 1 : options.n_particles);
     for (std::size_t block = 0; block < points.blocks(); ++block) {
@@ -62,7 +65,7 @@ Marginals solve_exactly(const Model& model, std::span<const Period> periods, con
     }
     sample->fill({points, std::vector(points.size(), 1 / static_cast<float>(points.size()))});
   }
-  return marginals;
+  return periods.empty() ? Marginals{} : solve_at(model.layout(), model.parameters_at({}, 1), periods);
 }
 
 Evidence invalid_evidence() {
@@ -173,6 +176,8 @@ std::vector<Evidence> infer(const Model& model, std::span<const History> histori
                             const Execution& execution) {
   validate(options);
   if (!options.skip_invalid) validate(histories);
+  // For a short history, finding a fixed model's parameters again would cost as much as using them.
+  const std::vector<double> fixed = model.parameters_at({}, model.dimension() == 0 ? 1 : 0);
   std::vector<Evidence> results(histories.size());
   Team team(execution);
   team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
@@ -182,7 +187,9 @@ std::vector<Evidence> infer(const Model& model, std::span<const History> histori
       return;
     }
     const Prepared prepared = prepare(model.spec().preparation, history);
-    results[market] = conclude(history, prepared, solve(model, prepared.periods, options, team));
+    results[market] = conclude(history, prepared,
+                               fixed.empty() ? solve(model, prepared.periods, options, team)
+                                             : solve_at(model.layout(), fixed, prepared.periods));
   });
   return results;
 }

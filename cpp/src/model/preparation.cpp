@@ -19,16 +19,20 @@ constexpr double kLeap = 3;           // as from .05 to .5. Far beyond it, a mov
 /// Runs from 0 at `start` to 1 at `end`.
 double ramp(double value, double start, double end) { return std::clamp((value - start) / (end - start), 0.0, 1.0); }
 
+/// log(x) for x above 1e-6, to within 1e-14. The library's log takes another path near 1, where these covariates hover,
+/// and a mispredicted branch costs more than the logarithm.
+double steady_log(double x) { return std::log(0x1p21 * x) - std::log(0x1p21); }
+
 /// What is left of a move once it has undone the jump before it. The return from a stray print leaves nothing.
 double net_of_return(double move, double previous) {
-  if (move * previous >= 0) return move;
+  if (std::abs(previous) <= kJump || move * previous >= 0) return move;
   const double undone = std::min(std::abs(move), std::abs(previous)) * ramp(std::abs(previous), kJump, 2 * kJump);
   return move - std::copysign(undone, move);
 }
 
 /// The part of a move that may yet bounce back: all of it up to kLeap, falling to none at twice that.
 double in_doubt(double move) {
-  return std::copysign(std::clamp(2 * kLeap - std::abs(move), 0.0, std::abs(move)), move);
+  return std::abs(move) <= kLeap ? move : std::copysign(std::max(2 * kLeap - std::abs(move), 0.0), move);
 }
 
 }  // namespace
@@ -51,10 +55,10 @@ Period Preparer::upcoming(std::optional<double> volume) const {
   const double volatility = volatility_ / preparation_.initial_volatility;
   return {.move = 0,
           .volume = scaled,
-          .log_volume = std::log(1 + scaled),
+          .log_volume = steady_log(1 + scaled),
           .previous_move = preparation_.detect_stalls ? in_doubt(previous_move_) : previous_move_,
-          .log_volatility = std::log(std::clamp(volatility, 1 / kVolatilityRange, kVolatilityRange)),
-          .log_level = std::log(std::max(4 * odds / ((1 + odds) * (1 + odds)), kLeastLevel)),
+          .log_volatility = steady_log(std::clamp(volatility, 1 / kVolatilityRange, kVolatilityRange)),
+          .log_level = steady_log(std::max(4 * odds / ((1 + odds) * (1 + odds)), kLeastLevel)),
           .stall = stall()};
 }
 
@@ -69,44 +73,47 @@ double Preparer::stall() const {
 }
 
 std::optional<Period> Preparer::push(double log_odds, std::optional<double> volume) {
-  std::optional<Period> period;
+  const double traded = volume.value_or(0);
+  const auto count_volume = [&] {
+    volume_total_ += traded;
+    traded_bars_ += traded > 0 ? 1 : 0;
+  };
   // A model with bounce expects part of the last move to be undone. Trading on at the new price after a jump shows
   // that it held, so that one flat bar is a period.
-  const bool holds = std::abs(previous_move_) > kJump && volume.value_or(0) > 0;
-  if (!preparation_.skip_flat || log_odds != log_odds_ || holds) {
-    period = upcoming(volume);
-    period->move = log_odds - log_odds_;
-    previous_move_ = preparation_.detect_stalls ? net_of_return(period->move, previous_move_) : period->move;
-    volatility_ += (1 - preparation_.volatility_memory) * (std::abs(period->move) - volatility_);
-    log_odds_ = log_odds;
-    if (preparation_.detect_stalls) {
-      // The parts see move + rho * previous_move, so a share of each move counts only in the next period. What is not
-      // in doubt joins this period's previous_move instead, and counts at once. Either way it counts exactly once.
-      period->previous_move += period->move - in_doubt(previous_move_);
-      // A tilt would multiply whatever the clip made of a print at 0 or 1.
-      period->stall = std::max(period->stall, ramp(std::abs(period->move), 2 * kLeap, 3 * kLeap));
-      periods_ += 1;
-      lead_ += period->move - lead_ / kStallMemory;
-      lead_square_ += (lead_ * lead_ - lead_square_) / kStallMemory;
-      move_square_ += (period->move * period->move - move_square_) / kStallMemory;
-    }
+  if (preparation_.skip_flat && log_odds == log_odds_ && !(std::abs(previous_move_) > kJump && traded > 0)) {
+    count_volume();
+    return std::nullopt;
   }
-  if (volume && *volume > 0) {
-    volume_total_ += *volume;
-    traded_bars_ += 1;
+  Period period = upcoming(volume);
+  count_volume();
+  const double move = period.move = log_odds - log_odds_;
+  previous_move_ = preparation_.detect_stalls ? net_of_return(move, previous_move_) : move;
+  volatility_ += (1 - preparation_.volatility_memory) * (std::abs(move) - volatility_);
+  log_odds_ = log_odds;
+  if (preparation_.detect_stalls) {
+    // The parts see move + rho * previous_move, so a share of each move counts only in the next period. What is not
+    // in doubt joins this period's previous_move instead, and counts at once. Either way it counts exactly once.
+    period.previous_move += move - in_doubt(previous_move_);
+    // A tilt would multiply whatever the clip made of a print at 0 or 1.
+    if (std::abs(move) > 2 * kLeap) period.stall = std::max(period.stall, ramp(std::abs(move), 2 * kLeap, 3 * kLeap));
+    periods_ += 1;
+    lead_ += move - lead_ / kStallMemory;
+    lead_square_ += (lead_ * lead_ - lead_square_) / kStallMemory;
+    move_square_ += (move * move - move_square_) / kStallMemory;
   }
   return period;
 }
 
-Prepared prepare(const Preparation& preparation, const History& history) {
+[[gnu::flatten]] Prepared prepare(const Preparation& preparation, const History& history) {
   Prepared prepared;
   prepared.periods.reserve(history.bars());
   prepared.bar.reserve(history.bars());
   Preparer preparer(preparation, history.log_odds_at(0));
   bool moved = false;
   bool traded = false;
+  const std::span<const double> volumes = history.volume.last(std::min(history.volume.size(), history.bars() - 1));
   for (std::size_t bar = 1; bar < history.bars(); ++bar) {
-    const std::optional<double> volume = history.volume_at(bar);
+    const std::optional<double> volume = volumes.empty() ? std::nullopt : std::optional(volumes[bar - 1]);
     traded = traded || volume.value_or(0) > 0;
     if (const auto period = preparer.push(history.log_odds_at(bar), volume)) {
       moved = moved || period->move != 0;
