@@ -18,7 +18,7 @@ from ._model import LatentTypeModel
 from ._run import RandomState, running, to_seed
 from ._source import ModelSource, resolve_source
 
-# At 16 parameters, 26 GB. Larger studies go in batches.
+# Under market(), 4 GB; under paper(), 12 GB. Larger studies go in batches.
 _MAX_TOTAL_DRAWS = 10**8
 
 
@@ -40,7 +40,7 @@ class PosteriorDraws:
         model: LatentTypeModel,
         evidence: pd.DataFrame,
         log_odds: Floats,
-        samples: list[tuple[Floats, Floats]],
+        samples: list[tuple[NDArray[np.float32], Floats]],
     ) -> None:
         self.model = model
         self.evidence = evidence
@@ -65,21 +65,22 @@ class PosteriorDraws:
         records, sizes = [], []
         for row in range(len(self.evidence)):
             vectors, weights, _ = self._draws(row, outcome)
-            records.append(_core.summarise(vectors[:, self._columns], weights, level))
+            records.append(_core.summarize(vectors[:, self._columns], weights, level))
             sizes.append(1 / (weights @ weights))
-        table = pd.DataFrame(np.concatenate(records or [_core.summarise([], [1], level)]))
+        table = pd.DataFrame(np.concatenate(records or [_core.summarize([], [1], level)]))
         table["effective_size"] = np.repeat(sizes, len(self._names))
         table.index = self.evidence.index.repeat(len(self._names))
         return table.set_index(pd.Index(self._names * len(sizes), name="parameter"), append=True)
 
     def to_frame(self, outcome: int | None = None) -> pd.DataFrame:
         """A row for each draw, indexed by its market: ``outcome``, ``weight`` and the free parameters."""
-        draws = [self._draws(row, outcome) for row in range(len(self.evidence))]
+        whole = (self._draws(row, outcome) for row in range(len(self.evidence)))
+        draws = [(vectors[:, self._columns], weights, outcomes) for vectors, weights, outcomes in whole]
         if not draws:
             return pd.DataFrame(columns=["outcome", "weight", *self._names], index=self.evidence.index)
         vectors, weights, outcomes = (np.concatenate(part) for part in zip(*draws, strict=True))
         index = self.evidence.index.repeat([len(one[1]) for one in draws])
-        table = pd.DataFrame(vectors[:, self._columns], index=index, columns=self._names)
+        table = pd.DataFrame(vectors, index=index, columns=self._names, copy=False)
         table.insert(0, "weight", weights, allow_duplicates=True)
         table.insert(0, "outcome", outcomes, allow_duplicates=True)
         return table
@@ -147,11 +148,10 @@ class PosteriorDraws:
         if outcome is not None:
             shares = {int(to_outcomes(outcome, 1)[0]): 1}
         samples = {y: self._samples[2 * row + y] for y in shares}
-        return (
-            np.concatenate([values.reshape(len(weights), -1) for values, weights in samples.values()]),
-            np.concatenate([shares[y] * weights for y, (_, weights) in samples.items()]),
-            np.concatenate([np.full(len(weights), y) for y, (_, weights) in samples.items()]),
-        )
+        points = np.concatenate([points for points, _ in samples.values()])
+        weights = np.concatenate([shares[y] * weights for y, (_, weights) in samples.items()])
+        outcomes = np.concatenate([np.full(len(weights), y) for y, (_, weights) in samples.items()])
+        return self.model._parameters_at(points, len(weights)), weights, outcomes
 
     def __repr__(self) -> str:
         return f"<PosteriorDraws of {', '.join(self._names) or 'no parameter'} for {len(self.evidence)} markets>"

@@ -32,7 +32,7 @@ def parameter_table(forecaster: _core.Forecaster) -> pd.DataFrame:
     model = LatentTypeModel._wrap(forecaster.model)
     description = model._description()
     population = description.pop("population")
-    stated = LatentTypeModel._from_description(description)._core
+    stated = LatentTypeModel._from_description(description)
     mean = np.array(population["mean"], float)
     factor = np.reshape(population["factor"], (len(mean), model._core.dimension))
     covariance = np.reshape(forecaster.summary.mean_covariance, (len(mean), len(mean)))
@@ -40,11 +40,11 @@ def parameter_table(forecaster: _core.Forecaster) -> pd.DataFrame:
     normals = np.random.default_rng(0).standard_normal((_DRAWS, len(mean)))
 
     def parameters(offsets: Floats) -> Floats:
-        return stated.parameters_at(mean + offsets, len(offsets)).reshape(len(offsets), -1)
+        return stated._parameters_at(mean + offsets, len(offsets))
 
     centre = parameters(normals @ (axes * np.sqrt(variances.clip(0))).T)
     markets = parameters(normals[:, : factor.shape[1]] @ factor.T)
-    table = pd.DataFrame({"estimate": parameters(np.zeros((1, len(mean))))[0]}, index=stated.parameter_names)
+    table = pd.DataFrame({"estimate": parameters(np.zeros((1, len(mean))))[0]}, index=stated._theta.names)
     table["se"] = centre.std(axis=0)
     table[["lower", "upper"]] = np.quantile(centre, [0.025, 0.975], axis=0).T
     table[["market_lower", "market_upper"]] = np.quantile(markets, [0.025, 0.975], axis=0).T

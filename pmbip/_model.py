@@ -133,7 +133,11 @@ class LatentTypeModel:
     def sample_prior(self, n_draws: int, random_state: RandomState = None) -> dict[str, Floats]:
         """Draws of the free parameters, as a ``theta``; from the learnt population, if the model has one."""
         points = np.random.default_rng(to_seed(random_state)).standard_normal((n_draws, self._core.dimension))
-        return self._theta.unpack(self._core.parameters_at(points, n_draws).reshape(n_draws, -1))
+        return self._theta.unpack(self._parameters_at(points, n_draws))
+
+    def _parameters_at(self, points: ArrayLike, count: int) -> Floats:
+        """A row of all the parameters for each of `count` points in the samplers' space."""
+        return self._core.parameters_at(points, count).reshape(count, len(self._theta.names))
 
     def log_density(self, dx: ArrayLike, volume: ArrayLike, theta: Theta, outcome: int) -> Floats:
         """Equation (3) for each period, in double precision.

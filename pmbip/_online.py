@@ -114,7 +114,7 @@ class OnlinePosterior:
     def n_bars(self) -> int:
         """The bars taken so far."""
         with self._lock:
-            return self._stream.bars
+            return self._stream.n_bars
 
     @property
     def posterior(self) -> float:

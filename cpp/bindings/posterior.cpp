@@ -8,27 +8,31 @@
 namespace pmbip::bindings {
 namespace {
 
-/// The evidence of each market, and its (theta, weights) under each outcome.
+/// The evidence of each market, and its (points, weights) under each outcome.
 py::tuple unpack(std::vector<Posterior> posteriors) {
   std::vector<Evidence> evidence;
   py::list samples;
   for (Posterior& posterior : posteriors) {
     evidence.push_back(posterior.evidence);
     for (ParameterDraws& given : posterior.given)
-      samples.append(py::make_tuple(to_array(std::move(given.theta)), to_array(std::move(given.weights))));
+      samples.append(py::make_tuple(to_array(std::move(given.points)), to_array(std::move(given.weights))));
   }
   return py::make_tuple(to_array(std::move(evidence)), samples);
 }
 
-py::tuple draws(const Model& model, const Histories& histories, std::size_t count, const Options& options,
+py::tuple draws(const Model& model, const Histories& histories, std::size_t n_draws, const Options& options,
                 const Run& run) {
-  return unpack(run(
-      [&](const Execution& execution) { return posterior_draws(model, histories.items, count, options, execution); }));
+  return unpack(run([&](const Execution& execution) {
+    return posterior_draws(model, histories.items, n_draws, options, execution);
+  }));
 }
 
 py::array_t<PathPoint> path(const Model& model, const Histories& histories, const Options& options, const Run& run) {
   return to_array(run([&](const Execution& execution) {
+    std::size_t bars = 0;
+    for (const History& history : histories.items) bars += history.bars();
     std::vector<PathPoint> points;
+    points.reserve(bars);
     for (const auto& one : posterior_path(model, histories.items, options, execution))
       points.insert(points.end(), one.begin(), one.end());
     return points;
@@ -59,7 +63,7 @@ py::list compare(const std::vector<Model>& models, const Histories& histories, c
     rows.append(py::dict("rank"_a = score.rank, "log_evidence"_a = score.log_evidence,
                          "monte_carlo_se"_a = score.monte_carlo_se, "difference"_a = score.difference,
                          "difference_se"_a = score.difference_se, "log_loss"_a = score.log_loss,
-                         "n_doubtful"_a = score.doubtful, "by_market"_a = to_array(std::move(score.by_market))));
+                         "n_doubtful"_a = score.n_doubtful, "by_market"_a = to_array(std::move(score.by_market))));
   }
   return rows;
 }
@@ -76,7 +80,7 @@ void register_stream(py::module_& module) {
   py::class_<OnlinePosterior>(module, "OnlinePosterior")
       .def(py::init<const Model&, const Options&, std::optional<double>>())
       .def("update", &update)
-      .def_property_readonly("bars", &OnlinePosterior::bars)
+      .def_property_readonly("n_bars", &OnlinePosterior::n_bars)
       .def_property_readonly("posterior_log_odds", &OnlinePosterior::posterior_log_odds)
       .def_property_readonly("last_log_odds", &OnlinePosterior::last_log_odds)
       .def("evidence", [](const OnlinePosterior& stream) { return to_array(std::vector{stream.evidence()}); })
@@ -93,8 +97,8 @@ void register_posterior(py::module_& module) {
 
   module.attr("MAX_KEPT_DRAWS") = kMaxKeptDraws;
   module.def("posterior_draws", &draws);
-  module.def("summarise", [](const Array<double>& theta, const Array<double>& weights, double level) {
-    return to_array(Run{}([&](const Execution&) { return summarise(view(theta), view(weights), level); }));
+  module.def("summarize", [](const Array<double>& theta, const Array<double>& weights, double level) {
+    return to_array(Run{}([&](const Execution&) { return summarize(view(theta), view(weights), level); }));
   });
   module.def("posterior_path", &path);
   module.def("type_probabilities", &types);

@@ -29,15 +29,15 @@ void check_draws() {
   double overall = 0;
   for (const int y : {0, 1}) {
     const double mean = (16 * 0.1 + 4 * (2 * y - 1) * price_to_log_odds(0.85)) / precision;
-    const ParameterSummary summary = summarise(posterior.given[y].theta, posterior.given[y].weights, 0.6827)[mu];
+    const ParameterSummary summary = summarize(posterior.given[y].theta(model), posterior.given[y].weights, 0.6827)[mu];
     expect_near(summary.mean, mean, error, "mean");
     expect_near(summary.upper, mean + 1 / std::sqrt(precision), 2 * error, "upper");
     overall += mean * (y == 1 ? posterior.evidence.posterior : 1 - posterior.evidence.posterior);
   }
   const ParameterDraws both = posterior.overall();
-  expect_near(summarise(both.theta, both.weights)[mu].mean, overall, error, "overall mean");
-  expect_throws<std::invalid_argument>([&] { summarise(both.theta, {}); }, "weights");
-  expect_throws<std::invalid_argument>([&] { posterior_draws(model, kHistories, 0); }, "number of draws");
+  expect_near(summarize(both.theta(model), both.weights)[mu].mean, overall, error, "overall mean");
+  expect_throws<std::invalid_argument>([&] { summarize(both.theta(model), {}); }, "weights");
+  expect_throws<std::invalid_argument>([&] { posterior_draws(model, kHistories, 0); }, "n_draws");
 }
 
 void check_stream() {

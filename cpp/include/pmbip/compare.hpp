@@ -28,8 +28,8 @@ struct ModelScore {
   double difference = 0;  ///< log_evidence less the best model's.
   /// How much that would vary with another sample of as many events. NaN if there is only one.
   double difference_se = 0;
-  double log_loss = 0;       ///< The mean of -log P(outcome | history); NaN without outcomes.
-  std::size_t doubtful = 0;  ///< Markets where the method doubts its own result.
+  double log_loss = 0;         ///< The mean of -log P(outcome | history); NaN without outcomes.
+  std::size_t n_doubtful = 0;  ///< Markets where the method doubts its own result.
   /// log p(history, outcome) for each market, or log p(history) without outcomes.
   std::vector<double> by_market{};
 };

@@ -37,7 +37,7 @@ class OnlinePosterior {
 
   [[nodiscard]] const Model& model() const;
   /// The bars taken so far.
-  [[nodiscard]] std::size_t bars() const;
+  [[nodiscard]] std::size_t n_bars() const;
 
   // The next four throw std::invalid_argument before the first bar.
   [[nodiscard]] double posterior_log_odds() const;

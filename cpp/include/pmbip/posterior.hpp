@@ -18,10 +18,14 @@ namespace pmbip {
 
 inline constexpr std::size_t kMaxKeptDraws = 1'000'000;
 
-/// Weighted parameter vectors.
+/// Weighted draws of the parameters. They are kept as the samplers made them, which takes a tenth of the memory
+/// of parameter vectors under Model::market().
 struct ParameterDraws {
-  std::vector<double> theta;    ///< Row-major: for each draw, the values of Model::parameter_names().
+  std::vector<float> points;    ///< Row-major: for each draw, Model::dimension() values.
   std::vector<double> weights;  ///< They sum to 1.
+
+  /// Row-major: for each draw, the values of parameter_names() in the model that it was drawn under.
+  [[nodiscard]] std::vector<double> theta(const Model& model) const;
 };
 
 struct Posterior {
@@ -32,10 +36,11 @@ struct Posterior {
   [[nodiscard]] ParameterDraws overall() const;
 };
 
-/// `count` draws under each outcome. The method runs as often as it takes for them to be worth about half as
+/// `n_draws` draws under each outcome. The method runs as often as it takes for them to be worth about half as
 /// many independent ones. There are fewer if a run is in doubt, and one if no parameter is free.
-std::vector<Posterior> posterior_draws(const Model& model, std::span<const History> histories, std::size_t count = 1000,
-                                       const Options& options = {}, const Execution& execution = {});
+std::vector<Posterior> posterior_draws(const Model& model, std::span<const History> histories,
+                                       std::size_t n_draws = 1000, const Options& options = {},
+                                       const Execution& execution = {});
 
 struct ParameterSummary {
   double mean = 0;
@@ -46,7 +51,7 @@ struct ParameterSummary {
 };
 
 /// One summary for each column of `theta`, with a central interval that holds `level` of the weight.
-std::vector<ParameterSummary> summarise(std::span<const double> theta, std::span<const double> weights,
+std::vector<ParameterSummary> summarize(std::span<const double> theta, std::span<const double> weights,
                                         double level = 0.95);
 
 /// What was known after one bar.

@@ -62,7 +62,7 @@ ModelScore score(std::span<const Evidence> results, std::span<const int> outcome
     total.log_evidence += total.by_market.emplace_back(outcomes.empty() ? joint + loss : joint);
     total.log_loss += loss / static_cast<double>(results.size());
     variance += blend_variance(evidence, outcomes.empty() ? evidence.posterior : outcomes[market]);
-    if ((evidence.status & (Doubt::budget | Doubt::heavy_tails | Doubt::unreliable)) != 0) total.doubtful += 1;
+    if ((evidence.status & (Doubt::budget | Doubt::heavy_tails | Doubt::unreliable)) != 0) total.n_doubtful += 1;
   }
   total.monte_carlo_se = std::sqrt(variance);
   return total;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "pmbip/posterior.hpp"
 #include "posterior/thin.hpp"
@@ -23,11 +24,14 @@ class Pool {
  public:
   explicit Pool(std::size_t dimension) : draws_{Draws(dimension, 0), {}} {}
 
-  void add(const WeightedDraws& whole, Random& random) {
-    if (!std::isfinite(effective_size(whole))) throw std::runtime_error("the posterior's weights are not finite");
+  void add(WeightedDraws run, Random& random) {
+    double size = effective_size(run);
+    if (!std::isfinite(size)) throw std::runtime_error("the posterior's weights are not finite");
     // Most of a run can weigh next to nothing, and would fill the memory.
-    const WeightedDraws run = thin(whole, static_cast<std::size_t>(4 * effective_size(whole)), random.uniform());
-    const double size = effective_size(run);
+    if (const auto most = static_cast<std::size_t>(4 * size); most < run.weights.size()) {
+      run = thin(run, most, random.uniform());
+      size = effective_size(run);
+    }
     const std::size_t first = draws_.points.blocks();
     draws_.points.resize(draws_.points.size() + run.points.size());
     std::copy_n(run.points.block(0), run.points.rows() * run.points.blocks(), draws_.points.block(first));
@@ -58,14 +62,13 @@ Posterior draw_posterior(const Model& model, const History& history, std::size_t
   for (bool first = true; !pools[0].serves(count) || !pools[1].serves(count); first = false) {
     Sample sample;
     const Marginals marginals = solve(model, prepared.periods, options, team, &sample);
-    for (const int y : {0, 1}) pools[y].add(sample[y], random);
+    for (const int y : {0, 1}) pools[y].add(std::move(sample[y]), random);
     if (first) posterior.evidence = conclude(history, prepared, marginals);
     if ((posterior.evidence.status & (Doubt::budget | Doubt::unreliable)) != 0) break;
     options.seed = random();
     team.check();
   }
-  for (const int y : {0, 1})
-    posterior.given[y] = to_parameter_draws(model, thin(pools[y].draws(), count, random.uniform()));
+  for (const int y : {0, 1}) posterior.given[y] = to_parameter_draws(thin(pools[y].draws(), count, random.uniform()));
   return posterior;
 }
 
@@ -88,31 +91,34 @@ double quantile(std::span<Weighted> draws, double mass) {
 
 }  // namespace
 
+std::vector<double> ParameterDraws::theta(const Model& model) const {
+  return model.parameters_at(std::vector<double>(points.begin(), points.end()), weights.size());
+}
+
 ParameterDraws Posterior::overall() const {
   ParameterDraws both;
   for (const int y : {0, 1}) {
     const double probability = sigmoid((2 * y - 1) * evidence.posterior_log_odds);
-    both.theta.insert(both.theta.end(), given[y].theta.begin(), given[y].theta.end());
+    both.points.insert(both.points.end(), given[y].points.begin(), given[y].points.end());
     for (const double weight : given[y].weights) both.weights.push_back(probability * weight);
   }
   return both;
 }
 
-std::vector<Posterior> posterior_draws(const Model& model, std::span<const History> histories, std::size_t count,
+std::vector<Posterior> posterior_draws(const Model& model, std::span<const History> histories, std::size_t n_draws,
                                        const Options& options, const Execution& execution) {
-  require(count >= 1 && count <= kMaxKeptDraws, "the number of draws must lie in [1, ", kMaxKeptDraws, "], not ",
-          count);
+  require(n_draws >= 1 && n_draws <= kMaxKeptDraws, "n_draws must lie in [1, ", kMaxKeptDraws, "], not ", n_draws);
   validate(options);
   validate(histories);
   std::vector<Posterior> results(histories.size());
   Team team(execution);
   team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
-    results[market] = draw_posterior(model, histories[market], count, options, team);
+    results[market] = draw_posterior(model, histories[market], n_draws, options, team);
   });
   return results;
 }
 
-std::vector<ParameterSummary> summarise(std::span<const double> theta, std::span<const double> weights, double level) {
+std::vector<ParameterSummary> summarize(std::span<const double> theta, std::span<const double> weights, double level) {
   require(level > 0 && level < 1, "level must lie strictly between 0 and 1, not ", level);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   require(total > 0 && std::isfinite(total) && std::ranges::min(weights) >= 0,

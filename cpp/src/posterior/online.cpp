@@ -122,7 +122,7 @@ void OnlinePosterior::update(const History& bars, const Execution& execution) {
 }
 
 const Model& OnlinePosterior::model() const { return state_->model; }
-std::size_t OnlinePosterior::bars() const { return state_->tape.bars; }
+std::size_t OnlinePosterior::n_bars() const { return state_->tape.bars; }
 
 double OnlinePosterior::posterior_log_odds() const {
   return state_->prior_log_odds() + (state_->particles[1].tally.log_m - state_->particles[0].tally.log_m);
@@ -143,7 +143,7 @@ Evidence OnlinePosterior::evidence() const {
 
 Posterior OnlinePosterior::draws() const {
   Posterior posterior{evidence(), {}};
-  for (const int y : {0, 1}) posterior.given[y] = to_parameter_draws(model(), state_->particles[y].draws());
+  for (const int y : {0, 1}) posterior.given[y] = to_parameter_draws(state_->particles[y].draws());
   return posterior;
 }
 

@@ -9,19 +9,21 @@ namespace {
 
 /// The c with sum_i min(weights[i] / c, 1) = count, or 0 if no more than `count` weights are positive.
 double cutoff(std::span<const float> weights, std::size_t count) {
-  if (static_cast<std::size_t>(std::ranges::count_if(weights, [](float w) { return w > 0; })) <= count) return 0;
-  double level = HUGE_VAL;
+  std::vector<float> light(weights.begin(), weights.end());
+  std::erase(light, 0.0F);
+  if (light.size() <= count) return 0;
+  // Weights that reach the level are kept whole, which lowers the level for the rest.
   for (;;) {
-    double light = 0;
-    std::size_t heavy = 0;
-    for (const float weight : weights) {
-      light += weight < level ? weight : 0.0F;
-      heavy += weight < level ? 0 : 1;
+    const double level = std::accumulate(light.begin(), light.end(), 0.0) / static_cast<double>(count);
+    std::size_t left = 0;
+    for (const float weight : light) {
+      light[left] = weight;
+      left += weight < level ? 1 : 0;
     }
-    if (heavy >= count) return level;  // the rest are lost in rounding
-    const double next = light / static_cast<double>(count - heavy);
-    if (next >= level) return level;
-    level = next;
+    const std::size_t heavy = light.size() - left;
+    if (heavy == 0 || heavy >= count) return level;  // in the second case the rest are lost in rounding
+    light.resize(left);
+    count -= heavy;
   }
 }
 
@@ -47,16 +49,16 @@ WeightedDraws thin(const WeightedDraws& draws, std::size_t count, double offset)
   return kept;
 }
 
-ParameterDraws to_parameter_draws(const Model& model, const WeightedDraws& draws) {
+ParameterDraws to_parameter_draws(const WeightedDraws& draws) {
   const double total = std::accumulate(draws.weights.begin(), draws.weights.end(), 0.0);
-  ParameterDraws result;
-  std::vector<double> points;
-  for (std::size_t i = 0; i < draws.weights.size(); ++i) {
+  const std::size_t rows = draws.points.rows();
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(draws.weights, [](float w) { return w != 0; }));
+  ParameterDraws result{std::vector<float>(count * rows), std::vector<double>(count)};
+  for (std::size_t i = 0, kept = 0; i < draws.weights.size(); ++i) {
     if (draws.weights[i] == 0) continue;
-    for (std::size_t row = 0; row < model.dimension(); ++row) points.push_back(draws.points.at(row, i));
-    result.weights.push_back(draws.weights[i] / total);
+    for (std::size_t row = 0; row < rows; ++row) result.points[kept * rows + row] = draws.points.at(row, i);
+    result.weights[kept++] = draws.weights[i] / total;
   }
-  result.theta = model.parameters_at(points, result.weights.size());
   return result;
 }
 

@@ -13,7 +13,7 @@ namespace pmbip::detail {
 /// 2003). `offset` is a uniform in (0, 1).
 WeightedDraws thin(const WeightedDraws& draws, std::size_t count, double offset);
 
-/// The draws that have any weight, as parameter vectors.
-ParameterDraws to_parameter_draws(const Model& model, const WeightedDraws& draws);
+/// The draws that have any weight.
+ParameterDraws to_parameter_draws(const WeightedDraws& draws);
 
 }  // namespace pmbip::detail
