@@ -21,7 +21,7 @@ from ._run import to_seed
 from .io._batches import BatchReader, require_ids
 from .io._grouping import KEY, market_keys
 from .io._parquet import ROW, Layout, Piece, chunks, runs, stored_histories, to_histories
-from .io._table import Files
+from .io._sources import Files
 
 if TYPE_CHECKING:
     from ._estimator import MarketOutcomeEstimator

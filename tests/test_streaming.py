@@ -112,7 +112,7 @@ def test_a_bad_value_is_traced_to_its_file_and_row(bars, tmp_path):
     rest = bars[1000:]
     rest[4, "volume"] = -1
     rest.write_parquet(tmp_path / "b.parquet")
-    with pytest.raises(ReadError, match=rf"market '{rest[4, 'market_id']}'.*row 5 of .*b\.parquet: volume is '-1"):
+    with pytest.raises(ReadError, match=rf"market '{rest[4, 'market_id']}'.*b\.parquet, row 5: volume is '-1"):
         read_in_batches(tmp_path)
     with pytest.warns(ReadWarning, match="could not be read: 1"):
         assert read_in_batches(tmp_path, on_error="status")["read_error"].count() == 1

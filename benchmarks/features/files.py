@@ -65,6 +65,30 @@ def downloads(frame: pl.DataFrame, folder: Path) -> Iterator[tuple[str, Path, Ca
         yield name, path, pl.read_json
 
 
+def folders(count: int, root: Path) -> Iterator[tuple[str, list[Path], Callable[[Path], object]]]:
+    """A file of 100 bars for each market."""
+
+    def write_candles(part: pl.DataFrame, path: Path) -> None:
+        rows = [{"end_period_ts": t, "price": {"close": round(100 * p)}, "volume": v} for t, p, v in part.rows()]
+        path.write_text(json.dumps({"ticker": path.stem, "candlesticks": rows}))
+
+    parts = [part.select("time", "price", "volume") for part in bars(100 * count).iter_slices(100)]
+    for name, suffix, write, bare in (
+        ("CSV", "csv", pl.DataFrame.write_csv, pl.read_csv),
+        ("Parquet", "parquet", pl.DataFrame.write_parquet, pl.read_parquet),
+        ("Kalshi candles", "json", write_candles, pl.read_json),
+    ):
+        (folder := root / f"{suffix}-{count}").mkdir()
+        paths = [folder / f"M{number}.{suffix}" for number in range(count)]
+        for part, path in zip(parts, paths, strict=True):
+            write(part, path)
+        yield name, paths, bare
+
+
+def read_each(read: Callable[[Path], object], paths: list[Path]) -> list[object]:
+    return [read(path) for path in paths]
+
+
 def run_readers(pattern: str, folder: Path) -> None:
     heading("Readers")
     warnings.simplefilter("ignore")
@@ -72,6 +96,11 @@ def run_readers(pattern: str, folder: Path) -> None:
         for name, path, bare in downloads(bars(count), folder) if re.search(pattern, "read_histories") else ():
             floor = seconds_of(partial(bare, path))
             measure(f"read_histories, {name}", f"{count} rows", partial(pmbip.read_histories, path), floor)
+    for count in (100, 1000):
+        for name, paths, bare in folders(count, folder) if re.search(pattern, "read_histories of a folder") else ():
+            floor = seconds_of(partial(read_each, bare, paths))
+            read = partial(pmbip.read_histories, paths[0].parent)
+            measure(f"read_histories of a folder, {name}", f"{count} files", read, floor)
 
 
 def run_commands(pattern: str, folder: Path) -> None:

@@ -13,7 +13,7 @@ from typing import BinaryIO
 import polars as pl
 
 from .._atomic import atomic_write
-from ..io._batches import write_arrow
+from ..io._write import write_arrow
 from ._messages import printable
 
 _EXTENSIONS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".pq": "parquet", ".txt": "table"}

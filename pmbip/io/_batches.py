@@ -1,29 +1,23 @@
-"""Read and write Parquet that is larger than memory, a batch of markets at a time."""
+"""Read Parquet that is larger than memory, a batch of markets at a time."""
 
 import copy
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
 from operator import index
-from typing import BinaryIO, Unpack
+from typing import Unpack
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from .._atomic import atomic_write
 from .._run import progress_bar
+from ._align import Labels, read_aligned, start
 from ._bars import Frequency
 from ._cutoffs import Until
 from ._fork import fork_safe
-from ._gather import gather_labels
 from ._grouping import KEY, whole_markets
+from ._listings import gather_labels
 from ._parquet import ROW, Layout, ParquetTable, check_unchanged, stored_histories
-from ._read import Labels, read_aligned, start
 from ._reading import ReadError, Reading, ReadOptions
-from ._sources import Excerpt, Source, expand
-from ._table import Files
+from ._sources import Excerpt, Files, Source, expand
 
 BATCH_SIZE = 2**20
 
@@ -112,7 +106,7 @@ class BatchReader:
     def read(self, rows: pa.Table, files: Files) -> pd.DataFrame:
         """Turn all the rows of some markets, with their `ROW` and `KEY`, into histories."""
         before = self.reading.notes.copy()
-        excerpt = Excerpt(rows.drop_columns([ROW, KEY]), pc.add(rows[ROW], 1), files)
+        excerpt = Excerpt(rows.drop_columns([ROW, KEY]), rows[ROW], files)
         X, self.reading = _read_excerpt(excerpt, self.labels, self.freq, self.until, self.reading)
         X.attrs["notes"] = dict(self.reading.notes - before)
         return X
@@ -147,42 +141,3 @@ def _read_excerpt(
     excerpt: Excerpt, labels: Labels | None, freq: Frequency, until: Until, reading: Reading
 ) -> tuple[pd.DataFrame, Reading]:
     return read_aligned(excerpt, labels, freq, until, reading, resolved_only=False)[0], reading
-
-
-def write_parquet(tables: Iterable[pd.DataFrame] | pd.DataFrame, path: str | os.PathLike[str]) -> int:
-    """Write tables one after another into one Parquet file, holding one at a time, and return the rows written.
-
-    The tables may be results or histories. The index becomes a column. The file appears whole or not at all.
-    """
-    frames = [tables] if isinstance(tables, pd.DataFrame) else tables
-    with atomic_write(path) as stream:
-        return write_arrow(map(_to_arrow, frames), stream)
-
-
-def write_arrow(tables: Iterable[pa.Table], stream: BinaryIO) -> int:
-    """The first table sets the columns. A later one may lack some, as a batch with no volume does."""
-    writer, n_rows = None, 0
-    with ExitStack() as stack:
-        for table in tables:
-            if writer is None:
-                kinds = {field.name: pa.string() if field.type == pa.null() else field.type for field in table.schema}
-                texts = [name for name, kind in kinds.items() if kind in (pa.string(), pa.large_string())]
-                writer = stack.enter_context(pq.ParquetWriter(stream, pa.schema(kinds), use_dictionary=texts))
-            if new := [name for name in table.column_names if name not in writer.schema.names]:
-                raise ValueError(f"a later table has the column {new[0]!r}, which the first lacks")
-            given = dict(zip(table.column_names, table.columns, strict=True))
-            columns = [given.get(field.name, pa.nulls(len(table))).cast(field.type) for field in writer.schema]
-            # A cluster shares work out by row group, so each is kept to about a batch of doubles.
-            group_rows = max(len(table) * 32 * BATCH_SIZE // max(table.nbytes, 1), 1)
-            writer.write_table(pa.table(columns, schema=writer.schema), row_group_size=min(group_rows, BATCH_SIZE))
-            n_rows += len(table)
-    if writer is None:
-        raise ValueError("there are no tables to write")
-    return n_rows
-
-
-def _to_arrow(frame: pd.DataFrame) -> pa.Table:
-    if frame.index.names == [None]:
-        frame = frame.rename_axis("market_id")
-    is_repeated = set(frame.index.names) <= set(frame.columns)
-    return pa.Table.from_pandas(frame.reset_index(drop=is_repeated), preserve_index=False, nthreads=1)

@@ -1,6 +1,5 @@
 """CSV and its kin: find the header and the separator, then hand over to a library's reader."""
 
-import codecs
 import csv
 import io
 import re
@@ -15,22 +14,21 @@ from ._table import Table
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20
 _HEADER_WITHIN_LINES = 50
+_LETTER = re.compile(r"[^\W\d]")
 _UNIT = re.compile(r"(?i)[\s(\[]*([-$€£]|usd|dollars|utc|shares|contracts)?[\s)\]]*")
 _FOOTER = re.compile(r"(?i)\s*((grand )?totals?:?|sum|```)\s*")
 
 
 def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
     """Read UTF-8 `data` with every cell as text, so that ids keep their zeros and digits."""
-    head = codecs.getincrementaldecoder("utf-8")().decode(data[:_HEAD_BYTES])
-    if "\0" in head[:4]:
-        raise UnicodeError
-    if re.search(r"\r(?!\n|$)", head):
+    head = data[:_HEAD_BYTES].decode(errors="ignore")  # The cut may fall within a character.
+    if "\r" in head and re.search(r"\r(?!\n|$)", head):
         data, head = re.sub(rb"\r+\n?", b"\n", data), re.sub(r"\r+\n?", "\n", head)
     lines = head.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]
     skipped, separator = _find_header(lines, reading)
     reading.note("lines above the header skipped", skipped)
     records = csv.reader(io.StringIO(head.split("\n", skipped)[-1]), delimiter=separator, skipinitialspace=True)
-    header = [cell.strip() for cell in next(records, [])]
+    header = next(records, [])
     if not 0 < len(header) <= MAX_COLUMNS:
         raise ReadError(f"{name}: the header has {len(header):,} columns; the limit is {MAX_COLUMNS:,}")
 
@@ -38,7 +36,7 @@ def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
     # quotes and surplus separators, and can name the line that is at fault.
     schema = {str(position): pl.String for position in range(len(header))}
     frame = None
-    if not re.search(rf'{re.escape(separator)} +"', head):
+    if ' "' not in head or not re.search(rf'{re.escape(separator)} +"', head):
         frame = _read_strictly(data, separator, skipped + records.line_num, schema)
     if frame is None:
         cells = _read_leniently(name, data, separator, skipped + records.line_num, len(header))
@@ -46,7 +44,7 @@ def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
     frame = _drop_furniture(frame.with_row_index("row", skipped + 2), header, reading)
 
     positions: dict[str, str] = {}
-    for position, column in enumerate(header):
+    for position, column in enumerate(map(str.strip, header)):
         if column:
             positions[f"{column} ({position + 1})" if column in positions else column] = str(position)
     table = Table(name, reading, list(positions), lambda column: frame[positions[column]], frame["row"])
@@ -55,16 +53,23 @@ def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
 
 
 def _find_header(lines: list[str], reading: Reading) -> tuple[int, str]:
-    """Return the line and the separator that give the most known column names, then the most columns."""
+    """Return the line and separator that give names alone, with a time and a price; else the most known names."""
     known = KNOWN | {name_key(name) for role in reading.columns for name in reading.chosen(role)}
 
-    def merit(candidate: tuple[int, str]) -> tuple[int, int]:
-        cells = next(csv.reader([lines[candidate[0]]], delimiter=candidate[1], skipinitialspace=True), [])
-        words = {name_key(cell) for cell in cells[:MAX_COLUMNS] if re.search(r"[^\W\d]", cell)}
-        return len(words & known), len(words)
-
-    candidates = [(n, mark) for n, line in enumerate(lines) for mark in _SEPARATORS if mark in line]
-    return max([*candidates, (0, ",")], key=merit)
+    best, merit = (0, ","), (-1, 0)
+    for number, line in enumerate(lines):
+        for mark in filter(line.__contains__, _SEPARATORS):
+            cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
+            words = {name_key(cell) for cell in cells[:MAX_COLUMNS] if _LETTER.search(cell)}
+            if (
+                not words.isdisjoint(NAMES["time"])
+                and not words.isdisjoint(NAMES["price"])
+                and len(words) == len(cells)
+            ):
+                return number, mark
+            if (len(words & known), len(words)) > merit:
+                best, merit = (number, mark), (len(words & known), len(words))
+    return best
 
 
 def _read_strictly(
@@ -94,13 +99,13 @@ def _read_leniently(name: str, data: bytes, separator: str, skipped: int, width:
 
 def _drop_furniture(frame: pl.DataFrame, header: list[str], reading: Reading) -> pl.DataFrame:
     """Drop blank rows, the repeated headers of joined files, a row of units and a row of totals."""
-    first, last = pl.col("0"), pl.col(str(len(header) - 1))
-    # Looking at one end of each row first keeps this quick on clean files.
-    suspects = frame.filter(last.is_null() | (last < "!") | first.str.ends_with(header[0]))
-    cells = [pl.col(str(position)).fill_null("").str.strip_chars(" \t\ufeff") for position in range(len(header))]
-    is_blank = pl.all_horizontal(cells[0].str.contains("^(# .*)?$"), *(cell == "" for cell in cells[1:]))
-    is_header = pl.all_horizontal(cell == column for cell, column in zip(cells, header, strict=True))
-    if suspects.height and len(dropped := suspects.filter(is_blank | is_header)["row"]):
+    last = frame[str(len(header) - 1)]
+    is_suspect = (last < "!") | (last == header[-1])  # Looking at one cell of each row keeps clean files quick.
+    if is_suspect.has_nulls() or is_suspect.any():
+        cells = [pl.col(str(position)).fill_null("").str.strip_chars(" \t\ufeff") for position in range(len(header))]
+        is_blank = pl.all_horizontal(cells[0].str.contains("^(# .*)?$"), *(cell == "" for cell in cells[1:]))
+        is_header = pl.all_horizontal(cell == column.strip() for cell, column in zip(cells, header, strict=True))
+        dropped = frame.filter(is_suspect.fill_null(True)).filter(is_blank | is_header)["row"]
         reading.note("blank rows, comments and repeated headers skipped", len(dropped))
         frame = frame.filter(~pl.col("row").is_in(dropped.implode()))
     if frame.height > 1 and all(_UNIT.fullmatch(cell or "") for cell in frame.row(0)[1:]):

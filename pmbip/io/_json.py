@@ -1,10 +1,12 @@
 """JSON and JSON lines: unwrap the records, and offer their fields as columns."""
 
+import gc
 import io
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,20 @@ Record = dict[str, Any]
 
 _WRAPPERS = ("candlesticks", "trades", "history", "bets", "candles", "bars", "markets", "market", "events")
 _PLAIN_WRAPPERS = ("data", "results", "records", "rows", "items")
+_NOT_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
 _SPACE = re.compile(r"\s*")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsed JSON holds no cycles, and Python's search for them would take as long again as reading it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def read_json(name: str, data: bytes, reading: Reading) -> Table:
@@ -57,21 +72,23 @@ def _read_flat_lines(data: bytes) -> pl.DataFrame | None:
 
 
 def _to_table(name: str, records: list[Record], reading: Reading) -> Table:
+    def cells(key: str) -> list[Any]:
+        return list(map(dict.get, records, repeat(key)))
+
     paths: dict[str, tuple[str, str | None]] = {}
     for key in dict.fromkeys(chain.from_iterable(records)):
         first = next((record[key] for record in records if record.get(key) is not None), None)
         if isinstance(first, dict):
-            inner = (value for record in records if isinstance(value := record.get(key), dict))
+            inner = [value for value in cells(key) if type(value) is dict]
             paths |= {f"{key}.{field}": (key, field) for field in dict.fromkeys(chain.from_iterable(inner))}
         else:
             paths[key] = (key, None)
 
     def fetch(column: str) -> pl.Series:
         key, field = paths[column]
-        values = [record.get(key) for record in records]
-        if field is not None:
-            values = [value.get(field) if isinstance(value, dict) else value for value in values]
-        return to_series(values)
+        if field is None:
+            return to_series(cells(key))
+        return to_series([value.get(field) if type(value) is dict else value for value in cells(key)])
 
     return Table(name, reading, list(paths), fetch, len(records))
 
@@ -91,9 +108,9 @@ def _to_text(value: object) -> str:
 
 
 def _depth(data: bytes) -> int:
-    others = bytes(set(range(256)) - set(b'"[]{}'))
-    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, others).replace(b'""', b"")
-    codes = np.frombuffer(marks, np.uint8)
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    codes = np.frombuffer(data.translate(None, _NOT_MARKS), np.uint8)
     is_quote = codes == ord('"')
     brackets = codes[~(is_quote | np.logical_xor.accumulate(is_quote))]
     opens = (brackets == ord("[")) | (brackets == ord("{"))
@@ -114,7 +131,10 @@ def _unwrap(node: Any, inherited: Record) -> list[Record]:
         is_flat = len(node) > 1 and set(map(type, node)) == {dict} and _contents(node[0]) is None
         if not is_flat:
             return [record for item in node for record in _unwrap(item, inherited)]
-        return [inherited | record for record in node] if inherited else node
+        for key, value in inherited.items():
+            for record in node:
+                record.setdefault(key, value)
+        return node
     if not isinstance(node, dict):
         raise ValueError(f"expected JSON objects with named fields, and found {str(node)[:40]!r}")
     if (contents := _contents(node)) is None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 CLOSES = ("close", "closeprice", "closingprice", "closeshareprice", "priceclose")
 BAR_ENDS = ("endperiodts", "endtime", "periodend", "barend", "endts")
@@ -40,6 +41,7 @@ _VENUE_NAMES = ("id", "probafter", "outcomeprices", "yespricedollars", "open", "
 KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _VENUE_NAMES) for name in names)
 
 
+@lru_cache(4096)
 def name_key(name: str) -> str:
     """Reduce a column name to its letters and digits, less any unit in brackets: "Price ($)" is "price"."""
     return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()

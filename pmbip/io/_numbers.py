@@ -61,6 +61,8 @@ def _infer_unit(table: Table, column: str, values: pl.Series, markets: pl.Series
         if not is_fraction.any() and (values == 1).any() and not table.has("logodds"):
             raise table.error(f"{table.describe(column, values == 1)}: a cent or a certainty? {_ASK_UNIT}")
         return "probability"
+    if is_fraction.any():
+        table.judge_files_apart()
     if is_fraction.sum() >= (values >= 1).sum():
         table.flag(column, is_large & (values <= 100), f"above 1: cents or a stray value? {_ASK_UNIT}")
         return "probability"
@@ -71,7 +73,7 @@ def _infer_unit(table: Table, column: str, values: pl.Series, markets: pl.Series
         )
     if is_fraction.any():
         # A market in cents that falls below one cent passes through the low cents on its way.
-        passes = pl.col("value").is_between(1, 5).any()
+        passes = pl.col("value").is_between(1, 5).any() & (pl.col("value") > 1).any()
         frame = pl.DataFrame({"value": values}).with_columns(market=0 if markets is None else markets)
         is_stray = is_fraction & ~frame.select(passes.over("market")).to_series()
         if is_stray.any():
@@ -101,6 +103,8 @@ def read_volumes(table: Table, column: str, price_column: str | None = None) -> 
 
 def _infer_decimal(table: Table, column: str, digits: pl.Series, price_column: str | None) -> str:
     is_unclear = digits.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$")
+    if is_unclear.any():
+        table.judge_files_apart()
     clear = digits.filter(~is_unclear)
     if clear.str.contains(r"^[^.]*\.[^.,]*$|,\d{3},").any():
         return "."

@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeGuard, TypeVar
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -16,9 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ._names import CONTRACTS, NAMES, name_key
+from ._open import blaming, folder_columns
 from ._reading import ReadError, Reading
-from ._sources import Item
-from ._table import Files
+from ._sources import Files, Item
 
 #: The column in which a chunk has each row's number in the whole table, from 0.
 ROW = "__pmbip_row__"
@@ -73,7 +71,7 @@ class ParquetTable:
         self.pieces: list[Piece] = []
         schemas, starts, self.n_rows = [], [], 0
         for path in paths:
-            with _blaming(path):
+            with blaming(path):
                 footer = pq.read_metadata(path)
             schema = footer.schema.to_arrow_schema()
             schemas.append(_plain_schema(schema, path))
@@ -114,7 +112,7 @@ def chunks(pieces: Iterable[Piece], layout: Layout, size: int, columns: list[str
     fields = [layout.schema.field(name) for name in columns or layout.schema.names]
     path, file = None, None
     for piece in pieces:
-        with _blaming(piece.path):
+        with blaming(piece.path):
             if file is None or piece.path != path:
                 path, file = piece.path, pq.ParquetFile(piece.path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
             stored = [field.name for field in fields if field.name in file.schema_arrow.names]
@@ -122,7 +120,7 @@ def chunks(pieces: Iterable[Piece], layout: Layout, size: int, columns: list[str
             done = 0
             for batch in file.iter_batches(rows, [piece.group], stored, use_threads=False):
                 count = batch.num_rows
-                given = {name: pa.repeat(value, count) for name, value in _partition(piece.path).items()}
+                given = {name: pa.repeat(text, count) for name, text in folder_columns(piece.path).items()}
                 given |= {name: batch[name] for name in stored}
                 values = {field.name: given[field.name].cast(field.type) for field in fields}
                 if layout.holds_histories and not layout.ids:
@@ -181,25 +179,8 @@ def check_unchanged(source: ParquetTable, reading: Reading, **requests: Any) -> 
             raise ReadError(f"{source.files.name}: has no column {reading.columns[role]!r} to serve as {role}")
 
 
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
-            raise
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise ReadError(f"{path}: is damaged or holds values of the wrong kind ({cause})") from error
-
-
 def _is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
-
-
-def _partition(path: Path) -> dict[str, pa.Scalar]:
-    """The columns that folders such as venue=kalshi stand for."""
-    pairs = (unquote(part).partition("=") for part in path.parent.parts if "=" in part)
-    return {key: pa.scalar(None if text == "__HIVE_DEFAULT_PARTITION__" else text, "string") for key, _, text in pairs}
 
 
 def _plain_schema(schema: pa.Schema, path: Path) -> pa.Schema:
@@ -207,7 +188,7 @@ def _plain_schema(schema: pa.Schema, path: Path) -> pa.Schema:
     kinds = {
         field.name: field.type.value_type if pa.types.is_dictionary(field.type) else field.type for field in schema
     }
-    return pa.schema(kinds | {key: pa.string() for key in _partition(path) if key not in kinds}, schema.metadata)
+    return pa.schema(kinds | {key: pa.string() for key in folder_columns(path) if key not in kinds}, schema.metadata)
 
 
 def _pandas_index(schema: pa.Schema) -> list[Any]:

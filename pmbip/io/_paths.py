@@ -1,6 +1,7 @@
 """Histories as packed arrays, and their conversion to the public frame."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,12 +60,14 @@ def to_frame(paths: Paths, markets: pl.DataFrame, has_clock: bool, reading: Read
         bounds = np.concatenate([[0], np.cumsum(counts)]) if len(array) < len(paths.time) else offsets
         cells = pa.LargeListArray.from_arrays(bounds, array, mask=pa.array(is_null[name]))
         lists[name] = pd.arrays.ArrowExtensionArray(cells)
-    facts = to_pandas(markets)
-    return pd.concat([pd.DataFrame(lists, index=facts.index, copy=False), facts], axis=1)
+    return to_pandas(markets, **lists)
 
 
-def to_pandas(markets: pl.DataFrame) -> pd.DataFrame:
-    return markets.rename({"market": "market_id"}).to_pandas().set_index("market_id")
+def to_pandas(markets: pl.DataFrame, **first: Any) -> pd.DataFrame:
+    """Index a table of markets by id, after any other columns."""
+    columns = {column.name: column.to_pandas().array for column in markets}
+    index = pd.Index(columns.pop("market"), name="market_id")
+    return pd.DataFrame(first | columns, index=index, copy=False)
 
 
 def _settle_volume(paths: Paths, reading: Reading) -> tuple[NDArray[np.float64] | None, NDArray[np.bool_]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, SupportsInt, TypedDict
 from zoneinfo import ZoneInfo
 
-from ._names import NAMES
+from ._names import NAMES, name_key
 
 
 class ReadError(ValueError):
@@ -108,6 +108,14 @@ class Reading:
         """Return the column names that the caller gave for a role."""
         names = self.columns.get(role, ())
         return [names] if isinstance(names, str) else [str(name) for name in names]
+
+    def check_columns(self) -> None:
+        """Insist that each column that the caller named was in one of the tables read."""
+        for role in self.columns:
+            for name in self.chosen(role):
+                if role != "cutoff" and name_key(name) not in self.seen_columns:
+                    known = ", ".join(map(repr, list(self.seen_columns.values())[:20]))
+                    raise ReadError(f"there is no column {name!r} to serve as {role}; the columns are {known}")
 
     def note(self, what: str, count: SupportsInt, *, surprise: bool = False) -> None:
         """Count something done to the data. A surprise is also raised as a `ReadWarning`."""

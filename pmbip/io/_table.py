@@ -1,8 +1,7 @@
-"""One file or frame as named columns, whatever its format, with the means to blame a cell."""
+"""A file or frame as named columns, whatever its format, with the means to blame a cell."""
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -13,21 +12,6 @@ from ._names import NAMES, name_key
 from ._reading import ReadError, Reading
 
 MISSING = ("", "na", "n/a", "#n/a", "null", "none", "-", "--", "<na>", "nat")
-
-
-@dataclass(frozen=True)
-class Files:
-    """Files whose rows are numbered straight through."""
-
-    name: str
-    paths: list[str]
-    #: The rows before each file.
-    starts: list[int]
-
-    def locate(self, rows: pl.Series) -> pl.DataFrame:
-        """Return each row's `file`, as a position, and its `row` there."""
-        file = np.searchsorted(self.starts, rows.to_numpy()) - 1
-        return pl.DataFrame({"file": file, "row": rows.to_numpy() - np.array(self.starts)[file]})
 
 
 class Table:
@@ -41,8 +25,12 @@ class Table:
         Each row's first problem, once any row has one.
     separator : str or None
         That of a delimited file.
-    files : Files or None
-        Where the rows come from, if they are an excerpt from several files.
+    paths : list of str
+        The files that the rows come from.
+    file : pl.Series or None
+        Each row's position in `paths`, if there are several.
+    is_stack : bool
+        Whether those are whole files, which can be read again one by one.
     """
 
     def __init__(
@@ -61,7 +49,9 @@ class Table:
         self.raw = cache(fetch)
         self.faults: pl.Series | None = None
         self.separator: str | None = None
-        self.files: Files | None = None
+        self.paths = [name]
+        self.file: pl.Series | None = None
+        self.is_stack = False
         self._by_key: dict[str, list[str]] = {}
         for column in columns:
             self._by_key.setdefault(name_key(column), []).append(column)
@@ -69,6 +59,18 @@ class Table:
 
     def error(self, problem: str) -> ReadError:
         return ReadError(f"{self.name}: {problem}")
+
+    def judge_files_apart(self) -> None:
+        """Call before a guess that could differ from file to file, so that a stack is read again a file at a time."""
+        if self.is_stack:
+            raise self.error("the files must be read one by one")
+
+    def reshaped(self, frame: pl.DataFrame) -> "Table":
+        """Return the `price` column of rows that came from `frame()`, in any order, as a table."""
+        table = Table(self.name, self.reading, ["price"], frame.get_column, frame["row"])
+        table.paths, table.is_stack = self.paths, self.is_stack
+        table.file, table.faults = (frame.get_column(name, default=None) for name in ("file", "fault"))
+        return table
 
     def listing(self) -> str:
         """Return the first column names, for a message."""
@@ -116,6 +118,8 @@ class Table:
         if column is None:
             return pl.repeat(None, self.height, dtype=pl.String, eager=True)
         values = self.raw(column)
+        if values.dtype == pl.String:
+            return values
         if values.dtype.is_nested() or values.dtype == pl.Object:
             raise self.error(f"column {column!r} holds lists or objects; a long table has one value a cell")
         if values.dtype.is_float():  # pandas holds whole numbers as floats once one is missing.
@@ -124,6 +128,8 @@ class Table:
 
     def words(self, column: str | None) -> pl.Series:
         """Return a column of keywords in lower case, with "" for a missing one."""
+        if column is None:
+            return pl.repeat("", self.height, eager=True)
         return each_distinct(
             self.text(column).fill_null(""),
             lambda words: words.str.normalize("NFKC").str.strip_chars(" \t.").str.to_lowercase(),
@@ -135,28 +141,26 @@ class Table:
     def describe(self, column: str, bad: pl.Series) -> str:
         """Name the first bad cell of a column."""
         index = bad.arg_true()[0]
-        return f"row {self._spell(self.rows.slice(index, 1))[0]}: {column} is {str(self.raw(column)[index])[:40]!r}"
+        file = "" if self.file is None else f" of {self.paths[self.file[index]]}"
+        return f"row {self.rows[index]}{file}: {column} is {str(self.raw(column)[index])[:40]!r}"
 
     def flag(self, column: str, bad: pl.Series, problem: str) -> None:
         """Record a problem with some cells. It costs their markets, and not the rest of the table."""
         if not bad.any():
             return
+        self.judge_files_apart()
         where = bad.arg_true()
         value = self.text(column).gather(where).fill_null("").str.head(40).str.replace_all(r"\p{C}", "?")
-        row = self._spell(self.rows.gather(where))
-        texts = f"{self.name}, row " + row + f": {column} is '" + value + f"', {problem}"
+        file = self.name if self.file is None else pl.Series(self.paths).gather(self.file.gather(where))
+        texts = (
+            file + (", row " + self.rows.gather(where).cast(pl.String)) + f": {column} is '" + value + f"', {problem}"
+        )
         faults = self.text(None).scatter(where, texts)
         self.faults = faults if self.faults is None else self.faults.fill_null(faults)
 
-    def _spell(self, rows: pl.Series) -> pl.Series:
-        if self.files is None:
-            return rows.cast(pl.String)
-        places = self.files.locate(rows)
-        return places["row"].cast(pl.String) + " of " + pl.Series(self.files.paths).gather(places["file"])
-
     def frame(self, **columns: pl.Series | None) -> pl.DataFrame:
-        """Gather the given columns, with each row's number and fault."""
-        columns |= {"row": self.rows, "fault": self.faults}
+        """Gather the given columns, with each row's number, file and fault."""
+        columns |= {"row": self.rows, "file": self.file, "fault": self.faults}
         given = {name: values for name, values in columns.items() if values is not None}
         # NumPy takes numbers in one piece with no copy.
         return pl.DataFrame({name: v.rechunk() if v.dtype.is_numeric() else v for name, v in given.items()})
@@ -170,8 +174,7 @@ def each_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) 
 
 def encode(values: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return the distinct texts in order, and each value's position among them."""
-    sample = values.head(1000)
-    if len(values) > 10_000 and sample.rle().len() < 200:  # Hash each run once where equal values come together.
+    if len(values) > 10_000 and values.head(1000).rle().len() < 200:  # Hash a run of equal values once.
         runs = values.rle().struct.unnest()
         if runs.height < len(values) / 4 and not values.has_nulls():
             distinct, codes = encode(runs["value"])

@@ -29,12 +29,13 @@ _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2} | {
 def is_period_number(table: Table, column: str) -> bool:
     """Tell whether a column counts periods (0, 1, 2, ...) and so gives an order but no times."""
     raw = table.raw(column)
-    if raw.dtype.is_temporal() or (sample := raw.head(1000).drop_nulls()).dtype.is_nested():
+    if raw.dtype.is_temporal() or raw.dtype.is_nested():
         return False
+    sample = raw if table.is_stack else raw.head(1000)
     if not sample.dtype.is_numeric():
         sample = sample.cast(pl.String).str.strip_chars()
-    numbers = sample.cast(pl.Float64, strict=False).drop_nulls()
-    if not len(numbers) or (numbers.abs() >= 1e7).any():
+    numbers = sample.cast(pl.Float64, strict=False)
+    if not numbers.count() or not numbers.is_between(-1e7, 1e7, closed="none").all():
         return False
     is_day_count = numbers.is_between(30_000, 80_000).all() and re.search("(?i)date|time|day", column)
     return not is_day_count
@@ -75,22 +76,23 @@ def read_times(
     if (is_wild := ~clock.is_between(_EARLIEST, _LATEST)).any():
         clock = clock.set(is_wild.fill_null(False), None)
     if zone != "UTC" and is_local is not False:
-        placed = _place(clock, zone, markets)
+        placed = _place(clock, zone, markets, table.file)
         clock = placed if is_local is True else placed.zip_with(is_local.fill_null(False), clock)
     table.flag(column, clock.is_null() & is_given, "which is not a date or time")
     return clock
 
 
-def _place(clock: pl.Series, zone: str, markets: pl.Series | None) -> pl.Series:
+def _place(clock: pl.Series, zone: str, markets: pl.Series | None, files: pl.Series | None) -> pl.Series:
     """Turn a zone's wall-clock times into UTC."""
     wall = pl.col("clock").cast(pl.Datetime("us"))
-    is_first = pl.lit(True) if markets is None else pl.struct("clock", "market").is_first_distinct()
+    is_first = pl.lit(True) if markets is None else pl.struct("clock", "market", "file").is_first_distinct()
     which = pl.when(is_first).then(pl.lit("earliest")).otherwise(pl.lit("latest"))
     placed = [  # A time in the hour that a clock change skips is read as an hour later.
         time.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").dt.epoch("us")
         for time in (wall, wall + pl.duration(hours=1))
     ]
-    return pl.DataFrame({"clock": clock}).with_columns(market=markets).select(pl.coalesce(placed)).to_series()
+    rows = pl.DataFrame({"clock": clock}).with_columns(market=markets, file=files)
+    return rows.select(pl.coalesce(placed)).to_series()
 
 
 def _from_numbers(numbers: pl.Series) -> tuple[pl.Series, pl.Series | bool]:
@@ -214,4 +216,6 @@ def _read_days(table: Table, column: str, dates: pl.Series, codes: pl.Series, ha
                 f"{table.describe(column, is_unclear.gather(codes))}: day or month first? Say which with "
                 "dayfirst=True or dayfirst=False"
             )
+        if is_unclear.any() and dayfirst != habit:
+            table.judge_files_apart()
     return certain.fill_null(day_first if dayfirst else month_first)

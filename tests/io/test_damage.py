@@ -14,7 +14,7 @@ import pytest
 import venue_records as venues
 from venue_records import T0
 
-from pmbip.io import ReadError, _sources, read_histories, read_outcomes
+from pmbip.io import ReadError, _open, read_histories, read_outcomes
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::pmbip.io.ReadWarning")
 
@@ -147,7 +147,7 @@ def test_large_files_are_refused_unread(save, monkeypatch):
     os.truncate(sparse := save("time,price\n"), 9 * 2**30)
     with pytest.raises(ReadError, match="limit of 8,589,934,592 bytes"):
         read_histories(sparse)
-    monkeypatch.setattr(_sources, "MAX_TEXT_BYTES", 10**5)
+    monkeypatch.setattr(_open, "MAX_TEXT_BYTES", 10**5)
     with pytest.raises(ReadError, match="limit of 100,000 bytes"):
         read_histories(save(gzip.compress(b"0" * 10**6)))
     with pytest.raises(ReadError, match="the limit is 10,000"):

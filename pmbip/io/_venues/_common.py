@@ -26,7 +26,7 @@ class Rows:
     ----------
     frame : pl.DataFrame
         `row`; `time`, in microseconds, at which the price was known; and `price` of YES. Optionally `market`,
-        `volume`, `log_odds`, `trade_id`, `price_before`, `fault`, and any of `FACTS`.
+        `file`, `volume`, `log_odds`, `trade_id`, `price_before`, `fault`, and any of `FACTS`.
     is_trades : bool
         Whether rows are single trades, as against bars or quotes.
     has_clock : bool
@@ -113,9 +113,14 @@ def drop(table: Table, frame: pl.DataFrame, where: pl.Series, what: str, *, surp
     return frame.filter(~where) if where.any() else frame
 
 
+def market_columns(frame: pl.DataFrame) -> list[str]:
+    """The columns that tell one market's rows, in one file, from the others."""
+    return [name for name in ("file", "market") if name in frame.columns]
+
+
 def by_market(frame: pl.DataFrame, expression: pl.Expr) -> pl.Series:
-    """Evaluate an expression within each market."""
-    grouped = expression.over("market") if "market" in frame.columns else expression
+    """Evaluate an expression within each market of each file."""
+    grouped = expression.over(keys) if (keys := market_columns(frame)) else expression
     return frame.with_columns(result=grouped)["result"]
 
 

@@ -22,6 +22,7 @@ def outcomes(table: Table) -> pl.DataFrame | None:
         return None
     result, status = table.words(table.named("result")), table.words(table.named("status"))
     if not result.is_in(["yes", "no", "scalar", "void", ""]).all():
+        table.judge_files_apart()
         return None
     is_disputed = status == "disputed"
     payout = lookup(result, {"yes": 1.0, "no": 0.0, "scalar": 0.5}).set(is_disputed, None)
@@ -65,7 +66,8 @@ def _price(table: Table, field: str) -> pl.Series:
         flag_improbable(table, dollar_column, prices)
     if column is not None and prices.has_nulls():
         values = read_numbers(table, column).set(prices.is_not_null(), None)
-        values = from_cents(table, values, (values >= 1) & (table.text(column) != "1.0000"))
+        may_be_cents = table.raw(column).dtype.is_integer() or table.text(column) != "1.0000"
+        values = from_cents(table, values, (values >= 1) & may_be_cents)
         flag_improbable(table, column, values)
         prices = prices.fill_null(values)
     return prices

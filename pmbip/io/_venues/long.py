@@ -9,11 +9,11 @@ from .._names import CLOSES, CONTRACTS, DAYS, KNOWN, NAMES, PERIODS, name_key
 from .._numbers import read_numbers, read_prices, read_volumes
 from .._table import Table
 from .._times import SECOND, is_period_number, read_times
-from ._common import Rows, as_yes, by_market, drop, join_ids, read_facts
+from ._common import Rows, by_market, join_ids, market_columns, read_facts
 from .candles import stamp_at_ends, without_settlements
+from .tokens import orient
 
 _TRADE_IDS = ("tradeid", "id", "transactionhash")
-_TOKENS = ("outcome", "token", "side", "nonusdcside", "asset", "assetid")
 _NOT_MARKETS = re.compile("side|direction|type|buy|trader|wallet|user|maker|taker|note|comment")
 
 
@@ -61,7 +61,7 @@ def histories(table: Table) -> Rows:
     if price_key in CLOSES:
         frame = without_settlements(table, frame)
     elif log_odds is None and "yes" not in price_key:
-        frame = _orient(table, frame, is_trades)
+        frame = orient(table, frame, is_trades)
     if has_clock and not is_trades:
         zone = table.reading.timezone or habits.zone
         frame = stamp_at_ends(table, frame, name_key(time_column or ""), price_key in CLOSES, zone)
@@ -76,8 +76,10 @@ def read_market_ids(table: Table, is_trades: bool, is_listing: bool = False) -> 
     # Among trades, `id` is the trade's and `name` the trader's. An `id` that never repeats numbers the rows.
     if not is_trades and (column := table.named("id")):
         ids = table.text(column)
-        if is_listing or ids.is_duplicated().any():
+        if is_listing or (repeats := by_market(table.frame(id=ids), pl.col("id").is_duplicated().any())).all():
             return ids
+        if repeats.any():
+            table.judge_files_apart()
     column = table.named("question", "title") or (None if is_trades else table.named("name"))
     return table.text(column) if column else None
 
@@ -89,9 +91,12 @@ def _recognise(table: Table, time_column: str | None) -> _Habits:
         has_market = table.chosen("market_id") or table.named(*NAMES["market_id"])
         has_local_ids = not has_market and table.has("contractname")
         return _Habits("America/New_York", False if is_american else None, has_local_ids=has_local_ids)
-    is_intrade = table.columns == ["Date", "Open", "Low", "High", "Close", "Volume"]
-    if is_intrade and table.text(time_column).str.contains(r"^\w{3} \d\d?, (200\d|201[0-3])$").all():
-        return _Habits(unit="cents")
+    if table.columns == ["Date", "Open", "Low", "High", "Close", "Volume"]:
+        is_intrade = table.text(time_column).str.contains(r"^\w{3} \d\d?, (200\d|201[0-3])$")
+        if is_intrade.all():
+            return _Habits(unit="cents")
+        if is_intrade.any():
+            table.judge_files_apart()
     return _Habits()
 
 
@@ -126,54 +131,19 @@ def _read_time(
 def _check_one_market(table: Table, frame: pl.DataFrame) -> None:
     """Refuse a table with no known id column if another column sorts its rows into far smoother paths."""
     travel = pl.col("price").diff().abs()
+    is_several = (pl.col("group").n_unique() <= pl.len() / 3) & ~pl.col("is_measure").any()
+    is_several &= (pl.col("apart").mean() < 0.5 * travel.mean()) & (travel.mean() > 0.03)
     for column in _unknown_columns(table):
         values = table.raw(column)
         is_label = values.dtype in (pl.String, pl.Categorical, pl.Enum) or values.dtype.is_integer()
-        if not is_label or _NOT_MARKETS.search(name_key(column)) or not 1 < values.n_unique() <= frame.height / 3:
+        if not is_label or _NOT_MARKETS.search(name_key(column)):
             continue
-        if table.text(column).str.contains(r"^\W*\d*[.,]\d+\W*$|^(?i:buy|sell|yes|no)$").any():
+        if not 1 < values.n_unique() <= frame.height / (1 if table.is_stack else 3):
             continue
-        ordered = frame.select("time", "price", group=values).sort("time", maintain_order=True)
-        merged, apart = ordered.select(merged=travel.mean(), apart=travel.over("group").mean()).row(0)
-        if apart is not None and apart < 0.5 * merged and merged > 0.03:
+        is_measure = table.text(column).str.contains(r"^\W*\d*[.,]\d+\W*$|^(?i:buy|sell|yes|no)$")
+        ordered = frame.with_columns(group=values, is_measure=is_measure).sort("time", maintain_order=True)
+        if by_market(ordered.with_columns(apart=travel.over("group", *market_columns(frame))), is_several).any():
             raise table.error(
                 f"column {column!r} seems to tell several markets apart; say so with "
                 f'columns={{"market_id": "{column}"}}, or name the one market with market_id="NAME"'
             )
-
-
-def _are_opposite(sided: pl.DataFrame) -> bool:
-    """Tell whether neighbouring rows of different sides are far nearer to summing to one than to being equal."""
-    if not sided["is_no"].any():
-        return False
-    ordered, price = sided.sort("time", maintain_order=True), pl.col("price")
-    before = by_market(ordered, pl.when(pl.col("is_no") != pl.col("is_no").shift()).then(price.shift()))
-    return bool(ordered.select((price + before - 1).abs().sum() < 0.5 * (price - before).abs().sum()).item())
-
-
-def _orient(table: Table, frame: pl.DataFrame, is_trades: bool) -> pl.DataFrame:
-    """Flip the NO rows of a table that quotes each row in its own token.
-
-    A yes/no column may instead be the market's result, or the taker's side beside a YES price, so the
-    prices decide.
-    """
-    for column in filter(None, map(table.named, _TOKENS)):
-        sample = table.text(column).head(100).drop_nulls()
-        if column in table.chosen("market_id") or sample.str.contains(r"(?i)^\s*(buy|sell)").any():
-            continue
-        is_named = sample.str.contains(r"(?i)^\s*(yes|no|token[12])\s*$").any()
-        sided = frame.with_columns(token=table.words(column))
-        token = pl.col("token")
-        is_no = by_market(sided, token.is_in(["no", "token2"]) if is_named else token != token.first())
-        sided = sided.with_columns(is_no=is_no)
-        if name_key(column) != "nonusdcside" and not _are_opposite(sided):
-            continue
-        if not is_named:
-            raise table.error(
-                f"a market's rows quote opposite tokens, told apart by {column!r}, and none is called Yes or No; "
-                f"keep one token's rows, or add {column!r} to the market's id with columns="
-            )
-        frame = frame.with_columns(price=as_yes(table, frame["price"], is_no))
-        is_mirror = is_no & by_market(sided, ~pl.col("is_no").all()) & (not is_trades)
-        return drop(table, frame, is_mirror, "NO bars dropped where YES bars are given")
-    return frame

@@ -13,6 +13,7 @@ from ._common import (
     join_ids,
     labels,
     lookup,
+    market_columns,
     read_facts,
     read_ids,
     read_objects,
@@ -91,7 +92,7 @@ def outcomes(table: Table) -> pl.DataFrame | None:
     )
     has_answers = (frame["answer"].list.len() > 0).fill_null(False)
     answer, winner = pl.col("answer").struct, pl.col("winner")
-    is_won_by_one = (answer.field("id") == winner).any().over("market")
+    is_won_by_one = (answer.field("id") == winner).any().over(market_columns(frame))
     verdict = pl.coalesce(
         pl.when(is_won_by_one).then(pl.when(answer.field("id") == winner).then(pl.lit("YES")).otherwise(pl.lit("NO"))),
         answer.field("resolution"),

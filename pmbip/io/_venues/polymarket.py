@@ -16,6 +16,7 @@ from ._common import (
     drop,
     labels,
     lookup,
+    market_columns,
     read_facts,
     read_ids,
     read_objects,
@@ -128,7 +129,7 @@ def _is_maker(frame: pl.DataFrame) -> pl.Series:
         (size.sum() - 2 * size.max()).abs() <= 1e-4 * size.max()
     )
     is_maker = is_paired & (trade != trade.get(size.fill_null(0).arg_max()))
-    return frame.select(is_maker.over("transaction", *({"market"} & set(frame.columns)))).to_series()
+    return frame.select(is_maker.over("transaction", *market_columns(frame))).to_series()
 
 
 def _gamma_markets(table: Table) -> pl.DataFrame:

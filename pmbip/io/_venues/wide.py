@@ -9,7 +9,7 @@ from .._names import KNOWN, NAMES, name_key
 from .._numbers import read_prices
 from .._table import MISSING, Table
 from .._times import is_period_number
-from ._common import Rows, required_times
+from ._common import Rows, by_market, market_columns, required_times
 
 _MEASURE = re.compile(r"(?i)(\w*_)?(price|px|bid|ask|spread|odds|volume|vol|turnover|liquidity)(_\w*)?")
 
@@ -37,17 +37,17 @@ def histories(table: Table, unit: str | None = None) -> Rows | None:
         price=pl.concat(list(cells.values())).str.strip_chars(),
     )
     frame = frame.filter(~pl.col("price").str.to_lowercase().is_in([*MISSING, "nan"]))
-    markets = frame["market"].filter(frame["price"].str.contains(r"^\W*\d[\d.,eE+-]*\W*$")).unique()
-    is_market = frame["market"].is_in(markets.implode())
-    table.reading.note("columns with no prices skipped", len(cells) - len(markets), surprise=not is_market.all())
-    if markets.is_empty():
-        return None
-    table.reading.note("columns read as one market each", len(markets))
-
+    is_market = by_market(frame, pl.col("price").str.contains(r"^\W*\d[\d.,eE+-]*\W*$").any())
     frame = frame.filter(is_market)
-    stacked = Table(table.name, table.reading, ["price"], frame.get_column, frame["row"])
-    stacked.faults = frame.get_column("fault", default=None)
-    price = read_prices(stacked, "price", unit, frame["market"])
+    n_markets = frame.n_unique(market_columns(frame))
+    if not n_markets:
+        return None
+    n_skipped = len(cells) * len(table.paths) - n_markets
+    table.reading.note("columns with no prices skipped", n_skipped, surprise=not is_market.all())
+    table.reading.note("columns read as one market each", n_markets)
+
+    melted = table.reshaped(frame)
+    price = read_prices(melted, "price", unit, frame["market"])
     if (price > 1).sum() > 0.2 * table.height:
         table.require("price")  # These columns are not all prices: it is a long table with unusual names.
-    return Rows(stacked.frame(market=frame["market"], time=frame["time"], price=price), has_local_ids=True)
+    return Rows(melted.frame(market=frame["market"], time=frame["time"], price=price), has_local_ids=True)
