@@ -114,16 +114,23 @@ def _add_reading(parser: argparse.ArgumentParser, *, needs_outcomes: bool) -> No
         "trades (CSV, JSON, Parquet); files, folders and globs make one table; - is standard input",
     )
     add = parser.add_argument_group("reading").add_argument
-    if needs_outcomes:
-        add("--outcomes", action="append", metavar="FILE", help="the markets' outcomes (default: in the histories)")
-    else:
-        add("--markets", action="append", metavar="FILE", help="a table of markets, for titles and cut-off times")
-    add("--freq", metavar="WIDTH", help="bar width such as 5min, 1h or 1d, or 'trade' (default: suits each market)")
+    listing = "outcomes (default: in the histories)" if needs_outcomes else "titles, events and cut-off times"
+    add("--markets", "--outcomes", action="append", metavar="FILE", help=f"a table of the markets' {listing}")
+    add(
+        "--freq",
+        metavar="WIDTH",
+        help="bar width such as 5min, 1h or 1d, or 'trade' (default: a saved model's, else one that suits each market)",
+    )
     default = " (default: event_time, if there is one; 'none' keeps all)" if needs_outcomes else ""
     add(
         "--until", metavar="WHEN", help=f"use only what was known by this time, or by each time in this column{default}"
     )
-    add("--strict", action="store_true", help="stop at a bad market instead of carrying on")
+    add(
+        "--on-error",
+        choices=("status", "raise"),
+        default="status",
+        help="carry on past a bad market (default), or stop",
+    )
     add(
         "--column",
         action="append",
@@ -147,7 +154,7 @@ def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: 
     if loads:
         add("--model", default="market", help="market (default), paper, or a file that `pmbip fit` wrote")
     else:
-        add("--model", choices=PRESETS, default="market", help="for real venues (default), or the paper's Example 3.1")
+        add("--model", type=_preset, default="market", help="market, for real venues (default), or paper")
     add(
         "--outcome-prior",
         type=_number_or_text,
@@ -163,7 +170,7 @@ def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: 
             action=argparse.BooleanOptionalAction,
             help="learn how far to trust the last price (default: on)",
         )
-    add("--seed", dest="random_state", type=int, default=0, metavar="N", help="default: 0")
+    add("--random-state", type=int, default=0, metavar="SEED", help="default: 0")
 
 
 def _add_accuracy(parser: argparse.ArgumentParser, *, distributes: bool = False) -> None:
@@ -171,8 +178,8 @@ def _add_accuracy(parser: argparse.ArgumentParser, *, distributes: bool = False)
     add("--method", choices=("auto", "smc", "laplace", "vi"), help="how to compute the evidence (default: auto)")
     add("--tol", type=float, metavar="SE", help="auto's target for the error of the log Bayes factor (default: 0.05)")
     add("--max-draws", type=int, metavar="N", help="auto's budget for a market")
-    add("--particles", dest="n_particles", type=int, metavar="N", help="for smc (default: 1000)")
-    add("-j", "--jobs", dest="n_jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
+    add("--n-particles", type=int, metavar="N", help="for smc (default: 1000)")
+    add("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
     if distributes:
         add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers can read the Parquet files")
 
@@ -180,8 +187,8 @@ def _add_accuracy(parser: argparse.ArgumentParser, *, distributes: bool = False)
 def _add_backtest(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("backtest").add_argument
     add("--split", choices=("event", "forward"), help="deal events at random (default), or go forward in time")
-    add("--folds", dest="n_splits", type=int, metavar="N", help="default: 5")
-    add("--repeats", dest="n_repeats", type=int, metavar="N", help="how often events are dealt afresh (default: 1)")
+    add("--n-splits", type=int, metavar="N", help="folds (default: 5)")
+    add("--n-repeats", type=int, metavar="N", help="how often events are dealt afresh (default: 1)")
     add(
         "--horizon",
         dest="horizons",
@@ -209,8 +216,8 @@ def _add_simulation(parser: argparse.ArgumentParser) -> None:
     add("--horizon", type=int, default=100, metavar="T", help="hourly periods in each market (default: 100)")
     add("--model", choices=PRESETS, default="paper", help="the paper's set-up (default), or that for real venues")
     add("--tick", type=float, metavar="STEP", help="round prices to a grid such as 0.01, and write no log_odds")
-    add("--outcomes", metavar="FILE", help="also write the table of markets, with their outcomes")
-    add("--seed", dest="random_state", type=int, default=0, metavar="N", help="default: 0")
+    add("--markets", "--outcomes", metavar="FILE", help="also write the table of markets, with their outcomes")
+    add("--random-state", type=int, default=0, metavar="SEED", help="default: 0")
 
 
 def _role_and_name(text: str) -> tuple[str, str]:
@@ -220,8 +227,14 @@ def _role_and_name(text: str) -> tuple[str, str]:
     return role.strip().replace("-", "_"), name
 
 
+def _preset(text: str) -> str:
+    if text not in PRESETS:
+        raise argparse.ArgumentTypeError(f"expected market or paper, not {text!r}; `pmbip predict` takes a saved model")
+    return text
+
+
 def _number_or_text(text: str) -> float | str:
     try:
-        return float(text)
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except ValueError:
         return text

@@ -15,7 +15,7 @@ import pmbip
 from ..io import ReadWarning
 from ._arguments import PRESETS
 from ._forecasts import write_forecasts
-from ._inputs import input_paths, read_open, read_resolved
+from ._inputs import input_paths, is_stored, read_open, read_resolved
 from ._messages import say
 from ._output import aligned, check_destinations, choose_format, destination, write_table
 from ._simulation import simulated_tables
@@ -29,7 +29,7 @@ _INFERENCE = (*_ACCURACY, "outcome_prior", "random_state")
 def run(args: Namespace) -> int:
     warnings.simplefilter("ignore", ReadWarning)  # The notes say it all.
     if args.command == "simulate":
-        check_destinations([args.output, args.outcomes], [])
+        check_destinations([args.output, args.markets], [])
     else:
         inputs = [*input_paths(args), *([args.model] if _loads_model(args) else [])]
         check_destinations(_given(args, "output", "predictions", "plot").values(), inputs)
@@ -47,12 +47,12 @@ def run(args: Namespace) -> int:
 
 
 def infer(args: Namespace) -> int:
-    work = partial(pmbip.infer, model=_model(args), on_error=_on_error(args), **_given(args, *_INFERENCE))
+    work = partial(pmbip.infer, model=_model(args), on_error=args.on_error, **_given(args, *_INFERENCE))
     return DONE if write_forecasts(work, args) else SOME_MARKETS_FAILED
 
 
 def predict(args: Namespace) -> int:
-    work = partial(_saved_estimator(args).evidence, on_error=_on_error(args))
+    work = partial(_saved_estimator(args).evidence, on_error=args.on_error)
     return DONE if write_forecasts(work, args) else SOME_MARKETS_FAILED
 
 
@@ -72,6 +72,7 @@ def fit(args: Namespace) -> int:
 
 
 def backtest(args: Namespace) -> int:
+    predictions_format = choose_format(args.predictions, None, "csv")
     if args.plot:
         try:
             from matplotlib.figure import Figure
@@ -89,7 +90,7 @@ def backtest(args: Namespace) -> int:
             figure.savefig(stream, format=kind)
     if args.predictions:
         with destination(args.predictions) as stream:
-            write_table(_flat(result.predictions), stream, choose_format(args.predictions, None, "csv"))
+            write_table(_flat(result.predictions), stream, predictions_format)
     with destination(args.output) as stream:
         if args.format == "table":
             stream.write(f"{result}\n".encode())
@@ -106,7 +107,7 @@ def report(args: Namespace) -> int:
     else:
         raise ValueError("a saved model brings its own prior, so --outcome-prior cannot be given")
     X = read_open(args)
-    page = pmbip.render_report(X, on_error=_on_error(args), **settings, **_given(args, "details", "title"))
+    page = pmbip.render_report(X, on_error=args.on_error, **settings, **_given(args, "details", "title"))
     with destination(args.output) as stream:
         stream.write(page.encode())
     return SOME_MARKETS_FAILED if "read_error" in X and X["read_error"].notna().any() else DONE
@@ -117,19 +118,15 @@ def simulate(args: Namespace) -> int:
     bars, markets = simulated_tables(X, y, args.tick)
     with ExitStack() as files:  # Neither file appears unless both are written.
         write_table(bars, files.enter_context(destination(args.output)), args.format)
-        if args.outcomes:
-            form = choose_format(args.outcomes, None, "csv")
-            write_table(markets, files.enter_context(destination(args.outcomes)), form)
+        if args.markets:
+            form = choose_format(args.markets, None, "csv")
+            write_table(markets, files.enter_context(destination(args.markets)), form)
     return DONE
 
 
 def _given(args: Namespace, *names: str) -> dict[str, Any]:
     """The options that the user set, so that every default stays the library's."""
     return {name: value for name in names if (value := vars(args).get(name)) is not None}
-
-
-def _on_error(args: Namespace) -> Any:
-    return "raise" if args.strict else "status"
 
 
 def _model(args: Namespace) -> "pmbip.LatentTypeModel":
@@ -144,6 +141,10 @@ def _saved_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
     estimator: pmbip.MarketOutcomeEstimator = pmbip.MarketOutcomeEstimator.load(args.model)
     estimator.set_params(**_given(args, *_ACCURACY))
     args.outcome_prior = estimator.outcome_prior
+    if args.freq is None and not is_stored(args) and (freq := getattr(estimator, "freq_", None)):
+        args.freq = freq
+        if not args.quiet:
+            say("note", f"reading with --freq {freq}, as the model was fitted")
     return estimator
 
 

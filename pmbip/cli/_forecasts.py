@@ -47,7 +47,7 @@ def _forecast(work: Work, prior: str | None, X: pd.DataFrame) -> pd.DataFrame:
 def _readable(table: pl.DataFrame) -> pl.DataFrame:
     shown = [pl.col(name) for name in _READABLE if name in table.columns]
     if "title" in table.columns:
-        shown.insert(-1, pl.col("title").str.head(_TITLE_WIDTH))
+        shown.insert(-1, pl.col("title").str.replace(rf"(?s)^(.{{{_TITLE_WIDTH - 3}}}).{{4,}}", "${1}..."))
     return table.select(shown)
 
 

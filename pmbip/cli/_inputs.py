@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..io import ReadError, ReadOptions, iter_histories, read_histories, read_markets
 from ..io._batches import BATCH_SIZE
-from ..io._parquet import ParquetTable
+from ..io._parquet import ParquetTable, holds_histories
 from ..io._reading import Reading
 from ..io._sources import Item, expand
 from ._messages import say, with_flags
@@ -20,8 +20,16 @@ _MOST_ROWS_AT_ONCE = 2 * BATCH_SIZE
 
 
 def input_paths(args: Namespace) -> list[Path]:
-    names = [*file_names(args), *(vars(args).get("markets") or ()), *(vars(args).get("outcomes") or ())]
-    return [item for item in expand(names) if isinstance(item, Path)]
+    return [item for item in expand([*file_names(args), *(args.markets or ())]) if isinstance(item, Path)]
+
+
+def is_stored(args: Namespace) -> bool:
+    """Tell whether the files hold whole histories, which are taken as they are."""
+    return holds_histories(_history_items(args)[0], Reading(**_options(args)))
+
+
+def _history_items(args: Namespace) -> list[Item]:
+    return expand(file_names(args), expand(args.markets) if args.markets else ())
 
 
 def read_open(args: Namespace) -> pd.DataFrame:
@@ -36,7 +44,7 @@ def read_batches(args: Namespace) -> Iterator[pd.DataFrame]:
     notes: Counter[str] = Counter()
     named: list[tuple[Hashable, str]] = []
     any_good = False
-    for X in _batches(expand(file_names(args)), batch_settings(args)):
+    for X in _batches(_history_items(args), batch_settings(args)):
         faults = _faults(X)
         notes.update(X.attrs["notes"])
         named += faults.head(_NAMED_FAULTS - len(named)).items()
@@ -61,7 +69,7 @@ def batch_settings(args: Namespace) -> dict[str, Any]:
 
 def read_resolved(args: Namespace) -> tuple[pd.DataFrame, "pd.Series[int]", int]:
     """Read histories and outcomes, less the bad markets; and count those."""
-    X, y = read_markets(file_names(args), args.outcomes, freq=args.freq, until=_until(args, "auto"), **_options(args))
+    X, y = read_markets(file_names(args), args.markets, freq=args.freq, until=_until(args, "auto"), **_options(args))
     faults = _report(X, args)
     n_bad = len(faults) + X.attrs["notes"].get("markets left out as unreadable", 0)
     if "event_id" not in X and not args.quiet:
@@ -105,7 +113,7 @@ def _options(args: Namespace) -> ReadOptions:
         "timezone": args.timezone,
         "stamp": args.stamp,
         "encoding": args.encoding,
-        "on_error": "raise" if args.strict else "status",
+        "on_error": args.on_error,
     }
 
 

@@ -4,9 +4,8 @@ import re
 import shlex
 import sys
 
-_OPTIONS = "columns|market_id|price_unit|decimal|dayfirst|timezone|stamp|encoding|freq|until"
-_FLAGS = {"n_splits": "--folds", "n_repeats": "--repeats", "n_particles": "--particles", "n_jobs": "--jobs"}
-_FLAGS |= {"random_state": "--seed", "max_draws": "--max-draws", "outcome_prior": "--outcome-prior"}
+_OPTIONS = "columns|market_id|price_unit|decimal|dayfirst|timezone|stamp|encoding|freq|until|markets|outcomes|on_error"
+_SETTINGS = "n_(?:splits|repeats|particles|jobs|markets)|random_state|max_draws|outcome_prior"
 
 
 def say(kind: str, text: str) -> None:
@@ -32,11 +31,14 @@ def with_flags(message: str) -> str:
     """Respell the library's advice: price_unit="cents" becomes --price-unit cents."""
     message = re.sub(r'columns=\{"(\w+)": "(.*?)"\}', lambda m: f"--column {shlex.quote(f'{m[1]}={m[2]}')}", message)
     message = message.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--no-dayfirst")
-    message = re.sub(rf"(?<!\S)({'|'.join(_FLAGS)})(?!\S)", lambda m: _FLAGS[m[1]], message)
+    message = re.sub(rf"(?<!\S)({_SETTINGS})(?!\S)", lambda m: _flag(m[1]), message)
 
     def respell(match: re.Match[str]) -> str:
-        flag = "--" + match["name"].replace("_", "-").replace("columns", "column")
-        return f"{flag} {match['value'] or match['word'] or ''}".rstrip() + " " * bool(match["quote"])
+        return f"{_flag(match['name'])} {match['value'] or match['word'] or ''}".rstrip() + " " * bool(match["quote"])
 
-    pattern = rf"""(?<![^\s(])(?P<name>{_OPTIONS})=(?:"(?P<value>[^"]*)"|(?P<word>None)|(?=(?P<quote>')|[\s:]|$))"""
+    pattern = rf"""(?<![^\s(])(?P<name>{_OPTIONS})=(?:"(?P<value>[^"]*)"|(?P<word>None)|(?=(?P<quote>')|[\s:,]|$))"""
     return re.sub(pattern, respell, message)
+
+
+def _flag(name: str) -> str:
+    return "--column" if name == "columns" else "--" + name.replace("_", "-")

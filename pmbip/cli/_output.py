@@ -20,7 +20,10 @@ _EXTENSIONS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".pq": "pa
 
 
 def choose_format(path: str | None, chosen: str | None, default: str) -> str:
-    form = chosen or _EXTENSIONS.get(Path(path or "").suffix.lower(), default)
+    extension = Path(path or "").suffix.lower()
+    if chosen is None and extension and extension not in _EXTENSIONS:
+        raise ValueError(f"{path}: cannot write {extension} files; name a .csv, .json, .parquet or .txt file")
+    form = chosen or _EXTENSIONS.get(extension, default)
     if form == "parquet" and path in (None, "-") and sys.stdout.isatty():
         raise ValueError("Parquet is not for a terminal; name a file with -o")
     return form

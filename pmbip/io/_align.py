@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from ._bars import Frequency, parse_width
+from ._bars import Frequency, parse_width, spell_width
 from ._clean import clean
 from ._cutoffs import Until, names_column, with_cutoffs
 from ._gather import gather_histories
@@ -32,7 +32,7 @@ def start(until: Until, options: ReadOptions) -> Reading:
 
 def read_aligned(
     source: Source,
-    described: Source | Labels | None,
+    listings: Source | Labels | None,
     freq: Frequency,
     until: Until,
     reading: Reading,
@@ -43,10 +43,10 @@ def read_aligned(
     width = parse_width(freq)
     gathered = gather_histories(source, reading)
     markets = gathered.markets
-    if isinstance(described, Labels):
-        markets = _join(markets, pl.DataFrame(described.table), resolved_only, reading)
-    elif described is not None:
-        markets = _join(markets, gather_labels(described, reading, need_outcome=resolved_only), resolved_only, reading)
+    if isinstance(listings, Labels):
+        markets = _join(markets, pl.DataFrame(listings.table), resolved_only, reading)
+    elif listings is not None:
+        markets = _join(markets, gather_labels(listings, reading, need_outcome=resolved_only), resolved_only, reading)
     reading.check_columns()
     if isinstance(until, str) and until == "auto":
         until = "event_time" if "event_time" in markets.columns and gathered.has_clock else None
@@ -57,6 +57,8 @@ def read_aligned(
             raise ReadError(f"no market has an outcome: {markets['market'][0]!r} is {markets['reason'][0]}")
     gathered.markets = with_cutoffs(markets.drop("outcome", "reason", strict=False), until, reading)
     X, kept = clean(gathered, width, reading)
+    if width is not None:
+        X.attrs["freq"] = spell_width(width)
     return X, markets, kept
 
 

@@ -43,6 +43,14 @@ def parse_width(freq: Frequency) -> int | None:
     return round(seconds * SECOND)
 
 
+def spell_width(width: int) -> str:
+    """Return the one spelling of a width that `parse_width` reads back: 60min and "hourly" are both "1h"."""
+    for unit, seconds in {"d": 86_400, "h": 3600, "min": 60, "s": 1}.items():
+        if width % (seconds * SECOND) == 0:
+            return f"{width // (seconds * SECOND)}{unit}" if width else "trade"
+    return f"{width / SECOND}s"
+
+
 def default_widths(paths: Paths, is_trades: NDArray[np.bool_], reading: Reading) -> Integers:
     """Give each market of trades the widest usual bar that it spans 30 times, whatever the others get."""
     ladder = np.array(list(_DEFAULT_SECONDS.values())) * SECOND

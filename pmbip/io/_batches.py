@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from operator import index
+from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
@@ -74,13 +75,15 @@ class BatchReader:
         self.freq: Frequency = freq
         self.until: Until = until
         self.labels: Labels | None = None
+        listings = [] if markets is None else expand(markets)
+        self.listing_paths = [item for item in listings if isinstance(item, Path)]
         self.reading: Reading = start(until, options)
         self.reading.pending = {}
-        if markets is not None:
-            self.labels, self.reading = _read_labels(markets, self.reading)
+        if listings:
+            self.labels, self.reading = _read_labels(listings, self.reading)
 
     def open(self, source: Source) -> ParquetTable:
-        table = ParquetTable(expand(source), self.reading)
+        table = ParquetTable(expand(source, self.listing_paths), self.reading)
         if table.layout.holds_histories:
             check_unchanged(table, self.reading, freq=self.freq, until=self.until, markets=self.labels)
         else:

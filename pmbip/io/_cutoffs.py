@@ -28,7 +28,7 @@ def with_cutoffs(markets: pl.DataFrame, until: Until, reading: Reading) -> pl.Da
     if names_column(until):
         column = "cutoff" if "cutoff" in markets.columns else str(until)
         if not isinstance(markets.schema.get(column), pl.Datetime):
-            raise ReadError(f"until={until!r} is neither a time nor a column of times in the markets' table")
+            raise ReadError(f"until={until!r} is neither a time nor a column of times in a table given as markets=")
         markets = markets.with_columns(cutoff=column)
     elif isinstance(until, Mapping | pd.Series):
         ids = pl.Series([str(market) for market in until.keys()], dtype=pl.String)  # noqa: SIM118

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from .._arrays import pandas_dtype
 from ._names import CONTRACTS, NAMES, name_key
 from ._open import blaming, folder_columns
 from ._reading import ReadError, Reading
@@ -160,9 +161,7 @@ def to_histories(table: pa.Table, layout: Layout) -> pd.DataFrame:
     renamed = {names[0]: role for role, names in layout.roles.items() if role != "market_id"}
     kept = {name: table[name] for name in table.column_names if name not in (ROW, "market_id", *layout.ids)}
     kept |= {role: kept.pop(name) for name, role in renamed.items()}
-    frame: pd.DataFrame = pa.table(kept).to_pandas(
-        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None, use_threads=False
-    )
+    frame: pd.DataFrame = pa.table(kept).to_pandas(types_mapper=pandas_dtype, use_threads=False)
     frame.index = pd.Index(index.to_pandas(), name="market_id")
     frame.attrs["notes"] = {}
     return frame

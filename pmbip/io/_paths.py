@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .._arrays import Integers
+from .._arrays import Integers, list_column
 from ._reading import Reading
 
 
@@ -38,28 +38,22 @@ def to_frame(paths: Paths, markets: pl.DataFrame, has_clock: bool, reading: Read
     is_bad = np.zeros(markets.height, bool)
     if "read_error" in markets.columns:
         is_bad = markets["read_error"].is_not_null().to_numpy()
-    offsets = paths.offsets[np.concatenate([[0], np.cumsum(~is_bad)])]
-    arrays: dict[str, pa.Array] = {
-        name: pa.array(paths.values[name]) for name in ("price", "log_odds") if name in paths.values
+    lengths = np.zeros(markets.height, np.int64)
+    lengths[~is_bad] = np.diff(paths.offsets)
+    lists: dict[str, Any] = {
+        name: list_column(pa.array(paths.values[name]), lengths, is_bad)
+        for name in ("price", "log_odds")
+        if name in paths.values
     }
-    is_null = dict.fromkeys(("price", "log_odds", "volume", "time"), is_bad)
-
     volume, lacks_volume = _settle_volume(paths, reading)
     if volume is not None:
-        arrays["volume"] = pa.array(volume)
-        is_null["volume"] = is_bad.copy()
-        is_null["volume"][~is_bad] = lacks_volume
+        is_null = is_bad.copy()
+        is_null[~is_bad] = lacks_volume
         if lacks_volume.any():  # A null cell must span no values.
-            counts = np.diff(offsets) * ~is_null["volume"]
-            arrays["volume"] = pa.array(volume[np.repeat(~lacks_volume, np.diff(paths.offsets))])
+            volume = volume[np.repeat(~lacks_volume, lengths[~is_bad])]
+        lists["volume"] = list_column(pa.array(volume), lengths * ~is_null, is_null)
     if has_clock:
-        arrays["time"] = pa.array(paths.time).view(pa.timestamp("us", "UTC"))
-
-    lists = {}
-    for name, array in arrays.items():
-        bounds = np.concatenate([[0], np.cumsum(counts)]) if len(array) < len(paths.time) else offsets
-        cells = pa.LargeListArray.from_arrays(bounds, array, mask=pa.array(is_null[name]))
-        lists[name] = pd.arrays.ArrowExtensionArray(cells)
+        lists["time"] = list_column(pa.array(paths.time).view(pa.timestamp("us", "UTC")), lengths, is_bad)
     return to_pandas(markets, **lists)
 
 

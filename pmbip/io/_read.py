@@ -54,19 +54,20 @@ def read_histories(
         Indexed by `market_id`, in order of id. The list columns `price` (of YES), `volume` and `time` (UTC,
         at which the price was known) have T + 1 values each, and the first volume is unused. `volume` is null
         for a market that has none, and absent if none has any. ``attrs["notes"]`` counts everything that was
-        dropped, merged, flipped or rescaled.
+        dropped, merged, flipped or rescaled, and ``attrs["freq"]`` has `freq` if it was given.
 
     Raises
     ------
     ReadError
         If the input is damaged, ambiguous or past a limit.
     """
-    reading, items = start(until, options), expand(source)
+    reading, listings = start(until, options), None if markets is None else expand(markets)
+    items = expand(source, listings or ())
     if holds_histories(items[0], reading):
         stored = ParquetTable(items, reading)
         check_unchanged(stored, reading, freq=freq, until=until, markets=markets)
         return next(stored_histories(stored.pieces, stored.layout, sys.maxsize))
-    X = read_aligned(items, markets, freq, until, reading, resolved_only=False)[0]
+    X = read_aligned(items, listings, freq, until, reading, resolved_only=False)[0]
     X.attrs["notes"] = reading.report()
     return X
 
@@ -130,9 +131,9 @@ def read_markets(
     y : pandas.Series
         Their outcomes, under the same index.
     """
-    reading, items = start(until, options), expand(histories)
-    described = items if outcomes is None else outcomes
-    X, labels, kept = read_aligned(items, described, freq, until, reading, resolved_only=True)
+    reading, listings = start(until, options), [] if outcomes is None else expand(outcomes)
+    items = expand(histories, listings)
+    X, labels, kept = read_aligned(items, listings or items, freq, until, reading, resolved_only=True)
     y = _to_outcomes(labels[kept], labels, reading)
     X.attrs["notes"] = y.attrs["notes"] = reading.report()
     return X, y

@@ -93,7 +93,8 @@ class Reading:
                 raise ValueError(f"{option} must be one of {choices}, not {value!r}")
         for role in self.columns:
             if role not in NAMES:
-                raise ValueError(f"columns maps a role to a name; {role!r} is none of {', '.join(NAMES)}")
+                roles = ", ".join(role for role in NAMES if role != "cutoff")
+                raise ValueError(f"columns= maps a role to a column's name, and {role!r} is none of {roles}")
         try:
             "".encode(self.encoding)
         except LookupError:

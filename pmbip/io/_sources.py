@@ -1,10 +1,11 @@
 """What a source may be, and the files and frames that it stands for."""
 
+import errno
 import glob
 import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,18 +43,29 @@ _EXTENSION = re.compile(r"(?i)\.(csv|tsv|txt|json|jsonl|ndjson|parquet|pq)(\.gz)
 _HIDDEN = re.compile(r"[/\\][._]")  # Such as .ipynb_checkpoints and Spark's _temporary.
 
 
-def expand(source: Source) -> list[Item]:
-    """List the files and frames of a source, each file once."""
+def expand(source: Source, besides: Sequence[Item] = ()) -> list[Item]:
+    """List the files and frames of a source, each file once.
+
+    A folder or glob leaves out `besides`, such as the table of markets that lies among the histories, unless it has
+    nothing else.
+    """
     if isinstance(source, pd.DataFrame | pl.DataFrame | pl.LazyFrame | Excerpt):
         return [source]
     if isinstance(source, str | os.PathLike):
-        return list(_matching_files(Path(source).expanduser()))
+        files: list[Item] = list(_matching_files(Path(source).expanduser()))
+        if len(files) > 1 and (others := set(map(_identity, besides))):
+            return [file for file in files if _identity(file) not in others] or files
+        return files
     if not isinstance(source, Iterable) or isinstance(source, bytes | dict | pd.Series | io.IOBase):
         raise TypeError(f"expected a path, a frame or a list of them, not {type(source).__name__}")
-    items = [item for member in source for item in expand(member)]
+    items = [item for member in source for item in expand(member, besides)]
     if not items:
         raise ReadError("no files were given")
-    return list({os.path.abspath(i) if isinstance(i, Path) else id(i): i for i in items}.values())
+    return list({_identity(item): item for item in items}.values())
+
+
+def _identity(item: Item) -> object:
+    return os.path.abspath(item) if isinstance(item, Path) else id(item)
 
 
 def _matching_files(path: Path) -> list[Path]:
@@ -65,7 +77,8 @@ def _matching_files(path: Path) -> list[Path]:
     else:
         files = glob.glob(str(path), recursive=True)
     if not (files := sorted(filter(os.path.isfile, files))):
-        raise FileNotFoundError(2, "No data files in" if path.is_dir() else "No such file", str(path))
+        problem = "No CSV, JSON or Parquet files in this folder" if path.is_dir() else "No such file"
+        raise FileNotFoundError(errno.ENOENT, problem, str(path))
     return list(map(Path, files))
 
 

@@ -46,7 +46,7 @@ def parse_csv(text):
 
 @pytest.mark.parametrize("extension", ["csv", "json", "parquet"])
 def test_simulated_files_read_back_exactly(run, extension):
-    run(f"simulate -n 12 --horizon 3000 --seed 3 -o long.{extension} --outcomes outcomes.{extension}")
+    run(f"simulate -n 12 --horizon 3000 --random-state 3 -o long.{extension} --outcomes outcomes.{extension}")
     X, y = pmbip.read_markets(f"long.{extension}", f"outcomes.{extension}")
     expected, outcomes = pmbip.simulate(12, 3000, random_state=3)
     assert (expected["price"].list.flatten() == 1).any()
@@ -79,8 +79,14 @@ def test_fit_then_predict_with_a_column_of_priors(run):
     np.testing.assert_allclose(parse_csv(out)["probability"], expected[:, 1], rtol=1e-12)
 
 
+def test_a_folder_may_hold_its_table_of_markets(run):
+    Path("batch.csv").unlink()
+    for command in ("infer", "backtest --pooling none --n-splits 2"):
+        assert run(f"{command} . --outcomes markets.csv") == run(f"{command} bars.csv --markets markets.csv")
+
+
 def test_backtest_scores_the_price_as_the_files_give_it(run):
-    line = "backtest bars.csv --outcomes markets.csv --pooling none --folds 2"
+    line = "backtest bars.csv --outcomes markets.csv --pooling none --n-splits 2"
     assert run(f"{line} --horizon 1 --horizon 3h -o scores.csv --predictions held.csv --plot plot.svg")[0] == 0
     bars, outcome = pd.read_csv("bars.csv"), pd.read_csv("markets.csv")["outcome"].to_numpy()
     prices = bars["price"].to_numpy().reshape(24, 13)
@@ -100,7 +106,7 @@ def test_a_bad_market_gets_a_status_and_the_rest_carry_on(run):
     assert one["posterior"] == pytest.approx(0.3)
     assert one["status"] != "ok"
     assert "market 'bad'" in err
-    assert run("infer batch.csv --strict")[:2] == (1, "")
+    assert run("infer batch.csv --on-error raise")[:2] == (1, "")
 
 
 def test_fit_leaves_out_a_bad_market_and_says_so(run):
@@ -122,16 +128,19 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(run):
     ("line", "code", "message"),
     [
         ("infer none.csv", 1, "none.csv: No such file"),
-        ("infer markets.csv", 1, "name it with --column price=NAME"),
+        ("infer markets.csv", 1, "goes beside the histories, as --markets"),
+        ("infer odd.csv", 1, "name it with --column price=NAME"),
+        ("infer bars.csv -o out.xlsx", 1, "cannot write .xlsx"),
+        ("infer bars.csv --model model.json", 2, "pmbip predict"),
         ("infer dates.csv", 1, "--dayfirst or --no-dayfirst"),
         ("infer cents.csv", 1, "--price-unit cents or --price-unit probability"),
         ("infer bars.csv --freq 1fortnight", 1, "freq must be"),
         ("infer bars.csv --tol -1", 1, "tol"),
-        ("infer bars.csv --particles 0", 1, "--particles must be"),
+        ("infer bars.csv --n-particles 0", 1, "--n-particles must be"),
         ("infer bars.csv -o bars.csv", 1, "also an input"),
         ("infer bars.csv -o none/out.csv", 1, "No such folder"),
         ("predict bars.csv --model markets.csv", 1, "markets.csv: "),
-        ("fit bars.csv -o model", 1, "no outcome column"),
+        ("fit bars.csv -o model", 1, "results as --outcomes, or"),
         ("simulate -o a.csv --outcomes a.csv", 1, "another output"),
         ("infer bars.csv --format xml", 2, "invalid choice"),
         ("", 2, "COMMAND"),
@@ -139,6 +148,7 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(run):
 )
 def test_errors_take_one_line(run, line, code, message):
     Path("dates.csv").write_text("date,price\n01/02/2026,0.5\n")
+    Path("odd.csv").write_text("time,px\n1,0.5\n")
     Path("cents.csv").write_text("price\n0.5\n0.6\n57\n")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, out, err = run(line)

@@ -105,6 +105,19 @@ def test_read_markets_aligns_and_cuts_at_the_event(save):
     assert read_histories(BARS, markets=markets, until="event_time")["price"].list.len().tolist() == [2, 3, 3]
 
 
+def test_histories_survive_pandas_parquet(tmp_path):
+    read_histories(BARS).to_parquet(tmp_path / "X.parquet")
+    read_histories(tmp_path / "X.parquet").to_parquet(tmp_path / "again.parquet")
+    assert pd.read_parquet(tmp_path / "again.parquet").at["b", "price"].tolist() == [0.3, 0.4, 0.99]
+
+
+@pytest.mark.parametrize(
+    ("freq", "spelling"), [("60min", "1h"), (timedelta(seconds=90), "90s"), ("0.5s", "0.5s"), ("trade", "trade")]
+)
+def test_the_width_is_recorded_in_one_spelling(freq, spelling):
+    assert read_histories(BARS, freq=freq).attrs["freq"] == spelling
+
+
 def test_outcomes_in_the_same_table():
     _, y = read_markets(BARS.with_columns(outcome=pl.col("market") == "b"))
     assert y.to_dict() == {"a": 0, "b": 1, "c": 0}

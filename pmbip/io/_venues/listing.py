@@ -16,7 +16,14 @@ _OPEN = (*MISSING, "nan", "open", "active", "pending", "unresolved", "unknown", 
 
 
 def outcomes(table: Table, need_outcome: bool) -> pl.DataFrame:
-    column = table.require("outcome") if need_outcome else table.find("outcome")
+    column = table.find("outcome")
+    if need_outcome and column is None:
+        if table.find("price") and table.find("time"):
+            raise table.error(
+                "has no outcome column; give a table of the markets' results as outcomes=, or name the column with "
+                'columns={"outcome": "NAME"}'
+            )
+        table.require("outcome")
     words = table.words(column)
     number = words.str.replace(",", ".").cast(pl.Float64, strict=False).fill_nan(None)
     payout = lookup(words, _PAYOUTS).fill_null(number)

@@ -29,7 +29,11 @@ class _Habits:
 
 def histories(table: Table) -> Rows:
     log_odds_column = table.find("log_odds")
-    price_column = table.find("price") if log_odds_column else table.require("price")
+    price_column = table.find("price")
+    if not price_column and not log_odds_column:
+        if table.find("outcome") and not table.find("time"):
+            raise table.error("has outcomes and no prices; a table of markets goes beside the histories, as markets=")
+        table.require("price")
     price_key = name_key(price_column or "")
     volume_column = None if table.chosen("size") else table.find("volume")
     amount_column = volume_column or table.find("size")
