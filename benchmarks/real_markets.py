@@ -1,6 +1,7 @@
 """The figures in docs/real-markets.md: python benchmarks/real_markets.py JOB
 
 scores [--horizon 0.5]    log loss on the real sets, over the last price's
+jumps                     log loss of the posterior right after a jump, over the price's
 simulations               log loss on the paper's simulations, over the oracle's
 calibrated                expected log loss where the price is right, over the price's
 speed                     fit and predict_proba on one core, beside blackjax
@@ -14,7 +15,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from harness import SHARED, active_histories, best_seconds, pin_to_one_core, run_peer
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import pmbip
@@ -48,32 +49,40 @@ def normalized(rows):
     return pmbip.normalize_exclusive(rows["model"], prices.ngroup().where(complete))
 
 
-def losses_by_event(folder, horizon):
-    with warnings.catch_warnings(action="ignore"):
-        X, y = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")
+def real_sets():
+    for folder in sorted(path for path in (SHARED / "markets").iterdir() if path.is_dir()):
+        with warnings.catch_warnings(action="ignore"):
+            X, y = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")
+        yield folder.name, X, y
+
+
+def losses_by_event(name, X, y, horizon):
     rows = pmbip.backtest(None, X, y, n_repeats=5, horizons=horizon).predictions
     unfitted = pmbip.backtest(Unfitted(), X, y, horizons=horizon).predictions["model"]
     rows = rows.assign(unfitted=unfitted.loc[rows.index].to_numpy()).reset_index(drop=True)
-    rows["siblings"] = rows["model"] if folder.name == NESTED_STRIKES else normalized(rows)
+    rows["siblings"] = rows["model"] if name == NESTED_STRIKES else normalized(rows)
     names = ["price", "unfitted", "model", "recalibration", "siblings"]
     return rows[names].apply(log_loss, outcome=rows["outcome"]).groupby(rows["event"]).sum()
 
 
+def resampled_ratios(losses, random):
+    """Each column's total over the price's. The first row is the sample itself; the rest resample its events."""
+    counts = random.multinomial(len(losses), np.full(len(losses), 1 / len(losses)), 4001)
+    counts[0] = 1
+    totals = pd.DataFrame(counts @ losses.to_numpy(), columns=losses.columns)
+    return totals.div(totals.pop("price"), axis=0)
+
+
 def interval(draws, form):
-    """The first draw is the sample itself; the rest resample its events."""
     lower, upper = np.quantile(draws[1:], [0.025, 0.975])
     return f"{draws.iloc[0]:{form}} ({lower:{form}} to {upper:{form}})"
 
 
 def scores(arguments):
     random = np.random.default_rng(0)
-    ratios = {}
-    for folder in sorted(path for path in (SHARED / "markets").iterdir() if path.is_dir()):
-        losses = losses_by_event(folder, arguments.horizon)
-        counts = random.multinomial(len(losses), np.full(len(losses), 1 / len(losses)), 4001)
-        counts[0] = 1
-        totals = pd.DataFrame(counts @ losses.to_numpy(), columns=losses.columns)
-        ratios[folder.name] = totals.div(totals.pop("price"), axis=0)
+    ratios = {
+        name: resampled_ratios(losses_by_event(name, X, y, arguments.horizon), random) for name, X, y in real_sets()
+    }
     logs = {name: np.log(ratio) for name, ratio in ratios.items()}
     ratios["geometric mean"] = np.exp(sum(logs.values()) / len(logs))
     logs.pop("polymarket_fomc", None)
@@ -82,6 +91,23 @@ def scores(arguments):
     for name in ("geometric mean", "without polymarket_fomc"):
         for ours, theirs in (("model", "recalibration"), ("siblings", "model"), ("siblings", "recalibration")):
             print(f"{name}: {ours} - {theirs} = {interval(ratios[name][ours] - ratios[name][theirs], '+.4f')}")
+
+
+def jumps(_arguments):
+    """Whether the default model is right to hold back part of a fresh jump."""
+    random = np.random.default_rng(0)
+    losses, count = {}, 0
+    for name, X, y in real_sets():
+        path = pmbip.posterior_path(X).join(y).join(X["event_id"])
+        moves = logit(path["price"].clip(1e-6, 1 - 1e-6)).groupby("market_id").diff()
+        after = path[moves.abs() > 1]
+        losses[name] = (
+            after[["price", "posterior"]].apply(log_loss, outcome=after["outcome"]).groupby(after["event_id"]).sum()
+        )
+        count += len(after)
+    losses[f"all {count} jumps"] = pd.concat(losses)
+    for name, by_event in losses.items():
+        print(f"{name}: {interval(resampled_ratios(by_event, random)['posterior'], '.3f')}")
 
 
 def simulations(_arguments):
@@ -136,12 +162,12 @@ def speed(_arguments):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (scores, simulations, calibrated, speed)}
+    jobs = {job.__name__: job for job in (scores, jumps, simulations, calibrated, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--horizon", type=float, default=1.0, help="the share of each history to keep")
     parsed = parser.parse_args()
-    if parsed.job == "scores" and not SHARED.is_dir():
+    if parsed.job in {"scores", "jumps"} and not SHARED.is_dir():
         print(f"skipped: there is no {SHARED}; set PMBIP_SHARED")
         sys.exit()
     jobs[parsed.job](parsed)

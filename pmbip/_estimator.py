@@ -1,6 +1,5 @@
 """The scikit-learn classifier."""
 
-import json
 import os
 import warnings
 from typing import Any, Literal, Self
@@ -13,10 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from . import _core, _learnt
+from . import _core, _learnt, _saved
 from ._arrays import Floats
-from ._atomic import atomic_write
-from ._histories import Histories, OnError, OutcomePrior, as_frame, pack, price_lists
+from ._histories import Histories, OnError, OutcomePrior, as_frame, pack
 from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
 from ._labels import check_aligned, encode_outcomes, events_of, one_for_each
 from ._model import LatentTypeModel, resolve_model
@@ -31,22 +29,6 @@ def _position(name: str, value: Any, choices: tuple[Any, ...]) -> int:
     if value not in choices:
         raise ValueError(f"{name} must be one of {choices}, not {value!r}")
     return choices.index(value)
-
-
-def _plain(label: Any) -> Any:
-    if not isinstance(label, np.generic):
-        raise TypeError(f"a saved model holds class labels that are text, numbers or booleans, not {label!r}")
-    return label.item()
-
-
-def _doubt_the_label(frame: pd.DataFrame, outcomes: NDArray[np.bool_], classes: NDArray[Any]) -> None:
-    """Words sort by accident: of "Won" and "lost", YES would be "lost"."""
-    prices = price_lists(frame)
-    last = prices.values[prices.stops - 1]
-    no, yes = classes.tolist()
-    if isinstance(yes, str) and last[outcomes].mean() < last[~outcomes].mean():
-        message = f"{yes!r} is taken for YES, yet {no!r} has the higher prices; say which is YES with pos_label"
-        warnings.warn(message, stacklevel=3)
 
 
 class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -67,7 +49,8 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         The column of X that groups dependent contracts. They share an inner fold and one unit of weight. If the
         default column is absent, each market is its own event.
     pos_label : label, optional
-        The class that means YES; ``classes_[1]`` by default.
+        The class that means YES. By default it is ``classes_[1]``, or of two words the one that says yes, or else the
+        one whose markets have the higher prices.
     outcome_prior, method, tol, n_particles, max_draws, n_jobs, random_state
         As for `infer`. ``method``, ``tol``, ``n_particles``, ``max_draws`` and ``n_jobs`` may change after the fit.
 
@@ -133,8 +116,6 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         frame = as_frame(X)
         packed = pack(frame, self.outcome_prior)
         outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
-        if self.pos_label is None:
-            _doubt_the_label(frame, outcomes, classes)
         weights: ArrayLike = (
             [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
         )
@@ -223,32 +204,15 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model as versioned JSON, which `load` and the C++ ``Forecaster::load`` read."""
-        forecaster = self._current()
-        settings = {name: getattr(self, name) for name in ("pooling", "anchor", "event", "pos_label")}
-        settings["model"] = None if self.model is None else self.model._description()
-        notes = {"classes": self.classes_.tolist(), "yes": self._yes, "settings": settings}
-        forecaster.notes = json.dumps(notes, default=_plain)
-        with atomic_write(path) as stream:
-            stream.write(forecaster.to_json().encode())
+        settings = {name: getattr(self, name) for name in ("model", "pooling", "anchor", "event", "pos_label")}
+        _saved.write(path, _saved.Saved(self._current(), self.classes_, self._yes, settings))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `save` wrote. The file holds no code. A damaged or newer one raises ValueError."""
-        with open(path, "rb") as stream:
-            text = stream.read(_core.MAX_SAVED_BYTES + 1)
-        try:
-            forecaster = _core.Forecaster.from_json(text)
-        except ValueError as error:
-            raise ValueError(f"{os.fspath(path)}: {error}") from None
-        notes = json.loads(forecaster.notes)
-        if not (isinstance(notes, dict) and {"classes", "yes", "settings"} <= notes.keys()):  # Fitted in C++.
-            notes = {"classes": [0, 1], "yes": 1, "settings": {"model": json.loads(forecaster.model.to_json())}}
-        settings = notes["settings"] | json.loads(text)["content"]["inference"]
-        settings["random_state"] = settings.pop("seed")
-        if settings["model"] is not None:
-            settings["model"] = LatentTypeModel._from_description(settings["model"])
-        estimator = cls(outcome_prior=forecaster.outcome_prior, **settings)
-        estimator._adopt(forecaster, np.array(notes["classes"]), notes["yes"])
+        forecaster, classes, yes, settings = _saved.read(path)
+        estimator = cls(**settings)
+        estimator._adopt(forecaster, classes, yes)
         return estimator
 
     def _adopt(self, forecaster: _core.Forecaster, classes: NDArray[Any], yes: int) -> None:

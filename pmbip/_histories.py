@@ -83,6 +83,12 @@ def price_lists(frame: pd.DataFrame) -> Ragged:
     return levels._replace(values=sigmoid(levels.values))
 
 
+def last_prices(frame: pd.DataFrame) -> Floats:
+    """Of histories that `pack` has checked."""
+    prices = price_lists(frame)
+    return prices.values[prices.stops - 1]
+
+
 def _priors(frame: pd.DataFrame, outcome_prior: OutcomePrior) -> Floats | None:
     if isinstance(outcome_prior, str) and outcome_prior == "first_price":
         return None

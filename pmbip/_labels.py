@@ -7,6 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Integers, market_at
+from ._histories import last_prices
+
+_YES_WORDS = {"yes", "y", "true", "1"}
 
 
 def _carries_ids(index: "pd.Index[Any]") -> bool:
@@ -42,8 +45,19 @@ def one_for_each(frame: pd.DataFrame, values: Any, name: str) -> NDArray[Any]:
     return array.ravel()
 
 
+def _find_yes(frame: pd.DataFrame, labels: NDArray[Any], classes: list[Any]) -> int:
+    """Which of the sorted classes is YES. Words sort by accident: "no" comes after "Yes", and "miss" after "hit"."""
+    if not isinstance(classes[1], str):
+        return 1
+    says_yes = [word.strip().casefold() in _YES_WORDS for word in classes]
+    if says_yes[0] != says_yes[1]:
+        return says_yes.index(True)
+    last, second = last_prices(frame), labels == classes[1]
+    return int(last[second].mean() >= last[~second].mean())
+
+
 def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArray[np.bool_], NDArray[Any], int]:
-    """Whether each market resolved YES, the two sorted class labels, and which of them is YES."""
+    """Whether each market of a checked X resolved YES, the two sorted class labels, and which of them is YES."""
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None; pmbip.infer needs no outcomes")
     labels = one_for_each(frame, y, "y")
@@ -55,7 +69,7 @@ def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArra
         raise ValueError(f"Only binary classification is supported: y needs a YES and a NO label, but has {found}")
     if pos_label is not None and pos_label not in classes.tolist():
         raise ValueError(f"pos_label={pos_label!r} is not one of the labels {classes.tolist()}")
-    yes = 1 if pos_label is None else classes.tolist().index(pos_label)
+    yes = _find_yes(frame, labels, classes.tolist()) if pos_label is None else classes.tolist().index(pos_label)
     return labels == classes[yes], classes, yes
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from functools import cache, cached_property
+from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -228,7 +229,10 @@ def resolve_model(model: LatentTypeModel | None) -> LatentTypeModel:
     if hasattr(model, "fit"):
         raise TypeError("model must be a LatentTypeModel here; pass a fitted estimator's model_, or call its evidence")
     if model is not None and not isinstance(model, LatentTypeModel):
-        raise TypeError(f"model must be a LatentTypeModel, such as LatentTypeModel.paper(), or None, not {model!r}")
+        hint = "; MarketOutcomeEstimator.load reads a saved one" if isinstance(model, str | PathLike) else ""
+        raise TypeError(
+            f"model must be a LatentTypeModel, such as LatentTypeModel.paper(), or None, not {model!r}{hint}"
+        )
     return model or LatentTypeModel.market()
 
 

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._arrays import Floats, Integers, list_column, sigmoid
 from ._labels import to_outcomes
-from ._model import PAPER_THETA, LatentTypeModel, resolve_model
+from ._model import PAPER_THETA, LatentTypeModel
 from ._run import RandomState, running, to_seed
+from ._source import ModelSource, resolve_source
 from ._theta import Theta
 
 # 24 GB of columns. Larger studies go in batches.
@@ -37,11 +38,28 @@ def _volumes(
     return np.asarray(design[np.arange(shape[1]) < horizons[:, None]])
 
 
+def _true_parameters(
+    model: LatentTypeModel, theta: Theta | str | None, n_markets: int, generator: np.random.Generator
+) -> Floats:
+    if isinstance(theta, str) and theta != "prior":
+        raise ValueError(f"theta must be a mapping, 'prior' or None, not {theta!r}")
+    given = {} if theta is None or isinstance(theta, str) else dict(theta)
+    missing = [name for name in model.free_parameters if name not in given]
+    from_paper = (
+        theta != "prior"
+        and model._theta.names == LatentTypeModel.paper()._theta.names
+        and PAPER_THETA.keys() >= set(missing)
+        and not model._description()["population"]
+    )
+    defaults = PAPER_THETA if from_paper else model.sample_prior(n_markets, generator)
+    return model._theta.pack(given | {name: defaults[name] for name in missing})[0]
+
+
 def simulate(
     n_markets: int = 1,
     horizon: ArrayLike | None = None,
     *,
-    model: LatentTypeModel | None = None,
+    model: ModelSource = None,
     theta: Theta | Literal["prior"] | None = None,
     volume: ArrayLike | Callable[[np.random.Generator, int], ArrayLike] | None = None,
     outcome: ArrayLike | None = None,
@@ -56,12 +74,12 @@ def simulate(
     n_markets : int
     horizon : int, or one for each market
         The periods T: by default those of ``volume``, or 100.
-    model : LatentTypeModel, optional
+    model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
         ``LatentTypeModel.paper()`` by default.
     theta : mapping or "prior", optional
         The true parameters: numbers, or one value for each market. Free parameters that it leaves out take the
         paper's true values in ``LatentTypeModel.paper(...)``. In other models, and with ``"prior"``, they are drawn
-        from the prior for each market.
+        for each market from the prior, or from the population if one was learnt.
     volume : number, array of shape (T,) or (n_markets, T), or function of (generator, size), optional
         Gamma(shape 2, scale 0.5) by default.
     outcome : 0, 1 or one for each market, optional
@@ -89,18 +107,10 @@ def simulate(
         raise ValueError(f"first_price must lie strictly between 0 and 1, not {first_price!r}")
 
     generator = np.random.default_rng(to_seed(random_state))
-    model = resolve_model(model or LatentTypeModel.paper())
+    model = LatentTypeModel.paper() if model is None else resolve_source(model).model
     outcomes = to_outcomes(generator.random(n_markets) < first if outcome is None else outcome, n_markets)
     volumes = _volumes(volume, horizons, generator)
-    if isinstance(theta, str) and theta != "prior":
-        raise ValueError(f"theta must be a mapping, 'prior' or None, not {theta!r}")
-    given = {} if theta is None or isinstance(theta, str) else dict(theta)
-    missing = [name for name in model.free_parameters if name not in given]
-    from_paper = theta != "prior" and model._theta.names == LatentTypeModel.paper()._theta.names
-    defaults = (
-        PAPER_THETA if from_paper and PAPER_THETA.keys() >= set(missing) else model.sample_prior(n_markets, generator)
-    )
-    thetas, _ = model._theta.pack(given | {name: defaults[name] for name in missing})
+    thetas = _true_parameters(model, theta, n_markets, generator)
 
     offsets = np.concatenate([[0], np.cumsum(horizons)])
     with running(n_jobs) as run:

@@ -12,12 +12,24 @@ from tqdm import tqdm
 
 from .._arrays import Floats, Integers
 from .._estimator import MarketOutcomeEstimator
-from .._histories import Histories, as_frame, price_lists
+from .._histories import Histories, as_frame, last_prices
 from .._labels import encode_outcomes, event_codes, events_of, one_for_each
+from .._model import LatentTypeModel
 from .._run import RandomState, to_seed
 from .folds import Fold, event_folds, forward_folds
 from .horizons import Horizon, Timeline
 from .result import BacktestResult
+
+
+def _as_classifier(estimator: Any) -> Any:
+    if estimator is None or isinstance(estimator, LatentTypeModel):
+        return MarketOutcomeEstimator(estimator)
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        raise TypeError(
+            "estimator must be a classifier such as MarketOutcomeEstimator(), a LatentTypeModel or None, "
+            f"not {estimator.__name__ + ' itself' if isinstance(estimator, type) else type(estimator).__name__}"
+        )
+    return estimator
 
 
 def _market_estimator_in(estimator: Any) -> MarketOutcomeEstimator:
@@ -51,9 +63,10 @@ def backtest(
 
     Parameters
     ----------
-    estimator : classifier or None
-        A `MarketOutcomeEstimator` (the default), or a pipeline or search with ``predict_proba``. It is cloned for
-        each fold. The recalibration baseline is its `MarketOutcomeEstimator` with ``anchor="only"``.
+    estimator : classifier, LatentTypeModel or None
+        A `MarketOutcomeEstimator`, or a pipeline or search with ``predict_proba``. It is cloned for each fold.
+        A model, or None, stands for ``MarketOutcomeEstimator(model)``.
+        The recalibration baseline is its `MarketOutcomeEstimator` with ``anchor="only"``.
     X : histories
         Bars after a market's ``event_time``, if X has that column and ``time``, are never used.
     y : array-like of shape (n_markets,)
@@ -91,12 +104,10 @@ def backtest(
     if not chosen:
         raise ValueError("horizons is empty")
 
-    estimator = MarketOutcomeEstimator() if estimator is None else estimator
+    estimator = _as_classifier(estimator)
     inner = _market_estimator_in(estimator)
     baseline = clone(inner).set_params(anchor="only", outcome_prior="first_price", event="event_id")
     frame = as_frame(X)
-    outcomes, classes, yes = encode_outcomes(frame, y, inner.pos_label)
-    labels = classes[np.where(outcomes, yes, 1 - yes)]
     if groups is None:
         events = events_of(frame, inner.event or "event_id")
     elif isinstance(groups, str):
@@ -107,6 +118,8 @@ def backtest(
         frame = frame.assign(**{inner.event: events})
     own_events = events_of(frame, inner.event) if inner.event is None or inner.event in frame else events
     timeline = Timeline(frame)
+    outcomes, classes, yes = encode_outcomes(frame, y, inner.pos_label)
+    labels = classes[np.where(outcomes, yes, 1 - yes)]
     seed = to_seed(random_state)
 
     def folds(rows: Integers, made_at: Integers | None) -> Iterator[tuple[int, int, Fold]]:
@@ -125,7 +138,7 @@ def backtest(
     with tqdm(total=total, unit="fold", delay=0.5, leave=False, disable=None) as bar:
         for horizon in chosen:
             rows, histories, made_at = timeline.cut(horizon)
-            prices = price_lists(histories)
+            prices = last_prices(histories)
             grouped = histories.assign(event_id=own_events[rows])
             before = len(pieces)
             for repeat, number, fold in folds(rows, made_at):
@@ -142,7 +155,7 @@ def backtest(
                     "outcome": outcomes[rows[test]].astype(int),
                     "model": _forecast(estimator, histories, labels[rows], yes, fold),
                     "recalibration": _forecast(baseline, grouped, labels[rows], yes, fold),
-                    "price": prices.values[prices.stops[test] - 1],
+                    "price": prices[test],
                 }
                 pieces.append(pd.DataFrame(columns, index=histories.index[test]))
             if len(pieces) == before:

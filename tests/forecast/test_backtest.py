@@ -121,6 +121,14 @@ def test_a_pipeline_and_its_pos_label_are_followed(venue, result):
     pd.testing.assert_frame_equal(backtest(pipeline, X, np.where(y, "paid", "void")).predictions, result.predictions)
 
 
+def test_words_that_sort_the_wrong_way_round_do_not_flip_the_price(venue, result):
+    X, y = venue(300, 0, slope=2.5)
+    words = backtest(pmbip.LatentTypeModel.market(), X, np.where(y, "hit", "miss"))
+    pd.testing.assert_frame_equal(words.predictions, result.predictions)
+    with pytest.raises(TypeError, match="not MarketOutcomeEstimator itself"):
+        backtest(MarketOutcomeEstimator, X, y)
+
+
 def test_reliability_counts_and_draws_the_bins(result):
     figure = pytest.importorskip("matplotlib.figure").Figure()
     rows, table = result.predictions, result.reliability(n_bins=4).loc["price"]

@@ -64,7 +64,8 @@ def test_recalibration_alone_reads_only_the_last_price(venue):
 
 
 @pytest.mark.parametrize(
-    ("no", "yes", "pos_label"), [("no", "yes", None), (False, True, None), ("void", "paid", "paid")]
+    ("no", "yes", "pos_label"),
+    [("no", "yes", None), (False, True, None), ("void", "paid", "paid"), ("no", "Yes", None), ("miss", "hit", None)],
 )
 def test_any_two_labels_do(simulated, fitted, no, yes, pos_label):
     X, y = simulated
@@ -211,10 +212,14 @@ def test_a_faulty_market_raises_or_gets_a_status(fitted):
     assert [status.split(":")[0] for status in table["status"]] == ["no_volume", "invalid", "no_moves"]
 
 
-def test_labels_that_sort_the_wrong_way_round_are_questioned(venue, recwarn):
-    X, y = venue(40, 0)
-    labels = np.where(y, "Won", "lost")
-    MarketOutcomeEstimator(pooling="none", pos_label="Won").fit(X, labels)
-    assert not recwarn
-    with pytest.warns(UserWarning, match="'lost' is taken for YES, yet 'Won' has the higher prices"):
-        MarketOutcomeEstimator(pooling="none").fit(X, labels)
+def test_the_word_yes_outranks_the_prices(simulated):
+    X, y = simulated
+    assert MarketOutcomeEstimator(anchor="only").fit(X, y.map({1: "no", 0: "Yes"})).pos_label_ == "Yes"
+
+
+def test_simulating_from_a_fit_follows_its_population():
+    paper, calm = LatentTypeModel.paper(), {"sigma1": 0.1, "sigma2": 0.1, "sigma3": 0.1, "mu1": 0.1}
+    X, y = pmbip.simulate(100, 30, theta=calm, random_state=0)
+    again, _ = pmbip.simulate(100, 30, model=MarketOutcomeEstimator(paper).fit(X, y), random_state=1)
+    sizes = [np.diff(np.stack(markets["log_odds"])).std() for markets in (X, again)]
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.15)
