@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _learnt, _saved
 from ._arrays import Floats
-from ._histories import Histories, OnError, OutcomePrior, as_frame, pack
+from ._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
 from ._labels import check_aligned, encode_outcomes, events_of, one_for_each
 from ._model import LatentTypeModel, resolve_model
@@ -62,6 +62,8 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         The model with its learnt population. `infer` and the analyzers take it.
     anchor_, parameters_, types_ : DataFrame
         What was learnt, with 95% intervals.
+    freq_ : str or None
+        The ``freq`` that the training histories were read with, if any. Read those to forecast with the same.
     n_events_ : int
     converged_ : bool
 
@@ -132,7 +134,7 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 self._options(self.random_state),
                 run,
             )
-        self._adopt(forecaster, classes, yes)
+        self._adopt(forecaster, classes, yes, frame.attrs.get("freq"))
         if not self.converged_:
             warnings.warn(
                 "the search for the population's parameters did not converge", ConvergenceWarning, stacklevel=2
@@ -142,7 +144,7 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def decision_function(self, X: Histories) -> Floats:
         """The log-odds of ``classes_[1]`` for each market."""
         forecaster = self._current()
-        packed = pack(X, forecaster.outcome_prior)
+        packed = self._pack(X)
         with running(self.n_jobs) as run:
             log_odds = forecaster.predict_log_odds(packed.core, run)
         return log_odds if self._yes == 1 else -log_odds
@@ -172,7 +174,7 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         ``posterior`` is equation (7), before the anchor. ``on_error`` is as for `infer`.
         """
         forecaster = self._current(on_error)
-        packed = pack(X, forecaster.outcome_prior, on_error)
+        packed = self._pack(X, on_error)
         with running(self.n_jobs) as run:
             records, log_odds = forecaster.predict(packed.core, run)
         table = evidence_table(records, packed, self.method)
@@ -205,24 +207,33 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model as versioned JSON, which `load` and the C++ ``Forecaster::load`` read."""
         settings = {name: getattr(self, name) for name in ("model", "pooling", "anchor", "event", "pos_label")}
-        _saved.write(path, _saved.Saved(self._current(), self.classes_, self._yes, settings))
+        _saved.write(path, _saved.Saved(self._current(), self.classes_, self._yes, self.freq_, settings))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `save` wrote. The file holds no code. A damaged or newer one raises ValueError."""
-        forecaster, classes, yes, settings = _saved.read(path)
+        forecaster, classes, yes, freq, settings = _saved.read(path)
         estimator = cls(**settings)
-        estimator._adopt(forecaster, classes, yes)
+        estimator._adopt(forecaster, classes, yes, freq)
         return estimator
 
-    def _adopt(self, forecaster: _core.Forecaster, classes: NDArray[Any], yes: int) -> None:
+    def _adopt(self, forecaster: _core.Forecaster, classes: NDArray[Any], yes: int, freq: str | None) -> None:
         self._forecaster = forecaster
         self._yes = yes
         self.classes_ = classes
+        self.freq_ = freq
         self.pos_label_ = classes[yes]
         self.model_ = LatentTypeModel._wrap(forecaster.model)
         self.n_events_ = forecaster.summary.events
         self.converged_ = forecaster.summary.converged
+
+    def _pack(self, X: Histories, on_error: OnError = "raise") -> Packed:
+        frame = as_frame(X)
+        rebinned = any(note.startswith("markets given ") for note in frame.attrs.get("notes", ()))
+        if self.freq_ is not None and frame.attrs.get("freq", "default" if rebinned else self.freq_) != self.freq_:
+            message = f"the model was fitted on {self.freq_} bars, and these differ; read them with freq={self.freq_!r}"
+            warnings.warn(message, stacklevel=3)
+        return pack(frame, self._forecaster.outcome_prior, on_error)
 
     def _options(self, random_state: RandomState, on_error: OnError = "raise") -> _core.Options:
         return make_options(self.method, self.tol, self.n_particles, self.max_draws, random_state, on_error)

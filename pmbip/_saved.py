@@ -17,6 +17,7 @@ class Saved(NamedTuple):
     classes: NDArray[Any]
     #: Which of the classes is YES.
     yes: int
+    freq: str | None
     #: The estimator's arguments. `write` needs only those that the forecaster does not hold.
     settings: dict[str, Any]
 
@@ -30,7 +31,7 @@ def _plain(value: Any) -> Any:
 
 
 def write(path: str | os.PathLike[str], saved: Saved) -> None:
-    notes = {"classes": saved.classes.tolist(), "yes": saved.yes, "settings": saved.settings}
+    notes = {"classes": saved.classes.tolist(), "yes": saved.yes, "freq": saved.freq, "settings": saved.settings}
     saved.forecaster.notes = json.dumps(notes, default=_plain)
     with atomic_write(path) as stream:
         stream.write(saved.forecaster.to_json().encode())
@@ -51,4 +52,4 @@ def read(path: str | os.PathLike[str]) -> Saved:
     if settings["model"] is not None:
         settings["model"] = LatentTypeModel._from_description(settings["model"])
     settings["outcome_prior"] = forecaster.outcome_prior
-    return Saved(forecaster, np.array(notes["classes"]), notes["yes"], settings)
+    return Saved(forecaster, np.array(notes["classes"]), notes["yes"], notes.get("freq"), settings)

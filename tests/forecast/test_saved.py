@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pmbip import LatentTypeModel, MarketOutcomeEstimator
+from pmbip import LatentTypeModel, MarketOutcomeEstimator, read_markets
 
 FORMAT_1 = Path(__file__).with_name("model_format_1.json")
 
@@ -80,3 +80,13 @@ def test_a_changed_byte_is_refused_or_changes_nothing(tmp_path):
             refusals.append(str(error))
     assert len(refusals) > 250
     assert all("saved" in message for message in refusals)
+
+
+def test_the_width_of_the_bars_is_kept_and_another_is_questioned(tmp_path):
+    files = [Path(__file__).parents[2] / "examples" / name for name in ("bars.csv", "markets.csv")]
+    X, y = read_markets(*files, freq="120min")
+    MarketOutcomeEstimator(anchor="only").fit(X[:50], y[:50]).save(tmp_path / "model")
+    loaded = MarketOutcomeEstimator.load(tmp_path / "model")
+    loaded.evidence(read_markets(*files, freq=loaded.freq_)[0])
+    with pytest.warns(UserWarning, match="fitted on 2h bars"):
+        loaded.predict_proba(read_markets(*files, freq="6h")[0])
