@@ -172,6 +172,12 @@ def test_only_resolved_markets_get_labels(save, markets, labels, reasons):
     assert read_market_facts(save(markets))["reason"].dropna().to_dict() == reasons
 
 
+def test_gamma_outcomes_that_do_not_pair_with_their_prices_are_refused(save):
+    market = gamma_market("1", '["1", "0"]') | {"outcomes": '<b>["Yes", "No"]</b>'}
+    with pytest.raises(ReadError, match="does not match outcomePrices"):
+        read_outcomes(save([market]))
+
+
 def test_gamma_markets_match_trades_by_condition_and_histories_by_token(save):
     token = "7" * 77
     markets = [

@@ -137,6 +137,11 @@ def _gamma_markets(table: Table) -> pl.DataFrame:
     status = table.words(table.named("umaresolutionstatus")).replace("", None)
     status = status.fill_null(table.words(table.named("resolutionstatus")))
     is_resolved = status.is_in(["resolved", "settled"])
+    table.flag(
+        str(table.named("outcomes")),
+        (prices.list.len() > 0) & (names.list.len() != prices.list.len()),
+        "which does not match outcomePrices",
+    )
     yes = _yes_position(names)
     paid = prices.list.get(yes, null_on_oob=True).cast(pl.Float64, strict=False)
     other = prices.list.get(1 - yes, null_on_oob=True).cast(pl.Float64, strict=False)
