@@ -141,10 +141,10 @@ def _saved_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
     estimator: pmbip.MarketOutcomeEstimator = pmbip.MarketOutcomeEstimator.load(args.model)
     estimator.set_params(**_given(args, *_ACCURACY))
     args.outcome_prior = estimator.outcome_prior
-    if args.freq is None and not is_stored(args) and (freq := getattr(estimator, "freq_", None)):
-        args.freq = freq
+    if args.freq is None and estimator.freq_ and not is_stored(args):
+        args.freq = estimator.freq_
         if not args.quiet:
-            say("note", f"reading with --freq {freq}, as the model was fitted")
+            say("note", f"reading with --freq {args.freq}, as the model was fitted")
     return estimator
 
 

@@ -18,7 +18,7 @@ from ._table import Table
 
 R = TypeVar("R")
 
-_STACK_ROWS, _STACK_FILES = 2**16, 2**9
+_STACK_CELLS, _STACK_FILES = 2**18, 2**9
 # JSON has one kind of number, and Kalshi spells the same field as a number or as text.
 _COMMON_TYPES: dict[frozenset[pl.DataType], pl.DataType] = {
     frozenset({pl.Int64(), wider}): wider for wider in (pl.Float64(), pl.String())
@@ -46,18 +46,23 @@ def convert_files(source: Source, reading: Reading, convert: Callable[[Table], R
     """Yield each table's result, or a file's error, in no set order."""
     items = expand(source)
     held: list[tuple[list[File], Table]] = []
-    n_rows = 0
+    n_cells = 0
     for position, (item, default_id) in enumerate(zip(items, default_ids(items), strict=True)):
         try:
             table = open_table(item, reading)
         except ReadError as error:
             yield Part([File(position, default_id, default_id)], error)
             continue
-        if n_rows + table.height > _STACK_ROWS or len(held) == _STACK_FILES:
+        files = [File(position, path, reading.market_id or default_id) for path in table.paths]
+        if (size := table.height * len(table.columns)) >= _STACK_CELLS:
+            yield Part(files, _attempt(convert, table))
+            del table  # Before the next one is opened.
+            continue
+        held.append((files, table))
+        n_cells += size
+        if n_cells >= _STACK_CELLS or len(held) == _STACK_FILES:
             yield from _convert_held(held, convert)
-            held, n_rows = [], 0
-        held.append(([File(position, path, reading.market_id or default_id) for path in table.paths], table))
-        n_rows += table.height
+            held, n_cells = [], 0
     yield from _convert_held(held, convert)
 
 

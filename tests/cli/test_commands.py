@@ -79,6 +79,14 @@ def test_fit_then_predict_with_a_column_of_priors(run):
     np.testing.assert_allclose(parse_csv(out)["probability"], expected[:, 1], rtol=1e-12)
 
 
+def test_predict_makes_the_bars_that_the_model_was_fitted_on(run):
+    assert run("fit bars.csv --outcomes markets.csv --pooling none --freq 3h -o model")[0] == 0
+    line = "predict bars.csv --model model"
+    assert run(line)[1] == run(f"{line} --freq 3h")[1] != run(f"{line} --freq 1h")[1]
+    pmbip.write_parquet(pmbip.read_histories("bars.csv", freq="3h"), "stored.parquet")
+    assert run("predict stored.parquet --model model")[1] == run(line)[1]
+
+
 def test_a_folder_may_hold_its_table_of_markets(run):
     Path("batch.csv").unlink()
     for command in ("infer", "backtest --pooling none --n-splits 2"):
