@@ -111,8 +111,9 @@ def _from_map(function: Callable[[list[Piece]], pd.DataFrame], tasks: list[list[
 def _map_frame(work: Work, frame: DaskFrame, meta: pd.DataFrame, reader: BatchReader) -> DaskFrame:
     empty = frame._meta
     if any(_may_hold_lists(empty[name].dtype) for name in ("price", "log_odds") if name in empty):
-        if reader.freq or reader.until is not None or reader.labels or reader.reading.columns:
-            raise ValueError("the frame holds whole histories, and read= applies only to a long table")
+        reader.require_no_changes("the frame")
+        if reader.reading.columns:
+            raise ValueError("the frame holds whole histories, and columns= applies only to a long table")
         return frame.map_partitions(work, meta=meta.set_axis(empty.index), enforce_metadata=False)
     if isinstance(empty.dtypes.get("price"), pd.StringDtype) and frame["price"].head(1).str.startswith("[").any():
         raise ValueError(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..io import ReadError, ReadOptions, iter_histories, read_histories, read_markets
 from ..io._batches import BATCH_SIZE
-from ..io._parquet import ParquetTable, holds_histories
+from ..io._parquet import ParquetTable, changes_asked, holds_histories
 from ..io._reading import Reading
 from ..io._sources import Item, expand
 from ._messages import say, with_flags
@@ -44,7 +44,7 @@ def read_batches(args: Namespace) -> Iterator[pd.DataFrame]:
     notes: Counter[str] = Counter()
     named: list[tuple[Hashable, str]] = []
     any_good = False
-    for X in _batches(_history_items(args), batch_settings(args)):
+    for X in _batches(args):
         faults = _faults(X)
         notes.update(X.attrs["notes"])
         named += faults.head(_NAMED_FAULTS - len(named)).items()
@@ -53,18 +53,27 @@ def read_batches(args: Namespace) -> Iterator[pd.DataFrame]:
     _tell(notes, named, any_good, args)
 
 
-def _batches(items: list[Item], settings: dict[str, Any]) -> Iterator[pd.DataFrame]:
+def _batches(args: Namespace) -> Iterator[pd.DataFrame]:
+    items, reading = _history_items(args), Reading(**_options(args))
     try:
-        source = ParquetTable(items, Reading(columns=settings["columns"]))
+        source = ParquetTable(items, reading)
     except ReadError:  # They are not one sound table of Parquet, and the usual reader knows what to do with that.
-        source = None
-    if source and (source.layout.holds_histories or (source.layout.ids and source.n_rows > _MOST_ROWS_AT_ONCE)):
-        return iter_histories(items, **settings)
-    return iter([read_histories(items, **settings)])
+        is_streamed = False
+    else:
+        if source.layout.holds_histories:
+            is_streamed = not changes_asked(reading, **_requests(args))
+        else:
+            is_streamed = bool(source.layout.ids) and source.n_rows > _MOST_ROWS_AT_ONCE
+    settings = batch_settings(args)
+    return iter_histories(items, **settings) if is_streamed else iter([read_histories(items, **settings)])
+
+
+def _requests(args: Namespace) -> dict[str, Any]:
+    return {"freq": args.freq, "until": _until(args, None), "markets": args.markets}
 
 
 def batch_settings(args: Namespace) -> dict[str, Any]:
-    return {"freq": args.freq, "until": _until(args, None), "markets": args.markets, **_options(args)}
+    return {**_requests(args), **_options(args)}
 
 
 def read_resolved(args: Namespace) -> tuple[pd.DataFrame, "pd.Series[int]", int]:

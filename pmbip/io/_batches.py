@@ -16,7 +16,7 @@ from ._cutoffs import Until
 from ._fork import fork_safe
 from ._grouping import KEY, whole_markets
 from ._listings import gather_labels
-from ._parquet import ROW, Layout, ParquetTable, check_unchanged, stored_histories
+from ._parquet import ROW, Layout, ParquetTable, changes_asked, check_roles, stored_histories
 from ._reading import ReadError, Reading, ReadOptions
 from ._sources import Excerpt, Files, Source, expand
 
@@ -85,10 +85,15 @@ class BatchReader:
     def open(self, source: Source) -> ParquetTable:
         table = ParquetTable(expand(source, self.listing_paths), self.reading)
         if table.layout.holds_histories:
-            check_unchanged(table, self.reading, freq=self.freq, until=self.until, markets=self.labels)
+            self.require_no_changes(table.files.name)
+            check_roles(table, self.reading)
         else:
             require_ids(table.layout, table.files.name)
         return table
+
+    def require_no_changes(self, name: str) -> None:
+        for option in changes_asked(self.reading, freq=self.freq, until=self.until, markets=self.labels):
+            raise ReadError(f"{name}: holds whole histories, and in batches {option}= applies only to a long table")
 
     def batches(self, source: ParquetTable) -> Iterator[pd.DataFrame]:
         if source.layout.holds_histories:

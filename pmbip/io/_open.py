@@ -20,7 +20,7 @@ from ._delimited import read_delimited
 from ._json import read_json, to_series
 from ._limits import MAX_TEXT_BYTES
 from ._reading import ReadError, Reading
-from ._sources import Excerpt, Item
+from ._sources import Document, Excerpt, Item, name_of
 from ._table import Table
 
 _FEW_CELLS = 2**15  # Arrow reads this many whole in less time than polars takes to plan a query for each column.
@@ -48,12 +48,14 @@ def blaming(name: object) -> Iterator[None]:
 
 def open_table(item: Item, reading: Reading) -> Table:
     """Columns load lazily, so their use too belongs under `blaming`."""
-    name = str(item) if isinstance(item, Path) else item.files.name if isinstance(item, Excerpt) else "the frame"
+    name = name_of(item)
     with blaming(name):
         if isinstance(item, Path):
             table = _open_file(item, reading)
         elif isinstance(item, pd.DataFrame):
             table = _open_pandas(name, item, reading)
+        elif isinstance(item, Document):
+            table = read_json(name, item.text, reading)
         elif isinstance(item, Excerpt):
             table = _open_excerpt(item, reading)
         else:

@@ -17,7 +17,7 @@ from .._arrays import pandas_dtype
 from ._names import CONTRACTS, NAMES, name_key
 from ._open import blaming, folder_columns
 from ._reading import ReadError, Reading
-from ._sources import Files, Item
+from ._sources import Files, Item, name_of
 
 #: The column in which a chunk has each row's number in the whole table, from 0.
 ROW = "__pmbip_row__"
@@ -68,7 +68,7 @@ class ParquetTable:
         paths = [item for item in items if is_parquet(item)]
         if len(paths) < len(items):
             other = next(item for item in items if not is_parquet(item))
-            raise ReadError(f"{other if isinstance(other, Path) else 'a frame'} is not a Parquet file")
+            raise ReadError(f"{name_of(other)} is not a Parquet file; read_histories takes the other formats")
         self.pieces: list[Piece] = []
         schemas, starts, self.n_rows = [], [], 0
         for path in paths:
@@ -167,12 +167,13 @@ def to_histories(table: pa.Table, layout: Layout) -> pd.DataFrame:
     return frame
 
 
-def check_unchanged(source: ParquetTable, reading: Reading, **requests: Any) -> None:
-    """Refuse the options that only a long table can honour, since histories are taken as they were stored."""
+def changes_asked(reading: Reading, **requests: Any) -> list[str]:
+    """Name the options under which whole histories cannot be taken as they were stored."""
     requests |= {"price_unit": reading.price_unit, "market_id": reading.market_id}
-    for name, value in requests.items():
-        if value is not None:
-            raise ReadError(f"{source.files.name}: holds whole histories, and {name}= applies only to a long table")
+    return [name for name, value in requests.items() if value is not None]
+
+
+def check_roles(source: ParquetTable, reading: Reading) -> None:
     for role, names in source.layout.roles.items():
         if len(names) < len(reading.chosen(role)):
             raise ReadError(f"{source.files.name}: has no column {reading.columns[role]!r} to serve as {role}")

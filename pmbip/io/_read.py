@@ -11,7 +11,7 @@ from ._bars import Frequency
 from ._cutoffs import Until
 from ._fork import fork_safe
 from ._listings import gather_labels
-from ._parquet import ParquetTable, check_unchanged, holds_histories, stored_histories
+from ._parquet import ParquetTable, changes_asked, check_roles, holds_histories, stored_histories
 from ._paths import to_pandas
 from ._reading import Reading, ReadOptions
 from ._sources import Source, expand
@@ -33,10 +33,11 @@ def read_histories(
 
     Parameters
     ----------
-    source : path, glob, folder, frame, or a list of them
+    source : path, glob, folder, frame, parsed JSON, or a list of them
         Downloads from Kalshi, Polymarket, Manifold, PredictIt or Intrade, or any long table of bars or trades
         as CSV, JSON, Parquet, or a pandas or polars frame. The content tells which. All make one table.
-        Parquet that already has a row a market, as from ``X.to_parquet``, comes back as it was stored.
+        Parquet that already has a row a market, as from ``X.to_parquet``, comes back as it was stored,
+        unless another argument asks for a change.
     freq : str or timedelta, optional
         The width of a bar, such as "1h"; or "trade" for a period a row. By default bars stay as they are, and
         a market's trades get the widest of 1d, 4h, 1h, 10min, 1min, 10s and 1s that it spans 30 times.
@@ -63,9 +64,9 @@ def read_histories(
     """
     reading, listings = start(until, options), None if markets is None else expand(markets)
     items = expand(source, listings or ())
-    if holds_histories(items[0], reading):
+    if not changes_asked(reading, freq=freq, until=until, markets=markets) and holds_histories(items[0], reading):
         stored = ParquetTable(items, reading)
-        check_unchanged(stored, reading, freq=freq, until=until, markets=markets)
+        check_roles(stored, reading)
         return next(stored_histories(stored.pieces, stored.layout, sys.maxsize))
     X = read_aligned(items, listings, freq, until, reading, resolved_only=False)[0]
     X.attrs["notes"] = reading.report()

@@ -3,11 +3,13 @@
 import errno
 import glob
 import io
+import json
 import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import polars as pl
@@ -35,8 +37,15 @@ class Excerpt:
     files: Files
 
 
-Item = Path | pd.DataFrame | pl.DataFrame | pl.LazyFrame | Excerpt
-OneSource = str | os.PathLike[str] | Item
+@dataclass(frozen=True)
+class Document:
+    """JSON that came parsed, as from a venue's client."""
+
+    text: bytes
+
+
+Item = Path | pd.DataFrame | pl.DataFrame | pl.LazyFrame | Excerpt | Document
+OneSource = str | os.PathLike[str] | dict[str, Any] | Item
 Source = OneSource | Iterable[OneSource]
 
 _EXTENSION = re.compile(r"(?i)\.(csv|tsv|txt|json|jsonl|ndjson|parquet|pq)(\.gz)?$")
@@ -49,18 +58,21 @@ def expand(source: Source, besides: Sequence[Item] = ()) -> list[Item]:
     A folder or glob leaves out `besides`, such as the table of markets that lies among the histories, unless it has
     nothing else.
     """
-    if isinstance(source, pd.DataFrame | pl.DataFrame | pl.LazyFrame | Excerpt):
+    if isinstance(source, pd.DataFrame | pl.DataFrame | pl.LazyFrame | Excerpt | Document):
         return [source]
     if isinstance(source, str | os.PathLike):
         files: list[Item] = list(_matching_files(Path(source).expanduser()))
         if len(files) > 1 and (others := set(map(_identity, besides))):
             return [file for file in files if _identity(file) not in others] or files
         return files
-    if not isinstance(source, Iterable) or isinstance(source, bytes | dict | pd.Series | io.IOBase):
-        raise TypeError(f"expected a path, a frame or a list of them, not {type(source).__name__}")
-    items = [item for member in source for item in expand(member, besides)]
-    if not items:
-        raise ReadError("no files were given")
+    if not isinstance(source, Iterable) or isinstance(source, bytes | pd.Series | io.IOBase):
+        raise TypeError(f"expected a path, a frame, parsed JSON or a list of them, not {type(source).__name__}")
+    members = [source] if isinstance(source, dict) else list(source)
+    if not members:
+        raise ReadError("no files or records were given")
+    if all(isinstance(member, dict) for member in members):
+        return [Document(json.dumps(members, default=str).encode())]
+    items = [item for member in members for item in expand(member, besides)]
     return list({_identity(item): item for item in items}.values())
 
 
@@ -80,6 +92,13 @@ def _matching_files(path: Path) -> list[Path]:
         problem = "No CSV, JSON or Parquet files in this folder" if path.is_dir() else "No such file"
         raise FileNotFoundError(errno.ENOENT, problem, str(path))
     return list(map(Path, files))
+
+
+def name_of(item: Item) -> str:
+    """What messages call an item."""
+    if isinstance(item, Excerpt):
+        return item.files.name
+    return str(item) if isinstance(item, Path) else "the JSON" if isinstance(item, Document) else "the frame"
 
 
 def default_ids(items: list[Item]) -> list[str]:

@@ -142,7 +142,7 @@ class Table:
         """Name the first bad cell of a column."""
         index = bad.arg_true()[0]
         file = "" if self.file is None else f" of {self.paths[self.file[index]]}"
-        return f"row {self.rows[index]}{file}: {column} is {str(self.raw(column)[index])[:40]!r}"
+        return f"row {self.rows[index]}{file}: {column} is {str(self.raw(column).slice(index, 1).to_list()[0])[:40]!r}"
 
     def flag(self, column: str, bad: pl.Series, problem: str) -> None:
         """Record a problem with some cells. It costs their markets, and not the rest of the table."""

@@ -87,6 +87,13 @@ def test_predict_makes_the_bars_that_the_model_was_fitted_on(run):
     assert run("predict stored.parquet --model model")[1] == run(line)[1]
 
 
+def test_stored_histories_serve_as_bars_do(run):
+    pmbip.write_parquet(pmbip.read_histories("bars.csv"), "stored.parquet")
+    for line in ("infer {} --until event_time --freq 2h", "backtest {} --pooling none --n-splits 2"):
+        line += " --markets markets.csv"
+        assert run(line.format("stored.parquet")) == run(line.format("bars.csv"))
+
+
 def test_a_folder_may_hold_its_table_of_markets(run):
     Path("batch.csv").unlink()
     for command in ("infer", "backtest --pooling none --n-splits 2"):
@@ -136,7 +143,7 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(run):
     ("line", "code", "message"),
     [
         ("infer none.csv", 1, "none.csv: No such file"),
-        ("infer markets.csv", 1, "goes beside the histories, as --markets"),
+        ("infer markets.csv", 1, "apart, as --markets or --outcomes"),
         ("infer odd.csv", 1, "name it with --column price=NAME"),
         ("infer bars.csv -o out.xlsx", 1, "cannot write .xlsx"),
         ("infer bars.csv --model model.json", 2, "pmbip predict"),

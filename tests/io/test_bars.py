@@ -118,6 +118,19 @@ def test_the_width_is_recorded_in_one_spelling(freq, spelling):
     assert read_histories(BARS, freq=freq).attrs["freq"] == spelling
 
 
+def test_histories_can_be_read_again_to_cut_them():
+    X = read_histories(BARS.with_columns(volume=pl.when(pl.col("market") != "b").then("volume")))
+    pd.testing.assert_frame_equal(read_histories(X), X)
+    assert read_histories(X, until=MINUTE)["price"].tolist() == [[0.3, 0.4]] * 3
+
+
+def test_lists_of_volume_may_leave_out_the_first():
+    X = pl.DataFrame({"market": ["a", "b"], "price": [[0.1, 0.2], [0.3, 0.4, 0.5]], "volume": [[7], [1, 2, 3]]})
+    assert read_histories(X)["volume"].tolist() == [[0, 7], [1, 2, 3]]
+    with pytest.raises(ReadError, match=r"(?s)row 1: volume.*differs in length"):
+        read_histories(X.with_columns(volume=X["volume"].reverse()))
+
+
 def test_outcomes_in_the_same_table():
     _, y = read_markets(BARS.with_columns(outcome=pl.col("market") == "b"))
     assert y.to_dict() == {"a": 0, "b": 1, "c": 0}

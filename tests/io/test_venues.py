@@ -34,7 +34,9 @@ WRAPPERS = {
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 @pytest.mark.parametrize("dialect", ["cents", "live", "historical"])
 def test_kalshi_dialects_and_wrappers_agree(save, dialect, wrapper):
-    assert history(read_histories(save(WRAPPERS[wrapper](candles(dialect)))), "K") == CANDLES
+    document = WRAPPERS[wrapper](candles(dialect))
+    assert history(read_histories(save(document)), "K") == history(read_histories(document), "K") == CANDLES
+    assert document == WRAPPERS[wrapper](candles(dialect))
 
 
 @pytest.mark.parametrize("dialect", ["cents", "live", "historical"])

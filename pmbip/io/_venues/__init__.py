@@ -7,7 +7,7 @@ its own. To add a venue, write such a module and list it here, ahead of the gene
 import polars as pl
 
 from .._table import Table
-from . import kalshi, listing, long, manifold, polymarket, wide
+from . import kalshi, listing, long, manifold, polymarket, stored, wide
 from ._common import FACTS, Rows
 
 __all__ = ["FACTS", "Rows", "to_labels", "to_rows"]
@@ -22,7 +22,7 @@ def to_rows(table: Table) -> Rows:
     for columns, what in _UNSUPPORTED.items():
         if table.has(*columns):
             raise table.error(f"holds {what}, which pmbip does not read; make a long table of trades from it")
-    for recognise in (kalshi.histories, polymarket.histories, manifold.histories, wide.histories):
+    for recognise in (kalshi.histories, polymarket.histories, manifold.histories, stored.histories, wide.histories):
         if (rows := recognise(table)) is not None:
             return rows
     return long.histories(table)

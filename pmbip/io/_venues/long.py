@@ -32,7 +32,7 @@ def histories(table: Table) -> Rows:
     price_column = table.find("price")
     if not price_column and not log_odds_column:
         if table.find("outcome") and not table.find("time"):
-            raise table.error("has outcomes and no prices; a table of markets goes beside the histories, as markets=")
+            raise table.error("has outcomes and no prices; give a table of markets apart, as markets= or outcomes=")
         table.require("price")
     price_key = name_key(price_column or "")
     volume_column = None if table.chosen("size") else table.find("volume")
