@@ -1,6 +1,6 @@
 """Time `read_histories` beside what polars alone needs to read, sort and group the same file.
 
-python benchmarks/readers.py [--rows 10000000] [--markets 50000] [--formats parquet csv] [--folder DIR]
+python benchmarks/readers.py [--rows 2000000] [--markets 10000] [--formats parquet csv] [--folder DIR]
 """
 
 import argparse
@@ -53,8 +53,8 @@ def polars_alone(path: Path) -> pl.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--markets", type=int, default=50_000)
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--markets", type=int, default=10_000)
     parser.add_argument("--formats", nargs="+", choices=WRITERS, default=["parquet", "csv"])
     parser.add_argument("--by-market", action="store_true", help="a file that is already sorted by market")
     parser.add_argument("--freq", help="bar width; by default pmbip chooses")

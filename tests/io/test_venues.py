@@ -201,6 +201,19 @@ def test_the_side_traded_is_not_taken_for_the_outcome(save, trades):
         read_outcomes(save(trades))
 
 
+@pytest.mark.parametrize(
+    "market",
+    [
+        KALSHI_MARKETS[0] | {"created_time": T0, "last_price": 57, "volume": 9},
+        GAMMA_MARKETS[0] | {"createdAt": T0, "lastTradePrice": 0.57},
+        MANIFOLD_MARKETS[0] | {"createdTime": T0 * 1000, "probability": 0.57},
+    ],
+)
+def test_a_markets_latest_price_is_not_taken_for_a_bar_at_its_creation(market):
+    with pytest.raises(ReadError, match="lists markets"):
+        read_histories(market)
+
+
 def test_wide_downloads(save):
     kalshi = save("timestamp,Hold,Cut\n2026-01-01T00:00:00Z,,34.10\n2026-01-01T01:00:00Z,1.00,99.00\n")
     X = read_histories(kalshi)

@@ -28,12 +28,10 @@ class _Habits:
 
 
 def histories(table: Table) -> Rows:
+    if _lists_markets(table):
+        raise table.error("lists markets, not their histories; give it apart from those, as markets= or outcomes=")
     log_odds_column = table.find("log_odds")
-    price_column = table.find("price")
-    if not price_column and not log_odds_column:
-        if table.find("outcome") and not table.find("time"):
-            raise table.error("has outcomes and no prices; give a table of markets apart, as markets= or outcomes=")
-        table.require("price")
+    price_column = table.find("price") if log_odds_column else table.require("price")
     price_key = name_key(price_column or "")
     volume_column = None if table.chosen("size") else table.find("volume")
     amount_column = volume_column or table.find("size")
@@ -86,6 +84,17 @@ def read_market_ids(table: Table, is_trades: bool, is_listing: bool = False) -> 
             table.judge_files_apart()
     column = table.named("question", "title") or (None if is_trades else table.named("name"))
     return table.text(column) if column else None
+
+
+def _lists_markets(table: Table) -> bool:
+    """A venue's table of markets has a latest price and a time of creation, which would pass for a bar."""
+    if table.chosen("time"):
+        return False
+    time = table.find("time")
+    if not table.find("price") and not table.find("log_odds") and not time:
+        return table.find("outcome") is not None
+    is_venues = table.has("ticker", "status", "result") or table.has("outcomeprices") or table.has("outcometype")
+    return is_venues and name_key(time or "createdat") in ("createdtime", "createdat") and not table.find("size")
 
 
 def _recognise(table: Table, time_column: str | None) -> _Habits:
