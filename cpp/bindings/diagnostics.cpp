@@ -57,7 +57,7 @@ void register_identifiability(py::module_& module) {
 
 void register_stability(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Sensitivity, bar, move, volume, by_move, by_volume, influence);
-  PYBIND11_NUMPY_DTYPE(Lipschitz, radius, largest_volume, move, volume, jump);
+  PYBIND11_NUMPY_DTYPE(Lipschitz, radius, largest_volume, lipschitz_move, lipschitz_volume, threshold_jump);
   PYBIND11_NUMPY_DTYPE(Comparison, log_bf, posterior, change, change_se, posterior_change, distance, bound,
                        threshold_term, covariate_term, posterior_bound, status);
   PYBIND11_NUMPY_DTYPE(Stability, move_sensitivity, noise_sensitivity, volume_sensitivity, largest_influence, constants,
@@ -65,8 +65,8 @@ void register_stability(py::module_& module) {
   py::class_<StabilityOptions>(module, "StabilityOptions")
       .def(py::init<double, double, std::size_t, std::optional<double>, double, double>());
 
-  module.def("lipschitz", [](const Model& model, double radius, double largest_volume) {
-    return to_array(std::vector{lipschitz(model, radius, largest_volume)});
+  module.def("lipschitz_constants", [](const Model& model, double radius, double largest_volume) {
+    return to_array(std::vector{lipschitz_constants(model, radius, largest_volume)});
   });
   module.def("sensitivity", [](const Model& model, const Histories& histories, const Options& options, const Run& run) {
     std::vector<Sensitivity> periods;

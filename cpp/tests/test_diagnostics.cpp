@@ -59,7 +59,7 @@ void test_one_gaussian_type() {
   const std::vector<double> theta = known.parameters_at({}, 1);
   const std::vector<double> volume{1, 2, 3};
   expect_near(kl_gap(unknown, design_periods(unknown, volume), theta, 1).separation.gap, 0.08, 1e-6, "the gap");
-  expect_near(lipschitz(unknown, 2, 5).move, 12, 1e-6, "L_x");
+  expect_near(lipschitz_constants(unknown, 2, 5).lipschitz_move, 12, 1e-6, "L_x");
   expect_near(informativeness(known, volume, theta)[2], 0.4, 1e-12, "informativeness");
 
   // log BF = 1.6 times the sum of the moves
@@ -82,7 +82,7 @@ void test_faults_and_cancellation() {
   const std::vector<double> volume(50, 1.0);
   const std::vector<Period> periods = design_periods(model, volume);
   expect_throws<std::invalid_argument>([&] { (void)kl_gap(model, periods, volume, 1); }, "theta has 50 values");
-  expect_throws<std::invalid_argument>([&] { (void)lipschitz(model, NAN, 1); }, "radius");
+  expect_throws<std::invalid_argument>([&] { (void)lipschitz_constants(model, NAN, 1); }, "radius");
   const std::vector<double> price{0.5, 2};
   expect_throws<InvalidHistory>([&] { (void)stability(model, std::array{History{price}}); }, "market 0");
   const Execution cancelling{.progress = [](std::size_t, std::size_t) { return false; }};

@@ -20,14 +20,7 @@ from ._windows import bar_windows
 
 _LOCAL = ("move_sensitivity", "noise_sensitivity", "volume_sensitivity", "largest_influence")
 _BOUNDS = ("distance", "bound", "threshold_term", "covariate_term", "posterior_bound")
-# The core's names, and ours.
-_CONSTANTS = {
-    "radius": "radius",
-    "largest_volume": "largest_volume",
-    "move": "lipschitz_move",
-    "volume": "lipschitz_volume",
-    "jump": "threshold_jump",
-}
+_CONSTANTS = ("radius", "largest_volume", "lipschitz_move", "lipschitz_volume", "threshold_jump")
 
 
 def lipschitz_constants(radius: float, largest_volume: float, model: ModelSource = None) -> Bunch:
@@ -44,11 +37,11 @@ def lipschitz_constants(radius: float, largest_volume: float, model: ModelSource
     Returns
     -------
     Bunch
-        ``move`` is L_x(R), and ``volume`` is L_v(R) between thresholds. ``jump`` is the most that the log density can
-        jump as the volume crosses them.
+        ``lipschitz_move`` is L_x(R), and ``lipschitz_volume`` is L_v(R) between thresholds. ``threshold_jump`` is the
+        most that the log density can jump as the volume crosses them.
     """
     core = resolve_source(model).model._core
-    (record,) = _core.lipschitz(core, number("radius", radius), number("largest_volume", largest_volume))
+    (record,) = _core.lipschitz_constants(core, number("radius", radius), number("largest_volume", largest_volume))
     return Bunch(**{name: float(record[name]) for name in _CONSTANTS})
 
 
@@ -141,7 +134,7 @@ class StabilityAnalyzer(Analyzer):
             "observed_change": perturbed["change"],
             "observed_change_se": perturbed["change_se"],
             **{name: perturbed[name] for name in ("posterior_change", *_BOUNDS)},
-            **{ours: records["constants"][name] for name, ours in _CONSTANTS.items()},
+            **{name: records["constants"][name] for name in _CONSTANTS},
             "status": status_column(perturbed["status"], packed),
         }
         return pd.DataFrame(columns, index=packed.index)

@@ -34,9 +34,9 @@ def test_15_and_16_hold_at_the_corners_and_are_nearly_attained():
     by_move = np.abs(PAPER.log_density(x + step, v, theta, 1) - at).max() / step
     by_volume = np.abs(PAPER.log_density(x, v + step, theta, 1) - at).max() / step
     jump = np.abs(PAPER.log_density(x, 2 + 1e-9, theta, 1) - PAPER.log_density(x, 2, theta, 1)).max()
-    assert by_move <= constants.move
-    assert by_volume <= constants.volume
-    assert 0 < jump <= constants.jump
+    assert by_move <= constants.lipschitz_move
+    assert by_volume <= constants.lipschitz_volume
+    assert 0 < jump <= constants.threshold_jump
 
 
 def test_a_shrunken_constant_fails():
@@ -48,13 +48,15 @@ def test_a_shrunken_constant_fails():
     at = informed.log_density(x, v, theta, 1)
     by_move = np.abs(informed.log_density(x + step, v, theta, 1) - at).max() / step
     by_volume = np.abs(informed.log_density(x, v + step, theta, 1) - at).max() / step
-    assert 0.9 * constants.move < by_move <= constants.move
-    assert 0.5 * constants.volume < by_volume <= constants.volume
+    assert 0.9 * constants.lipschitz_move < by_move <= constants.lipschitz_move
+    assert 0.5 * constants.lipschitz_volume < by_volume <= constants.lipschitz_volume
 
 
 def test_constants_of_one_gaussian_type():
     constants = lipschitz_constants(2, 10, mixture(gaussian(Uniform(0, 1), Uniform(0.5, 1))))
-    assert (constants.move, constants.volume, constants.jump) == pytest.approx(((2 + 1) / 0.25, 0, 0))
+    assert (constants.lipschitz_move, constants.lipschitz_volume, constants.threshold_jump) == pytest.approx(
+        ((2 + 1) / 0.25, 0, 0)
+    )
 
 
 def gated():
@@ -88,7 +90,7 @@ def test_distance_and_radius():
     row = StabilityAnalyzer(KNOWN, move_weight=2, volume_weight=10).fit(X).compare(X, other).iloc[0]
     assert row.distance == pytest.approx(2 * 0.5 + 10 * 1.5)
     constants = lipschitz_constants(0.3, 2, KNOWN)
-    assert row.bound == pytest.approx(2 * (constants.move * 0.5 + constants.volume * 1.5), rel=1e-6)
+    assert row.bound == pytest.approx(2 * (constants.lipschitz_move * 0.5 + constants.lipschitz_volume * 1.5), rel=1e-6)
     assert np.isnan(StabilityAnalyzer(KNOWN, radius=0.25).fit(X).compare(X, other).bound[0])
     shorter = StabilityAnalyzer(KNOWN).fit(X).compare(X, history([0.1], [1])).iloc[0]
     assert np.isnan(shorter.bound)

@@ -26,15 +26,15 @@ std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<
 
 /// Assumption 4.6. These are upper bounds over the prior's whole support, proved by interval arithmetic.
 struct Lipschitz {
-  double radius = 0;          ///< R: moves lie in [-R, R].
-  double largest_volume = 0;  ///< Prepared volumes lie in [0, largest_volume].
-  double move = 0;            ///< L_x(R)
-  double volume = 0;          ///< L_v(R), between thresholds.
-  double jump = 0;            ///< The most that log f can jump as the volume crosses thresholds.
+  double radius = 0;            ///< R: moves lie in [-R, R].
+  double largest_volume = 0;    ///< Prepared volumes lie in [0, largest_volume].
+  double lipschitz_move = 0;    ///< L_x(R)
+  double lipschitz_volume = 0;  ///< L_v(R), between thresholds.
+  double threshold_jump = 0;    ///< The most that log f can jump as the volume crosses thresholds.
 };
 
 /// Covariates other than volume are those of a quiet market at a price of one half.
-Lipschitz lipschitz(const Model& model, double radius, double largest_volume);
+Lipschitz lipschitz_constants(const Model& model, double radius, double largest_volume);
 
 /// A second history against a first. Both posteriors use the first one's prior, as (18) requires.
 /// The distance and the bounds compare period with period, so they are NaN if the counts differ.

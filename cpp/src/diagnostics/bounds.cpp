@@ -12,16 +12,16 @@ namespace pmbip {
 namespace detail {
 namespace {
 
-constexpr int kHalvings = 48;
+constexpr std::size_t kHalvings = 48;
 
 class Mixture {
  public:
-  Mixture(const Layout& model, const Box& support, const Cell& cell)
-      : model_(model), types_(weighted_types(model, support)), cell_(cell) {}
+  Mixture(const Layout& model, const Box& support, Cell cell)
+      : model_(model), types_(weighted_types(model, support)), cell_(std::move(cell)) {}
 
   [[nodiscard]] double slope(std::size_t field) const {
     std::vector<Interval> logits;
-    for (const std::size_t k : types_) logits.push_back(enclose(model_, k, cell_, 1, field).logit_slope);
+    for (const std::size_t k : types_) logits.push_back(enclose_logit(model_, k, cell_, field).slope);
     double range = 0;
     for (const Interval& one : logits) {
       for (const Interval& other : logits) range = std::max(range, &one == &other ? 0 : one.upper - other.lower);
@@ -33,25 +33,27 @@ class Mixture {
 
   /// The most that log f changes as this threshold alone goes from off to on.
   [[nodiscard]] double jump(std::size_t row) const {
-    const auto switched = [&](std::size_t k, Cell part, Interval Enclosure::* quantity) {
+    const auto switched = [&](std::size_t k, Cell part, const auto& quantity) {
       part.parameter(row) = -1.0;
-      const Interval on = enclose(model_, k, part).*quantity;
+      const Interval on = quantity(k, part);
       part.parameter(row) = HUGE_VAL;
-      return (on - enclose(model_, k, part).*quantity).size();
+      return (on - quantity(k, part)).size();
     };
+    const auto logit = [&](std::size_t k, const Cell& part) { return enclose_logit(model_, k, part).value; };
+    const auto log_density = [&](std::size_t k, const Cell& part) { return enclose(model_, k, part).log_density; };
     std::vector<std::size_t> drifting;
     double gate = 0;
     for (const std::size_t k : types_) {
       const TypeLayout& type = model_.types[k];
       const auto reads = [&](const PartLayout& part) { return std::ranges::count(part.rows, row) > 0; };
       if (reads(type.drift) || reads(type.scale) || reads(type.noise)) drifting.push_back(k);
-      if (reads(type.gate) || type.activation == row) gate += switched(k, cell_, &Enclosure::logit);
+      if (reads(type.gate) || type.activation == row) gate += switched(k, cell_, logit);
     }
     // Whatever the gate does, f stays between the least and the largest f_k.
     if (gate > 0) gate = std::min(gate, extreme(1) + extreme(-1));
     if (drifting.empty()) return gate;
     return gate + refine(model_, drifting, cell_, kHalvings,
-                         [&](std::size_t k, const Cell& part) { return switched(k, part, &Enclosure::log_density); });
+                         [&](std::size_t k, const Cell& part) { return switched(k, part, log_density); });
   }
 
  private:
@@ -63,7 +65,7 @@ class Mixture {
 
   const Layout& model_;
   std::vector<std::size_t> types_;
-  const Cell& cell_;
+  Cell cell_;
 };
 
 /// Whether `volume > threshold` can differ between two volumes.
@@ -73,60 +75,81 @@ bool can_cross(const Interval& threshold, const Interval& volumes) {
 
 }  // namespace
 
-StabilityBound::StabilityBound(const Layout& model, const Box& support, Cell cell, std::optional<double> radius)
-    : radius_(radius.value_or(cell.field(kMoveField).upper)), largest_volume_(cell.field(kVolumeField).upper) {
-  cell.field(kMoveField) = {-radius_, radius_};
-  cell.field(kVolumeField).lower = 0;
-  const Mixture mixture(model, support, cell);
-  for (std::size_t field = 0; field < kFields; ++field) {
-    if (is_read(model, field)) slopes_[field] = mixture.slope(field);
-  }
-  for (const std::size_t row : threshold_rows(model)) {
-    if (can_cross(support[row], cell.field(kVolumeField))) thresholds_.push_back({support[row], mixture.jump(row)});
+StabilityBound::StabilityBound(const Layout& model, const Box& support, std::span<const Period> periods)
+    : model_(model),
+      support_(support),
+      periods_(periods),
+      cell_(support, periods),
+      thresholds_(threshold_rows(model)),
+      crossings_(thresholds_.size()) {}
+
+void StabilityBound::add(std::span<const Period> other) {
+  cell_.include(other);
+  others_ += 1;
+  paired_ = paired_ && other.size() == periods_.size();
+  for (std::size_t t = 0; paired_ && t < other.size(); ++t) {
+    const Fields<double> first = to_fields(periods_[t]);
+    const Fields<double> second = to_fields(other[t]);
+    for (std::size_t field = 0; field < kFields; ++field) apart_[field] += std::abs(first[field] - second[field]);
+    for (std::size_t i = 0; i < thresholds_.size(); ++i) {
+      if (can_cross(support_[thresholds_[i]], hull(periods_[t].volume, other[t].volume))) crossings_[i] += 1;
+    }
   }
 }
 
-Lipschitz StabilityBound::constants() const {
-  Lipschitz found{radius_, largest_volume_, slopes_[kMoveField], slopes_[kVolumeField], 0};
-  for (const Threshold& threshold : thresholds_) found.jump += threshold.jump;
+Cell StabilityBound::widened(double radius) const {
+  Cell cell = cell_;
+  cell.field(kMoveField) = {-radius, radius};
+  cell.field(kVolumeField).lower = 0;
+  return cell;
+}
+
+Lipschitz StabilityBound::constants(std::optional<double> radius) const {
+  Lipschitz found{radius.value_or(cell_.ranges[kMoveField].upper), cell_.ranges[kVolumeField].upper};
+  const Mixture mixture(model_, support_, widened(found.radius));
+  found.lipschitz_move = mixture.slope(kMoveField);
+  found.lipschitz_volume = mixture.slope(kVolumeField);
+  for (const std::size_t row : thresholds_) {
+    if (can_cross(support_[row], {0, found.largest_volume})) found.threshold_jump += mixture.jump(row);
+  }
   return found;
 }
 
-void StabilityBound::apply(std::span<const Period> first, std::span<const Period> second,
-                           const StabilityOptions& options, Comparison& comparison) const {
-  Fields<double> apart{};
-  double largest_move = 0;
-  comparison.threshold_term = comparison.covariate_term = comparison.bound = 0;
-  for (std::size_t t = 0; t < first.size(); ++t) {
-    const Fields<double> one = to_fields(first[t]);
-    const Fields<double> other = to_fields(second[t]);
-    for (std::size_t field = 0; field < kFields; ++field) apart[field] += std::abs(one[field] - other[field]);
-    largest_move = std::max({largest_move, std::abs(first[t].move), std::abs(second[t].move)});
-    for (const Threshold& threshold : thresholds_) {
-      if (can_cross(threshold.range, hull(first[t].volume, second[t].volume))) {
-        comparison.threshold_term += 2 * threshold.jump;
-      }
-    }
+void StabilityBound::apply(const Lipschitz& constants, const StabilityOptions& options, Comparison& comparison) const {
+  comparison.distance = comparison.bound = comparison.threshold_term = comparison.covariate_term = NAN;
+  if (!paired_) return;
+  comparison.distance =
+      (options.move_weight * apart_[kMoveField] + options.volume_weight * apart_[kVolumeField]) / others_;
+  if (cell_.ranges[kMoveField].upper > constants.radius) return;
+
+  const Mixture mixture(model_, support_, widened(constants.radius));
+  // A constant is worked out only if something multiplies it.
+  const auto term = [&](double total, const auto& constant) {
+    return total > 0 ? 2 * constant() * total / others_ : 0;
+  };
+  comparison.threshold_term = comparison.covariate_term = 0;
+  for (std::size_t i = 0; i < thresholds_.size(); ++i) {
+    comparison.threshold_term += term(crossings_[i], [&] { return mixture.jump(thresholds_[i]); });
   }
   for (std::size_t field = 0; field < kFields; ++field) {
-    const bool printed = field == kMoveField || field == kVolumeField;
-    if (apart[field] > 0) (printed ? comparison.bound : comparison.covariate_term) += 2 * slopes_[field] * apart[field];
+    if (is_carried(model_, field))
+      comparison.covariate_term += term(apart_[field], [&] { return mixture.slope(field); });
   }
-  comparison.distance = options.move_weight * apart[kMoveField] + options.volume_weight * apart[kVolumeField];
-  comparison.bound += comparison.threshold_term + comparison.covariate_term;
-  if (largest_move > radius_) comparison.bound = comparison.threshold_term = comparison.covariate_term = NAN;
+  comparison.bound = term(apart_[kMoveField], [&] { return constants.lipschitz_move; }) +
+                     term(apart_[kVolumeField], [&] { return constants.lipschitz_volume; }) +
+                     comparison.threshold_term + comparison.covariate_term;
 }
 
 }  // namespace detail
 
-Lipschitz lipschitz(const Model& model, double radius, double largest_volume) {
+Lipschitz lipschitz_constants(const Model& model, double radius, double largest_volume) {
   using namespace detail;
   require(radius > 0 && radius <= kMaxLogOdds, "radius must lie in (0, ", kMaxLogOdds, "], not ", radius);
   require(largest_volume >= 0 && largest_volume <= kMaxVolume, "the largest volume must lie in [0, ", kMaxVolume,
           "], not ", largest_volume);
   const Box box = support(model);
   const Period period = quiet_period(largest_volume);
-  return StabilityBound(model.layout(), box, Cell(box, {&period, 1}), radius).constants();
+  return StabilityBound(model.layout(), box, {&period, 1}).constants(radius);
 }
 
 }  // namespace pmbip

@@ -9,26 +9,31 @@
 
 namespace pmbip::detail {
 
+/// The bound between one history's periods and any number of others. It is linear in how far they lie apart, so their
+/// mean bound needs only sums, and one set of constants that covers all.
 class StabilityBound {
  public:
-  /// Holds for the periods of the cell, and for any lower volume.
-  StabilityBound(const Layout& model, const Box& support, Cell cell, std::optional<double> radius);
+  /// Keeps references to its arguments.
+  StabilityBound(const Layout& model, const Box& support, std::span<const Period> periods);
 
-  [[nodiscard]] Lipschitz constants() const;
-  /// Sets the distance, the bound and its terms, for equally many periods.
-  void apply(std::span<const Period> first, std::span<const Period> second, const StabilityOptions& options,
-             Comparison& comparison) const;
+  void add(std::span<const Period> other);
+  /// They hold for all the periods so far, and for any lower volume. `radius` is their largest move by default.
+  [[nodiscard]] Lipschitz constants(std::optional<double> radius) const;
+  /// Sets the mean distance, the bound and its terms, unless some other had a different number of periods.
+  void apply(const Lipschitz& constants, const StabilityOptions& options, Comparison& comparison) const;
 
  private:
-  struct Threshold {
-    Interval range;
-    double jump;
-  };
+  [[nodiscard]] Cell widened(double radius) const;
 
-  double radius_;
-  double largest_volume_;
-  Fields<double> slopes_{};
-  std::vector<Threshold> thresholds_;
+  const Layout& model_;
+  const Box& support_;
+  std::span<const Period> periods_;
+  Cell cell_;
+  std::vector<std::size_t> thresholds_;
+  double others_ = 0;
+  bool paired_ = true;
+  Fields<double> apart_{};
+  std::vector<double> crossings_;  ///< How many changes of volume can cross each threshold.
 };
 
 }  // namespace pmbip::detail

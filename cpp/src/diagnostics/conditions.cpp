@@ -31,8 +31,7 @@ bool is_unopposed(const Layout& model, std::span<const std::size_t> types, const
   const Cell cell(support, {&period, 1});
   return std::ranges::all_of(types, [&](std::size_t k) {
     if (!model.spec.types[k].is_signed && model.types[k].direction > 0) return true;
-    const Enclosure law = enclose(model, k, cell);
-    return law.drift.lower >= 0 || !law.can_be_active();
+    return enclose(model, k, cell).drift.lower >= 0 || !can_be_active(model, k, cell);
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "diagnostics/fields.hpp"
 #include "diagnostics/support.hpp"
+#include "model/dual.hpp"
 
 namespace pmbip::detail {
 
@@ -15,8 +16,8 @@ namespace pmbip::detail {
 struct Cell {
   std::vector<Interval> ranges;
 
-  /// The least cell that holds these periods. Moves and previous moves take both signs, so that what holds under one
-  /// outcome holds under the other: f_0(dx) = f_1(-dx).
+  /// The least cell that holds these periods, or a quiet one if there are none. Moves and previous moves take both
+  /// signs, so that what holds under one outcome holds under the other: f_0(dx) = f_1(-dx).
   Cell(const Box& parameters, std::span<const Period> periods);
 
   void include(std::span<const Period> periods);
@@ -27,22 +28,26 @@ struct Cell {
 /// One type's law in natural logarithms. Slopes are by the field that was asked for, between thresholds.
 struct Enclosure {
   Interval log_density, log_density_slope;
-  Interval logit, logit_slope;  ///< Without omega.
-  Interval drift;               ///< Under outcome 1.
+  Interval drift;  ///< Under outcome 1.
   Interval precision;
-
-  [[nodiscard]] bool can_be_active() const;
 };
 
 Enclosure enclose(const Layout& model, std::size_t type, const Cell& cell, int outcome = 1,
                   std::size_t field = kMoveField);
 
+/// One type's gate logit, without omega, and its slope by the field.
+Dual<Interval> enclose_logit(const Layout& model, std::size_t type, const Cell& cell, std::size_t field = kMoveField);
+bool can_be_active(const Layout& model, std::size_t type, const Cell& cell);
+
 /// The types to which the box can give weight.
 std::vector<std::size_t> weighted_types(const Layout& model, const Box& box);
 
-/// An upper bound, over those types and the cell, on what `bound` bounds for one type and any part of the cell.
-/// It halves the worst part so many times, since ranges are tighter on smaller cells.
-double refine(const Layout& model, std::span<const std::size_t> types, const Cell& cell, int halvings,
-              const std::function<double(std::size_t type, const Cell&)>& bound);
+/// An upper bound on something, for one type and any part of a cell.
+using Bound = std::function<double(std::size_t type, const Cell&)>;
+
+/// An upper bound on the same over those types and the whole cell.
+/// Ranges are tighter on smaller cells, so it halves the worst part up to so many times.
+double refine(const Layout& model, std::span<const std::size_t> types, const Cell& cell, std::size_t halvings,
+              const Bound& bound);
 
 }  // namespace pmbip::detail

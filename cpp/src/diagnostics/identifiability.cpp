@@ -8,8 +8,8 @@
 #include "diagnostics/error_rate.hpp"
 #include "diagnostics/fields.hpp"
 #include "diagnostics/mirror.hpp"
-#include "diagnostics/posterior.hpp"
 #include "diagnostics/projection.hpp"
+#include "diagnostics/sampled_posterior.hpp"
 #include "model/bar_faults.hpp"
 #include "model/laws.hpp"
 #include "support/check.hpp"
@@ -54,38 +54,47 @@ class GapFinder {
             kMaxPeriods, "], not ", gap_options.max_periods);
   }
 
-  /// `favoured` is null for a first outcome. A second one starts from its answer, and has no simulations.
-  Gap operator()(const Truth& truth, std::span<const Period> periods, const Gap* favoured, Team& team) const {
+  /// The closest parameters that were found in the whole support, and in the plausible part.
+  using Hints = std::array<std::vector<double>, 2>;
+
+  /// The searches start from `hints` too, and leave their answers there for the other outcome.
+  Gap operator()(const Truth& truth, std::span<const Period> periods, Hints& hints, bool simulates, Team& team) const {
     const std::vector<double> own(truth.theta.begin(), truth.theta.end());
     if (periods.empty()) return {{.mechanism = Mechanism::confounding, .two_sided = 0}, own, own};
 
-    Gap gap{{.gap = HUGE_VAL, .plausible_gap = HUGE_VAL}, own, {}};
+    std::vector<std::vector<double>> rivals{own};
+    const auto search = [&](const Box& box, std::vector<double>& hint) {
+      hint = project(truth, periods, box, gap_options_.n_starts, hint, options_.seed, team);
+      return rivals.emplace_back(hint);
+    };
+    const bool mirrored =
+        mirror_ && contains(whole_, (*mirror_)(own)) && mirror_->holds(truth.model.layout(), own, periods);
+    const std::vector<double> closest = mirrored ? (*mirror_)(own) : search(whole_, hints[0]);
+    if (!contains(plausible_, closest)) search(plausible_, hints[1]);
+
+    std::vector<double> values = divergences(truth, periods, rivals, team);
+    const double zero = std::clamp(values[0] / 100, kRounding, kResolution);
+    for (double& value : values) value = value < zero ? 0 : value;
+    if (mirrored) {
+      rivals.insert(rivals.begin() + 1, closest);
+      values.insert(values.begin() + 1, 0);
+    }
+    Gap gap{{.gap = HUGE_VAL, .plausible_gap = HUGE_VAL, .kl_at_truth = values[0]}, own, {}};
     Separation& separation = gap.separation;
-    // Returns the divergence at these parameters, and keeps them if they are the closest so far.
-    const auto consider = [&](const std::vector<double>& theta) {
-      double value = divergence(truth, periods, theta, team);
-      if (value < std::clamp(separation.kl_at_truth / 100, kRounding, kResolution)) value = 0;
-      if (contains(plausible_, theta)) separation.plausible_gap = std::min(separation.plausible_gap, value);
-      if (contains(whole_, theta) && value < separation.gap)
-        std::tie(separation.gap, gap.projection) = std::pair(value, theta);
-      return value;
-    };
-    const auto search = [&](const Box& box) {
-      const bool hinted = favoured != nullptr && contains(box, favoured->projection);
-      const std::span<const double> hint = hinted ? favoured->projection : std::span<const double>{};
-      consider(project(truth, periods, box, gap_options_.n_starts, hint, options_.seed, team));
-    };
-    separation.kl_at_truth = consider(own);
-    const bool mirrored = mirror_ && contains(whole_, (*mirror_)(own)) && consider((*mirror_)(own)) == 0;
-    if (separation.gap > 0) search(whole_);
-    if (separation.plausible_gap > separation.gap) search(plausible_);
+    for (std::size_t i = 0; i < rivals.size(); ++i) {
+      if (contains(plausible_, rivals[i])) separation.plausible_gap = std::min(separation.plausible_gap, values[i]);
+      if (values[i] < separation.gap && contains(whole_, rivals[i])) {
+        separation.gap = values[i];
+        gap.projection = rivals[i];
+      }
+    }
     if (separation.gap == 0) {
       separation.mechanism = mirrored && mirror_->preserves(whole_) ? Mechanism::symmetry : Mechanism::mimicry;
       if (separation.kl_at_truth == 0) separation.mechanism = Mechanism::confounding;
     }
     check_conditions(truth, periods, whole_, separation, team);
     bound_error(truth, periods, whole_, separation);
-    if (favoured == nullptr && gap_options_.n_simulations > 0) {
+    if (simulates && gap_options_.n_simulations > 0) {
       simulate_error(truth, periods, gap_options_, options_, separation, team);
     }
     return gap;
@@ -133,7 +142,8 @@ Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const 
             "a period's covariates must be finite, and its volume at least 0");
   }
   Team team(execution);
-  return GapFinder(model, gap_options, options)({model, theta, outcome}, periods, nullptr, team);
+  GapFinder::Hints hints;
+  return GapFinder(model, gap_options, options)({model, theta, outcome}, periods, hints, /*simulates=*/true, team);
 }
 
 std::vector<Identifiability> identifiability(const Model& model, std::span<const History> histories,
@@ -146,9 +156,10 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     std::array<std::vector<double>, 2> truths;
     Marginals marginals;
     if (theta.empty()) {
-      const SampledPosterior posterior(model, prepared.periods, options, team);
-      marginals = posterior.marginals;
-      truths = {posterior.centre(0), posterior.centre(1)};
+      Sample sample;
+      marginals = solve(model, prepared.periods, options, team, &sample);
+      // The mean in the samplers' space always maps into the prior's support.
+      for (const int y : {0, 1}) truths[y] = model.parameters_at(mean_point(sample[y]), 1);
     } else {
       truths.fill({theta.begin(), theta.end()});
       for (const int y : {0, 1}) marginals.log_m[y] = sum(model.log_density(prepared.periods, theta, y));
@@ -156,11 +167,13 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     Identifiability& result = results[market];
     result.evidence = conclude(histories[market], prepared, marginals);
     const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
-    result.if_true[y] = find({model, truths[y], y}, prepared.periods, nullptr, team);
+    GapFinder::Hints hints;
+    result.if_true[y] = find({model, truths[y], y}, prepared.periods, hints, /*simulates=*/true, team);
     // Without dynamics, f_0(dx) = f_1(-dx) makes the two problems one.
     const bool same = truths[0] == truths[1] && !model.layout().dynamic;
     result.if_true[1 - y] =
-        same ? result.if_true[y] : find({model, truths[1 - y], 1 - y}, prepared.periods, &result.if_true[y], team);
+        same ? result.if_true[y]
+             : find({model, truths[1 - y], 1 - y}, prepared.periods, hints, /*simulates=*/false, team);
   });
   return results;
 }

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "diagnostics/error_rate.hpp"
-#include "diagnostics/posterior.hpp"
+#include "diagnostics/sampled_posterior.hpp"
 #include "pmbip/simulate.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"

@@ -1,18 +1,16 @@
 #include "diagnostics/interval.hpp"
 
+#include <array>
+
 namespace pmbip::detail {
-namespace {
-
-/// An infinite end stands for finite numbers, so 0 times it is 0.
-double times(double a, double b) { return a == 0 || b == 0 ? 0 : a * b; }
-
-}  // namespace
 
 Interval operator*(const Interval& a, const Interval& b) {
-  const double p = times(a.lower, b.lower);
-  const double q = times(a.lower, b.upper);
-  const double r = times(a.upper, b.lower);
-  const double s = times(a.upper, b.upper);
+  std::array products{a.lower * b.lower, a.lower * b.upper, a.upper * b.lower, a.upper * b.upper};
+  const auto& [p, q, r, s] = products;
+  // An infinite end stands for finite numbers, so 0 times it is 0.
+  if (std::isnan(p + q + r + s)) [[unlikely]] {
+    for (double& product : products) product = std::isnan(product) ? 0 : product;
+  }
   if (&a == &b) return {a.contains(0) ? 0 : std::min(p, s), std::max(p, s)};
   return {std::min(std::min(p, q), std::min(r, s)), std::max(std::max(p, q), std::max(r, s))};
 }

@@ -29,6 +29,11 @@ struct Interval {
   friend Interval operator-(const Interval& a, const Interval& b) { return a + -b; }
   /// One object on both sides is one number, so `x * x` is a square and never negative.
   friend Interval operator*(const Interval& a, const Interval& b);
+  friend Interval operator*(const Interval& a, double b) {
+    if (b == 0) return 0.0;
+    return b > 0 ? Interval(a.lower * b, a.upper * b) : Interval(a.upper * b, a.lower * b);
+  }
+  friend Interval operator*(double a, const Interval& b) { return b * a; }
   friend Interval operator/(const Interval& a, const Interval& b);
 };
 

@@ -1,8 +1,9 @@
 #include "diagnostics/mirror.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "model/layout.hpp"
+#include "model/laws.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -60,6 +61,22 @@ std::vector<double> Mirror::operator()(std::span<const double> theta) const {
   std::vector<double> image;
   for (const Source& source : sources_) image.push_back(source.sign * theta[source.from] + 0.0);
   return image;
+}
+
+bool Mirror::holds(const Layout& model, std::span<const double> theta, std::span<const Period> periods) const {
+  const std::vector<double> image = (*this)(theta);
+  std::vector<TypeLaw> laws(model.types.size());
+  std::vector<TypeLaw> mirrored(laws.size());
+  return std::ranges::all_of(periods, [&](const Period& period) {
+    type_laws_at(model, theta, period, laws);
+    type_laws_at(model, image, period, mirrored);
+    for (std::size_t k = 0; k < laws.size(); ++k) {
+      // Row k is type k's omega, which comes from its partner.
+      const TypeLaw& law = laws[sources_[k].from];
+      if (std::abs(law.drift + mirrored[k].drift) > 1e-12 * law.scale) return false;
+    }
+    return true;
+  });
 }
 
 bool Mirror::preserves(const Box& box) const {

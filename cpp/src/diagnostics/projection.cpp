@@ -1,11 +1,14 @@
 // The divergence has many local minima, as types can take one another's parts, and it steps at each threshold.
-// So many starts race on a rough design, and ever fewer go on to finer ones.
+// So many starts race on a rough design, and ever fewer go on to finer ones. Scouts go first: where they all agree,
+// as they do when only a few drifts are unknown, the other starts stay at home.
 #include "diagnostics/projection.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "diagnostics/mirror.hpp"
+#include "diagnostics/scoring.hpp"
 #include "model/layout.hpp"
 #include "support/random.hpp"
 
@@ -14,6 +17,9 @@ namespace {
 
 constexpr double kRetiredShare = 0.01;
 constexpr std::size_t kHintedGroups = 48;
+/// Starts agree if their divergences differ by less than this share, or than single precision resolves.
+constexpr double kAgreement = 1e-3;
+constexpr double kResolution = 2e-7;
 
 struct Heat {
   std::size_t groups;  ///< That stand for the periods.
@@ -31,7 +37,8 @@ constexpr std::array kHeats{
     Heat{24, {0.7, 1e-6}, 0.09, 16, 3e-7}, Heat{128, {0.8, 1e-7}, 0, 30, 1e-8},  // One goes on, with exact gradients.
 };
 
-/// The truth itself; then half near it and half anywhere. Half have their thresholds at the lowest.
+/// The truth itself; then half near it and half anywhere, with the truth's mirror image as the first of those near.
+/// Half have their thresholds at the lowest.
 std::vector<Candidate> starting_points(const Truth& truth, const Chart& chart, std::size_t count, std::uint64_t seed) {
   const std::vector<double> home = chart.point(truth.theta);
   Random random(seed);
@@ -44,6 +51,8 @@ std::vector<Candidate> starting_points(const Truth& truth, const Chart& chart, s
       if (chart.threshold_row(j) != kNoRow) value = i % 2 == 1 ? 0 : uniform * uniform;
     }
   }
+  const std::optional<Mirror> mirror = Mirror::of(truth.model.layout());
+  if (mirror && count > 1) starts[1].point = chart.point((*mirror)(truth.theta));
   return starts;
 }
 
@@ -83,6 +92,11 @@ void breed(const Layout& model, const Chart& chart, std::vector<Candidate>& fiel
   }
 }
 
+bool agree(std::span<const Candidate> field, const Nodes& grid) {
+  const auto [worst, best] = std::ranges::minmax_element(field, {}, &Candidate::value);
+  return best->value - worst->value < std::max(kAgreement * (grid.log_density - best->value), kResolution);
+}
+
 }  // namespace
 
 std::vector<double> project(const Truth& truth, std::span<const Period> periods, const Box& box, std::size_t starts,
@@ -95,23 +109,42 @@ std::vector<double> project(const Truth& truth, std::span<const Period> periods,
 
   const std::size_t fresh = hint.empty() ? starts : (starts + 3) / 4;
   std::vector<Candidate> field = starting_points(truth, chart, fresh, seed);
-  if (!hint.empty()) field.push_back({chart.point(hint)});
+  if (!hint.empty()) field.insert(field.begin(), {chart.point(hint)});
   const auto entrants = static_cast<double>(field.size());
+  const std::size_t scouts = std::min(std::max<std::size_t>(field.size() / 4, 4), field.size());
+  bool agreed = false;
+  Nodes grid;
+  std::size_t groups = 0;
   for (const Heat& heat : kHeats) {
-    const WeightedPeriods design =
-        condense(model, periods, hint.empty() ? heat.groups : std::min(heat.groups, kHintedGroups), cuts);
-    // Fewer distinct periods leave fewer errors to cancel, and time for more nodes.
-    const double refinement = std::clamp(static_cast<double>(design.periods.size()) / 10, 0.25, 1.0);
-    const Nodes grid = nodes(truth, design, {heat.rule.step * refinement, heat.rule.tail});
-    const auto places = static_cast<std::size_t>(std::ceil(heat.share * entrants));
-    if (heat.recasts) breed(model, chart, field, places);
-    field.resize(std::clamp<std::size_t>(places, 1, field.size()));
-    const double nanoseconds = 150.0 * heat.steps * static_cast<double>(grid.periods.size());
-    team.split(field.size(), nanoseconds, [&](std::size_t begin, std::size_t end) {
-      Scoring scoring(truth, chart, grid, &heat == &kHeats.back());
-      for (std::size_t i = begin; i < end; ++i) scoring.improve(field[i], heat.steps, heat.tolerance, heat.share < 1);
-    });
+    if (groups != heat.groups) {
+      groups = heat.groups;
+      const WeightedPeriods design =
+          condense(model, periods, hint.empty() ? groups : std::min(groups, kHintedGroups), cuts);
+      // Fewer distinct periods leave fewer errors to cancel, and time for more nodes.
+      const double refinement = std::clamp(static_cast<double>(design.periods.size()) / 10, 0.25, 1.0);
+      grid = nodes(truth, design, {heat.rule.step * refinement, heat.rule.tail});
+    }
+    const auto race = [&](std::span<Candidate> runners) {
+      const double nanoseconds = 50.0 * heat.steps * static_cast<double>(grid.periods.size());
+      team.split(runners.size(), nanoseconds, [&](std::size_t begin, std::size_t end) {
+        Scoring scoring(truth, chart, grid, &heat == &kHeats.back());
+        for (std::size_t i = begin; i < end; ++i)
+          scoring.improve(runners[i], heat.steps, heat.tolerance, heat.share < 1);
+      });
+    };
+    if (&heat == &kHeats.front()) {
+      race(std::span(field).first(scouts));
+      agreed = agree(std::span(field).first(scouts), grid);
+      if (agreed) field.resize(scouts);
+      race(std::span(field).subspan(scouts));
+    } else {
+      const auto places = agreed ? 1 : static_cast<std::size_t>(std::ceil(heat.share * entrants));
+      if (heat.recasts && !agreed) breed(model, chart, field, places);
+      field.resize(std::clamp<std::size_t>(places, 1, field.size()));
+      race(field);
+    }
     std::ranges::stable_sort(field, std::greater{}, &Candidate::value);
+    if (agreed && field.front().cornered) break;
   }
   return chart.parameters(field.front().point);
 }

@@ -5,7 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "diagnostics/scoring.hpp"
+#include "diagnostics/quadrature.hpp"
+#include "diagnostics/support.hpp"
 
 namespace pmbip::detail {
 

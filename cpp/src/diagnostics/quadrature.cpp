@@ -2,153 +2,115 @@
 // Nodes are as dense as the narrowest type nearby needs, and thin out exponentially in the tails.
 #include "diagnostics/quadrature.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
-#include "diagnostics/fields.hpp"
 #include "diagnostics/interval.hpp"
+#include "kernel/kernels.hpp"
 #include "model/density.hpp"
 #include "model/laws.hpp"
 
 namespace pmbip::detail {
 namespace {
 
-using Pair = Eigen::Array2d;
-
-constexpr Rule kFineRule{0.5, 1e-9};
-
 /// One period's nodes at a time.
 class Grid {
  public:
-  /// The nodes also resolve the wrong outcome's law at `rival`, if that is given.
-  Grid(const Truth& truth, Rule rule, std::span<const double> rival = {})
-      : truth_(truth), rival_(rival), rule_(rule), reaches_(noise_reaches(truth, rule.tail)), laws_(reaches_.size()) {}
+  /// The nodes also resolve the wrong outcome's law at each of the rivals.
+  Grid(const Truth& truth, Rule rule, std::span<const std::vector<double>> rivals = {})
+      : truth_(truth),
+        rivals_(rivals),
+        rule_(rule),
+        reaches_(noise_reaches(truth, rule.tail)),
+        laws_(reaches_.size()) {}
 
   /// Grids are staggered by `index`, so that errors cancel over periods.
   void place(Period period, std::size_t index) {
     bumps_.clear();
-    Interval range(HUGE_VAL, -HUGE_VAL);
-    for (const bool is_true : {true, false}) {
-      if (!is_true && rival_.empty()) break;
-      type_laws_at(truth_.model.layout(), is_true ? truth_.theta : rival_, period, laws_);
-      for (std::size_t k = 0; k < laws_.size(); ++k) {
-        if (laws_[k].share <= rule_.tail) continue;
-        const double mean = laws_[k].centre + (is_true == (truth_.outcome == 1) ? 1 : -1) * laws_[k].drift;
-        // A scale far below the mean's own rounding would stall the march.
-        const double scale = std::max(laws_[k].scale, 1e-13 * std::abs(mean));
-        bumps_.push_back({mean, scale * scale});
-        if (is_true) range = hull(range, mean + scale * Interval(-reaches_[k], reaches_[k]));
-      }
-    }
+    const Interval range = add_bumps(period, truth_.theta, truth_.outcome);
+    for (const std::vector<double>& rival : rivals_) add_bumps(period, rival, 1 - truth_.outcome);
+
     periods.clear();
     weights.clear();
     const double stagger = std::fmod((static_cast<double>(index) + 0.5) * std::numbers::phi, 1.0);
-    // Outward both ways at once, which hides the latency of the march.
-    const Pair outward(-rule_.step, rule_.step);
-    Pair moves = advance(Pair::Constant(bumps_[0][0]), Pair(stagger - 1, stagger) * rule_.step);
-    for (std::array<bool, 2> open{true, true}; open[0] || open[1]; moves = advance(moves, outward)) {
-      const Pair widths = spacing(moves);
-      for (const int side : {0, 1}) {
-        if (!open[side]) continue;
-        period.move = moves[side];
-        periods.push_back(period);
-        weights.push_back(widths[side]);
-        open[side] = range.contains(moves[side]);
-      }
+    // The way back from the first type's mean only finds where to start: the rule needs one step throughout.
+    Node start = advance({bumps_[0][0], 1}, -stagger * rule_.step);
+    while (start.move > range.lower) start = advance(start, -rule_.step);
+    for (Node node = start;; node = advance(node, rule_.step)) {
+      period.move = node.move;
+      periods.push_back(period);
+      weights.push_back(node.width);
+      if (!(node.move < range.upper)) break;
     }
-    log_density = truth_.model.log_density(periods, truth_.theta, truth_.outcome);
+    evaluate(truth_.theta, truth_.outcome, log_density);
     double total = 0;
     for (std::size_t i = 0; i < weights.size(); ++i) total += weights[i] *= std::exp(log_density[i]);
     for (double& weight : weights) weight /= total;
   }
 
-  std::vector<Period> periods;
-  std::vector<double> weights;
-  std::vector<double> log_density;
-
- private:
-  /// dx/du. For one type it makes x = mean + scale * sinh(u).
-  [[nodiscard]] Pair spacing(const Pair& move) const {
-    Pair sum = Pair::Zero();
-    for (const auto& [mean, variance] : bumps_) sum += (variance + (move - mean).square()).inverse();
-    return sum.sqrt().inverse();
+  /// The log density at each node.
+  void evaluate(std::span<const double> theta, int outcome, std::vector<double>& out) const {
+    out.resize(periods.size());
+    kernels().exact_log_densities(truth_.model.layout(), theta.data(), periods, outcome, out.data());
   }
 
-  /// Runge-Kutta along u. One step serves a search, and a reported divergence takes two.
-  [[nodiscard]] Pair advance(Pair move, const Pair& distance) const {
-    const int steps = rival_.empty() ? 1 : 2;
-    const Pair step = distance / steps;
-    for (int i = 0; i < steps; ++i) {
-      const Pair a = spacing(move);
-      const Pair b = spacing(move + step / 2 * a);
-      const Pair c = spacing(move + step / 2 * b);
-      move += step / 6 * (a + 2 * b + 2 * c + spacing(move + step * c));
+  std::vector<Period> periods;
+  std::vector<double> weights;
+  std::vector<double> log_density;  ///< The truth's.
+
+ private:
+  struct Node {
+    double move;
+    double width;  ///< dx/du, up to a factor that all share.
+  };
+
+  /// Returns the range that holds the types' mass.
+  Interval add_bumps(const Period& period, std::span<const double> theta, int outcome) {
+    type_laws_at(truth_.model.layout(), theta, period, laws_);
+    Interval range(HUGE_VAL, -HUGE_VAL);
+    for (std::size_t k = 0; k < laws_.size(); ++k) {
+      if (laws_[k].share <= rule_.tail) continue;
+      const double mean = laws_[k].centre + (2 * outcome - 1) * laws_[k].drift;
+      // A scale far below the mean's own rounding would stall the march.
+      const double scale = std::max(laws_[k].scale, 1e-13 * std::abs(mean));
+      bumps_.push_back({mean, scale * scale});
+      range = hull(range, mean + scale * Interval(-reaches_[k], reaches_[k]));
     }
-    return move;
+    return range;
+  }
+
+  /// A second-order Taylor step along dx/du = sqrt(q), with 1 / q = sum_k 1 / (scale_k^2 + (x - mean_k)^2). For one
+  /// type that makes x = mean + scale * sinh(u). The width follows by the step's own derivative, so the step's error
+  /// only changes the variable a little, and leaves the rule exact.
+  [[nodiscard]] Node advance(const Node& node, double step) const {
+    double sum = 0;
+    double fall = 0;  // minus half of the sum's derivative
+    double bend = 0;  // minus half of its second derivative
+    for (const auto& [mean, variance] : bumps_) {
+      const double offset = node.move - mean;
+      const double term = 1 / (variance + offset * offset);
+      const double pull = offset * term;
+      sum += term;
+      fall += pull * term;
+      bend += (term - 4 * pull * pull) * term;
+    }
+    const double q = 1 / sum;
+    const double spacing = std::sqrt(q);
+    const double slope = fall * q * spacing;
+    return {node.move + step * spacing * (1 + step * slope / 2),
+            node.width * (1 + step * slope + step * step * (2 * slope * slope + bend * q * q / 2))};
   }
 
   const Truth& truth_;
-  std::span<const double> rival_;
+  std::span<const std::vector<double>> rivals_;
   Rule rule_;
   std::vector<double> reaches_;
   std::vector<TypeLaw> laws_;
   std::vector<std::array<double, 2>> bumps_;  ///< The mean and the squared scale of each type that has weight.
 };
 
-/// Periods that one mean stands for.
-struct Group {
-  std::span<Fields<double>> members;
-  Fields<double> mean{};
-  std::size_t widest = kLogVolumeField;
-  double scatter = 0;  ///< The sum of squares along that field.
-
-  Group(const Layout& model, std::span<Fields<double>> given) : members(given) {
-    for (std::size_t field = 0; field < kFields; ++field) {
-      double offset = 0;  // from the first member, so that equal values keep their exact mean
-      for (const auto& member : members) offset += member[field] - members[0][field];
-      mean[field] = members[0][field] + offset / static_cast<double>(members.size());
-      if (field != kLogVolumeField && !is_carried(model, field)) continue;
-      double squares = 0;
-      for (const auto& member : members) squares += std::pow(member[field] - mean[field], 2);
-      if (squares > scatter) std::tie(widest, scatter) = std::pair(field, squares);
-    }
-  }
-};
-
 }  // namespace
-
-WeightedPeriods condense(const Layout& model, std::span<const Period> periods, std::size_t count,
-                         std::span<const double> cuts) {
-  std::vector<Fields<double>> fields(periods.size());
-  std::ranges::transform(periods, fields.begin(), to_fields<double>);
-  std::vector<Group> groups{Group(model, fields)};
-  const auto divide = [&](std::size_t g, std::size_t field, double cut) {
-    const std::span<Fields<double>> members = groups[g].members;
-    const std::size_t above = std::ranges::partition(members, [&](const auto& at) { return at[field] <= cut; }).size();
-    if (above == 0 || above == members.size()) return false;
-    groups[g] = Group(model, members.first(members.size() - above));
-    groups.emplace_back(model, members.last(above));
-    return true;
-  };
-  for (const double cut : cuts) {
-    for (std::size_t g = groups.size(); g-- > 0;) divide(g, kVolumeField, cut);
-  }
-  while (groups.size() < count) {
-    const auto g = static_cast<std::size_t>(std::ranges::max_element(groups, {}, &Group::scatter) - groups.begin());
-    if (groups[g].scatter == 0) break;
-    if (!divide(g, groups[g].widest, groups[g].mean[groups[g].widest])) groups[g].scatter = 0;
-  }
-  std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.mean[kVolumeField]; });
-  WeightedPeriods design;
-  for (const Group& group : groups) {
-    design.periods.push_back(from_fields(group.mean));
-    design.weights.push_back(static_cast<double>(group.members.size()) / static_cast<double>(periods.size()));
-  }
-  return design;
-}
 
 Nodes nodes(const Truth& truth, const WeightedPeriods& design, Rule rule) {
   Grid grid(truth, rule);
@@ -160,28 +122,38 @@ Nodes nodes(const Truth& truth, const WeightedPeriods& design, Rule rule) {
       all.periods.push_back(grid.periods[i]);
       all.weights.push_back(design.weights[t] * grid.weights[i]);
       all.log_widths.push_back(std::log(all.weights.back()) - grid.log_density[i]);
+      all.log_density += all.weights.back() * grid.log_density[i];
     }
   }
   return all;
 }
 
-double divergence(const Truth& truth, std::span<const Period> periods, std::span<const double> theta, Team& team) {
-  // Few periods leave few errors to cancel, and time for more nodes.
-  const Rule rule{kFineRule.step * (periods.size() < 32 ? 0.5 : 1), kFineRule.tail};
-  std::vector<double> values(periods.size());
-  team.split(periods.size(), 1.5e4, [&](std::size_t begin, std::size_t end) {
-    Grid grid(truth, rule, theta);
+std::vector<double> divergences(const Truth& truth, std::span<const Period> periods,
+                                std::span<const std::vector<double>> rivals, Team& team) {
+  // The more periods, the more of their errors cancel, and the fewer nodes each needs.
+  const Rule rule{std::clamp(0.2 * std::pow(periods.size(), 0.25), 0.3, 0.7), 1e-9};
+  std::vector<double> values(periods.size() * rivals.size());
+  team.split(periods.size(), 4e3, [&](std::size_t begin, std::size_t end) {
+    Grid grid(truth, rule, rivals);
+    std::vector<double> wrong;
     for (std::size_t t = begin; t < end; ++t) {
       grid.place(periods[t], t);
-      const std::vector<double> wrong = truth.model.log_density(grid.periods, theta, 1 - truth.outcome);
-      for (std::size_t i = 0; i < wrong.size(); ++i) values[t] += grid.weights[i] * (grid.log_density[i] - wrong[i]);
+      for (std::size_t r = 0; r < rivals.size(); ++r) {
+        grid.evaluate(rivals[r], 1 - truth.outcome, wrong);
+        double& value = values[t * rivals.size() + r];
+        for (std::size_t i = 0; i < wrong.size(); ++i) value += grid.weights[i] * (grid.log_density[i] - wrong[i]);
+      }
     }
   });
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(periods.size());
+  std::vector<double> means(rivals.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    means[i % means.size()] += values[i] / static_cast<double>(periods.size());
+  return means;
 }
 
 std::vector<double> noise_reaches(const Truth& truth, double tail) {
   constexpr double kRatio = 1.1;
+  constexpr double kNegligible = -200;  // an exponential that underflows is slow
   std::vector<double> reaches;
   for (const TypeLayout& type : truth.model.layout().types) {
     with_part(Noises{}, type.noise, ExactSource{truth.theta.data(), nullptr}, [&](const auto& noise) {
@@ -191,7 +163,8 @@ std::vector<double> noise_reaches(const Truth& truth, double tail) {
       double mass = 0;
       while (size > 1) {
         const double inner = size / kRatio;
-        mass += 2 * (size - inner) * exp_2(peak + noise(inner * inner));
+        const double log2_density = peak + noise(inner * inner);
+        if (log2_density > kNegligible) mass += 2 * (size - inner) * exp_2(log2_density);
         if (mass > tail) break;
         size = inner;
       }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "pmbip/model.hpp"
+#include "diagnostics/condense.hpp"
 #include "support/team.hpp"
 
 namespace pmbip::detail {
@@ -21,25 +21,17 @@ struct Rule {
   double tail;  ///< The mass of each type that may lie past the last nodes.
 };
 
-struct WeightedPeriods {
-  std::vector<Period> periods;
-  std::vector<double> weights;
-};
-
-/// At most about `count` periods that stand for all, each the mean of its group and weighted by its share. No group
-/// has volumes on both sides of a cut. They come by rising volume.
-WeightedPeriods condense(const Layout& model, std::span<const Period> periods, std::size_t count,
-                         std::span<const double> cuts);
-
 struct Nodes : WeightedPeriods {
   std::vector<double> log_widths;  ///< A weight is the true density times a width.
+  double log_density = 0;          ///< The truth's own, on average: the most that any law can reach.
 };
 
 /// Each period of the design once for each node, with the node as its move.
 Nodes nodes(const Truth& truth, const WeightedPeriods& design, Rule rule);
 
-/// The mean of KL(f_y*(theta*) || f_1-y*(theta)) over the periods, in double precision.
-double divergence(const Truth& truth, std::span<const Period> periods, std::span<const double> theta, Team& team);
+/// For each rival theta, the mean of KL(f_y*(theta*) || f_1-y*(theta)) over the periods, in double precision.
+std::vector<double> divergences(const Truth& truth, std::span<const Period> periods,
+                                std::span<const std::vector<double>> rivals, Team& team);
 
 /// For each type, a size that its base noise exceeds with a probability of at most `tail`.
 std::vector<double> noise_reaches(const Truth& truth, double tail);

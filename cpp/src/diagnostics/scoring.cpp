@@ -17,9 +17,6 @@ using Eigen::VectorXd;
 using Trials = Eigen::Array<float, kLanes, 1>;
 using ByLane = Eigen::Map<const Eigen::Matrix<float, kLanes, Eigen::Dynamic>>;
 
-/// The gradient by a share of omega vanishes at exactly 0.
-constexpr double kLeastStick = 1e-8;
-constexpr float kNegligible = -60;  // a log mass
 constexpr double kDifference = 2e-3;
 /// Each step tries every pairing of these.
 constexpr std::array kDampings{0.03, 0.3, 3.0, 100.0};
@@ -53,54 +50,6 @@ VectorXd bounded_step(MatrixXd curvature, VectorXd gradient, const VectorXd& fro
 
 }  // namespace
 
-Chart::Chart(const Layout& model, Box box) : model_(model), box_(std::move(box)) {
-  if (box_[0].lower < box_[0].upper) sticks_ = model.types.size() - 1;
-  for (std::size_t row = model.types.size(); row < model.rows(); ++row) {
-    if (box_[row].lower == box_[row].upper) continue;
-    rows_.push_back(row);
-    log_ratios_.push_back(is_logarithmic(row) ? std::log(box_[row].upper / box_[row].lower) : 0);
-  }
-}
-
-std::size_t Chart::threshold_row(std::size_t coordinate) const {
-  if (coordinate < sticks_) return kNoRow;
-  const std::size_t row = rows_[coordinate - sticks_];
-  return model_.domains[row].role == Role::threshold ? row : kNoRow;
-}
-
-bool Chart::is_logarithmic(std::size_t row) const { return model_.priors[row].kind == Prior::Kind::log_uniform; }
-
-std::vector<double> Chart::parameters(std::span<const double> point) const {
-  std::vector<double> theta(box_.size());
-  std::ranges::transform(box_, theta.begin(), &Interval::lower);
-  double rest = 1;
-  for (std::size_t k = 0; k < sticks_; ++k) {
-    theta[k] = rest * std::lerp(kLeastStick, 1 - kLeastStick, point[k]);
-    theta[k + 1] = rest -= theta[k];
-  }
-  for (std::size_t j = 0; j < rows_.size(); ++j) {
-    const auto [lower, upper] = box_[rows_[j]];
-    const double at = point[sticks_ + j];
-    const double value = is_logarithmic(rows_[j]) ? lower * std::exp(log_ratios_[j] * at) : std::lerp(lower, upper, at);
-    theta[rows_[j]] = at == 1 ? upper : std::min(value, upper);
-  }
-  return theta;
-}
-
-std::vector<double> Chart::point(std::span<const double> theta) const {
-  std::vector<double> point;
-  double rest = 1;
-  for (std::size_t k = 0; k < sticks_; rest -= theta[k++]) point.push_back(rest > 0 ? theta[k] / rest : 0);
-  for (const std::size_t row : rows_) {
-    const auto [lower, upper] = box_[row];
-    const double value = std::max(theta[row], lower);
-    point.push_back(is_logarithmic(row) ? std::log(value / lower) / std::log(upper / lower)
-                                        : (value - lower) / (upper - lower));
-  }
-  for (double& value : point) value = std::clamp(value, 0.0, 1.0);
-  return point;
-}
-
 Scoring::Scoring(const Truth& truth, const Chart& chart, const Nodes& nodes, bool exact)
     : model_(truth.model.layout()),
       chart_(chart),
@@ -108,9 +57,12 @@ Scoring::Scoring(const Truth& truth, const Chart& chart, const Nodes& nodes, boo
       exact_(exact),
       nodes_(narrow(nodes.periods)),
       weights_(nodes.weights.begin(), nodes.weights.end()),
-      log_widths_(nodes.log_widths.begin(), nodes.log_widths.end()),
       theta_(model_.rows(), kLanes),
-      log_densities_(nodes_.size()) {}
+      log_densities_(nodes_.size()),
+      masses_(nodes_.size()) {
+  log_widths_.reserve(nodes_.size() * kLanes);
+  for (const double log_width : nodes.log_widths) log_widths_.insert(log_widths_.end(), kLanes, log_width);
+}
 
 void Scoring::improve(Candidate& candidate, int steps, double tolerance, bool loose) {
   double damping = exact_ ? 1e-4 : loose ? 0.01 : 0.1;
@@ -118,6 +70,7 @@ void Scoring::improve(Candidate& candidate, int steps, double tolerance, bool lo
     const double former = damping;
     double gain = step(candidate, damping);
     if (loose && (steps % 4 == 1 || gain < tolerance)) gain += place_thresholds(candidate);
+    if (candidate.cornered) return;
     idle = gain >= tolerance || damping < former / 10 ? 0 : idle + 1;
   }
 }
@@ -181,9 +134,29 @@ Scoring::Local Scoring::measure(const Candidate& candidate) {
   return local;
 }
 
+float Scoring::weigh_nodes() {
+  const WeightSums sums =
+      kernels().weigh(log_widths_.data(), log_densities_[0].data(), 1, log_widths_.size(), masses_[0].data());
+  return static_cast<float>(std::exp(sums.top));
+}
+
 double Scoring::step(Candidate& candidate, double& damping) {
   const VectorXd from = VectorXd::Map(candidate.point.data(), static_cast<Index>(chart_.dimension()));
   const auto [gradient, information, before] = measure(candidate);
+  const Index count = before.size();
+  const ByLane by_lane(log_densities_[0].data(), kLanes, count);
+  const ByLane masses(masses_[0].data(), kLanes, count);
+  const auto weights = Eigen::ArrayXf::Map(weights_.data(), count);
+  const float former_unit = weigh_nodes();
+  const Eigen::ArrayXf former_masses = former_unit * masses.row(0).transpose();
+  // A narrow type that sits on a node seems to have more mass than it has, and so to fit better. It pays for the
+  // excess.
+  const double excess = former_masses.cast<double>().sum() - 1;
+  const double value = (weights.cast<double>() * before.cast<double>()).sum() - std::max(excess, 0.0);
+  candidate.value = std::isfinite(value) ? value : -HUGE_VAL;
+  candidate.cornered = !chart_.has_threshold() && (from.array() == (gradient.array() > 0).cast<double>()).all();
+  if (candidate.cornered) return 0;
+
   std::array<VectorXd, kLanes> trials;
   for (std::size_t d = 0; d < kDampings.size(); ++d) {
     MatrixXd curvature = information;
@@ -196,31 +169,22 @@ double Scoring::step(Candidate& candidate, double& damping) {
     }
   }
   kernels().log_densities(model_, theta_.block(0), nodes_, outcome_, log_densities_.data());
-  const Index count = before.size();
-  const ByLane by_lane(log_densities_[0].data(), kLanes, count);
-  const auto weights = Eigen::ArrayXf::Map(weights_.data(), count);
-  const auto log_widths = Eigen::ArrayXf::Map(log_widths_.data(), count);
-  const Eigen::ArrayXf former_masses = (before + log_widths).max(kNegligible).exp();
-  const double mass = former_masses.cast<double>().sum();
-  double value = (weights.cast<double>() * before.cast<double>()).sum();
+  const float unit = weigh_nodes();
   // Differences are summed node by node, which keeps the digits of small gains.
   Trials gains = Trials::Zero();
   Trials more_mass = Trials::Zero();
   for (Index i = 0; i < count; ++i) {
     gains += weights[i] * (by_lane.col(i).array() - before[i]);
-    more_mass += (by_lane.col(i).array() + log_widths[i]).max(kNegligible).exp() - former_masses[i];
+    more_mass += unit * masses.col(i).array() - former_masses[i];
   }
-  // A narrow type that sits on a node seems to have more mass than it has, and so to fit better. It pays for the
-  // excess.
-  value -= std::max(mass - 1, 0.0);
-  gains -= ((more_mass.cast<double>() + mass - 1).max(0.0) - std::max(mass - 1, 0.0)).cast<float>();
+  gains -= ((more_mass.cast<double>() + excess).max(0.0) - std::max(excess, 0.0)).cast<float>();
 
   std::size_t best = 0;
   double gain = 0;
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     if (gains[static_cast<Index>(lane)] > gain) gain = gains[static_cast<Index>(best = lane)];
   }
-  candidate.value = std::isfinite(value) ? value + gain : -HUGE_VAL;
+  candidate.value += gain;
   damping = std::clamp(damping * (gain > 0 ? kDampings[best / kLengths.size()] : 300), 1e-7, 1e6);
   if (gain > 0) std::ranges::copy(trials[best], candidate.point.begin());
   return gain;

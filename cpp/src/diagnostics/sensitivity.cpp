@@ -1,12 +1,12 @@
 // d log m_y is the posterior mean of d log f_y, so the draws that gave log BF also give its derivatives by each
-// period's covariates. The chain rule through the preparation turns those into derivatives by the history.
+// period's covariates.
 #include "diagnostics/sensitivity.hpp"
 
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 
-#include "diagnostics/fields.hpp"
+#include "diagnostics/chain_rule.hpp"
 #include "diagnostics/support.hpp"
 
 namespace pmbip::detail {
@@ -114,69 +114,9 @@ class Side {
   std::array<Lanes, kRun> values_{};
 };
 
-/// The derivative by the log-odds after one period alone, from the two preparations with them a little higher and a
-/// little lower. It follows them from that period until they agree again.
-double by_level(Preparer higher, const History& history, const Prepared& prepared,
-                std::span<const Fields<double>> slopes, std::size_t period) {
-  constexpr double kStep = 1e-6;
-  constexpr double kSettled = 1e-7;
-  constexpr std::size_t kLongestMemory = 1000;
-  Preparer lower = higher;
-  double total = 0;
-  std::size_t t = period;
-  const std::size_t end = std::min(prepared.bar.size(), period + kLongestMemory);
-  for (std::size_t bar = prepared.bar[period]; t < end; ++bar) {
-    const bool ends_period = bar == prepared.bar[t];
-    const double step = t - (ends_period ? 0 : 1) == period ? kStep : 0;
-    const auto above = higher.push(history.log_odds_at(bar) + step, history.volume_at(bar));
-    const auto below = lower.push(history.log_odds_at(bar) - step, history.volume_at(bar));
-    if (!ends_period) continue;
-    double largest = 0;
-    for (std::size_t field = 0; field < kFields && above && below; ++field) {
-      const double rate = (to_fields(*above)[field] - to_fields(*below)[field]) / (2 * kStep);
-      total += rate * slopes[t][field];
-      largest = std::max(largest, std::abs(rate));
-    }
-    if (++t > period + 2 && largest < kSettled) break;
-  }
-  return total;
-}
-
-/// A larger move lifts every later price.
-void chain_moves(const Layout& model, const History& history, const Prepared& prepared,
-                 std::span<const Fields<double>> slopes, std::span<Sensitivity> out, Team& team) {
-  for (std::size_t t = 0; t < out.size(); ++t) out[t].by_move = slopes[t][kMoveField];
-  if (!model.dynamic && !is_carried(model, kStallField)) return;
-  Preparer preparer(model.spec.preparation, history.log_odds_at(0));
-  for (std::size_t t = 0, bar = 1; t < out.size(); ++bar) {
-    if (bar == prepared.bar[t]) {
-      out[t].by_move = by_level(preparer, history, prepared, slopes, t);
-      if (++t % kRun == 0) team.check();
-    }
-    preparer.push(history.log_odds_at(bar), history.volume_at(bar));
-  }
-  for (std::size_t t = out.size(); t-- > 1;) out[t - 1].by_move += out[t].by_move;
-}
-
-/// A relative volume is v * count / total over the traded bars so far, so each volume lowers all later ones.
-void chain_volumes(const Layout& model, const History& history, const Prepared& prepared,
-                   std::span<const Fields<double>> slopes, std::span<Sensitivity> out) {
-  if (history.volume.empty()) return;
-  for (std::size_t t = 0; t < out.size(); ++t) out[t].by_volume = slopes[t][kVolumeField];
-  if (!model.spec.preparation.relative_volume) return;
-  std::vector<double> by_total(out.size(), 0);
-  double total = 0;
-  double count = 0;
-  for (std::size_t t = 0, bar = 1; t < out.size(); ++bar) {
-    const double volume = history.volume_at(bar).value_or(0);
-    total += volume;
-    count += volume > 0 ? 1 : 0;
-    if (bar != prepared.bar[t]) continue;
-    if (total > 0) by_total[t] = -out[t].by_volume * prepared.periods[t].volume / total;
-    out[t++].by_volume *= total > 0 ? count / total : 0;
-  }
-  double later = 0;
-  for (std::size_t t = out.size(); t-- > 0;) out[t].by_volume += later += by_total[t];
+/// A stall of 0 or 1 stays so under any small change, and its slope is not needed.
+bool is_stalling(Periods periods) {
+  return std::ranges::any_of(periods, [](const FastPeriod& period) { return period.stall > 0 && period.stall < 1; });
 }
 
 }  // namespace
@@ -193,11 +133,11 @@ std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const 
   const double nanoseconds = 20 * block_nanoseconds(kRun) * static_cast<double>(posterior.clouds[0].theta.blocks());
   posterior.team.split((periods.size() + kRun - 1) / kRun, nanoseconds, [&](std::size_t begin, std::size_t end) {
     for (std::size_t first = begin * kRun; first < end * kRun; first += kRun) {
+      const Periods run = Periods(periods).subspan(first, std::min(kRun, periods.size() - first));
       for (const int y : {0, 1}) {
-        Side side(model, posterior.clouds[y], Periods(periods).subspan(first, std::min(kRun, periods.size() - first)),
-                  y);
+        Side side(model, posterior.clouds[y], run, y);
         for (std::size_t field = 0; field < kFields; ++field) {
-          if (is_read(model, field)) side.add_slopes(field, &slopes[first]);
+          if (field == kStallField ? is_stalling(run) : is_read(model, field)) side.add_slopes(field, &slopes[first]);
         }
         for (const std::size_t row : threshold_rows(model)) side.add_crossings(row, &slopes[first]);
         side.add_influences(&out[first]);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "diagnostics/posterior.hpp"
+#include "diagnostics/sampled_posterior.hpp"
 #include "pmbip/stability.hpp"
 
 namespace pmbip::detail {

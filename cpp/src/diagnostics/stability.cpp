@@ -15,6 +15,8 @@ using namespace detail;
 
 namespace {
 
+using Size = SampledPosterior::Size;
+
 constexpr double kMostNoise = 10;
 constexpr std::size_t kMostPerturbations = 100'000;
 constexpr Comparison kInvalid{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, Doubt::invalid};
@@ -34,7 +36,7 @@ void validate(const StabilityOptions& options) {
 }
 
 /// All but the distance and the bound (17).
-Comparison observe(const SampledPosterior& posterior, const Evidence& evidence, std::span<const Period> other) {
+Comparison observe(SampledPosterior& posterior, const Evidence& evidence, std::span<const Period> other) {
   const Shift shift = posterior.shift_to(other);
   Comparison comparison = kInvalid;
   comparison.log_bf = evidence.log_bf;
@@ -69,15 +71,9 @@ std::vector<Period> perturb(const Model& model, const History& history, const Pr
   return periods;
 }
 
-Cell cell_of(const Box& box, std::span<const Period> periods) {
-  const Period quiet = quiet_period(0);
-  return {box, periods.empty() ? std::span(&quiet, 1) : periods};
-}
-
 void add_share(Comparison& mean, const Comparison& one, double share) {
   for (const auto member :
-       {&Comparison::change, &Comparison::change_se, &Comparison::posterior_change, &Comparison::distance,
-        &Comparison::bound, &Comparison::threshold_term, &Comparison::covariate_term, &Comparison::posterior_bound}) {
+       {&Comparison::change, &Comparison::change_se, &Comparison::posterior_change, &Comparison::posterior_bound}) {
     mean.*member += share * std::abs(one.*member);
   }
   mean.status |= one.status;
@@ -90,7 +86,7 @@ std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<
   std::vector<std::vector<Sensitivity>> results(histories.size());
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     results[market] =
-        sensitivities(SampledPosterior(model, prepared.periods, options, team), histories[market], prepared);
+        sensitivities(SampledPosterior(model, prepared.periods, options, Size::few, team), histories[market], prepared);
   });
   return results;
 }
@@ -103,7 +99,7 @@ std::vector<Stability> stability(const Model& model, std::span<const History> hi
   std::vector<Stability> results(histories.size(), {NAN, NAN, NAN, NAN, {NAN, NAN, NAN, NAN, NAN}, kInvalid});
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     const History& history = histories[market];
-    const SampledPosterior posterior(model, prepared.periods, options, team);
+    SampledPosterior posterior(model, prepared.periods, options, Size::few, team);
     const Evidence evidence = conclude(history, prepared, posterior.marginals);
     Stability result;
     for (const Sensitivity& period : sensitivities(posterior, history, prepared)) {
@@ -113,23 +109,18 @@ std::vector<Stability> stability(const Model& model, std::span<const History> hi
       result.largest_influence = std::max(result.largest_influence, std::abs(period.influence));
     }
 
-    // Each perturbation is made twice, so that one set of constants covers all and only one is held at a time.
-    const std::size_t count = stability_options.n_perturbations;
-    const auto perturbed = [&](std::size_t index) {
-      team.check();
-      return perturb(model, history, prepared, stability_options, derive(options.seed, index));
-    };
-    Cell cell = cell_of(box, prepared.periods);
-    for (std::size_t index = 0; index < count; ++index) cell.include(perturbed(index));
-    const StabilityBound bound(model.layout(), box, cell, stability_options.radius);
-    result.constants = bound.constants();
+    StabilityBound bound(model.layout(), box, prepared.periods);
     result.perturbed = {.log_bf = evidence.log_bf, .posterior = evidence.posterior};
-    for (std::size_t index = 0; index < count; ++index) {
-      const std::vector<Period> other = perturbed(index);
-      Comparison one = observe(posterior, evidence, other);
-      if (other.size() == prepared.periods.size()) bound.apply(prepared.periods, other, stability_options, one);
-      add_share(result.perturbed, one, 1 / static_cast<double>(count));
+    for (std::size_t index = 0; index < stability_options.n_perturbations; ++index) {
+      team.check();
+      const std::vector<Period> other =
+          perturb(model, history, prepared, stability_options, derive(options.seed, index));
+      bound.add(other);
+      add_share(result.perturbed, observe(posterior, evidence, other),
+                1 / static_cast<double>(stability_options.n_perturbations));
     }
+    result.constants = bound.constants(stability_options.radius);
+    bound.apply(result.constants, stability_options, result.perturbed);
     results[market] = result;
   });
   return results;
@@ -146,13 +137,12 @@ std::vector<Comparison> compare(const Model& model, std::span<const History> his
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     if (!find_fault(others[market]).empty()) return;
     const std::vector<Period> other = prepare(model.spec().preparation, others[market]).periods;
-    const SampledPosterior posterior(model, prepared.periods, options, team);
+    SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
     results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), other);
     if (other.size() != prepared.periods.size()) return;
-    Cell cell = cell_of(box, prepared.periods);
-    cell.include(other);
-    StabilityBound(model.layout(), box, cell, stability_options.radius)
-        .apply(prepared.periods, other, stability_options, results[market]);
+    StabilityBound bound(model.layout(), box, prepared.periods);
+    bound.add(other);
+    bound.apply(bound.constants(stability_options.radius), stability_options, results[market]);
   });
   return results;
 }
@@ -171,7 +161,7 @@ std::vector<Comparison> leave_out(const Model& model, std::span<const History> h
       const std::size_t bar = prepared.bar[t];
       if (bar < windows[market].first || bar >= windows[market].last) rest.push_back(prepared.periods[t]);
     }
-    const SampledPosterior posterior(model, prepared.periods, options, team);
+    SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
     results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), rest);
   });
   return results;

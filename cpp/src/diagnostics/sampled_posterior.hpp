@@ -9,11 +9,13 @@
 
 namespace pmbip::detail {
 
+/// In the samplers' space.
+std::vector<double> mean_point(const WeightedDraws& draws);
+
 /// Parameter vectors, with a weight for each lane. The weights sum to 1.
 struct Cloud {
   Draws theta;
   std::vector<float> weights;
-  std::vector<double> mean_point;  ///< In the samplers' space.
 };
 
 /// How log BF differs on other periods.
@@ -25,13 +27,14 @@ struct Shift {
 
 class SampledPosterior {
  public:
-  /// Keeps references to all four.
-  SampledPosterior(const Model& model, std::span<const Period> periods, const Options& options, Team& team);
+  /// How many draws are kept: few where each is used dozens of times, and many where it is used once.
+  enum class Size : unsigned char { few, many };
 
-  /// The parameters at the posterior mean in the samplers' space, which always lie in the prior's support.
-  [[nodiscard]] std::vector<double> centre(int outcome) const;
+  /// Keeps references to its arguments.
+  SampledPosterior(const Model& model, std::span<const Period> periods, const Options& options, Size size, Team& team);
+
   /// m_y(other) / m_y is the posterior mean of the likelihood ratio, so most Monte Carlo error cancels.
-  [[nodiscard]] Shift shift_to(std::span<const Period> other) const;
+  [[nodiscard]] Shift shift_to(std::span<const Period> other);
 
   const Model& model;
   std::span<const Period> periods;
@@ -40,7 +43,11 @@ class SampledPosterior {
   std::array<Cloud, 2> clouds;  ///< By outcome.
 
  private:
+  /// Of each draw of the outcome's cloud.
+  [[nodiscard]] std::vector<double> log_likelihoods(std::span<const Period> part, int outcome) const;
+
   const Options& options_;
+  std::array<std::vector<double>, 2> whole_;  ///< The log_likelihoods of all the periods, once they are needed.
 };
 
 /// Runs body(team, market, its periods) on each history, except those that `options` skips as invalid.

@@ -1,0 +1,149 @@
+#include "diagnostics/sampled_posterior.hpp"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "diagnostics/fields.hpp"
+#include "posterior/thin.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+/// Past this error the reweighted draws are too few for their own standard error to be believed.
+constexpr double kLargestReweightingError = 0.1;
+/// The draws that are kept at this tol. A lower one keeps more, in step with the run's own.
+constexpr double kRoughTol = 0.1;
+constexpr double kFewDraws = 64;
+constexpr double kManyDraws = 1024;
+constexpr double kMostDraws = 262144;
+
+/// Tilts the weights so that the draws have this mean again. That removes the error of thinning from whatever is
+/// linear in the point, as most things nearly are under a tight prior.
+void restore_mean(WeightedDraws& draws, const std::vector<double>& wanted) {
+  const auto dimension = std::ssize(wanted);
+  const std::vector<double> mean = mean_point(draws);
+  Eigen::MatrixXd offsets(dimension, std::ssize(draws.weights));
+  for (Eigen::Index i = 0; i < offsets.cols(); ++i) {
+    for (Eigen::Index row = 0; row < dimension; ++row) offsets(row, i) = draws.points.at(row, i) - mean[row];
+  }
+  auto weights = Eigen::VectorXf::Map(draws.weights.data(), offsets.cols());
+  Eigen::MatrixXd covariance =
+      (offsets * weights.cast<double>().asDiagonal()).eval().lazyProduct(offsets.transpose()) / weights.sum();
+  covariance.diagonal().array() += 1e-9;
+  const Eigen::VectorXd tilt = covariance.llt().solve(Eigen::VectorXd::Map(wanted.data(), dimension) -
+                                                      Eigen::VectorXd::Map(mean.data(), dimension));
+  weights.array() *= (1 + (offsets.transpose() * tilt).array()).max(0.1).cast<float>();
+  weights /= static_cast<float>(weights.cast<double>().sum());
+}
+
+Cloud to_cloud(const Layout& model, const WeightedDraws& draws, std::size_t size) {
+  WeightedDraws kept = thin(draws, size, 0.5);
+  // The lanes that fill the last block must not set the scale of a sum of exponentials.
+  for (std::size_t i = 0; i < kept.weights.size(); ++i) {
+    if (kept.weights[i] == 0) kept.points.copy_draw(i, kept.points, 0);
+  }
+  restore_mean(kept, mean_point(draws));
+  return {to_parameters(model, kept.points), std::move(kept.weights)};
+}
+
+/// The log of the weighted mean of exp(after - before), and its variance.
+std::array<double, 2> log_mean_ratio(std::span<const float> weights, std::span<const double> before,
+                                     std::vector<double> after) {
+  std::ranges::transform(after, before, after.begin(), std::minus{});
+  const double top = std::ranges::max(after);
+  double sum = 0;
+  for (std::size_t i = 0; i < after.size(); ++i) sum += after[i] = weights[i] * std::exp(after[i] - top);
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  double variance = 0;
+  for (std::size_t i = 0; i < after.size(); ++i) variance += std::pow(after[i] / sum - weights[i] / total, 2);
+  return {top + std::log(sum / total), variance};
+}
+
+}  // namespace
+
+std::vector<double> mean_point(const WeightedDraws& draws) {
+  const double total = std::accumulate(draws.weights.begin(), draws.weights.end(), 0.0);
+  std::vector<double> mean(draws.points.rows(), 0);
+  for (std::size_t block = 0; block < draws.points.blocks(); ++block) {
+    for (std::size_t row = 0; row < mean.size(); ++row) {
+      const Lanes& values = draws.points.block(block)[row];
+      mean[row] += std::transform_reduce(values.begin(), values.end(), &draws.weights[block * kLanes], 0.0F) / total;
+    }
+  }
+  return mean;
+}
+
+SampledPosterior::SampledPosterior(const Model& of, std::span<const Period> given, const Options& options, Size size,
+                                   Team& workers)
+    : model(of), periods(given), team(workers), options_(options) {
+  Sample sample;
+  marginals = solve(model, periods, options, team, &sample);
+  // With the mean restored, the error of thinning lies in the squares and products of the coordinates.
+  const auto dimension = static_cast<double>(model.dimension());
+  const double at_rough_tol =
+      size == Size::few ? std::clamp(7 * dimension * dimension, kFewDraws, kManyDraws) : kManyDraws;
+  const double count = std::clamp(at_rough_tol * std::pow(kRoughTol / options.tol, 2), at_rough_tol, kMostDraws);
+  for (const int y : {0, 1}) clouds[y] = to_cloud(model.layout(), sample[y], static_cast<std::size_t>(count));
+}
+
+std::vector<double> SampledPosterior::log_likelihoods(std::span<const Period> part, int outcome) const {
+  const Draws& theta = clouds[outcome].theta;
+  const std::vector<FastPeriod> fast = narrow(part);
+  std::vector<double> values(theta.size());
+  team.split(theta.blocks(), block_nanoseconds(part.size()), [&](std::size_t begin, std::size_t end) {
+    for (std::size_t block = begin; block < end; ++block) {
+      kernels().log_likelihood(model.layout(), theta.block(block), fast, outcome, &values[block * kLanes]);
+    }
+  });
+  return values;
+}
+
+Shift SampledPosterior::shift_to(std::span<const Period> other) {
+  // What the two share at either end cancels.
+  std::span<const Period> removed = periods;
+  std::span<const Period> added = other;
+  const auto same = [](const Period& a, const Period& b) { return to_fields(a) == to_fields(b); };
+  while (!removed.empty() && !added.empty() && same(removed.front(), added.front())) {
+    removed = removed.subspan(1);
+    added = added.subspan(1);
+  }
+  while (!removed.empty() && !added.empty() && same(removed.back(), added.back())) {
+    removed = removed.first(removed.size() - 1);
+    added = added.first(added.size() - 1);
+  }
+  if (removed.empty() && added.empty()) return {};
+
+  if (!other.empty()) {
+    const auto reweigh = [&](int y) {
+      if (removed.size() < periods.size()) {
+        return log_mean_ratio(clouds[y].weights, log_likelihoods(removed, y), log_likelihoods(added, y));
+      }
+      if (whole_[y].empty()) whole_[y] = log_likelihoods(periods, y);
+      return log_mean_ratio(clouds[y].weights, whole_[y], log_likelihoods(added, y));
+    };
+    const auto [yes, yes_variance] = reweigh(1);
+    const auto [no, no_variance] = reweigh(0);
+    const double se = std::sqrt(yes_variance + no_variance);
+    const double two_runs = std::numbers::sqrt2 * std::max(marginals.log_bf_se, options_.tol);
+    if (se <= std::min(two_runs, kLargestReweightingError)) return {yes - no, se, 0};
+  }
+  const Marginals second = solve(model, other, options_, team);
+  return {second.log_m[1] - second.log_m[0] - (marginals.log_m[1] - marginals.log_m[0]),
+          std::hypot(marginals.log_bf_se, second.log_bf_se), second.status};
+}
+
+void for_each_market(const Model& model, std::span<const History> histories, const Options& options,
+                     const Execution& execution, const std::function<void(Team&, std::size_t, const Prepared&)>& body) {
+  validate(options);
+  if (!options.skip_invalid) validate(histories);
+  Team team(execution);
+  team.for_each(histories.size(), 4 * market_nanoseconds(histories), [&](std::size_t market) {
+    if (options.skip_invalid && !find_fault(histories[market]).empty()) return;
+    body(team, market, prepare(model.spec().preparation, histories[market]));
+  });
+}
+
+}  // namespace pmbip::detail
