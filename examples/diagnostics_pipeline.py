@@ -19,6 +19,4 @@ print(f"Held-out log loss: {losses.mean():.3f}\n")
 table = pipeline.fit(X, y)[:-1].transform(X)
 table["probability"] = pipeline[-1].predict_proba(table)[:, 1]
 print("The forecasts that hang most on one move:")
-print(
-    table.nlargest(5, "largest_influence")[["probability", "largest_influence", "noise_sensitivity", "plausible_gap"]]
-)
+print(table.nlargest(5, "largest_influence")[["probability", "largest_influence", "noise_sensitivity", "kl_gap"]])

@@ -149,7 +149,9 @@ def normalize_exclusive(probabilities: ArrayLike, events: ArrayLike, /) -> _Floa
 _Gaps: TypeAlias = tuple[NDArray[Any], _Floats, _Floats]
 
 class GapOptions:
-    def __init__(self, n_starts: int, n_simulations: int, target_error: float, max_periods: int, /) -> None: ...
+    def __init__(
+        self, n_starts: int, n_simulations: int, target_error: float, max_periods: int, whole_support: bool, /
+    ) -> None: ...
 
 class StabilityOptions:
     def __init__(
@@ -160,6 +162,7 @@ class StabilityOptions:
         radius: float | None,
         move_weight: float,
         volume_weight: float,
+        with_bound: bool,
         /,
     ) -> None: ...
 

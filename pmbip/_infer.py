@@ -1,6 +1,5 @@
 """The posterior on each market's outcome, equations (5) to (7)."""
 
-from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from . import _core
+from ._arguments import count, number
 from ._histories import Histories, OnError, OutcomePrior, Packed, pack
 from ._model import LatentTypeModel, resolve_model
 from ._run import RandomState, running, to_seed
@@ -30,12 +30,23 @@ def make_options(
     on_error: OnError = "raise",
 ) -> _core.Options:
     """The core's options, checked."""
-    for name, count in (("n_particles", n_particles), ("max_draws", max_draws)):
-        if not isinstance(count, Integral) or not 0 < count < 2**63:
-            raise ValueError(f"{name} must be a positive integer, not {count!r}")
-    if not isinstance(tol, Real):
-        raise ValueError(f"tol must be a positive number, not {tol!r}")
-    return _core.Options(str(method), tol, max_draws, n_particles, to_seed(random_state), on_error == "status")
+    return _core.Options(
+        str(method),
+        number("tol", tol),
+        count("max_draws", max_draws),
+        count("n_particles", n_particles),
+        to_seed(random_state),
+        on_error == "status",
+    )
+
+
+def status_column(codes: NDArray[Any], packed: Packed) -> NDArray[np.object_]:
+    """Each market's doubts in words, or its fault."""
+    distinct, inverse = np.unique(codes, return_inverse=True)
+    status = np.array([_core.describe_status(code) for code in distinct], dtype=object)[inverse]
+    for position, fault in packed.faults.items():
+        status[position] = f"invalid: {fault}"
+    return status
 
 
 def evidence_table(records: NDArray[Any], packed: Packed, method: Method = "auto") -> pd.DataFrame:
@@ -43,11 +54,7 @@ def evidence_table(records: NDArray[Any], packed: Packed, method: Method = "auto
     columns = {name: records[name] for name in _COLUMNS}
     if method == "vi":
         columns["elbo_difference"] = records["elbo1"] - records["elbo0"]
-    codes, inverse = np.unique(records["status"], return_inverse=True)
-    status = np.array([_core.describe_status(code) for code in codes], dtype=object)[inverse]
-    for position, fault in packed.faults.items():
-        status[position] = f"invalid: {fault}"
-    columns.update(n_periods=records["n_periods"].astype(np.int64), status=status)
+    columns.update(n_periods=records["n_periods"].astype(np.int64), status=status_column(records["status"], packed))
     return pd.DataFrame(columns, index=packed.index)
 
 

@@ -23,11 +23,11 @@ py::tuple to_arrays(std::span<const Gap> gaps) {
 }
 
 void register_identifiability(py::module_& module) {
-  PYBIND11_NUMPY_DTYPE(Separation, gap, plausible_gap, kl_at_truth, mechanism, two_sided, informativeness, clean_share,
-                       theorem_holds, least_informed_share, least_drift_difference, least_scale, largest_scale, radius,
-                       ratio_bound, printed_error_level, printed_tail_bound, printed_expected_error, error_rate,
-                       error_rate_se, expected_error, periods_needed);
-  py::class_<GapOptions>(module, "GapOptions").def(py::init<std::size_t, std::size_t, double, std::size_t>());
+  PYBIND11_NUMPY_DTYPE(Separation, gap, kl_at_truth, mechanism, two_sided, informativeness, clean_share, theorem_holds,
+                       least_informed_share, least_drift_difference, least_scale, largest_scale, radius, ratio_bound,
+                       printed_error_level, printed_tail_bound, printed_expected_error, error_rate, error_rate_se,
+                       expected_error, periods_needed);
+  py::class_<GapOptions>(module, "GapOptions").def(py::init<std::size_t, std::size_t, double, std::size_t, bool>());
 
   module.def("kl_gap", [](const Model& model, const Array<double>& volume, const Array<double>& theta, int outcome,
                           const GapOptions& gap_options, const Options& options, const Run& run) {
@@ -63,7 +63,7 @@ void register_stability(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Stability, move_sensitivity, noise_sensitivity, volume_sensitivity, largest_influence, constants,
                        perturbed);
   py::class_<StabilityOptions>(module, "StabilityOptions")
-      .def(py::init<double, double, std::size_t, std::optional<double>, double, double>());
+      .def(py::init<double, double, std::size_t, std::optional<double>, double, double, bool>());
 
   module.def("lipschitz_constants", [](const Model& model, double radius, double largest_volume) {
     return to_array(std::vector{lipschitz_constants(model, radius, largest_volume)});

@@ -1,7 +1,6 @@
 """What the three analyzers share: scikit-learn's conventions, and the model or estimator behind them."""
 
 from abc import ABC, abstractmethod
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -22,32 +21,11 @@ from .._source import resolve_source
 ROUGH_TOL = 0.1
 
 
-def count(name: str, value: Any) -> int:
-    """An argument that the core takes as a count, and checks further."""
-    if not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
-        raise ValueError(f"{name} must be an integer of at least 0, not {value!r}")
-    return int(value)
-
-
-def number(name: str, value: Any) -> float:
-    """An argument that the core takes as a number, and checks further."""
-    if not isinstance(value, Real):
-        raise ValueError(f"{name} must be a number, not {value!r}")
-    return float(value)
-
-
 def to_design(volume: ArrayLike) -> NDArray[np.float64]:
     values = np.asarray(volume, float)
     if values.ndim != 1:
         raise ValueError(f"a design is one volume for each period, but this has shape {values.shape}")
     return values
-
-
-def status_column(codes: NDArray[Any], packed: Packed) -> list[str]:
-    return [
-        f"invalid: {packed.faults[position]}" if position in packed.faults else _core.describe_status(code)
-        for position, code in enumerate(codes.tolist())
-    ]
 
 
 class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -97,7 +75,7 @@ class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         check_is_fitted(self)
         frame = as_frame(X)
         if not self.passthrough:
-            return self.analyze(frame)[self._features()]
+            return self._feature_table(frame)[self._features()]
         if taken := [name for name in self._features() if name in frame]:
             raise ValueError(f"X already has the column {taken[0]!r}; with passthrough=True, each analyzer goes once")
         # set_output names the columns by position, after those of the fit.
@@ -108,7 +86,7 @@ class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
                     f"not {list(frame.columns)}"
                 )
             frame = frame[self.feature_names_in_]
-        table = self.analyze(frame)
+        table = self._feature_table(frame)
         return frame.assign(**{name: table[name].to_numpy() for name in self._features()})
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
@@ -117,6 +95,10 @@ class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if input_features is not None and not np.array_equal(input_features, self.feature_names_in_):
             raise ValueError("input_features is not equal to feature_names_in_")
         return np.asarray([*(self.feature_names_in_ if self.passthrough else ()), *self._features()], dtype=object)
+
+    def _feature_table(self, X: Histories) -> pd.DataFrame:
+        """A table that holds at least the features."""
+        return self.analyze(X)
 
     def _options(self) -> _core.Options:
         return make_options(self.method, self.tol, random_state=self._seed, on_error=self.on_error)

@@ -8,15 +8,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 
 from .. import _core
+from .._arguments import count, number
 from .._arrays import Floats
 from .._histories import Histories, OnError, OutcomePrior, Packed
-from .._infer import Method, make_options
+from .._infer import Method, make_options, status_column
 from .._labels import to_outcomes
 from .._model import LatentTypeModel
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
 from .._theta import Theta
-from ._analyzer import ROUGH_TOL, Analyzer, count, number, status_column, to_design
+from ._analyzer import ROUGH_TOL, Analyzer, to_design
 
 N_STARTS = 32
 TARGET_ERROR = 0.05
@@ -27,12 +28,15 @@ _MECHANISMS = np.array(["none", "confounding", "symmetry", "mimicry"], dtype=obj
 _SIMULATED = ("error_rate", "error_rate_se", "expected_error", "periods_needed")
 
 
-def _gap_options(n_starts: int, n_simulations: int, target_error: float, max_periods: int) -> _core.GapOptions:
+def _gap_options(
+    n_starts: int, n_simulations: int, target_error: float, max_periods: int, whole_support: bool
+) -> _core.GapOptions:
     return _core.GapOptions(
         count("n_starts", n_starts),
         count("n_simulations", n_simulations),
         number("target_error", target_error),
         count("max_periods", max_periods),
+        bool(whole_support),
     )
 
 
@@ -70,6 +74,7 @@ def kl_gap(
     model: ModelSource = None,
     outcome: int = 1,
     *,
+    whole_support: bool = False,
     n_starts: int = N_STARTS,
     n_simulations: int = 0,
     target_error: float = TARGET_ERROR,
@@ -89,7 +94,7 @@ def kl_gap(
         Its prior's support is what is searched. Dynamics are held as in a quiet market at a price of one half.
     outcome : {0, 1}
         The true outcome.
-    n_starts, n_simulations, target_error, max_periods
+    whole_support, n_starts, n_simulations, target_error, max_periods
         As for `KLGapAnalyzer`.
     tol : float
         The standard error of each simulated history's log Bayes factor.
@@ -116,7 +121,7 @@ def kl_gap(
             to_design(volume),
             _one_theta(resolved, theta),
             int(to_outcomes(outcome, 1)[0]),
-            _gap_options(n_starts, n_simulations, target_error, max_periods),
+            _gap_options(n_starts, n_simulations, target_error, max_periods, whole_support),
             make_options(tol=tol, random_state=random_state),
             run,
         )
@@ -152,8 +157,8 @@ class KLGapAnalyzer(Analyzer):
     """Can the outcome be told from the market's periods at all? The projection gap of Definition 4.1.
 
     The features are ``kl_gap`` (for the outcome that the history favours), ``kl_gap_yes``, ``kl_gap_no``,
-    ``plausible_gap``, ``kl_at_truth``, ``clean_share`` and ``informativeness``; with simulations also ``error_rate``
-    and ``expected_error``.
+    ``kl_at_truth``, ``clean_share`` and ``informativeness``; with simulations also ``error_rate`` and
+    ``expected_error``.
 
     Parameters
     ----------
@@ -161,6 +166,9 @@ class KLGapAnalyzer(Analyzer):
         ``LatentTypeModel.market()`` by default.
     theta : mapping, optional
         The true parameters. By default, the centre of each market's posterior under each outcome.
+    whole_support : bool
+        Search the far tails of normal priors and learnt populations too, which are otherwise cut to their central
+        99.9%. As a rule those tails hold an exact imitation of the truth, and the gap is then 0.
     n_starts : int
         Of the global search.
     n_simulations : int
@@ -189,6 +197,7 @@ class KLGapAnalyzer(Analyzer):
         model: LatentTypeModel | None = None,
         *,
         theta: Theta | None = None,
+        whole_support: bool = False,
         n_starts: int = N_STARTS,
         n_simulations: int = 0,
         target_error: float = TARGET_ERROR,
@@ -204,6 +213,7 @@ class KLGapAnalyzer(Analyzer):
     ) -> None:
         self.model = model
         self.theta = theta
+        self.whole_support = whole_support
         self.n_starts = n_starts
         self.n_simulations = n_simulations
         self.target_error = target_error
@@ -257,10 +267,12 @@ class KLGapAnalyzer(Analyzer):
     def _solve(self, packed: Packed, simulate: bool = True) -> tuple[NDArray[Any], NDArray[np.int32], "_core._Gaps"]:
         theta = np.empty(0) if self.theta is None else _one_theta(self.model_, self.theta)
         n_simulations = self.n_simulations if simulate else 0
-        gap_options = _gap_options(self.n_starts, n_simulations, self.target_error, self.max_periods)
+        gap_options = _gap_options(
+            self.n_starts, n_simulations, self.target_error, self.max_periods, self.whole_support
+        )
         with running(self.n_jobs) as run:
             return _core.identifiability(self.model_._core, packed.core, theta, gap_options, self._options(), run)
 
     def _features(self) -> list[str]:
-        names = ["kl_gap", "kl_gap_yes", "kl_gap_no", "plausible_gap", "kl_at_truth", "clean_share", "informativeness"]
+        names = ["kl_gap", "kl_gap_yes", "kl_gap_no", "kl_at_truth", "clean_share", "informativeness"]
         return names + (["error_rate", "expected_error"] if self.n_simulations else [])

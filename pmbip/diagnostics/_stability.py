@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 
 from .. import _core
+from .._arguments import count, number
 from .._bars import bar_table
 from .._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from .._infer import Method
+from .._infer import Method, status_column
 from .._model import LatentTypeModel
 from .._run import RandomState, running
 from .._source import ModelSource, resolve_source
-from ._analyzer import ROUGH_TOL, Analyzer, count, number, status_column
+from ._analyzer import ROUGH_TOL, Analyzer
 from ._windows import bar_windows
 
 _LOCAL = ("move_sensitivity", "noise_sensitivity", "volume_sensitivity", "largest_influence")
@@ -125,19 +126,7 @@ class StabilityAnalyzer(Analyzer):
             The features; the perturbations' ``observed_change`` in log BF and ``posterior_change``, both in size;
             their ``distance`` (14), ``bound`` (17) and ``posterior_bound`` (18), as in `compare`; and ``status``.
         """
-        packed = self._pack(X)
-        with running(self.n_jobs) as run:
-            records = _core.stability(self.model_._core, packed.core, self._stability_options(), self._options(), run)
-        perturbed = records["perturbed"]
-        columns = {
-            **{name: records[name] for name in _LOCAL},
-            "observed_change": perturbed["change"],
-            "observed_change_se": perturbed["change_se"],
-            **{name: perturbed[name] for name in ("posterior_change", *_BOUNDS)},
-            **{name: records["constants"][name] for name in _CONSTANTS},
-            "status": status_column(perturbed["status"], packed),
-        }
-        return pd.DataFrame(columns, index=packed.index)
+        return self._table(X, self._stability_options())
 
     def sensitivity(self, X: Histories) -> pd.DataFrame:
         """The hold that each period has on log BF.
@@ -146,7 +135,7 @@ class StabilityAnalyzer(Analyzer):
         -------
         DataFrame indexed by market and the ``bar`` at which the period ends
             ``time`` if X has it; the ``move`` and ``volume``; the derivatives of log BF ``by_move`` and ``by_volume``,
-            through later periods' covariates too; and ``influence``: log BF, less log BF without this period.
+            through later periods' covariates too; and ``influence``: what log BF loses if it is left out.
         """
         frame = as_frame(X)
         packed = self._pack(frame)
@@ -180,7 +169,9 @@ class StabilityAnalyzer(Analyzer):
         return _comparison_table(records, replace(packed, faults=second.faults | packed.faults), _BOUNDS)
 
     def leave_out(self, X: Histories, start: ArrayLike | Any, stop: ArrayLike | Any) -> pd.DataFrame:
-        """The posterior without the moves that end in a window. The other periods keep their covariates.
+        """The posterior without the moves that end in a window.
+
+        The period after the window bounces from the move before it. All other covariates are kept.
 
         Parameters
         ----------
@@ -201,7 +192,25 @@ class StabilityAnalyzer(Analyzer):
             records = _core.leave_out(self.model_._core, packed.core, windows, self._options(), run)
         return _comparison_table(records, packed, ())
 
-    def _stability_options(self) -> _core.StabilityOptions:
+    def _feature_table(self, X: Histories) -> pd.DataFrame:
+        return self._table(X, self._stability_options(with_bound=False))
+
+    def _table(self, X: Histories, stability_options: _core.StabilityOptions) -> pd.DataFrame:
+        packed = self._pack(X)
+        with running(self.n_jobs) as run:
+            records = _core.stability(self.model_._core, packed.core, stability_options, self._options(), run)
+        perturbed = records["perturbed"]
+        columns = {
+            **{name: records[name] for name in _LOCAL},
+            "observed_change": perturbed["change"],
+            "observed_change_se": perturbed["change_se"],
+            **{name: perturbed[name] for name in ("posterior_change", *_BOUNDS)},
+            **{name: records["constants"][name] for name in _CONSTANTS},
+            "status": status_column(perturbed["status"], packed),
+        }
+        return pd.DataFrame(columns, index=packed.index)
+
+    def _stability_options(self, with_bound: bool = True) -> _core.StabilityOptions:
         return _core.StabilityOptions(
             number("noise", self.noise),
             number("volume_noise", self.volume_noise),
@@ -209,6 +218,7 @@ class StabilityAnalyzer(Analyzer):
             None if self.radius is None else number("radius", self.radius),
             number("move_weight", self.move_weight),
             number("volume_weight", self.volume_weight),
+            with_bound,
         )
 
     def _features(self) -> list[str]:

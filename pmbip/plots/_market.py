@@ -13,11 +13,12 @@ from .._periods import posterior_path, type_probabilities
 from .._run import RandomState
 from .._source import ModelSource
 from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, name_of, type_colour
+from ._pooling import largest_moves
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: More moves than this are averaged in runs, as their stripes would be thinner than a pixel.
+#: More moves than this would have stripes thinner than a pixel, so each run of them shows its largest.
 _MOST_STRIPES = 250
 
 
@@ -96,7 +97,8 @@ class MarketDisplay:
         bottom.set(ylabel="Type of move", ylim=(0, 1))
         if len(self.types):
             runs = np.arange(len(self.types)) * _MOST_STRIPES // max(len(self.types), _MOST_STRIPES)
-            shares, bars = self.types.groupby(runs).mean(), self.types.index.to_series().groupby(runs)
+            shares = self.types.iloc[largest_moves(runs, self.types.index.to_numpy(), path["price"].to_numpy())]
+            bars = self.types.index.to_series().groupby(runs)
             # Each stripe is centred on its bars, as their volumes are.
             halves = np.diff(x) / 2
             borders = np.append(x[:-1] + halves, x[-1] + halves[-1])

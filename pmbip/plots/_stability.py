@@ -8,12 +8,15 @@ import pandas as pd
 
 from .._bars import by_bar, one_market
 from .._histories import Histories
+from .._source import ModelSource, resolve_source
+from ..diagnostics import StabilityAnalyzer
 from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, name_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..diagnostics import StabilityAnalyzer
+#: Each panel spans at least this much log BF either way, so that what is negligible looks so.
+_LEAST_REACH = 0.01
 
 
 class StabilityDisplay:
@@ -38,16 +41,16 @@ class StabilityDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: "StabilityAnalyzer",
+        estimator: StabilityAnalyzer | ModelSource,
         X: Histories,
         market: Hashable = None,
         *,
         ax: "Sequence[Axes] | None" = None,
     ) -> Self:
-        """Compute with a fitted `StabilityAnalyzer`, and draw. ``market`` may be left out if there is one."""
-        if not hasattr(estimator, "sensitivity"):
-            raise TypeError(f"estimator must be a fitted StabilityAnalyzer, not {estimator!r}")
+        """Compute and draw. The arguments are those of `MarketDisplay`'s, and a fitted `StabilityAnalyzer` does too."""
         row = one_market(X, market)
+        if not hasattr(estimator, "sensitivity"):
+            estimator = StabilityAnalyzer(resolve_source(estimator).model).fit(row)
         return cls(sensitivity=by_bar(estimator.sensitivity(row)), name=name_of(row)).plot(ax)
 
     def plot(self, ax: "Sequence[Axes] | None" = None) -> Self:
@@ -71,4 +74,6 @@ class StabilityDisplay:
         for panel, label in zip(self.axes_, labels, strict=True):
             panel.axhline(0, color="0.7", linewidth=0.8, zorder=0)
             panel.set_ylabel(label)
+            low, high = panel.get_ylim()
+            panel.set_ylim(min(low, -_LEAST_REACH), max(high, _LEAST_REACH))
         return self

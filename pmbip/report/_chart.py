@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import Floats
+from ..plots._pooling import largest_in_each, largest_moves, last_in_each
 
 WIDTH = 800
 #: The heights of the panels.
@@ -44,13 +45,14 @@ def _axis(path: pd.DataFrame) -> tuple[Floats, list[tuple[float, str]], str]:
     return np.asarray((times - times[0]) / span), ticks, str(times.tz or "")
 
 
-def _steps(x: Floats, columns: NDArray[np.int64], values: "pd.Series[float]") -> str:
-    """A step line through each column's extremes and last value, so that no spike is lost."""
-    groups = values.groupby(columns)
-    kept = np.unique(np.concatenate([[0], groups.idxmin(), groups.idxmax(), groups.tail(1).index]))
-    heights = np.rint(LINES * (1 - values.to_numpy()[kept]))
+def _steps(x: Floats, columns: NDArray[np.int64], values: Floats) -> str:
+    """A step line through each column's extremes and last value."""
+    extremes = [largest_in_each(columns, side * values) for side in (-1, 1)]
+    kept = np.unique(np.concatenate([[0], *extremes, last_in_each(columns)]))
+    places, heights = np.rint(x[kept]).astype(int), np.rint(LINES * (1 - values[kept])).astype(int)
     turns = np.flatnonzero(np.diff(heights)) + 1
-    return f"M0 {heights[0]:.0f}" + "".join(f"H{x[kept[i]]:.0f}V{heights[i]:.0f}" for i in turns) + f"H{WIDTH}"
+    corners = zip(places[turns].tolist(), heights[turns].tolist(), strict=True)
+    return f"M0 {heights[0]}" + "".join(f"H{place}V{height}" for place, height in corners) + f"H{WIDTH}"
 
 
 def _strokes(x: ArrayLike, start: ArrayLike, length: ArrayLike) -> str:
@@ -63,23 +65,25 @@ def chart(path: pd.DataFrame, types: pd.DataFrame, marked: NDArray[np.int64]) ->
     place, ticks, zone = _axis(path)
     x, columns = WIDTH * place, np.rint(_COLUMNS * place).astype(np.int64)
     pitch = WIDTH / _COLUMNS
-    volume = path["volume"].groupby(columns).sum()
+    price, bars = path["price"].to_numpy(), types.index.to_numpy()
+    volume = np.bincount(columns, path["volume"].to_numpy())
     tallest = volume.max()
-    shares = types.groupby(columns[types.index]).mean()
-    edges = np.rint(TYPES * np.pad(shares.to_numpy().cumsum(axis=1), [(0, 0), (1, 0)]))
+    shown = largest_moves(columns[bars], bars, price)
+    stripes = pitch * columns[bars[shown]]
+    edges = np.rint(TYPES * np.pad(types.to_numpy()[shown].cumsum(axis=1), [(0, 0), (1, 0)]))
     lines = [name for name in ("posterior", "probability", "price") if name in path]
     return {
         "width": WIDTH,
         "heights": (LINES, VOLUME, TYPES),
         "ticks": [(round(WIDTH * at), label) for at, label in ticks],
         "zone": zone,
-        "lines": {name: _steps(x, columns, path[name]) for name in lines},
-        "marks": [(round(x[bar]), round(LINES * (1 - path["price"][bar]))) for bar in marked],
+        "lines": {name: _steps(x, columns, path[name].to_numpy()) for name in lines},
+        "marks": [(round(x[bar]), round(LINES * (1 - price[bar]))) for bar in marked],
         # As wide as the closest two columns allow.
-        "stroke": min(pitch * np.diff(volume.index).min(initial=_COLUMNS), 12),
-        "volume": _strokes(pitch * volume.index, VOLUME, -np.ceil(VOLUME * volume / tallest)) if tallest else "",
+        "stroke": min(pitch * np.diff(np.unique(columns)).min(initial=_COLUMNS), 12),
+        "volume": _strokes(pitch * np.arange(len(volume)), VOLUME, -np.ceil(VOLUME * volume / tallest))
+        if tallest
+        else "",
         "tallest": tallest,
-        "types": [
-            _strokes(pitch * shares.index, edges[:, k], edges[:, k + 1] - edges[:, k]) for k in range(types.shape[1])
-        ],
+        "types": [_strokes(stripes, edges[:, k], edges[:, k + 1] - edges[:, k]) for k in range(types.shape[1])],
     }

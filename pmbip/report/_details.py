@@ -1,6 +1,7 @@
 """The section on each notable market."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -31,38 +32,46 @@ def describe_markets(
     names = [trader.name for trader in source.model.types]
 
     sections = []
-    findings: Iterable[tuple[Any, Any, Any]] = zip(
-        summary.itertuples(), gaps.itertuples(), analyzer.analyze(X).itertuples(), strict=True
-    )
-    for row, (market, gap, steadiness) in enumerate(findings):
-        path, types, moves = (by_bar(table[table.index.get_level_values(0) == row]) for table in tables)
-        types = types.iloc[:, -len(names) :]
-        path["volume"] = bar_volumes(X.iloc[[row]], len(path))
-        effect = pd.Series(expit(market.log_odds) - expit(market.log_odds - moves["influence"]), moves.index)
-        bars = moves["influence"].abs().nlargest(_MOVES).index.to_numpy()
-        sections.append(
-            {
-                "market": market,
-                "types": names,
-                "chart": chart(path, types, bars),
-                "moves": _moves(path, types, effect, bars),
-                "identifiability": _words.identifiability(gap, len(moves)),
-                "stability": _words.stability(steadiness, analyzer.noise, np.abs(effect.to_numpy()).max(initial=0)),
-            }
-        )
+    each = zip(summary.itertuples(), gaps.itertuples(), *(_by_market(table, len(X)) for table in tables), strict=True)
+    for row, (market, gap, path, types, moves) in enumerate(each):
+        path = path.assign(volume=bar_volumes(X.iloc[[row]], len(path)))
+        sections.append(_section(market, gap, path, types.iloc[:, -len(names) :], moves))
     return sections
 
 
-def _moves(path: pd.DataFrame, types: pd.DataFrame, effect: "pd.Series[float]", bars: Any) -> list[dict[str, Any]]:
-    return [
-        {
-            "when": when,
-            "before": path["price"][bar - 1],
-            "after": path["price"][bar],
-            "volume": path["volume"][bar],
-            "type": types.loc[bar].idxmax(),
-            "certainty": types.loc[bar].max(),
-            "effect": effect[bar],
-        }
-        for bar, when in zip(bars, bar_labels(path, bars), strict=True)
-    ]
+def _by_market(table: pd.DataFrame, markets: int) -> Iterator[pd.DataFrame]:
+    """Each market's rows, indexed by bar. The table is indexed by the market's position and the bar."""
+    ends = np.searchsorted(table.index.get_level_values(0), np.arange(markets + 1))
+    table = by_bar(table)
+    return (table.iloc[start:stop] for start, stop in pairwise(ends))
+
+
+def _section(market: Any, gap: Any, path: pd.DataFrame, types: pd.DataFrame, moves: pd.DataFrame) -> dict[str, Any]:
+    """`types` and `moves` have a row for each period."""
+    influence = moves["influence"].to_numpy()
+    effect = expit(market.log_odds) - expit(market.log_odds - influence)
+    leading = np.argsort(-np.abs(influence), kind="stable")[:_MOVES]
+    bars = moves.index.to_numpy()[leading]
+    price, volume, shares = path["price"].to_numpy(), path["volume"].to_numpy(), types.to_numpy()
+    # A higher price lengthens the move to it, and shortens the next.
+    spread = _words.PRICE_NOISE * np.linalg.norm(np.diff(moves["by_move"].to_numpy(), append=0))
+    noise_effect = (expit(market.log_odds + spread) - expit(market.log_odds - spread)) / 2
+    return {
+        "market": market,
+        "types": list(types.columns),
+        "chart": chart(path, types, bars),
+        "moves": [
+            {
+                "when": when,
+                "before": price[bar - 1],
+                "after": price[bar],
+                "volume": volume[bar],
+                "type": types.columns[shares[period].argmax()],
+                "certainty": shares[period].max(),
+                "effect": effect[period],
+            }
+            for period, bar, when in zip(leading, bars, bar_labels(path, bars), strict=True)
+        ],
+        "identifiability": _words.identifiability(gap, len(moves)),
+        "stability": _words.stability(np.abs(effect).max(initial=0), noise_effect),
+    }

@@ -4,13 +4,14 @@ import base64
 import hashlib
 import os
 from collections.abc import Hashable, Iterable
+from functools import cache
 from importlib.resources import files
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from .._atomic import atomic_write
@@ -41,8 +42,18 @@ def _chosen(summary: pd.DataFrame, details: int | Iterable[Hashable]) -> list[in
     return _chosen(summary[summary["id"].isin(wanted)], len(wanted))
 
 
-def _source(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+@cache
+def _template() -> Template:
+    html, style, script = (
+        files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+    )
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(percent=_words.percent, points=_words.points, amount=_words.amount)
+    # The page may run this script and no other, and may load nothing.
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return environment.from_string(
+        html, {"style": Markup(style), "script": Markup(script), "script_hash": Markup(script_hash)}
+    )
 
 
 def render_report(
@@ -72,10 +83,7 @@ def render_report(
     sections = describe_markets(frame, summary.loc[rows], model, source, settings)
     summary["has_section"] = summary.index.isin(rows)
 
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(percent=_words.percent, points=_words.points, amount=_words.amount)
-    script = _source("page.js")
-    page = environment.from_string(_source("page.html")).render(
+    page = _template().render(
         title=title,
         model=_words.model_name(source),
         estimate="Posterior" if source.forecaster is None else "Forecast",
@@ -84,10 +92,6 @@ def render_report(
         markets=summary.sort_values("notability", ascending=False, kind="stable").replace(np.nan, None).itertuples(),
         n_markets=len(summary),
         sections=sections,
-        style=Markup(_source("page.css")),
-        script=Markup(script),
-        # The page may run this script and no other, and may load nothing.
-        script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
     )
     return page + "\n"
 

@@ -9,6 +9,8 @@ from .._source import Source
 
 #: Two ticks of a one-cent grid. Less than that cannot be told from the spread.
 LEAST_DIFFERENCE = 0.02
+#: In log-odds: half of such a tick, at a price of one half.
+PRICE_NOISE = 0.02
 
 _DOUBTS = {
     "no_volume": "It rests on prices alone.",
@@ -68,32 +70,30 @@ def verdict(market: Any) -> tuple[str, str]:
 
 def identifiability(found: Any, periods: int) -> tuple[str, str]:
     """A rating and its reason, from a row of `KLGapAnalyzer.analyze`."""
-    if found.plausible_gap == 0:
+    if found.kl_gap == 0:
         return "None", _MECHANISMS[found.mechanism]
-    nats = found.plausible_gap * periods
+    nats = found.kl_gap * periods
     rating = "Weak" if nats < 1 else "Moderate" if nats < 3 else "Strong"  # Odds of about 3 and of 20 to 1.
     text = (
         f"If {'YES' if found.outcome == 1 else 'NO'} is true, the other outcome's best imitation falls short by "
-        f"{found.plausible_gap:.2g} nats a move: {nats:.2g} over this history."
+        f"{found.kl_gap:.2g} nats a move: {nats:.2g} over this history."
     )
-    if found.kl_gap < found.plausible_gap / 2:
-        text += f" Parameters far out in the prior's tails would {'narrow' if found.kl_gap else 'close'} that gap."
     if not pd.isna(found.theorem_holds):
         text += f" {found.clean_share:.0%} of the moves came at volumes where no type can push against the outcome."
     return rating, text
 
 
-def stability(found: Any, noise: float, largest_effect: float) -> tuple[str, str]:
-    """A rating and its reason, from a row of `StabilityAnalyzer.analyze`."""
+def stability(largest_effect: float, noise_effect: float) -> tuple[str, str]:
+    """A rating and its reason, from the shifts in the posterior that one move and noise on the prices make."""
     rating = (
         "Sensitive to single moves"
         if largest_effect >= 0.1
         else "Sensitive to noise"
-        if found.posterior_change >= 0.05
+        if noise_effect >= 0.05
         else "Steady"
     )
     return rating, (
-        f"Leaving out one move shifts the posterior by at most {points(largest_effect)} points. Noise of {noise} in "
-        f"log-odds on every move ({points(noise / 4)} points of price at most) shifts it by "
-        f"{points(found.posterior_change)} points on average."
+        f"Leaving out one move shifts the posterior by at most {points(largest_effect)} points. Random errors of "
+        f"{points(PRICE_NOISE / 4)} points in the prices (less toward 0 and 100%) shift it by about "
+        f"{points(noise_effect)} points."
     )

@@ -185,6 +185,17 @@ def test_leave_out_by_bars_and_by_times():
     assert analyzer.leave_out(X, 0, 99).changed_posterior[0] == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize("moves", [[0.1, -0.2, 0.9, 0.1, -0.1], [0.1, 2.5, -2.5, 0.2, 0.1], [0.2, 0.1, 4.5, -0.1, 0.1]])
+def test_a_move_is_left_out_with_its_bounce(moves):
+    """At a tilt of 1, log BF is the sum of the moves, but for the share of the last that may yet bounce back."""
+    X = history(moves, np.ones(5))
+    analyzer = StabilityAnalyzer(LatentTypeModel.market(b1=1, b2=1, b3=1)).fit(X)
+    changes = [analyzer.leave_out(X, bar, bar + 1).change[0] for bar in range(1, 6)]
+    np.testing.assert_allclose(analyzer.sensitivity(X).influence, np.negative(changes), atol=1e-4)
+    np.testing.assert_allclose(changes[:-1], np.negative(moves[:-1]), atol=1e-4)
+    assert analyzer.leave_out(X, 2, 4).change[0] == pytest.approx(-sum(moves[1:3]), abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("start", "stop", "message"),
     [(3, 1, "cannot start"), (-1, 2, "at least 0"), (0.5, 2, "bar number"), ("2024-01-01", 2, "lacks the times")],

@@ -24,13 +24,15 @@ struct GapOptions {
   std::size_t n_simulations = 0;    ///< Histories behind each error rate; 0 leaves the rates out.
   double target_error = 0.05;       ///< The error rate that `periods_needed` reaches.
   std::size_t max_periods = 10000;  ///< Where the search for it ends.
+  /// Normal priors and populations are cut to their central 99.9% unless this is set. Their far tails as a rule hold
+  /// an exact imitation of the truth, which closes the gap but has no weight in a history of any real length.
+  bool whole_support = false;
 };
 
 /// What is known of one true pair (outcome, theta). Divergences are in nats a period.
 struct Separation {
-  double gap = 0;            ///< Definition 4.1: the least divergence found over the prior's support.
-  double plausible_gap = 0;  ///< The same with normal priors and populations cut to their central 99.9%.
-  double kl_at_truth = 0;    ///< With the outcome flipped and the parameters kept.
+  double gap = 0;          ///< Definition 4.1: the least divergence found over the prior's support.
+  double kl_at_truth = 0;  ///< With the outcome flipped and the parameters kept.
   Mechanism mechanism = Mechanism::none;
   double two_sided = kNotApplicable;  ///< Definition 4.2: 1 or 0 where that can be proved.
   double informativeness = 0;         ///< The mean of Definition 4.3 over the periods.

@@ -17,7 +17,7 @@ struct Sensitivity {
   double volume = 0;  ///< As given in the history; 0 if unknown.
   double by_move = 0;
   double by_volume = 0;
-  double influence = 0;  ///< log BF, less log BF with this period left out.
+  double influence = 0;  ///< log BF, less log BF with this period left out as `leave_out` does it.
 };
 
 /// The periods of each market; none for one that is skipped as invalid.
@@ -59,6 +59,8 @@ struct StabilityOptions {
   std::optional<double> radius{};  ///< By default the largest move of the histories compared.
   double move_weight = 1;          ///< lambda_x of (14).
   double volume_weight = 1;        ///< lambda_v.
+  bool with_bound =
+      true;  ///< (14) and (17) take most of the time on a short history with dynamics. They are NaN without.
 };
 
 struct Stability {
@@ -85,7 +87,8 @@ struct Window {
   std::size_t last = 0;
 };
 
-/// Each market with its window left out of the likelihood. The other periods keep their covariates.
+/// Each market with its window left out of the likelihood. The period after it bounces from the move before it, so
+/// that no part of its moves remains. All other covariates are kept.
 std::vector<Comparison> leave_out(const Model& model, std::span<const History> histories,
                                   std::span<const Window> windows, const Options& options = {},
                                   const Execution& execution = {});

@@ -117,7 +117,7 @@ Lipschitz StabilityBound::constants(std::optional<double> radius) const {
 
 void StabilityBound::apply(const Lipschitz& constants, const StabilityOptions& options, Comparison& comparison) const {
   comparison.distance = comparison.bound = comparison.threshold_term = comparison.covariate_term = NAN;
-  if (!paired_) return;
+  if (!paired_ || !options.with_bound) return;
   comparison.distance =
       (options.move_weight * apart_[kMoveField] + options.volume_weight * apart_[kVolumeField]) / others_;
   if (cell_.ranges[kMoveField].upper > constants.radius) return;

@@ -33,19 +33,13 @@ struct Step {
 // Backward through the periods, carrying the derivative of log BF by the preparer's memory. Each period's own
 // derivatives are central differences, so the preparation's formulas are not repeated here.
 void chain_moves(const Layout& model, const History& history, const Prepared& prepared,
-                 std::span<const Fields<double>> slopes, std::span<Sensitivity> out, Team& team) {
+                 std::span<const Preparer> preparers, std::span<const Fields<double>> slopes,
+                 std::span<Sensitivity> out, Team& team) {
   for (std::size_t t = 0; t < out.size(); ++t) out[t].by_move = slopes[t][kMoveField];
   if (!model.dynamic && !is_carried(model, kStallField)) return;
-  std::vector<Memory> memories;
-  Preparer preparer(model.spec.preparation, history.log_odds_at(0));
-  for (std::size_t bar = 1; memories.size() < out.size(); ++bar) {
-    if (bar == prepared.bar[memories.size()]) memories.push_back(std::bit_cast<Memory>(preparer));
-    preparer.push(history.log_odds_at(bar), history.volume_at(bar));
-  }
-
   Memory::Numbers by_next{};
   for (std::size_t t = out.size(); t-- > 0;) {
-    Memory& memory = memories[t];
+    auto memory = std::bit_cast<Memory>(preparers[t]);
     double move = prepared.periods[t].move;
     const std::optional<double> volume = history.volume_at(prepared.bar[t]);
     const auto derivative = [&](double& input) {

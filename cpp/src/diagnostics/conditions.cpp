@@ -26,9 +26,10 @@ std::vector<double> weakest(const Truth& truth, const Box& support) {
   return theta;
 }
 
-/// Whether no parameters of the support make a type drift against the outcome in this period.
-bool is_unopposed(const Layout& model, std::span<const std::size_t> types, const Box& support, const Period& period) {
-  const Cell cell(support, {&period, 1});
+/// Whether no parameters of the support make a type drift against the outcome in these periods.
+bool is_unopposed(const Layout& model, std::span<const std::size_t> types, const Box& support,
+                  std::span<const Period> periods) {
+  const Cell cell(support, periods);
   return std::ranges::all_of(types, [&](std::size_t k) {
     if (!model.spec.types[k].is_signed && model.types[k].direction > 0) return true;
     return enclose(model, k, cell).drift.lower >= 0 || !can_be_active(model, k, cell);
@@ -51,6 +52,7 @@ void check_conditions(const Truth& truth, std::span<const Period> periods, const
   const std::vector<std::size_t> types = weighted_types(model, support);
   const std::vector<double> weak = weakest(truth, support);
   const bool omega_is_free = support[0].lower < support[0].upper;
+  const bool never_opposed = is_unopposed(model, types, support, periods);
   std::vector<TypeLaw> laws(model.types.size());
   std::vector<bool> can_be_silent(laws.size(), true);
   std::vector<Period> clean;
@@ -72,7 +74,7 @@ void check_conditions(const Truth& truth, std::span<const Period> periods, const
     const auto drifts = [&](std::size_t k) { return laws[k].share > 0 && laws[k].drift != 0; };
     for (const std::size_t k : types) can_be_silent[k] = can_be_silent[k] && !drifts(k);
 
-    if (informed_drift == 0 || !is_unopposed(model, types, support, period)) continue;
+    if (informed_drift == 0 || !(never_opposed || is_unopposed(model, types, support, {&period, 1}))) continue;
     clean.push_back(period);
     least_share = std::min(least_share, informed_share);
     least_difference = std::min(least_difference, 2 * informed_drift / informed_share);

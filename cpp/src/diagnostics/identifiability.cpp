@@ -41,8 +41,7 @@ class GapFinder {
   GapFinder(const Model& model, const GapOptions& gap_options, const Options& options)
       : gap_options_(gap_options),
         options_(options),
-        whole_(support(model)),
-        plausible_(plausible_support(model)),
+        support_(gap_options.whole_support ? support(model) : plausible_support(model)),
         mirror_(Mirror::of(model.layout())) {
     require(gap_options.n_starts >= 1 && gap_options.n_starts <= kMostStarts, "n_starts must lie in [1, ", kMostStarts,
             "], not ", gap_options.n_starts);
@@ -54,47 +53,37 @@ class GapFinder {
             kMaxPeriods, "], not ", gap_options.max_periods);
   }
 
-  /// The closest parameters that were found in the whole support, and in the plausible part.
-  using Hints = std::array<std::vector<double>, 2>;
-
-  /// The searches start from `hints` too, and leave their answers there for the other outcome.
-  Gap operator()(const Truth& truth, std::span<const Period> periods, Hints& hints, bool simulates, Team& team) const {
+  /// `favoured` is null for a first outcome. A second one starts from its answer, and has no simulations.
+  Gap operator()(const Truth& truth, std::span<const Period> periods, const Gap* favoured, Team& team) const {
     const std::vector<double> own(truth.theta.begin(), truth.theta.end());
     if (periods.empty()) return {{.mechanism = Mechanism::confounding, .two_sided = 0}, own, own};
 
-    std::vector<std::vector<double>> rivals{own};
-    const auto search = [&](const Box& box, std::vector<double>& hint) {
-      hint = project(truth, periods, box, gap_options_.n_starts, hint, options_.seed, team);
-      return rivals.emplace_back(hint);
-    };
     const bool mirrored =
-        mirror_ && contains(whole_, (*mirror_)(own)) && mirror_->holds(truth.model.layout(), own, periods);
-    const std::vector<double> closest = mirrored ? (*mirror_)(own) : search(whole_, hints[0]);
-    if (!contains(plausible_, closest)) search(plausible_, hints[1]);
-
-    std::vector<double> values = divergences(truth, periods, rivals, team);
-    const double zero = std::clamp(values[0] / 100, kRounding, kResolution);
-    for (double& value : values) value = value < zero ? 0 : value;
-    if (mirrored) {
-      rivals.insert(rivals.begin() + 1, closest);
-      values.insert(values.begin() + 1, 0);
+        mirror_ && contains(support_, (*mirror_)(own)) && mirror_->holds(truth.model.layout(), own, periods);
+    std::vector<std::vector<double>> rivals{own};
+    if (!mirrored) {
+      const std::span<const double> hint = favoured != nullptr ? favoured->projection : std::span<const double>{};
+      rivals.push_back(project(truth, periods, support_, gap_options_.n_starts, hint, options_.seed, team));
     }
-    Gap gap{{.gap = HUGE_VAL, .plausible_gap = HUGE_VAL, .kl_at_truth = values[0]}, own, {}};
+    std::vector<double> values = divergences(truth, periods, rivals, team);
+    const double zero = std::clamp(values.front() / 100, kRounding, kResolution);
+    for (double& value : values) value = value < zero ? 0 : value;
+
+    Gap gap{{.gap = mirrored ? 0 : values.back(), .kl_at_truth = values.front()},
+            own,
+            mirrored ? (*mirror_)(own) : rivals.back()};
     Separation& separation = gap.separation;
-    for (std::size_t i = 0; i < rivals.size(); ++i) {
-      if (contains(plausible_, rivals[i])) separation.plausible_gap = std::min(separation.plausible_gap, values[i]);
-      if (values[i] < separation.gap && contains(whole_, rivals[i])) {
-        separation.gap = values[i];
-        gap.projection = rivals[i];
-      }
+    if (separation.kl_at_truth <= separation.gap && contains(support_, own)) {
+      separation.gap = separation.kl_at_truth;
+      gap.projection = own;
     }
     if (separation.gap == 0) {
-      separation.mechanism = mirrored && mirror_->preserves(whole_) ? Mechanism::symmetry : Mechanism::mimicry;
+      separation.mechanism = mirrored && mirror_->preserves(support_) ? Mechanism::symmetry : Mechanism::mimicry;
       if (separation.kl_at_truth == 0) separation.mechanism = Mechanism::confounding;
     }
-    check_conditions(truth, periods, whole_, separation, team);
-    bound_error(truth, periods, whole_, separation);
-    if (simulates && gap_options_.n_simulations > 0) {
+    check_conditions(truth, periods, support_, separation, team);
+    bound_error(truth, periods, support_, separation);
+    if (favoured == nullptr && gap_options_.n_simulations > 0) {
       simulate_error(truth, periods, gap_options_, options_, separation, team);
     }
     return gap;
@@ -103,16 +92,13 @@ class GapFinder {
  private:
   const GapOptions& gap_options_;
   const Options& options_;
-  Box whole_;
-  Box plausible_;
+  Box support_;
   std::optional<Mirror> mirror_;
 };
 
 Identifiability skipped(const Model& model) {
   const std::vector<double> unknown(model.layout().rows(), NAN);
-  const Gap gap{{.gap = NAN, .plausible_gap = NAN, .kl_at_truth = NAN, .informativeness = NAN, .clean_share = NAN},
-                unknown,
-                unknown};
+  const Gap gap{{.gap = NAN, .kl_at_truth = NAN, .informativeness = NAN, .clean_share = NAN}, unknown, unknown};
   return {infer(model, History{}, {.skip_invalid = true}), 1, {gap, gap}};
 }
 
@@ -142,8 +128,7 @@ Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const 
             "a period's covariates must be finite, and its volume at least 0");
   }
   Team team(execution);
-  GapFinder::Hints hints;
-  return GapFinder(model, gap_options, options)({model, theta, outcome}, periods, hints, /*simulates=*/true, team);
+  return GapFinder(model, gap_options, options)({model, theta, outcome}, periods, nullptr, team);
 }
 
 std::vector<Identifiability> identifiability(const Model& model, std::span<const History> histories,
@@ -167,13 +152,11 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     Identifiability& result = results[market];
     result.evidence = conclude(histories[market], prepared, marginals);
     const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
-    GapFinder::Hints hints;
-    result.if_true[y] = find({model, truths[y], y}, prepared.periods, hints, /*simulates=*/true, team);
+    result.if_true[y] = find({model, truths[y], y}, prepared.periods, nullptr, team);
     // Without dynamics, f_0(dx) = f_1(-dx) makes the two problems one.
     const bool same = truths[0] == truths[1] && !model.layout().dynamic;
     result.if_true[1 - y] =
-        same ? result.if_true[y]
-             : find({model, truths[1 - y], 1 - y}, prepared.periods, hints, /*simulates=*/false, team);
+        same ? result.if_true[y] : find({model, truths[1 - y], 1 - y}, prepared.periods, &result.if_true[y], team);
   });
   return results;
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "diagnostics/chain_rule.hpp"
+#include "diagnostics/splice.hpp"
 #include "diagnostics/support.hpp"
 
 namespace pmbip::detail {
@@ -74,16 +75,23 @@ class Side {
     }
   }
 
-  /// m_y without period t, over m_y, is the posterior mean of 1 / f_y(t).
-  void add_influences(Sensitivity* out) {
+  /// m_y without period t, over m_y, is the posterior mean of 1 / f_y(t), times what the splice does to f_y(t + 1).
+  /// `next` holds the period after each, as far as there is one, and `joined` the same after the splice.
+  void add_influences(Periods next, Periods joined, Sensitivity* out) {
     std::vector<double> top(periods_.size(), -HUGE_VAL);
     std::vector<double> sum(periods_.size(), 0);
+    std::array<Lanes, kRun> before;
+    std::array<Lanes, kRun> after;
     for (std::size_t block = 0; block < cloud_.theta.blocks(); ++block) {
       kernels().log_densities(model_, cloud_.theta.block(block), periods_, outcome_, values_.data());
+      kernels().log_densities(model_, cloud_.theta.block(block), next, outcome_, before.data());
+      kernels().log_densities(model_, cloud_.theta.block(block), joined, outcome_, after.data());
       for (std::size_t t = 0; t < periods_.size(); ++t) {
-        const double highest = -value(t).minCoeff();
+        Vector log_ratio = -value(t);
+        if (t < next.size()) log_ratio += View(after[t].data()) - View(before[t].data());
+        const double highest = log_ratio.maxCoeff();
         if (highest > top[t]) sum[t] *= std::exp(std::exchange(top[t], highest) - highest);
-        sum[t] += (weights(block) * (-value(t) - static_cast<float>(top[t])).max(-60.0F).exp()).sum();
+        sum[t] += (weights(block) * (log_ratio - static_cast<float>(top[t])).max(-60.0F).exp()).sum();
       }
     }
     for (std::size_t t = 0; t < periods_.size(); ++t) out[t].influence -= sign_ * (top[t] + std::log(sum[t]));
@@ -125,6 +133,7 @@ std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const 
                                        const Prepared& prepared) {
   const Layout& model = posterior.model.layout();
   const std::vector<FastPeriod> periods = narrow(prepared.periods);
+  const std::vector<Preparer> preparers = preparers_before(model.spec.preparation, history, prepared);
   std::vector<Sensitivity> out;
   for (std::size_t t = 0; t < periods.size(); ++t) {
     out.push_back({prepared.bar[t], prepared.periods[t].move, history.volume_at(prepared.bar[t]).value_or(0)});
@@ -134,17 +143,21 @@ std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const 
   posterior.team.split((periods.size() + kRun - 1) / kRun, nanoseconds, [&](std::size_t begin, std::size_t end) {
     for (std::size_t first = begin * kRun; first < end * kRun; first += kRun) {
       const Periods run = Periods(periods).subspan(first, std::min(kRun, periods.size() - first));
+      std::vector<FastPeriod> joined;
+      for (std::size_t t = first; model.dynamic && t < std::min(first + kRun, periods.size() - 1); ++t) {
+        joined.push_back(convert<float>(spliced(prepared.periods, preparers, t, t + 1)));
+      }
       for (const int y : {0, 1}) {
         Side side(model, posterior.clouds[y], run, y);
         for (std::size_t field = 0; field < kFields; ++field) {
           if (field == kStallField ? is_stalling(run) : is_read(model, field)) side.add_slopes(field, &slopes[first]);
         }
         for (const std::size_t row : threshold_rows(model)) side.add_crossings(row, &slopes[first]);
-        side.add_influences(&out[first]);
+        side.add_influences(Periods(periods).subspan(first + 1, joined.size()), joined, &out[first]);
       }
     }
   });
-  chain_moves(model, history, prepared, slopes, out, posterior.team);
+  chain_moves(model, history, prepared, preparers, slopes, out, posterior.team);
   chain_volumes(model, history, prepared, slopes, out);
   return out;
 }

@@ -6,6 +6,7 @@
 
 #include "diagnostics/bounds.hpp"
 #include "diagnostics/sensitivity.hpp"
+#include "diagnostics/splice.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"
 
@@ -69,6 +70,17 @@ std::vector<Period> perturb(const Model& model, const History& history, const Pr
     if (const auto period = preparer.push(history.log_odds_at(bar) + shift, volume)) periods.push_back(*period);
   }
   return periods;
+}
+
+std::vector<Period> without(const Model& model, const History& history, const Prepared& prepared, Window window) {
+  const auto first = std::ranges::lower_bound(prepared.bar, window.first) - prepared.bar.begin();
+  const auto next = std::ranges::lower_bound(prepared.bar, window.last) - prepared.bar.begin();
+  std::vector<Period> rest = prepared.periods;
+  if (model.layout().dynamic && next < std::ssize(rest)) {
+    rest[next] = spliced(rest, preparers_before(model.spec().preparation, history, prepared), first, next);
+  }
+  rest.erase(rest.begin() + first, rest.begin() + next);
+  return rest;
 }
 
 void add_share(Comparison& mean, const Comparison& one, double share) {
@@ -156,11 +168,7 @@ std::vector<Comparison> leave_out(const Model& model, std::span<const History> h
   }
   std::vector<Comparison> results(histories.size(), kInvalid);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
-    std::vector<Period> rest;
-    for (std::size_t t = 0; t < prepared.bar.size(); ++t) {
-      const std::size_t bar = prepared.bar[t];
-      if (bar < windows[market].first || bar >= windows[market].last) rest.push_back(prepared.periods[t]);
-    }
+    const std::vector<Period> rest = without(model, histories[market], prepared, windows[market]);
     SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
     results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), rest);
   });

@@ -1,0 +1,16 @@
+"""The types of plain arguments. The core checks their ranges."""
+
+from numbers import Integral, Real
+from typing import Any
+
+
+def count(name: str, value: Any) -> int:
+    if not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
+        raise ValueError(f"{name} must be an integer of at least 0, not {value!r}")
+    return int(value)
+
+
+def number(name: str, value: Any) -> float:
+    if not isinstance(value, Real):
+        raise ValueError(f"{name} must be a number, not {value!r}")
+    return float(value)
