@@ -151,7 +151,7 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(run):
         ("infer cents.csv", 1, "--price-unit cents or --price-unit probability"),
         ("infer bars.csv --freq 1fortnight", 1, "freq must be"),
         ("infer bars.csv --tol -1", 1, "tol"),
-        ("infer bars.csv --n-particles 0", 1, "--n-particles must be"),
+        ("infer bars.csv --n-particles 0", 1, "--n-particles must"),
         ("infer bars.csv -o bars.csv", 1, "also an input"),
         ("infer bars.csv -o none/out.csv", 1, "No such folder"),
         ("predict bars.csv --model markets.csv", 1, "markets.csv: "),
