@@ -50,9 +50,10 @@ void register_identifiability(py::module_& module) {
     }
     return py::make_tuple(to_array(std::move(evidence)), to_array(std::move(outcomes)), to_arrays(gaps));
   });
-  module.def("informativeness", [](const Model& model, const Array<double>& volume, const Array<double>& theta) {
-    return to_array(informativeness(model, view(volume), view(theta)));
-  });
+  module.def("effective_informativeness",
+             [](const Model& model, const Array<double>& volume, const Array<double>& theta) {
+               return to_array(effective_informativeness(model, view(volume), view(theta)));
+             });
 }
 
 void register_stability(py::module_& module) {

@@ -60,7 +60,7 @@ void test_one_gaussian_type() {
   const std::vector<double> volume{1, 2, 3};
   expect_near(kl_gap(unknown, design_periods(unknown, volume), theta, 1).separation.gap, 0.08, 1e-6, "the gap");
   expect_near(lipschitz_constants(unknown, 2, 5).lipschitz_move, 12, 1e-6, "L_x");
-  expect_near(informativeness(known, volume, theta)[2], 0.4, 1e-12, "informativeness");
+  expect_near(effective_informativeness(known, volume, theta)[2], 0.4, 1e-12, "informativeness");
 
   // log BF = 1.6 times the sum of the moves
   const std::vector<double> first{0, 0.3, 0.2, 0.7};

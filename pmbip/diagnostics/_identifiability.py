@@ -148,7 +148,9 @@ def effective_informativeness(volume: ArrayLike, theta: Theta, model: ModelSourc
     resolved = resolve_source(model).model
     volumes = to_design(np.atleast_1d(volume))
     names = [trader.name for trader in resolved.types]
-    terms = _core.informativeness(resolved._core, volumes, _one_theta(resolved, theta)).reshape(-1, len(names))
+    terms = _core.effective_informativeness(resolved._core, volumes, _one_theta(resolved, theta)).reshape(
+        -1, len(names)
+    )
     index = pd.Index(volumes, name="volume")
     return pd.DataFrame(np.column_stack([terms, terms.sum(axis=1)]), index, [*names, "informativeness"])
 

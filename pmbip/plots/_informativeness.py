@@ -60,7 +60,7 @@ class InformativenessDisplay:
         volumes = np.sort(np.asarray(volume, float), axis=None)
         vectors, draws = resolved._theta.pack(theta)
         names = [trader.name for trader in resolved.types]
-        terms = np.array([_core.informativeness(resolved._core, volumes, vector) for vector in vectors])
+        terms = np.array([_core.effective_informativeness(resolved._core, volumes, vector) for vector in vectors])
         terms = terms.reshape(len(vectors), len(volumes), len(names))
         return cls(
             terms=pd.DataFrame(terms.mean(axis=0), pd.Index(volumes, name="volume"), names),

@@ -72,6 +72,6 @@ def _section(market: Any, gap: Any, path: pd.DataFrame, types: pd.DataFrame, mov
             }
             for period, bar, when in zip(leading, bars, bar_labels(path, bars), strict=True)
         ],
-        "identifiability": _words.identifiability(gap, len(moves)),
+        "identifiability": _words.identifiability(gap, len(moves), market.log_bf),
         "stability": _words.stability(np.abs(effect).max(initial=0), noise_effect),
     }

@@ -35,7 +35,7 @@ def summarise(frame: pd.DataFrame, evidence: pd.DataFrame, source: Source) -> pd
 
     table = pd.DataFrame({"id": frame.index.to_flat_index(), "n_periods": evidence["n_periods"].to_numpy()})
     table["title"] = [title if isinstance(title, str) else "" for title in frame.get("title", [""] * len(frame))]
-    table["price"], table["log_odds"] = price, log_odds
+    table["price"], table["log_odds"], table["log_bf"] = price, log_odds, log_bf
     table["estimate"] = evidence["posterior" if source.forecaster is None else "probability"].to_numpy()
     table["low"], table["high"] = np.sort([estimate(log_odds + side * error) for side in (-2, 2)], axis=0)
     table["difference"] = table["estimate"] - price

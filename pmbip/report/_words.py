@@ -68,15 +68,17 @@ def verdict(market: Any) -> tuple[str, str]:
     return kind, " ".join([text, *(_DOUBTS[doubt] for doubt in doubts if doubt in _DOUBTS)])
 
 
-def identifiability(found: Any, periods: int) -> tuple[str, str]:
+def identifiability(found: Any, periods: int, log_bf: float) -> tuple[str, str]:
     """A rating and its reason, from a row of `KLGapAnalyzer.analyze`."""
     if found.kl_gap == 0:
         return "None", _MECHANISMS[found.mechanism]
     nats = found.kl_gap * periods
-    rating = "Weak" if nats < 1 else "Moderate" if nats < 3 else "Strong"  # Odds of about 3 and of 20 to 1.
+    # The gap grows with the size of the moves even where they cancel, so it earns no more than the history gave.
+    earned = min(nats, abs(log_bf))
+    rating = "Weak" if earned < 1 else "Moderate" if earned < 3 else "Strong"  # Odds of about 3 and of 20 to 1.
     text = (
         f"If {'YES' if found.outcome == 1 else 'NO'} is true, the other outcome's best imitation falls short by "
-        f"{found.kl_gap:.2g} nats a move: {nats:.2g} over this history."
+        f"{found.kl_gap:.2g} nats a move: {nats:.2g} over this history. The moves in fact gave {abs(log_bf):.2g}."
     )
     if not pd.isna(found.theorem_holds):
         text += f" {found.clean_share:.0%} of the moves came at volumes where no type can push against the outcome."

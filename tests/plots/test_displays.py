@@ -40,6 +40,12 @@ def test_a_market_shows_its_own_numbers():
     assert [text.get_text() for text in bottom.get_legend().get_texts()] == ["informed", "noise", "manipulator"]
 
 
+def test_a_jump_shows_among_thousands_of_moves():
+    log_odds = np.random.default_rng(0).normal(0, 0.02, 3000).cumsum() + 3 * (np.arange(3000) >= 1500)
+    jumps = MarketDisplay.from_estimator(None, pd.DataFrame({"log_odds": [log_odds]})).axes_[2].collections[2]
+    assert [jumps.get_paths()[0].contains_point((bar, 0.5)) for bar in (1470, 1500, 1530)] == [False, True, False]
+
+
 def test_stability_on_given_axes():
     figure, axes = plt.subplots(3)
     analyzer = StabilityAnalyzer(PAPER).fit(X)
@@ -67,7 +73,7 @@ def test_odd_markets_and_titles_draw(prices):
     row = pd.DataFrame({"price": [prices], "time": [times], "title": title})
     for display in (
         MarketDisplay.from_estimator(None, row),
-        StabilityDisplay.from_estimator(StabilityAnalyzer().fit(row), row),
+        StabilityDisplay.from_estimator(None, row),
         InformativenessDisplay.from_estimator(None, row),
     ):
         display.figure_.savefig(BytesIO(), dpi=30)

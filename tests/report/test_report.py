@@ -97,6 +97,13 @@ def test_the_largest_move_leads_its_section():
     assert float(shown) == pytest.approx(100 * effect, abs=1)
 
 
+def test_moves_that_cancel_do_not_identify_the_outcome():
+    rising = np.arange(41) * 0.5
+    X = pd.DataFrame({"log_odds": [rising - 10, np.append(rising, rising[-2::-1])]}, index=["trend", "there and back"])
+    ratings = [re.search("Identifiability: (.*?)<", render_report(X, details=[market]))[1] for market in X.index]
+    assert ratings == ["strong", "weak"]
+
+
 def test_recalibration_is_not_credited_to_the_history():
     X, y = pmbip.simulate(300, 20, random_state=0)
     estimator = pmbip.MarketOutcomeEstimator(anchor="only").fit(X, y)

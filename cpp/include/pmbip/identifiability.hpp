@@ -84,6 +84,7 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
                                              const Options& options = {}, const Execution& execution = {});
 
 /// Each type's term of Definition 4.3 (columns) at each volume (rows), which is relative if the model's volumes are.
-std::vector<double> informativeness(const Model& model, std::span<const double> volume, std::span<const double> theta);
+std::vector<double> effective_informativeness(const Model& model, std::span<const double> volume,
+                                              std::span<const double> theta);
 
 }  // namespace pmbip

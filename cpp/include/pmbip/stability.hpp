@@ -81,10 +81,10 @@ std::vector<Comparison> compare(const Model& model, std::span<const History> his
                                 const StabilityOptions& stability_options = {}, const Options& options = {},
                                 const Execution& execution = {});
 
-/// The periods that end at bars [first, last).
+/// The periods that end at bars [start, stop).
 struct Window {
-  std::size_t first = 0;
-  std::size_t last = 0;
+  std::size_t start = 0;
+  std::size_t stop = 0;
 };
 
 /// Each market with its window left out of the likelihood. The period after it bounces from the move before it, so

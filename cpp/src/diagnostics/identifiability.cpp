@@ -161,7 +161,8 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
   return results;
 }
 
-std::vector<double> informativeness(const Model& model, std::span<const double> volume, std::span<const double> theta) {
+std::vector<double> effective_informativeness(const Model& model, std::span<const double> volume,
+                                              std::span<const double> theta) {
   check_volumes(volume);
   model.check_parameters(theta);
   std::vector<TypeLaw> laws(model.layout().types.size());

@@ -73,8 +73,8 @@ std::vector<Period> perturb(const Model& model, const History& history, const Pr
 }
 
 std::vector<Period> without(const Model& model, const History& history, const Prepared& prepared, Window window) {
-  const auto first = std::ranges::lower_bound(prepared.bar, window.first) - prepared.bar.begin();
-  const auto next = std::ranges::lower_bound(prepared.bar, window.last) - prepared.bar.begin();
+  const auto first = std::ranges::lower_bound(prepared.bar, window.start) - prepared.bar.begin();
+  const auto next = std::ranges::lower_bound(prepared.bar, window.stop) - prepared.bar.begin();
   std::vector<Period> rest = prepared.periods;
   if (model.layout().dynamic && next < std::ssize(rest)) {
     rest[next] = spliced(rest, preparers_before(model.spec().preparation, history, prepared), first, next);
@@ -164,7 +164,7 @@ std::vector<Comparison> leave_out(const Model& model, std::span<const History> h
   require(windows.size() == histories.size(), histories.size(), " histories need as many windows, not ",
           windows.size());
   for (const Window& window : windows) {
-    require(window.first <= window.last, "a window cannot start at bar ", window.first, " and stop at ", window.last);
+    require(window.start <= window.stop, "a window cannot start at bar ", window.start, " and stop at ", window.stop);
   }
   std::vector<Comparison> results(histories.size(), kInvalid);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
