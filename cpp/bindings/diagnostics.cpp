@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "bindings.hpp"
 #include "pmbip/identifiability.hpp"
 #include "pmbip/information.hpp"
@@ -40,15 +38,18 @@ void register_identifiability(py::module_& module) {
                                    const GapOptions& gap_options, const Options& options, const Run& run) {
     std::vector<Evidence> evidence;
     std::vector<int> outcomes;
+    std::vector<double> by_outcome;
     std::vector<Gap> gaps;
     for (Identifiability& market : run([&](const Execution& execution) {
            return identifiability(model, histories.items, view(theta), gap_options, options, execution);
          })) {
       evidence.push_back(market.evidence);
       outcomes.push_back(market.outcome);
-      std::ranges::move(market.if_true, std::back_inserter(gaps));
+      by_outcome.insert(by_outcome.end(), market.kl_gap.begin(), market.kl_gap.end());
+      gaps.push_back(std::move(market.favoured));
     }
-    return py::make_tuple(to_array(std::move(evidence)), to_array(std::move(outcomes)), to_arrays(gaps));
+    return py::make_tuple(to_array(std::move(evidence)), to_array(std::move(outcomes)), to_array(std::move(by_outcome)),
+                          to_arrays(gaps));
   });
   module.def("effective_informativeness",
              [](const Model& model, const Array<double>& volume, const Array<double>& theta) {

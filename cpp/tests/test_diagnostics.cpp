@@ -71,7 +71,7 @@ void test_one_gaussian_type() {
   expect_near(stability(known, histories)[0].largest_influence, 0.8, 1e-4, "the largest influence");
   expect_near(compare(known, histories, others)[0].change, -0.8, 1e-4, "the change");
   expect_near(leave_out(known, histories, std::array{Window{1, 3}})[0].change, -0.32, 1e-4, "the window's change");
-  expect_near(identifiability(known, histories)[0].if_true[0].separation.gap, 0.32, 1e-6, "a market's gap");
+  expect_near(identifiability(known, histories)[0].kl_gap[0], 0.32, 1e-6, "a market's gap");
 
   const std::vector<double> many(400, 1.0);
   expect_near(expected_gain(known, std::array{VolumeDesign{many}}, 10)[0].gain, std::log(2), 1e-6, "a long design");

@@ -239,14 +239,13 @@ class KLGapAnalyzer(Analyzer):
             ``printed_`` error bounds, any simulated error rates, and ``status``. What is not applicable is missing.
         """
         packed = self._pack(X)
-        evidence, outcomes, (records, _, _) = self._solve(packed)
-        by_outcome = records.reshape(-1, 2)
-        favoured = _separation_columns(by_outcome[np.arange(len(packed)), outcomes], self.n_simulations > 0)
+        evidence, outcomes, by_outcome, (records, _, _) = self._solve(packed)
+        favoured = _separation_columns(records, self.n_simulations > 0)
         columns = {
             "outcome": pd.arrays.IntegerArray(outcomes, np.isnan(favoured["gap"])),
             "kl_gap": favoured.pop("gap"),
-            "kl_gap_yes": by_outcome["gap"][:, 1],
-            "kl_gap_no": by_outcome["gap"][:, 0],
+            "kl_gap_yes": by_outcome[1::2],
+            "kl_gap_no": by_outcome[::2],
             **favoured,
             "status": status_column(evidence["status"], packed),
         }
@@ -258,15 +257,14 @@ class KLGapAnalyzer(Analyzer):
         Each is a ``theta`` with one value for each market.
         """
         packed = self._pack(X)
-        _, outcomes, (_, truths, projections) = self._solve(packed, simulate=False)
-        shape = (len(packed), 2, len(self.model_._core.parameter_names))
-        truth, closest = (
-            self.model_._theta.unpack(vectors.reshape(shape)[np.arange(len(packed)), outcomes])
-            for vectors in (truths, projections)
-        )
-        return truth, closest
+        *_, (_, truths, projections) = self._solve(packed, simulate=False)
+        shape = (len(packed), len(self.model_._core.parameter_names))
+        unpack = self.model_._theta.unpack
+        return unpack(truths.reshape(shape)), unpack(projections.reshape(shape))
 
-    def _solve(self, packed: Packed, simulate: bool = True) -> tuple[NDArray[Any], NDArray[np.int32], "_core._Gaps"]:
+    def _solve(
+        self, packed: Packed, simulate: bool = True
+    ) -> tuple[NDArray[Any], NDArray[np.int32], Floats, "_core._Gaps"]:
         theta = np.empty(0) if self.theta is None else _one_theta(self.model_, self.theta)
         n_simulations = self.n_simulations if simulate else 0
         gap_options = _gap_options(

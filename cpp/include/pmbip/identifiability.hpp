@@ -74,8 +74,9 @@ Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const 
 
 struct Identifiability {
   Evidence evidence;
-  int outcome = 1;             ///< The one that the Bayes factor favours. Simulations are run for it alone.
-  std::array<Gap, 2> if_true;  ///< By outcome.
+  int outcome = 1;                 ///< The one that the Bayes factor favours.
+  Gap favoured;                    ///< If that is true.
+  std::array<double, 2> kl_gap{};  ///< By the outcome that is taken as true.
 };
 
 /// Each market's gaps at `theta` or, if that is empty, at the centre of its posterior under each outcome.

@@ -53,8 +53,8 @@ class GapFinder {
             kMaxPeriods, "], not ", gap_options.max_periods);
   }
 
-  /// `favoured` is null for a first outcome. A second one starts from its answer, and has no simulations.
-  Gap operator()(const Truth& truth, std::span<const Period> periods, const Gap* favoured, Team& team) const {
+  /// The gap, its parameters and its mechanism alone. `hint` is the other outcome's projection, or empty.
+  Gap search(const Truth& truth, std::span<const Period> periods, std::span<const double> hint, Team& team) const {
     const std::vector<double> own(truth.theta.begin(), truth.theta.end());
     if (periods.empty()) return {{.mechanism = Mechanism::confounding, .two_sided = 0}, own, own};
 
@@ -62,7 +62,6 @@ class GapFinder {
         mirror_ && contains(support_, (*mirror_)(own)) && mirror_->holds(truth.model.layout(), own, periods);
     std::vector<std::vector<double>> rivals{own};
     if (!mirrored) {
-      const std::span<const double> hint = favoured != nullptr ? favoured->projection : std::span<const double>{};
       rivals.push_back(project(truth, periods, support_, gap_options_.n_starts, hint, options_.seed, team));
     }
     std::vector<double> values = divergences(truth, periods, rivals, team);
@@ -81,11 +80,16 @@ class GapFinder {
       separation.mechanism = mirrored && mirror_->preserves(support_) ? Mechanism::symmetry : Mechanism::mimicry;
       if (separation.kl_at_truth == 0) separation.mechanism = Mechanism::confounding;
     }
-    check_conditions(truth, periods, support_, separation, team);
-    bound_error(truth, periods, support_, separation);
-    if (favoured == nullptr && gap_options_.n_simulations > 0) {
-      simulate_error(truth, periods, gap_options_, options_, separation, team);
-    }
+    return gap;
+  }
+
+  /// The gap and all that follows from it.
+  Gap examine(const Truth& truth, std::span<const Period> periods, Team& team) const {
+    Gap gap = search(truth, periods, {}, team);
+    if (periods.empty()) return gap;
+    check_conditions(truth, periods, support_, gap.separation, team);
+    bound_error(truth, periods, support_, gap.separation);
+    if (gap_options_.n_simulations > 0) simulate_error(truth, periods, gap_options_, options_, gap.separation, team);
     return gap;
   }
 
@@ -99,7 +103,7 @@ class GapFinder {
 Identifiability skipped(const Model& model) {
   const std::vector<double> unknown(model.layout().rows(), NAN);
   const Gap gap{{.gap = NAN, .kl_at_truth = NAN, .informativeness = NAN, .clean_share = NAN}, unknown, unknown};
-  return {infer(model, History{}, {.skip_invalid = true}), 1, {gap, gap}};
+  return {infer(model, History{}, {.skip_invalid = true}), 1, gap, {NAN, NAN}};
 }
 
 }  // namespace
@@ -128,14 +132,14 @@ Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const 
             "a period's covariates must be finite, and its volume at least 0");
   }
   Team team(execution);
-  return GapFinder(model, gap_options, options)({model, theta, outcome}, periods, nullptr, team);
+  return GapFinder(model, gap_options, options).examine({model, theta, outcome}, periods, team);
 }
 
 std::vector<Identifiability> identifiability(const Model& model, std::span<const History> histories,
                                              std::span<const double> theta, const GapOptions& gap_options,
                                              const Options& options, const Execution& execution) {
   if (!theta.empty()) model.check_parameters(theta);
-  const GapFinder find(model, gap_options, options);
+  const GapFinder finder(model, gap_options, options);
   std::vector<Identifiability> results(histories.size(), skipped(model));
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     std::array<std::vector<double>, 2> truths;
@@ -152,11 +156,12 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     Identifiability& result = results[market];
     result.evidence = conclude(histories[market], prepared, marginals);
     const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
-    result.if_true[y] = find({model, truths[y], y}, prepared.periods, nullptr, team);
+    result.favoured = finder.examine({model, truths[y], y}, prepared.periods, team);
+    result.kl_gap.fill(result.favoured.separation.gap);
     // Without dynamics, f_0(dx) = f_1(-dx) makes the two problems one.
-    const bool same = truths[0] == truths[1] && !model.layout().dynamic;
-    result.if_true[1 - y] =
-        same ? result.if_true[y] : find({model, truths[1 - y], 1 - y}, prepared.periods, &result.if_true[y], team);
+    if (truths[0] == truths[1] && !model.layout().dynamic) return;
+    result.kl_gap[1 - y] =
+        finder.search({model, truths[1 - y], 1 - y}, prepared.periods, result.favoured.projection, team).separation.gap;
   });
   return results;
 }

@@ -153,18 +153,18 @@ std::vector<double> divergences(const Truth& truth, std::span<const Period> peri
 
 std::vector<double> noise_reaches(const Truth& truth, double tail) {
   constexpr double kRatio = 1.1;
-  constexpr double kNegligible = -200;  // an exponential that underflows is slow
+  constexpr double kNegligible = -100;  // a log2 density
   std::vector<double> reaches;
   for (const TypeLayout& type : truth.model.layout().types) {
     with_part(Noises{}, type.noise, ExactSource{truth.theta.data(), nullptr}, [&](const auto& noise) {
       // Inward from far out. The density falls with the size, so each slice's inner end bounds its mass.
       const double peak = noise.log2_peak();
       double size = 1e8;
+      while (peak + noise(size * size / 4) < kNegligible) size /= 2;
       double mass = 0;
       while (size > 1) {
         const double inner = size / kRatio;
-        const double log2_density = peak + noise(inner * inner);
-        if (log2_density > kNegligible) mass += 2 * (size - inner) * exp_2(log2_density);
+        mass += 2 * (size - inner) * exp_2(peak + noise(inner * inner));
         if (mass > tail) break;
         size = inner;
       }
