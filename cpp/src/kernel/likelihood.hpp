@@ -43,8 +43,9 @@ inline Floats log2_product(const Column& density, const Column& normaliser, std:
 #pragma GCC unroll 2
     for (std::size_t i = 0; i < kStride; i += 2) {
       const Floats below = normaliser[t].at[i] * normaliser[t].at[i + 1];
-      const Floats factor = density[t].at[i] * density[t].at[i + 1] / below;
-      in_range = in_range & ((below > 0x1p-40F) & (factor > 0x1p-80F) & (factor < 0x1p80F));
+      const Floats above = density[t].at[i] * density[t].at[i + 1];
+      const Floats factor = above / below;
+      in_range = in_range & ((below > 0x1p-40F) & (xsimd::min(above, factor) > 0x1p-110F) & (factor < 0x1p80F));
       exponent += Math<Floats>::exponent(factor);
       mantissa *= Math<Floats>::mantissa(factor);
     }
@@ -61,6 +62,62 @@ inline bool has_constant_gate(const TypeLayout& type, const LaneSource& source) 
   return constant;
 }
 
+/// Writes the first type's term, and adds the others'.
+struct Add {
+  bool first;
+  void operator()(Stride& total, const Stride& term) const { total = first ? term : total + term; }
+};
+
+/// Adds height * 2^exponent to each of the totals.
+template <class... Totals>
+[[gnu::flatten, gnu::noinline]] void add_bells(const Column& height, const Column& exponent, std::size_t count, Add add,
+                                               Totals&... totals) {
+  for (std::size_t t = 0; t < count; ++t) {
+    const Stride term = height[t] * exp_2(exponent[t]);
+    (add(totals[t], term), ...);
+  }
+}
+
+/// A chunk's sums over the types. Side 0 is the outcome asked for, and side 1 the other.
+template <std::size_t Outcomes>
+struct PlainSums {
+  Column normaliser;
+  std::array<Column, Outcomes> density;
+
+  /// Adds type k's weight and weighted density. Each step has a loop of its own, because the processor overlaps short
+  /// chains of instructions far better than long ones.
+  void add_type(const Layout& model, std::size_t k, const StrideSource& source, const SerialTerms<Stride>& serial,
+                int outcome) {
+    const std::size_t count = source.last + 1;
+    const Add add{k == 0};
+    Column height;
+    const auto weigh = [this, &height, add](std::size_t t, const Stride weight) {
+      height[t] = weight;
+      add(normaliser[t], weight);
+    };
+    const std::size_t varying = has_constant_gate(model.types[k], source.values) ? 1 : count;
+    gate_logits(model, k, source, varying, [weigh](std::size_t t, const Stride& logit) { weigh(t, exp_2(logit)); });
+    const Stride constant = height[0];
+    for (std::size_t t = varying; t < count; ++t) weigh(t, constant);
+
+    std::array<Column, Outcomes> exponent;
+    const auto direction = static_cast<float>(model.types[k].direction * (2 * outcome - 1));
+    const Traits traits =
+        type_laws(model, k, source, serial, count, [&height, &exponent, direction](std::size_t t, const auto& law) {
+          const auto log2_bell = [&](float sign) { return law.log2_peak + law.noise(law.square(Floats(sign))); };
+          exponent[0][t] = log2_bell(direction);
+          if (Outcomes == 2 && !law.kTraits.outcome_free) exponent.back()[t] = log2_bell(-direction);
+          if (!law.kTraits.steady) height[t] = height[t] * Math<Stride>::map<Math<Floats>::root>(law.own_precision);
+        });
+
+    if (Outcomes == 2 && traits.outcome_free) {
+      add_bells(height, exponent[0], count, add, density[0], density.back());
+    } else {
+      for (std::size_t side = 0; side < Outcomes; ++side) add_bells(height, exponent[side], count, add, density[side]);
+    }
+  }
+};
+
 /// The quick way: sums of plain densities, and one logarithm for the chunk. A second outcome needs one more
 /// exponential for each type with a drift. Adds nothing, and returns false, if a period was too extreme for this.
 template <std::size_t Outcomes>
@@ -73,34 +130,15 @@ template <std::size_t Outcomes>
   Stride::each([&](std::size_t i) { padded[i] = lanes.periods[last * kStride + (i < in_last ? i : 0)]; });
   const StrideSource source{lanes, last, padded.data()};
 
-  struct Columns {
-    Column weight, normaliser;
-    std::array<Column, Outcomes> density;
-  } columns;
   const SerialTerms<Stride> serial(model, source, count);
-  for (std::size_t k = 0; k < model.types.size(); ++k) {
-    const auto add = [first = k == 0](Stride& total, const Stride& term) { total = first ? term : total + term; };
-    const std::size_t varies = has_constant_gate(model.types[k], lanes) ? 0 : 1;
-    gate_logits(model, k, source, varies == 0 ? 1 : count,
-                [&](std::size_t t, const Stride& logit) { columns.weight[t] = exp_2(logit); });
-
-    const auto direction = static_cast<float>(model.types[k].direction * (2 * outcome - 1));
-    type_laws(model, k, source, serial, count, [&columns, add, direction, varies](std::size_t t, const auto& law) {
-      const auto bell = [&](float sign) { return exp_2(law.log2_peak + law.noise(law.square(Floats(sign)))); };
-      const Stride own = bell(direction);
-      const Stride& weight = columns.weight[t * varies];
-      const Stride height = weight * Math<Stride>::map<Math<Floats>::root>(law.own_precision);
-      add(columns.normaliser[t], weight);
-      add(columns.density[0][t], height * own);
-      if constexpr (Outcomes == 2) add(columns.density[1][t], height * (law.kOutcomeFree ? own : bell(-direction)));
-    });
-  }
+  PlainSums<Outcomes> sums;
+  for (std::size_t k = 0; k < model.types.size(); ++k) sums.add_type(model, k, source, serial, outcome);
 
   xsimd::batch_bool<float, Arch> in_range(true);
   std::array<Floats, Outcomes> totals;
   for (std::size_t side = 0; side < Outcomes; ++side) {
-    for (std::size_t i = in_last; i < kStride; ++i) columns.density[side][last].at[i] = columns.normaliser[last].at[i];
-    totals[side] = log2_product(columns.density[side], columns.normaliser, count, in_range);
+    for (std::size_t i = in_last; i < kStride; ++i) sums.density[side][last].at[i] = sums.normaliser[last].at[i];
+    totals[side] = log2_product(sums.density[side], sums.normaliser, count, in_range);
   }
   if (!xsimd::all(in_range)) return false;
   for (std::size_t side = 0; side < Outcomes; ++side) accumulate(totals[side], kLn2, out[side] + lanes.lane);

@@ -66,83 +66,103 @@ struct SerialTerms {
   }
 };
 
-/// Calls sink(t, log2 of omega_k exp(a_k(v_t))): the numerator of the gate (1).
-template <class Source, class Sink>
-void gate_logits(const Layout& model, std::size_t k, const Source& source, std::size_t count, const Sink& sink) {
+// The loops over periods are functions of their own: inlined into one large caller, they lose their registers. They
+// copy their source and sink, which no store can then touch. (Passing those by value stalls on the caller's stores.)
+template <class Gate, class Source, class Sink>
+[[gnu::flatten, gnu::noinline]] void gate_loop(const TypeLayout& type, std::size_t k, const Source& given_source,
+                                               std::size_t count, const Sink& given_sink) {
+  const Source source = given_source;
+  const Sink sink = given_sink;
   using T = typename Source::Number;
-  const TypeLayout& type = model.types[k];
+  const auto gate = build<Gate>(type.gate, source);
   const T omega = source.parameter(k);
   const T log2_omega = if_above(omega, T(0.0), log_2(larger(omega, T(1 / kHuge))), T(-kHuge));
   const bool gated = type.activation != kNoRow;
   const T activation = gated ? source.parameter(type.activation) : T(0.0);
-  with_part(Gates{}, type.gate, source, [&](const auto& gate) {
-    for (std::size_t t = 0; t < count; ++t) {
-      const Covariates<T> at = source.period(t);
-      const T logit = log2_omega + gate(at) * kLog2E;
-      sink(t, gated ? if_above(at.volume, activation, logit, T(-kHuge)) : logit);
-    }
+  for (std::size_t t = 0; t < count; ++t) {
+    const Covariates<T> at = source.period(t);
+    const T logit = log2_omega + gate(at) * kLog2E;
+    sink(t, gated ? if_above(at.volume, activation, logit, T(-kHuge)) : logit);
+  }
+}
+
+/// Calls sink(t, log2 of omega_k exp(a_k(v_t))): the numerator of the gate (1).
+template <class Source, class Sink>
+void gate_logits(const Layout& model, std::size_t k, const Source& source, std::size_t count, const Sink& sink) {
+  with_kind<typename Source::Number>(Gates{}, model.types[k].gate.kind, [&]<class Gate>(std::type_identity<Gate>) {
+    gate_loop<Gate>(model.types[k], k, source, count, sink);
   });
 }
 
+/// What is known of a type's law for all periods, and saves work.
+struct Traits {
+  bool outcome_free;  ///< It has no drift.
+  bool steady;        ///< Its own precision is constant, and so is part of Law::log2_peak.
+};
+
 /// One type's law of one period's move (2).
-template <class T, class Drift, class Noise>
+template <class T, class Drift, class Scale, class Noise>
 struct Law {
-  static constexpr bool kOutcomeFree = std::is_same_v<Drift, ZeroDrift<T>>;
+  static constexpr Traits kTraits{std::is_same_v<Drift, ZeroDrift<T>>, std::is_same_v<Scale, ConstantScale<T>>};
 
   const Noise& noise;
   T move;           ///< The observed move, less the bounce.
   T drift;          ///< The mean of `move` when sign = 1.
   T precision;      ///< 1 / s^2
-  T own_precision;  ///< The same before the dynamics. It is often constant, and then so is what is made of it.
-  T log2_peak;      ///< log2 of the density at the mean, if own_precision were 1.
+  T own_precision;  ///< The same before the dynamics.
+  T log2_peak;      ///< log2 of the density at the mean. Unless the law is steady, as if own_precision were 1.
 
   /// `sign` is the type's direction times 2y - 1.
   [[nodiscard]] T square(const T& sign) const {
-    const T residual = kOutcomeFree ? move : move - sign * drift;
+    const T residual = kTraits.outcome_free ? move : move - sign * drift;
     return residual * residual * precision;
   }
   [[nodiscard]] T log2_density(const T& sign) const {
-    return log2_peak + 0.5 * log_2(own_precision) + noise(smaller(square(sign), T(kHuge)));
+    const T peak = kTraits.steady ? log2_peak : log2_peak + 0.5 * log_2(own_precision);
+    return peak + noise(smaller(square(sign), T(kHuge)));
   }
 };
 
-template <class Drift, class Scale, class Noise, class Source, class Sink>
-[[gnu::flatten, gnu::noinline]] void law_loop(const TypeLayout& type, const Source source,
-                                              const SerialTerms<typename Source::Number>* serial, std::size_t count,
-                                              const Sink sink) {
+template <class Drift, class Scale, class Noise, bool Dynamic, class Source, class Sink>
+[[gnu::flatten, gnu::noinline]] Traits law_loop(const TypeLayout& type, const Source& given_source,
+                                                const SerialTerms<typename Source::Number>& serial, std::size_t count,
+                                                const Sink& given_sink) {
+  const Source source = given_source;
+  const Sink sink = given_sink;
   using T = typename Source::Number;
+  using PeriodLaw = Law<T, Drift, Scale, Noise>;
   const auto drift = build<Drift>(type.drift, source);
   const auto scale = build<Scale>(type.scale, source);
   const auto noise = build<Noise>(type.noise, source);
-  const T peak = noise.log2_peak();
+  const T bounce = Dynamic ? serial.bounce : T(0.0);
+  T peak = noise.log2_peak();
+  if constexpr (PeriodLaw::kTraits.steady) peak = peak + 0.5 * log_2(scale.precision);
   for (std::size_t t = 0; t < count; ++t) {
     const Covariates<T> at = source.period(t);
     const T own_precision = scale(at);
-    Setting<T> setting{own_precision, T(0.0)};
-    T log2_peak = peak;
-    T move = at.move;
-    if (serial != nullptr) {
-      setting = {smaller(setting.precision * serial->factor[t], T(kHuge)), serial->bounce};
-      log2_peak = log2_peak + 0.5 * serial->log2_factor[t];
-      move = move + serial->bounce * at.previous_move;
-    }
-    sink(t, Law<T, Drift, Noise>{noise, move, drift(at, setting), setting.precision, own_precision, log2_peak});
+    const T precision = Dynamic ? smaller(own_precision * serial.factor[t], T(kHuge)) : own_precision;
+    sink(t, PeriodLaw{noise, Dynamic ? at.move + bounce * at.previous_move : at.move, drift(at, {precision, bounce}),
+                      precision, own_precision, Dynamic ? peak + 0.5 * serial.log2_factor[t] : peak});
   }
+  return PeriodLaw::kTraits;
 }
 
 /// Calls sink(t, law) with type k's Law in each period.
 template <class Source, class Sink>
-void type_laws(const Layout& model, std::size_t k, const Source& source,
-               const SerialTerms<typename Source::Number>& serial, std::size_t count, const Sink& sink) {
+Traits type_laws(const Layout& model, std::size_t k, const Source& source,
+                 const SerialTerms<typename Source::Number>& serial, std::size_t count, const Sink& sink) {
   const TypeLayout& type = model.types[k];
   using T = typename Source::Number;
+  Traits traits{};
   with_kind<T>(Drifts{}, type.drift.kind, [&]<class Drift>(std::type_identity<Drift>) {
     with_kind<T>(Scales{}, type.scale.kind, [&]<class Scale>(std::type_identity<Scale>) {
       with_kind<T>(Noises{}, type.noise.kind, [&]<class Noise>(std::type_identity<Noise>) {
-        law_loop<Drift, Scale, Noise>(type, source, model.dynamic ? &serial : nullptr, count, sink);
+        traits = model.dynamic ? law_loop<Drift, Scale, Noise, true>(type, source, serial, count, sink)
+                               : law_loop<Drift, Scale, Noise, false>(type, source, serial, count, sink);
       });
     });
   });
+  return traits;
 }
 
 /// A chunk of at most chunk_length() periods, in logarithms, so that no move is too extreme for it.
