@@ -49,8 +49,8 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         The column of X that groups dependent contracts. They share an inner fold and one unit of weight. If the
         default column is absent, each market is its own event.
     pos_label : label, optional
-        The class that means YES. By default it is ``classes_[1]``, or of two words the one that says yes, or else the
-        one whose markets have the higher prices.
+        The class that means YES. By default it is ``classes_[1]``, unless the labels are text and the words, or
+        plainly the prices, say otherwise. The columns of `predict_proba` always follow ``classes_``.
     outcome_prior, method, tol, n_particles, max_draws, n_jobs, random_state
         As for `infer`. ``method``, ``tol``, ``n_particles``, ``max_draws`` and ``n_jobs`` may change after the fit.
 
@@ -229,8 +229,8 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     def _pack(self, X: Histories, on_error: OnError = "raise") -> Packed:
         frame = as_frame(X)
-        rebinned = any(note.startswith("markets given ") for note in frame.attrs.get("notes", ()))
-        if self.freq_ is not None and frame.attrs.get("freq", "default" if rebinned else self.freq_) != self.freq_:
+        widths = frame.attrs.get("default_freqs", [frame.attrs.get("freq", self.freq_)])
+        if self.freq_ is not None and widths != [self.freq_]:
             message = f"the model was fitted on {self.freq_} bars, and these differ; read them with freq={self.freq_!r}"
             warnings.warn(message, stacklevel=3)
         return pack(frame, self._forecaster.outcome_prior, on_error)

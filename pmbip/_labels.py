@@ -1,5 +1,6 @@
 """Outcomes, events and weights, checked against the markets that they belong to."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,28 @@ from numpy.typing import ArrayLike, NDArray
 from ._arrays import Integers, market_at
 from ._histories import last_prices
 
-_YES_WORDS = {"yes", "y", "true", "1"}
+#: What YES pays, for the words that say so.
+OUTCOME_WORDS = {
+    **dict.fromkeys(("yes", "y", "true", "t", "won", "win", "winner"), 1.0),
+    **dict.fromkeys(("no", "n", "false", "f", "lost", "lose", "loss", "loser"), 0.0),
+}
+#: Standard errors at which the prices plainly side with one label.
+_PLAINLY = 2
 
 
 def _carries_ids(index: "pd.Index[Any]") -> bool:
     return index.name is not None or not index.equals(pd.RangeIndex(len(index)))
 
 
+def _has_ids(values: Any) -> bool:
+    return isinstance(values, pd.Series | pd.DataFrame) and _carries_ids(values.index)
+
+
 def check_aligned(frame: pd.DataFrame, values: Any, name: str) -> None:
     """Raises unless `values` has one entry for each market and, if both carry market ids, the same ones in order."""
     if len(values) != len(frame):
-        raise ValueError(f"X has {len(frame)} markets but {name} has {len(values)} values")
+        hint = "; pmbip.read_markets(X, y) keeps those in both" if name == "y" and _has_ids(values) else ""
+        raise ValueError(f"X has {len(frame)} markets but {name} has {len(values)} values{hint}")
     if not isinstance(values, pd.Series | pd.DataFrame) or values.index.equals(frame.index):
         return
     theirs = values.index
@@ -32,7 +44,8 @@ def check_aligned(frame: pd.DataFrame, values: Any, name: str) -> None:
         row = int(differs.argmax())
         raise ValueError(
             f"the market ids of X and {name} differ, or are in another order: row {row} is {str(ours[row])!r} in X "
-            f"and {str(theirs[row])!r} in {name}. Align them, as with {name}.loc[X.index] or pmbip.read_markets"
+            f"and {str(theirs[row])!r} in {name}. Align them, as with {name}.loc[X.index] or pmbip.read_markets; "
+            f"if those are only row numbers and the order is right, pass {name}.to_numpy()"
         )
 
 
@@ -45,15 +58,34 @@ def one_for_each(frame: pd.DataFrame, values: Any, name: str) -> NDArray[Any]:
     return array.ravel()
 
 
-def _find_yes(frame: pd.DataFrame, labels: NDArray[Any], classes: list[Any]) -> int:
-    """Which of the sorted classes is YES. Words sort by accident: "no" comes after "Yes", and "miss" after "hit"."""
-    if not isinstance(classes[1], str):
-        return 1
-    says_yes = [word.strip().casefold() in _YES_WORDS for word in classes]
-    if says_yes[0] != says_yes[1]:
-        return says_yes.index(True)
-    last, second = last_prices(frame), labels == classes[1]
-    return int(last[second].mean() >= last[~second].mean())
+def _agreement(frame: pd.DataFrame, chosen: NDArray[np.bool_]) -> float:
+    """The correlation of the last price with being chosen, in standard errors. NaN if all prices are equal."""
+    last = last_prices(frame)
+    return float(np.corrcoef(last, chosen)[0, 1] * np.sqrt(len(last))) if np.ptp(last) > 1e-9 else np.nan
+
+
+def _find_yes(frame: pd.DataFrame, y: Any, is_second: NDArray[np.bool_], classes: list[Any]) -> int:
+    """Which of the sorted classes is YES: the second, unless they are words and it plainly cannot be.
+
+    Words sort by accident: "no" comes after "Yes", and "miss" after "hit". Prices that side with NO get a warning.
+    """
+    agreement, yes, least = _agreement(frame, is_second), 1, -_PLAINLY
+    if isinstance(classes[1], str):
+        first, second = (OUTCOME_WORDS.get(word.strip().casefold(), 0.5) for word in classes)
+        if first != second:
+            yes = int(second > first)
+        else:
+            yes, least = int(not agreement < -_PLAINLY), 0
+    # A column of a table of markets has that table's order, and nothing says that it is the order of X.
+    if isinstance(y, pd.Series | pd.DataFrame) and not _has_ids(y) and frame.index.inferred_type == "string":
+        least = _PLAINLY
+    if (agreement if yes else -agreement) < least:
+        warnings.warn(
+            f"the last prices do not clearly favour the markets labelled {classes[yes]!r}, which is taken for YES; "
+            "check that y is in the order of X and that the prices are those of YES, or give pos_label",
+            stacklevel=4,
+        )
+    return yes
 
 
 def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArray[np.bool_], NDArray[Any], int]:
@@ -69,7 +101,8 @@ def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArra
         raise ValueError(f"Only binary classification is supported: y needs a YES and a NO label, but has {found}")
     if pos_label is not None and pos_label not in classes.tolist():
         raise ValueError(f"pos_label={pos_label!r} is not one of the labels {classes.tolist()}")
-    yes = _find_yes(frame, labels, classes.tolist()) if pos_label is None else classes.tolist().index(pos_label)
+    names = classes.tolist()
+    yes = _find_yes(frame, y, labels == classes[1], names) if pos_label is None else names.index(pos_label)
     return labels == classes[yes], classes, yes
 
 
@@ -81,6 +114,13 @@ def to_outcomes(outcome: ArrayLike, count: int) -> NDArray[np.int32]:
     if not (known := np.isin(values, (0, 1))).all():
         raise ValueError(f"outcome must be 0 or 1, not {values[~known].tolist()[0]!r}")
     return np.broadcast_to(values.astype(np.int32), count)
+
+
+def outcomes_of(frame: pd.DataFrame, outcome: ArrayLike) -> NDArray[np.int32]:
+    """As `to_outcomes`, for the markets of X. A Series must be aligned with them."""
+    if isinstance(outcome, pd.Series):
+        check_aligned(frame, outcome, "outcome")
+    return to_outcomes(outcome, len(frame))
 
 
 def event_codes(labels: ArrayLike) -> Integers:

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from ._bars import Frequency, parse_width, spell_width
+from ._bars import Frequency, parse_width, width_attrs
 from ._clean import clean
 from ._cutoffs import Until, names_column, with_cutoffs
 from ._gather import gather_histories
@@ -57,8 +57,7 @@ def read_aligned(
             raise ReadError(f"no market has an outcome: {markets['market'][0]!r} is {markets['reason'][0]}")
     gathered.markets = with_cutoffs(markets.drop("outcome", "reason", strict=False), until, reading)
     X, kept = clean(gathered, width, reading)
-    if width is not None:
-        X.attrs["freq"] = spell_width(width)
+    X.attrs |= width_attrs(width, reading)
     return X, markets, kept
 
 

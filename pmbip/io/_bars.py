@@ -26,6 +26,7 @@ _UNIT_SECONDS = {
 }
 _DEFAULT_SECONDS = {"1s": 1, "10s": 10, "1min": 60, "10min": 600, "1h": 3600, "4h": 14_400, "1d": 86_400}
 _DEFAULT_MIN_BARS = 30
+_GIVEN = "markets given {} bars"
 _SLAB_ROWS = 2**15
 
 
@@ -43,7 +44,15 @@ def parse_width(freq: Frequency) -> int | None:
     return round(seconds * SECOND)
 
 
-def spell_width(width: int) -> str:
+def width_attrs(width: int | None, reading: Reading) -> dict[str, str | list[str]]:
+    """What X records of its bars' width, for an estimator to check: the one asked for, or else those chosen."""
+    if width is not None:
+        return {"freq": _spell_width(width)}
+    chosen = [name for name in _DEFAULT_SECONDS if _GIVEN.format(name) in reading.notes]
+    return {"default_freqs": chosen} if chosen else {}
+
+
+def _spell_width(width: int) -> str:
     """Return the one spelling of a width that `parse_width` reads back: 60min and "hourly" are both "1h"."""
     for unit, seconds in {"d": 86_400, "h": 3600, "min": 60, "s": 1}.items():
         if width % (seconds * SECOND) == 0:
@@ -57,7 +66,7 @@ def default_widths(paths: Paths, is_trades: NDArray[np.bool_], reading: Reading)
     span = paths.time[paths.lasts] - paths.time[paths.starts]
     rung = np.maximum(np.searchsorted(ladder * _DEFAULT_MIN_BARS, span, side="right") - 1, 0)
     for name, count in zip(_DEFAULT_SECONDS, np.bincount(rung[is_trades], minlength=len(ladder)), strict=True):
-        reading.note(f"markets given {name} bars", count)
+        reading.note(_GIVEN.format(name), count)
     return np.where(is_trades, ladder[rung], AS_GIVEN)
 
 

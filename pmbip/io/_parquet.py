@@ -1,5 +1,6 @@
 """Parquet files as one table that is read a little at a time, however large its row groups."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ from ._sources import Files, Item, name_of
 
 #: The column in which a chunk has each row's number in the whole table, from 0.
 ROW = "__pmbip_row__"
+
+#: Where pandas keeps a frame's `attrs` in the footer.
+ATTRS = b"PANDAS_ATTRS"
 
 _BUFFER_BYTES = 2**20
 
@@ -163,7 +167,7 @@ def to_histories(table: pa.Table, layout: Layout) -> pd.DataFrame:
     kept |= {role: kept.pop(name) for name, role in renamed.items()}
     frame: pd.DataFrame = pa.table(kept).to_pandas(types_mapper=pandas_dtype, use_threads=False)
     frame.index = pd.Index(index.to_pandas(), name="market_id")
-    frame.attrs["notes"] = {}
+    frame.attrs = json.loads((layout.schema.metadata or {}).get(ATTRS, "{}")) | {"notes": {}}
     return frame
 
 

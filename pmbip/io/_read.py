@@ -1,7 +1,7 @@
 """The public readers."""
 
 import sys
-from typing import Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 import polars as pl
@@ -102,7 +102,7 @@ def read_outcomes(source: Source, **options: Unpack[ReadOptions]) -> "pd.Series[
 @fork_safe
 def read_markets(
     histories: Source,
-    outcomes: Source | None = None,
+    outcomes: "Source | pd.Series[Any] | None" = None,
     *,
     freq: Frequency = None,
     until: Until = "auto",
@@ -114,7 +114,7 @@ def read_markets(
     ----------
     histories : path, glob, folder, frame, or a list of them
         As for `read_histories`.
-    outcomes : path, glob, folder, frame, or a list of them, optional
+    outcomes : path, glob, folder, frame, a list of them, or a Series by market id, optional
         As for `read_outcomes`. By default, the outcomes are in `histories` too.
     freq : str or timedelta, optional
         As for `read_histories`.
@@ -132,6 +132,8 @@ def read_markets(
     y : pandas.Series
         Their outcomes, under the same index.
     """
+    if isinstance(outcomes, pd.Series):
+        outcomes = outcomes.rename_axis("market_id").to_frame("outcome")
     reading, listings = start(until, options), [] if outcomes is None else expand(outcomes)
     items = expand(histories, listings)
     X, labels, kept = read_aligned(items, listings or items, freq, until, reading, resolved_only=True)

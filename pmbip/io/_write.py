@@ -1,5 +1,6 @@
 """Write Parquet a batch at a time."""
 
+import json
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 
 from .._atomic import atomic_write
 from ._batches import BATCH_SIZE
+from ._parquet import ATTRS
 
 
 def write_parquet(tables: Iterable[pd.DataFrame] | pd.DataFrame, path: str | os.PathLike[str]) -> int:
@@ -31,7 +33,8 @@ def write_arrow(tables: Iterable[pa.Table], stream: BinaryIO) -> int:
             if writer is None:
                 kinds = {field.name: pa.string() if field.type == pa.null() else field.type for field in table.schema}
                 texts = [name for name, kind in kinds.items() if kind in (pa.string(), pa.large_string())]
-                writer = stack.enter_context(pq.ParquetWriter(stream, pa.schema(kinds), use_dictionary=texts))
+                schema = pa.schema(kinds, table.schema.metadata)
+                writer = stack.enter_context(pq.ParquetWriter(stream, schema, use_dictionary=texts))
             if new := [name for name in table.column_names if name not in writer.schema.names]:
                 raise ValueError(f"a later table has the column {new[0]!r}, which the first lacks")
             given = dict(zip(table.column_names, table.columns, strict=True))
@@ -49,4 +52,6 @@ def _to_arrow(frame: pd.DataFrame) -> pa.Table:
     if frame.index.names == [None]:
         frame = frame.rename_axis("market_id")
     is_repeated = set(frame.index.names) <= set(frame.columns)
-    return pa.Table.from_pandas(frame.reset_index(drop=is_repeated), preserve_index=False, nthreads=1)
+    table = pa.Table.from_pandas(frame.reset_index(drop=is_repeated), preserve_index=False, nthreads=1)
+    freq = frame.attrs.get("freq")
+    return table.replace_schema_metadata(freq and {ATTRS: json.dumps({"freq": freq})})

@@ -65,7 +65,7 @@ def test_recalibration_alone_reads_only_the_last_price(venue):
 
 @pytest.mark.parametrize(
     ("no", "yes", "pos_label"),
-    [("no", "yes", None), (False, True, None), ("void", "paid", "paid"), ("no", "Yes", None), ("miss", "hit", None)],
+    [("no", "yes", None), (False, True, None), ("void", "paid", "paid"), ("no", "Yes", None)],
 )
 def test_any_two_labels_do(simulated, fitted, no, yes, pos_label):
     X, y = simulated
@@ -212,9 +212,35 @@ def test_a_faulty_market_raises_or_gets_a_status(fitted):
     assert [status.split(":")[0] for status in table["status"]] == ["no_volume", "invalid", "no_moves"]
 
 
-def test_the_word_yes_outranks_the_prices(simulated):
-    X, y = simulated
-    assert MarketOutcomeEstimator(anchor="only").fit(X, y.map({1: "no", 0: "Yes"})).pos_label_ == "Yes"
+def test_prices_tell_yes_among_other_words_and_the_columns_follow_the_classes(venue):
+    X, y = venue(60, 0, slope=2)
+    words = MarketOutcomeEstimator(anchor="only").fit(X, np.where(y, "hit", "miss"))
+    assert (words.pos_label_, words.classes_.tolist()) == ("hit", ["hit", "miss"])
+    expected = MarketOutcomeEstimator(anchor="only").fit(X, y).predict_proba(X)
+    assert words.predict_proba(X).tolist() == expected[:, ::-1].tolist()
+    assert words.evidence(X)["probability"].tolist() == expected[:, 1].tolist()
+
+
+def test_the_word_yes_outranks_the_prices(venue):
+    X, y = venue(60, 0, slope=2)
+    with pytest.warns(UserWarning, match="labelled 'Yes', which is taken for YES"):
+        assert MarketOutcomeEstimator(anchor="only").fit(X, np.where(y, "no", "Yes")).pos_label_ == "Yes"
+
+
+def test_luck_in_the_prices_does_not_choose_yes():
+    X = {"price": [[0.5, price] for price in (0.52, 0.49, 0.48, 0.5)]}
+    with pytest.warns(UserWarning, match="labelled 'b'"):
+        assert MarketOutcomeEstimator(anchor="only").fit(X, ["a", "a", "b", "b"]).pos_label_ == "b"
+
+
+def test_outcomes_that_look_misplaced_are_questioned(venue, recwarn):
+    X, y = venue(200, 0, slope=2)
+    X.index = [f"m{row}" for row in range(len(X))]
+    estimator = MarketOutcomeEstimator(anchor="only").fit(X, pd.Series(y))
+    assert not recwarn
+    for wrong in (pd.Series(y[::-1]), 1 - y):
+        with pytest.warns(UserWarning, match="check that y is in the order of X"):
+            estimator.fit(X, wrong)
 
 
 def test_simulating_from_a_fit_follows_its_population():

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pmbip import LatentTypeModel, MarketOutcomeEstimator, read_markets
+from pmbip import LatentTypeModel, MarketOutcomeEstimator, read_histories, read_markets, write_parquet
 
 FORMAT_1 = Path(__file__).with_name("model_format_1.json")
 
@@ -90,3 +90,22 @@ def test_the_width_of_the_bars_is_kept_and_another_is_questioned(tmp_path):
     loaded.evidence(read_markets(*files, freq=loaded.freq_)[0])
     with pytest.warns(UserWarning, match="fitted on 2h bars"):
         loaded.predict_proba(read_markets(*files, freq="6h")[0])
+
+
+def test_stored_histories_keep_their_width(tmp_path):
+    X = read_histories(Path(__file__).parents[2] / "examples" / "bars.csv", freq="6h")
+    X.to_parquet(tmp_path / "pandas.parquet")
+    write_parquet(X, tmp_path / "pmbip.parquet")
+    assert [read_histories(path).attrs["freq"] for path in tmp_path.iterdir()] == ["6h", "6h"]
+
+
+def test_default_bars_are_questioned_only_if_their_width_differs(recwarn):
+    def trades(hours):
+        return pd.DataFrame({"time": pd.date_range("2026", periods=hours, freq="h"), "price": 0.5, "size": 1})
+
+    files = [Path(__file__).parents[2] / "examples" / name for name in ("bars.csv", "markets.csv")]
+    estimator = MarketOutcomeEstimator(anchor="only").fit(*read_markets(*files, freq="1h"))
+    estimator.predict(read_histories(trades(40)))
+    assert not recwarn
+    with pytest.warns(UserWarning, match="fitted on 1h bars"):
+        estimator.predict(read_histories(trades(400)))

@@ -30,6 +30,9 @@ FOLDERS = {
     "row numbers": [table("id,time,price", "1,@1,0.5", "2,@2,0.6")] * 2,
     "ids in some": [table("id,time,price", "1,@1,0.5", f"{n},@2,0.6") for n in (1, 2)],
     "tokens": [table("time,side,price,size", "@1,yes,0.7,1", f"@2,no,{price},1") for price in (0.28, 0.72, 0.73)],
+    "sides": [
+        table("time,side,price,size", f"@1,{a},0.7,1", f"@2,{b},0.3,1") for a, b in (("buy", "sell"), ("yes", "no"))
+    ],
     "labels": [table("time,price,source", *(f"@{t},0.{p},{p}" for t in range(4))) for p in (1, 9)],
     "hidden markets": [
         table("time,price,size,game", *(f"@{t},0.{p},1,{p}" for t, p in enumerate(ps))) for ps in ("191919", "5" * 9)

@@ -2,15 +2,12 @@
 
 import polars as pl
 
+from ..._labels import OUTCOME_WORDS
 from .._table import MISSING, Table
 from ._common import VOID, labels, lookup, read_facts
 from .long import read_market_ids
 
-_PAYOUTS = {
-    **dict.fromkeys(("yes", "y", "true", "t", "won", "win", "winner"), 1.0),
-    **dict.fromkeys(("no", "n", "false", "f", "lost", "lose", "loss", "loser"), 0.0),
-    **dict.fromkeys(("mkt", "scalar", "split", "50-50", "50/50"), 0.5),
-}
+_PAYOUTS = OUTCOME_WORDS | dict.fromkeys(("mkt", "scalar", "split", "50-50", "50/50"), 0.5)
 _VOID = ("void", "voided", "cancel", "canceled", "cancelled", "invalid", "annulled", "refunded", "removed")
 _OPEN = (*MISSING, "nan", "open", "active", "pending", "unresolved", "unknown", "tbd", "?")
 

@@ -1,5 +1,7 @@
 """pmbip's own histories, with a row a market, read as a long table so that they can be cut, resampled and labelled."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -11,24 +13,23 @@ from ._common import Rows
 
 def histories(table: Table) -> Rows | None:
     level = table.find("log_odds") or table.find("price")
-    if level is None or not isinstance(table.raw(level).dtype, pl.List | pl.Array):
+    if level is None or not _holds_lists(table.raw(level)):
         return None
     table.judge_files_apart()
     if long.read_market_ids(table, is_trades=False, is_listing=True) is None:
         table.require("market_id")
-    lengths = list_lengths(table.raw(level).to_arrow())
+    lengths = list_lengths(_lists(table, level))
     table.reading.note("stored markets with no history left out", np.count_nonzero(lengths == 0), surprise=True)
     owner, period = np.arange(table.height).repeat(lengths), places(lengths)
 
     def fetch(column: str) -> pl.Series:
         if column not in table.columns:
             return pl.Series(period)
-        cells = table.raw(column)
         if column not in map(table.find, ("time", "price", "log_odds", "volume")):
-            return cells.gather(owner)
-        if not isinstance(cells.dtype, pl.List | pl.Array):
+            return table.raw(column).gather(owner)
+        if not _holds_lists(table.raw(column)):
             raise table.error(f"column {column!r} must hold lists, as {level!r} does")
-        lists = cells.to_arrow()
+        lists = _lists(table, column)
         counts = list_lengths(lists)
         lacking = lengths - counts
         is_volume = column == table.find("volume")  # It may be missing, or leave out the unused first value.
@@ -39,3 +40,20 @@ def histories(table: Table) -> Rows | None:
 
     columns = table.columns if table.find("time") else [*table.columns, "period"]
     return long.histories(Table(table.name, table.reading, columns, fetch, table.rows.gather(owner)))
+
+
+def _holds_lists(cells: pl.Series) -> bool:
+    """In JSON and CSV, a list is text."""
+    if cells.dtype == pl.String:
+        return bool(cells.head(100).str.starts_with("[").any())
+    return isinstance(cells.dtype, pl.List | pl.Array)
+
+
+def _lists(table: Table, column: str) -> Any:
+    cells = table.raw(column)
+    try:
+        return (cells.str.json_decode(pl.List(pl.String)) if cells.dtype == pl.String else cells).to_arrow()
+    except pl.exceptions.PolarsError:
+        raise table.error(
+            f"column {column!r} holds lists as they are printed, which loses values; store histories with to_parquet"
+        ) from None

@@ -17,10 +17,11 @@ def orient(table: Table, frame: pl.DataFrame, is_trades: bool) -> pl.DataFrame:
     """Flip the NO rows."""
     token = pl.col("token")
     for column in filter(None, map(table.named, _TOKENS)):
-        if (
-            column in table.chosen("market_id")
-            or table.text(column).head(100).str.contains(r"(?i)^\s*(buy|sell)").any()
-        ):
+        if column in table.chosen("market_id"):
+            continue
+        if table.text(column).head(100).str.contains(r"(?i)^\s*(buy|sell)").any():
+            if table.is_stack and table.words(column).is_in(_NO).any():
+                table.judge_files_apart()
             continue
         sided = frame.with_columns(token=table.words(column))
         is_named = by_market(sided, token.is_in(_YES + _NO).any())
