@@ -1,7 +1,6 @@
 """The backtest's loop over horizons, repeats and folds."""
 
 from collections.abc import Iterable, Iterator
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from tqdm import tqdm
 
+from .._arguments import count
 from .._arrays import Floats, Integers
 from .._estimator import MarketOutcomeEstimator
 from .._histories import Histories, as_frame, last_prices
@@ -32,12 +32,19 @@ def _as_classifier(estimator: Any) -> Any:
     return estimator
 
 
-def _market_estimator_in(estimator: Any) -> MarketOutcomeEstimator:
-    """The one at the heart of a pipeline, a search or another wrapper; a default one if there is none."""
+def _market_estimator_in(estimator: Any) -> MarketOutcomeEstimator | None:
+    """The one at the heart of a pipeline, a search or another wrapper."""
     parts = [estimator, *estimator.get_params(deep=True).values()]
-    return next(
-        (part for part in reversed(parts) if isinstance(part, MarketOutcomeEstimator)), MarketOutcomeEstimator()
-    )
+    return next((part for part in reversed(parts) if isinstance(part, MarketOutcomeEstimator)), None)
+
+
+def _with_yes(estimator: Any, label: Any) -> Any:
+    """A clone that is told which label is YES, so that no fold judges that for itself."""
+    estimator = clone(estimator)
+    inner = _market_estimator_in(estimator)
+    if inner is not None and not hasattr(inner, "classes_"):  # A frozen one is still the caller's.
+        inner.pos_label = label
+    return estimator
 
 
 def _forecast(estimator: Any, frame: pd.DataFrame, labels: NDArray[Any], yes: int, fold: Fold) -> Floats:
@@ -92,9 +99,7 @@ def backtest(
     """
     if split not in {"event", "forward"}:
         raise ValueError(f"split must be 'event' or 'forward', not {split!r}")
-    for name, count, least in (("n_splits", n_splits, 2), ("n_repeats", n_repeats, 1)):
-        if not isinstance(count, Integral) or count < least:
-            raise ValueError(f"{name} must be an integer of at least {least}, not {count!r}")
+    n_splits, n_repeats = count("n_splits", n_splits, 2), count("n_repeats", n_repeats, 1)
     if not 0 < clip < 0.5:
         raise ValueError(f"clip must lie strictly between 0 and 0.5, not {clip!r}")
     if split == "forward" and n_repeats > 1:
@@ -105,7 +110,8 @@ def backtest(
         raise ValueError("horizons is empty")
 
     estimator = _as_classifier(estimator)
-    inner = _market_estimator_in(estimator)
+    found = _market_estimator_in(estimator)
+    inner = found or MarketOutcomeEstimator()
     baseline = clone(inner).set_params(anchor="only", outcome_prior="first_price", event="event_id")
     frame = as_frame(X)
     if groups is None:
@@ -114,12 +120,14 @@ def backtest(
         events = events_of(frame, groups, optional=None)
     else:
         events = event_codes(one_for_each(frame, groups, "groups"))
-    if estimator is inner and inner.event is not None and inner.event not in frame:
+    # The model and the baseline must weigh the markets alike, or the weights would pass for the history's gain.
+    if found and inner.event is not None and inner.event not in frame:
         frame = frame.assign(**{inner.event: events})
     own_events = events_of(frame, inner.event) if inner.event is None or inner.event in frame else events
     timeline = Timeline(frame)
     outcomes, classes, yes = encode_outcomes(frame, y, inner.pos_label)
     labels = classes[np.where(outcomes, yes, 1 - yes)]
+    estimator, baseline = _with_yes(estimator, classes[yes]), _with_yes(baseline, classes[yes])
     seed = to_seed(random_state)
 
     def folds(rows: Integers, made_at: Integers | None) -> Iterator[tuple[int, int, Fold]]:

@@ -162,3 +162,17 @@ def test_forward_folds_need_events_at_different_times(venue):
     X, y = venue(20, 5)
     with pytest.raises(ValueError, match="too few events end before later forecasts"):
         backtest(None, X.assign(event_time=X["event_time"].max()), y, split="forward")
+
+
+def test_a_wrapped_estimator_gets_the_groups_that_its_baseline_gets(venue):
+    X, y = venue(60, 0, slope=2.5)
+    pipeline = make_pipeline(MarketOutcomeEstimator(anchor="only"))
+    rows = backtest(pipeline, X, y, groups=np.arange(60) // 6, n_splits=2).predictions
+    assert rows["model"].tolist() == rows["recalibration"].tolist()
+
+
+def test_no_fold_judges_for_itself_which_word_is_yes(venue, recwarn):
+    X, y = venue(20, 0, slope=2.5)  # Enough markets for the prices to tell, which half of them are not.
+    words = backtest(None, X, np.where(y, "hit", "miss"), n_splits=2)
+    pd.testing.assert_frame_equal(words.predictions, backtest(None, X, y, n_splits=2).predictions)
+    assert not recwarn
