@@ -1,5 +1,6 @@
 """Arrays, and the list columns that hold one for each market."""
 
+from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -40,6 +41,12 @@ class _ListArray(pd.arrays.ArrowExtensionArray):
     def dtype(self) -> Any:
         plain: Any = super().dtype
         return pandas_dtype(plain.pyarrow_dtype) or plain
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """pandas would take the list in ``X.at[market, "price"] = prices`` for the values of several cells."""
+        if isinstance(key, Integral) and isinstance(value, list | tuple | np.ndarray):
+            value = pa.scalar(list(value), self.dtype.pyarrow_dtype)
+        super().__setitem__(key, value)
 
 
 def pandas_dtype(kind: Any) -> pd.ArrowDtype | None:

@@ -48,6 +48,15 @@ def as_frame(X: Histories) -> pd.DataFrame:
         lengths = np.full(len(X), X.shape[1])
         columns = {name: X[..., i].astype(float).ravel() for i, name in enumerate(("price", "volume"))}
         frame = pd.DataFrame({name: list_column(values, lengths) for name, values in columns.items()})
+    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.size and np.ndim(X[0, 0]) == 1:  # As from a ColumnTransformer.
+        if X.shape[1] > 2:
+            raise ValueError(
+                f"X has lost the names of its {X.shape[1]} columns; keep only price and volume, or give a "
+                'ColumnTransformer verbose_feature_names_out=False and set_output(transform="pandas")'
+            )
+        frame = pd.DataFrame(X, columns=["price", "volume"][: X.shape[1]])
+    elif isinstance(X, tuple) and len(X) == 2 and isinstance(X[1], pd.Series):
+        raise TypeError("X is the pair (X, y); unpack it, as in X, y = pmbip.read_markets(...)")
     elif isinstance(X, Sequence | np.ndarray | pd.Series) and not isinstance(X, str):
         rows = [_split_history(history, position) for position, history in enumerate(X)]
         frame = pd.DataFrame(
@@ -59,7 +68,10 @@ def as_frame(X: Histories) -> pd.DataFrame:
             f"not {type(X).__name__}; pmbip.read_histories reads files"
         )
     if "price" not in frame and "log_odds" not in frame:
-        raise ValueError(f"X needs a list column 'price' or 'log_odds', but has the columns {list(frame.columns)}")
+        raise ValueError(
+            f"X needs a list column 'price' or 'log_odds', but has the columns {list(frame.columns)}; "
+            "pmbip.read_histories reads other tables, and an analyzer keeps the histories with passthrough=True"
+        )
     return frame
 
 

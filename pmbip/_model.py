@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._arrays import Floats
 from ._core import Model
-from ._histories import Histories, pack
-from ._labels import to_outcomes
+from ._histories import Histories, as_frame, pack
+from ._labels import outcomes_of, to_outcomes
 from ._parts import Dynamics, Gate, Preparation, TraderType
 from ._priors import decode_omega, decode_parameter, encode_omega, encode_parameter
 from ._run import RandomState, running, to_seed
@@ -176,9 +176,10 @@ class LatentTypeModel:
         """
         if precision not in {"double", "single"}:
             raise ValueError(f"precision must be 'double' or 'single', not {precision!r}")
-        packed = pack(X)
+        frame = as_frame(X)
+        packed = pack(frame)
         thetas, shape = self._theta.pack(theta)
-        outcomes = to_outcomes(outcome, len(packed))
+        outcomes = outcomes_of(frame, outcome)
         with running(n_jobs) as run:
             values = _core.log_likelihood(self._core, packed.core, thetas, outcomes, precision == "single", run)
         return values.reshape(len(packed), *shape)
@@ -229,10 +230,10 @@ def resolve_model(model: LatentTypeModel | None) -> LatentTypeModel:
     if hasattr(model, "fit"):
         raise TypeError("model must be a LatentTypeModel here; pass a fitted estimator's model_, or call its evidence")
     if model is not None and not isinstance(model, LatentTypeModel):
-        hint = "; MarketOutcomeEstimator.load reads a saved one" if isinstance(model, str | PathLike) else ""
-        raise TypeError(
-            f"model must be a LatentTypeModel, such as LatentTypeModel.paper(), or None, not {model!r}{hint}"
-        )
+        found = type(model).__name__
+        if isinstance(model, str | PathLike):
+            found = f"{model!r}; MarketOutcomeEstimator.load reads a saved one"
+        raise TypeError(f"model must be a LatentTypeModel, such as LatentTypeModel.paper(), or None, not {found}")
     return model or LatentTypeModel.market()
 
 

@@ -9,7 +9,7 @@ from ._arrays import places
 from ._bars import bar_table
 from ._histories import Histories, OutcomePrior, as_frame, pack
 from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, make_options
-from ._labels import check_aligned, to_outcomes
+from ._labels import outcomes_of
 from ._run import RandomState, running
 from ._source import ModelSource, resolve_source
 
@@ -98,9 +98,7 @@ def type_probabilities(
     options = make_options(method, tol, n_particles, max_draws, random_state)
     frame = as_frame(X)
     packed = pack(frame, source.outcome_prior)
-    if isinstance(outcome, pd.Series):
-        check_aligned(frame, outcome, "outcome")
-    outcomes: ArrayLike = [] if outcome is None else to_outcomes(outcome, len(packed))
+    outcomes: ArrayLike = [] if outcome is None else outcomes_of(frame, outcome)
     with running(n_jobs) as run:
         records, bars, values = _core.type_probabilities(source.model._core, packed.core, outcomes, options, run)
     names = [trader.name for trader in source.model.types]

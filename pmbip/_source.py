@@ -25,7 +25,9 @@ def resolve_source(model: ModelSource, outcome_prior: OutcomePrior | None = None
         return Source(resolve_model(model), "first_price" if outcome_prior is None else outcome_prior)
     from sklearn.utils.validation import check_is_fitted
 
-    check_is_fitted(model)
+    check_is_fitted(
+        model, msg="the %(name)s given as the model is not fitted; in cross-validation, give an analyzer estimator="
+    )
     if not hasattr(model, "_forecaster"):
         raise TypeError(
             f"model must be a LatentTypeModel or a fitted MarketOutcomeEstimator, not a {type(model).__name__}; "

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.compose import make_column_transformer
 
 import pmbip
 from pmbip import LatentTypeModel
@@ -118,3 +119,38 @@ def test_pandas_reads_back_the_parquet_that_it_wrote(tmp_path):
     X.to_parquet(tmp_path / "X.parquet")
     pd.testing.assert_frame_equal(pmbip.infer(pd.read_parquet(tmp_path / "X.parquet")), pmbip.infer(X))
     assert X["price"].list.len().tolist() == [1, 9, 6, 4]
+
+
+def test_one_markets_history_can_be_replaced():
+    X, _ = pmbip.simulate(3, 2, random_state=0)
+    edited = X.copy()
+    edited.at[1, "log_odds"] = np.array([0.0, 1.0, 0.0])
+    edited.at[1, "volume"] = [0, 5, 7]
+    assert edited["log_odds"].tolist() == [X.at[0, "log_odds"], [0, 1, 0], X.at[2, "log_odds"]]
+    assert edited.at[1, "volume"] == [0, 5, 7] != X.at[1, "volume"]
+
+
+def test_a_column_transformers_array_is_read_by_position():
+    X = pd.DataFrame({"title": ["a", "b"], "price": PRICE, "volume": VOLUME})
+
+    def passed(*columns):
+        return make_column_transformer(("passthrough", list(columns))).fit_transform(X)
+
+    pd.testing.assert_frame_equal(infer(passed("price", "volume")), infer(X))
+    pd.testing.assert_frame_equal(infer(passed("price")), infer(X[["price"]]))
+    with pytest.raises(ValueError, match="lost the names of its 3 columns"):
+        infer(passed("price", "volume", "title"))
+
+
+def test_the_pair_of_histories_and_outcomes_is_named_as_such():
+    pair = pmbip.simulate(3, 2, random_state=0)
+    with pytest.raises(TypeError, match="unpack it"):
+        pmbip.infer(pair)
+    with pytest.raises(TypeError, match=r"or None, not Series$"):
+        pmbip.infer(*pair)
+
+
+def test_the_likelihood_refuses_outcomes_in_another_order():
+    X, y = pmbip.simulate(3, 2, random_state=0)
+    with pytest.raises(ValueError, match="in another order"):
+        LatentTypeModel.paper().log_likelihood(X, pmbip.PAPER_THETA, y[::-1])

@@ -1,7 +1,7 @@
 """The commands' arguments and help."""
 
 import argparse
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ._messages import printable
 
@@ -25,6 +25,16 @@ class _Parser(argparse.ArgumentParser):
         self.exit(USAGE_ERROR, f"pmbip: error: {printable(message)} (see {self.prog} --help)\n")
 
 
+class _Command(_Parser):
+    """It reports an unknown option itself, so that the message points to the help that lists the options."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        parsed, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return parsed, unknown
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import distributions
@@ -41,7 +51,9 @@ def make_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, title="commands")
+    commands = parser.add_subparsers(
+        dest="command", metavar="COMMAND", required=True, title="commands", parser_class=_Command
+    )
 
     def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
         inputs = "" if name == "simulate" else " FILE [FILE ...]"
@@ -190,8 +202,8 @@ def _add_backtest(parser: argparse.ArgumentParser) -> None:
     add("--n-splits", type=int, metavar="N", help="folds (default: 5)")
     add("--n-repeats", type=int, metavar="N", help="how often events are dealt afresh (default: 1)")
     add(
+        "--horizons",
         "--horizon",
-        dest="horizons",
         action="append",
         type=_number_or_text,
         metavar="WHEN",

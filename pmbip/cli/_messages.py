@@ -5,7 +5,7 @@ import shlex
 import sys
 
 _OPTIONS = "columns|market_id|price_unit|decimal|dayfirst|timezone|stamp|encoding|freq|until|markets|outcomes|on_error"
-_SETTINGS = "n_(?:splits|repeats|particles|jobs|markets)|random_state|max_draws|outcome_prior"
+_SETTINGS = "n_(?:splits|repeats|particles|jobs|markets)|random_state|tol|max_draws|outcome_prior"
 
 
 def say(kind: str, text: str) -> None:

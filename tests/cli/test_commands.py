@@ -227,3 +227,12 @@ def test_the_documented_command_wrote_the_example_files(run):
     assert run(re.search(r"^pmbip (simulate .*)", (root / "docs/cli.md").read_text("utf-8"), re.MULTILINE)[1])[0] == 0
     for name in ("bars.csv", "markets.csv"):
         pd.testing.assert_frame_equal(pd.read_csv(name), pd.read_csv(root / "examples" / name))
+
+
+def test_mistaken_options_are_answered_in_the_commands_terms(run):
+    assert run("infer bars.csv --seed 1")[::2] == (
+        2,
+        "pmbip: error: unrecognized arguments: --seed 1 (see pmbip infer --help)\n",
+    )
+    assert "--tol must be positive" in run("infer bars.csv --tol 0")[2]
+    assert "first 50% of each" in run("backtest bars.csv --outcomes markets.csv --horizons 0.5 --n-splits 2")[1]
