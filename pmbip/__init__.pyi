@@ -41,3 +41,5 @@ from .plots import MarketDisplay as MarketDisplay
 from .plots import StabilityDisplay as StabilityDisplay
 from .report import render_report as render_report
 from .report import write_report as write_report
+
+__version__: str

@@ -30,7 +30,7 @@ def _has_ids(values: Any) -> bool:
 def check_aligned(frame: pd.DataFrame, values: Any, name: str) -> None:
     """Raises unless `values` has one entry for each market and, if both carry market ids, the same ones in order."""
     if len(values) != len(frame):
-        hint = "; pmbip.read_markets(X, y) keeps those in both" if name == "y" and _has_ids(values) else ""
+        hint = f'; X.align({name}, join="inner", axis=0) keeps those in both' if _has_ids(values) else ""
         raise ValueError(f"X has {len(frame)} markets but {name} has {len(values)} values{hint}")
     if not isinstance(values, pd.Series | pd.DataFrame) or values.index.equals(frame.index):
         return

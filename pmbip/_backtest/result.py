@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .._extras import matplotlib
 from . import scores
 from .scores import FORECASTS, METRICS
 
@@ -100,9 +101,7 @@ class BacktestResult:
     def plot(self, horizon: Any = None, n_bins: int = scores.N_BINS, ax: "Axes | None" = None) -> "Axes":
         """Draw the reliability diagram. It needs matplotlib, which ``pmbip[plot]`` installs."""
         if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.subplots(figsize=(5.5, 5.5), layout="constrained")[1]
+            ax = matplotlib("pyplot").subplots(figsize=(5.5, 5.5), layout="constrained")[1]
         table = self.reliability(horizon, n_bins)
         ax.plot([0, 1], [0, 1], color="0.6", linestyle=":", label="Perfect calibration")
         for name, marker, layer in zip(FORECASTS, "os^", (4, 3, 2), strict=True):

@@ -3,6 +3,8 @@
 import argparse
 from typing import Any, NoReturn
 
+import pmbip
+
 from ._messages import printable
 
 FORMATS = ("table", "csv", "json", "parquet")
@@ -37,9 +39,7 @@ class _Command(_Parser):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        from importlib.metadata import distributions
-
-        print("pmbip", next((found.version for found in distributions(name="pmbip")), "(not installed)"))
+        print("pmbip", pmbip.__version__)
         parser.exit()
 
 

@@ -12,6 +12,7 @@ import polars as pl
 
 import pmbip
 
+from .._extras import matplotlib
 from ..io import ReadWarning
 from ._arguments import PRESETS
 from ._forecasts import write_forecasts
@@ -74,11 +75,8 @@ def fit(args: Namespace) -> int:
 def backtest(args: Namespace) -> int:
     predictions_format = choose_format(args.predictions, None, "csv")
     if args.plot:
-        try:
-            from matplotlib.figure import Figure
-        except ImportError:
-            raise ImportError("--plot needs matplotlib, which pmbip[plot] installs") from None
-        figure, kind = Figure(figsize=(5.5, 5.5), layout="constrained"), Path(args.plot).suffix[1:].lower()
+        figure = matplotlib("figure").Figure(figsize=(5.5, 5.5), layout="constrained")
+        kind = Path(args.plot).suffix[1:].lower()
         if kind not in ("png", "svg", "pdf"):
             raise ValueError(f"--plot must name a .png, .svg or .pdf file, not {args.plot}")
     X, y, n_bad = read_resolved(args)

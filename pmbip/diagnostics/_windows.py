@@ -11,7 +11,10 @@ from .._bars import bar_times
 
 def bar_windows(frame: pd.DataFrame, lengths: Integers, start: Any, stop: Any) -> Integers:
     """For each market, the first bar of its window and the one after the last."""
-    return np.column_stack([_first_bar(frame, lengths, name, at) for name, at in (("start", start), ("stop", stop))])
+    first, after = _first_bar(frame, lengths, "start", start), _first_bar(frame, lengths, "stop", stop)
+    if len(frame) and ((first >= lengths) | (after == 0)).all():  # A mistyped date would seem to change nothing.
+        raise ValueError("the window from start to stop lies outside every history")
+    return np.column_stack([first, after])
 
 
 def _first_bar(frame: pd.DataFrame, lengths: Integers, name: str, given: Any) -> Integers:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .._extras import matplotlib
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -26,11 +28,7 @@ def name_of(row: pd.DataFrame) -> str:
 def make_axes(ax: "Axes | Sequence[Axes] | None", heights: Sequence[float], name: str) -> "list[Axes]":
     """The axes given, or a new figure with a panel of each height, in inches."""
     if ax is None:
-        try:
-            import matplotlib.pyplot as plt
-        except ImportError:
-            raise ImportError("plots need matplotlib, which pmbip[plot] installs") from None
-        size = (8, sum(heights) + 0.8)
+        plt, size = matplotlib("pyplot"), (8, sum(heights) + 0.8)
         ax = plt.subplots(len(heights), sharex=True, height_ratios=heights, figsize=size, layout="constrained")[1]
     axes: list[Any] = list(np.ravel(np.asarray(ax, dtype=object)))
     if len(axes) != len(heights):

@@ -182,6 +182,9 @@ def test_leave_out_by_bars_and_by_times():
     assert row.log_bf + row.change == pytest.approx(case.log_bf(case.moves[rest], case.volumes[rest]), abs=0.05)
     pd.testing.assert_series_equal(analyzer.leave_out(X, "2024-01-04", "2024-01-06 12:00").iloc[0], row)
     assert analyzer.leave_out(X, 4, 4).change[0] == 0
+    for year in (2023, 2025):
+        with pytest.raises(ValueError, match="outside every history"):
+            analyzer.leave_out(X, f"{year}-01-04", f"{year}-01-06")
     assert analyzer.leave_out(X, 0, 99).changed_posterior[0] == pytest.approx(0.5)
 
 

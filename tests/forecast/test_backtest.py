@@ -1,5 +1,7 @@
 from typing import ClassVar
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -176,3 +178,9 @@ def test_no_fold_judges_for_itself_which_word_is_yes(venue, recwarn):
     words = backtest(None, X, np.where(y, "hit", "miss"), n_splits=2)
     pd.testing.assert_frame_equal(words.predictions, backtest(None, X, y, n_splits=2).predictions)
     assert not recwarn
+
+
+def test_a_plot_names_the_extra_that_it_needs(result, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(ImportError, match=r"pmbip\[plot\]"):
+        result.plot()

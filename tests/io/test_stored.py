@@ -30,9 +30,18 @@ def test_lists_printed_into_csv_are_refused(X, tmp_path):
 
 def test_histories_and_outcomes_that_were_read_apart_are_aligned(X):
     y = pmbip.read_outcomes(EXAMPLES / "markets.csv")[:1:-1]
-    with pytest.raises(ValueError, match=r"read_markets\(X, y\)"):
+    with pytest.raises(ValueError, match=r'X.align\(y, join="inner", axis=0\)'):
         pmbip.MarketOutcomeEstimator().fit(X, y)
+    pd.testing.assert_frame_equal(X.align(y, join="inner", axis=0)[0], X[2:])
     with pytest.warns(pmbip.io.ReadWarning, match="not listed: 2"):
         both, outcomes = pmbip.read_markets(X, y)
     pd.testing.assert_frame_equal(both, X[2:])
     pd.testing.assert_series_equal(outcomes, y[both.index])
+
+
+def test_a_nan_in_a_list_is_named_with_its_market():
+    records = [
+        {"market": name, "price": [0.4, last], "volume": [5]} for name, last in (("a", 0.5), ("b", float("nan")))
+    ]
+    with pytest.raises(ReadError, match="market 'b': the JSON, row 2: the price is NaN"):
+        pmbip.read_histories(records)

@@ -51,8 +51,10 @@ def _holds_lists(cells: pl.Series) -> bool:
 
 def _lists(table: Table, column: str) -> Any:
     cells = table.raw(column)
-    try:
-        return (cells.str.json_decode(pl.List(pl.String)) if cells.dtype == pl.String else cells).to_arrow()
+    if cells.dtype != pl.String:
+        return cells.to_arrow()
+    try:  # Python writes NaN and Infinity bare, which is not JSON.
+        return cells.str.replace_all(r"NaN|-?Infinity", '"$0"').str.json_decode(pl.List(pl.String)).to_arrow()
     except pl.exceptions.PolarsError:
         raise table.error(
             f"column {column!r} holds lists as they are printed, which loses values; store histories with to_parquet"
