@@ -91,7 +91,8 @@ def kl_gap(
     theta : mapping
         The true parameters. They may lie outside the prior's support.
     model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
-        Its prior's support is what is searched. Dynamics are held as in a quiet market at a price of one half.
+        Its prior's support is searched, with normal priors cut to their central 99.9% unless ``whole_support``.
+        Dynamics are held as in a quiet market at a price of one half.
     outcome : {0, 1}
         The true outcome.
     whole_support, n_starts, n_simulations, target_error, max_periods
