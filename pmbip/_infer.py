@@ -36,7 +36,7 @@ def make_options(
         count("max_draws", max_draws),
         count("n_particles", n_particles),
         to_seed(random_state),
-        on_error == "status",
+        str(on_error),
     )
 
 

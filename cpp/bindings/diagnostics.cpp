@@ -107,13 +107,15 @@ void register_information(py::module_& module) {
                                std::size_t count, const Options& options, const Run& run) {
     std::vector<VolumeDesign> designs;
     for (const Array<double>& volume : volumes) designs.push_back({view(volume), prior});
-    return to_array(
-        run([&](const Execution& execution) { return expected_gain(model, designs, count, options, execution); }));
+    return to_array(run([&](const Execution& execution) {
+      return expected_information_gain(model, designs, count, options, execution);
+    }));
   });
   module.def("expected_gain", [](const Model& model, const Histories& histories, std::size_t count,
                                  const Options& options, const Run& run) {
-    return to_array(run(
-        [&](const Execution& execution) { return expected_gain(model, histories.items, count, options, execution); }));
+    return to_array(run([&](const Execution& execution) {
+      return expected_information_gain(model, histories.items, count, options, execution);
+    }));
   });
 }
 

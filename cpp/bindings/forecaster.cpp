@@ -13,23 +13,24 @@ namespace {
 using PriorArgument = std::variant<double, std::string>;
 constexpr const char* kFirstPrice = "first_price";
 
-PriorRule to_rule(const PriorArgument& prior) {
+OutcomePrior to_rule(const PriorArgument& prior) {
   if (const auto* probability = std::get_if<double>(&prior)) return {.probability = *probability};
   const auto& name = std::get<std::string>(prior);
-  return name == kFirstPrice ? PriorRule{} : PriorRule{.column = name};
+  return name == kFirstPrice ? OutcomePrior{} : OutcomePrior{.column = name};
 }
 
 PriorArgument outcome_prior(const Forecaster& forecaster) {
-  if (forecaster.prior.probability) return *forecaster.prior.probability;
-  return forecaster.prior.column.value_or(kFirstPrice);
+  if (forecaster.outcome_prior.probability) return *forecaster.outcome_prior.probability;
+  return forecaster.outcome_prior.column.value_or(kFirstPrice);
 }
 
 Forecaster fit(const Model& model, const Histories& histories, const Array<int>& outcomes,
                const Array<std::int64_t>& events, const Array<double>& weights, int pooling, int anchoring,
                const PriorArgument& prior, const Options& options, const Run& run) {
   const Resolved markets{histories.items, view(outcomes), view(events), view(weights)};
-  const FitSettings settings{static_cast<Pooling>(pooling), static_cast<Anchoring>(anchoring), to_rule(prior), options};
-  return run([&](const Execution& execution) { return Forecaster::fit(model, markets, settings, execution); });
+  const FitOptions fit_options{static_cast<Pooling>(pooling), static_cast<Anchoring>(anchoring), to_rule(prior),
+                               options};
+  return run([&](const Execution& execution) { return Forecaster::fit(model, markets, fit_options, execution); });
 }
 
 py::tuple predict(const Forecaster& forecaster, const Histories& histories, const Run& run) {
@@ -48,8 +49,7 @@ py::tuple predict(const Forecaster& forecaster, const Histories& histories, cons
 void register_forecaster(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(TypeShare, share, share_se, informed, noise, adversarial, drift);
   py::class_<FitSummary>(module, "FitSummary")
-      .def_readonly("markets", &FitSummary::markets)
-      .def_readonly("events", &FitSummary::events)
+      .def_readonly("events", &FitSummary::n_events)
       .def_readonly("converged", &FitSummary::converged)
       .def_readonly("mean_covariance", &FitSummary::mean_covariance)
       .def_readonly("anchor_covariance", &FitSummary::anchor_covariance)
@@ -82,6 +82,10 @@ void register_forecaster(py::module_& module) {
             run([&](const Execution& execution) { return forecaster.predict_log_odds(histories.items, execution); }));
       });
 
+  module.def("forecast",
+             py::vectorize([](const Forecaster* forecaster, double posterior_log_odds, double last_log_odds) {
+               return sigmoid(forecaster->anchor(posterior_log_odds, last_log_odds));
+             }));
   module.attr("MAX_SAVED_BYTES") = kMaxSavedBytes;
   module.def("normalize_exclusive", [](const Array<double>& probabilities, const Array<std::int64_t>& events) {
     return to_array(normalize_exclusive(view(probabilities), view(events)));

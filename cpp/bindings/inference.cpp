@@ -10,12 +10,13 @@ void register_inference(py::module_& module) {
 
   py::class_<Options>(module, "Options")
       .def(py::init([](std::string_view method, double tol, std::size_t max_draws, std::size_t n_particles,
-                       std::uint64_t seed, bool skip_invalid) {
-             const Options options{parse_method(method), tol, max_draws, n_particles, seed, skip_invalid};
+                       std::uint64_t seed, std::string_view on_error) {
+             const Options options{parse_method(method), tol,  max_draws,
+                                   n_particles,          seed, on_error == "status" ? OnError::status : OnError::raise};
              validate(options);
              return options;
            }),
-           "method"_a, "tol"_a, "max_draws"_a, "n_particles"_a, "seed"_a, "skip_invalid"_a);
+           "method"_a, "tol"_a, "max_draws"_a, "n_particles"_a, "seed"_a, "on_error"_a);
 
   module.def("describe_status", &describe_status);
   module.def("infer", [](const Model& model, const Histories& histories, const Options& options, const Run& run) {

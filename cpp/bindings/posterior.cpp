@@ -2,17 +2,16 @@
 
 #include "bindings.hpp"
 #include "pmbip/compare.hpp"
-#include "pmbip/forecaster.hpp"
 #include "pmbip/online.hpp"
 
 namespace pmbip::bindings {
 namespace {
 
 /// The evidence of each market, and its (points, weights) under each outcome.
-py::tuple unpack(std::vector<Posterior> posteriors) {
+py::tuple unpack(std::vector<PosteriorDraws> posteriors) {
   std::vector<Evidence> evidence;
   py::list samples;
-  for (Posterior& posterior : posteriors) {
+  for (PosteriorDraws& posterior : posteriors) {
     evidence.push_back(posterior.evidence);
     for (ParameterDraws& given : posterior.given)
       samples.append(py::make_tuple(to_array(std::move(given.points)), to_array(std::move(given.weights))));
@@ -103,10 +102,6 @@ void register_posterior(py::module_& module) {
   module.def("posterior_path", &path);
   module.def("type_probabilities", &types);
   module.def("compare_models", &compare);
-  module.def("forecast",
-             py::vectorize([](const Forecaster* forecaster, double posterior_log_odds, double last_log_odds) {
-               return sigmoid(forecaster->anchor(posterior_log_odds, last_log_odds));
-             }));
   register_stream(module);
 }
 

@@ -65,7 +65,7 @@ void test_kernels(const Markets& markets) {
     if (paper.priors()[row].is_fixed()) continue;
     narrow[paper.parameter_names()[row]] = Prior::uniform(theta[row], theta[row] * (1 + 1e-6));
   }
-  const Model model = paper.with_priors(narrow).with_omega(Weights::fixed({theta[0], theta[1], theta[2]}));
+  const Model model = paper.with_priors(narrow).with_omega(Omega::fixed({theta[0], theta[1], theta[2]}));
   const std::vector<int> yes(markets.histories.size(), 1);
   const std::vector<double> exact = log_likelihood(paper, markets.histories, theta, yes);
   const std::vector<Evidence> results = infer(model, markets.histories);
@@ -85,7 +85,7 @@ void test_diagnostics(const Markets& markets) {
               "the gap");
   const Comparison perturbed = stability(model, first).front().perturbed;
   expect(perturbed.change > 0 && perturbed.change <= perturbed.bound, "the stability bound");
-  const ExpectedGain gain = expected_gain(model, first, 32).front();
+  const ExpectedGain gain = expected_information_gain(model, first, 32).front();
   expect(gain.gain > 0 && gain.gain < gain.prior_entropy, "the expected gain", gain.gain);
 }
 
@@ -98,7 +98,7 @@ void test_errors() {
   expect_throws<std::invalid_argument>([&] { infer(Model::market(), histories[0], {.tol = 0}); }, "tol");
   expect_throws<std::invalid_argument>([&] { infer(Model::market(), histories[0], {}, {-1}); }, "threads");
   expect_throws<std::invalid_argument>([] { Model({.types = {{.drift = {"sideways"}}}}); }, "sideways");
-  const std::vector<Evidence> results = infer(Model::market(), histories, {.skip_invalid = true});
+  const std::vector<Evidence> results = infer(Model::market(), histories, {.on_error = OnError::status});
   expect(std::isfinite(results[0].posterior) && results[1].status == Doubt::invalid, "a skipped history");
   expect(infer(Model::market(), std::span<const History>()).empty(), "an empty batch");
 }

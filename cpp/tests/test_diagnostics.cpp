@@ -74,7 +74,8 @@ void test_one_gaussian_type() {
   expect_near(identifiability(known, histories)[0].kl_gap[0], 0.32, 1e-6, "a market's gap");
 
   const std::vector<double> many(400, 1.0);
-  expect_near(expected_gain(known, std::array{VolumeDesign{many}}, 10)[0].gain, std::log(2), 1e-6, "a long design");
+  expect_near(expected_information_gain(known, std::array{VolumeDesign{many}}, 10)[0].gain, std::log(2), 1e-6,
+              "a long design");
 }
 
 void test_faults_and_cancellation() {

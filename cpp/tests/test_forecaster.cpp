@@ -14,7 +14,7 @@ using namespace pmbip::testing;
 namespace {
 
 /// Random walks whose outcomes follow twice the last log-odds.
-Forecaster fit_timid_prices(const FitSettings& settings, const Execution& execution = {}) {
+Forecaster fit_timid_prices(const FitOptions& settings, const Execution& execution = {}) {
   std::mt19937_64 random(0);
   std::normal_distribution<> normal;
   std::vector<std::vector<double>> paths(1000);
@@ -36,7 +36,7 @@ int main() {
   const std::vector<double> volume{4, 0, 9, 2};
   const History history{price, volume};
 
-  Forecaster fitted = fit_timid_prices({.prior = {.probability = 0.4}});
+  Forecaster fitted = fit_timid_prices({.outcome_prior = {.probability = 0.4}});
   expect_near(fitted.anchor.slope, 2, 4 * std::sqrt(fitted.summary.anchor_covariance[4]), "the slope");
   expect_near(fitted.predict(history).evidence.prior, 0.4, 1e-12, "the prior rule");
   expect_throws<Cancelled>(
@@ -53,7 +53,7 @@ int main() {
   expect_throws<std::filesystem::filesystem_error>([&] { Forecaster::load(file); }, file.string());
   expect_throws<std::filesystem::filesystem_error>([&] { fitted.save(file / "model"); }, "cannot write");
 
-  fitted.prior = {.column = "poll"};
+  fitted.outcome_prior = {.column = "poll"};
   expect_throws<std::invalid_argument>([&] { (void)fitted.predict(history); }, "'poll'");
 
   // tests/forecast/test_saved.py expects the same number from Python.

@@ -50,7 +50,7 @@ Model every_part(const PartInfo& gate, bool dynamic) {
   spec.types[0].scale.parameters["sigma"] = Prior::log_uniform(0.1, 1);
   spec.types[1].drift.parameters["mu"] = Prior::truncated_normal(0.1, 0.3, -1, 1);
   spec.types[2].drift.parameters["mu"] = Parameter::same_as("mu2");
-  spec.gate = {std::string(gate.kind), Weights::dirichlet(std::vector(count, 2.0))};
+  spec.gate = {std::string(gate.kind), Omega::dirichlet(std::vector(count, 2.0))};
   for (const auto& [symbol, parameter] : free_part(gate).parameters)
     spec.gate.parameters[symbol] = std::vector(count, parameter);
   if (dynamic) spec.dynamics = {Prior::uniform(-0.3, 0.5), Prior::uniform(0, 1), Prior::uniform(0, 0.5)};

@@ -40,7 +40,7 @@ std::vector<Model> every_combination() {
           const std::size_t types = 1 + models.size() % 5;
           ModelSpec spec{
               std::vector(types, TraderType{"", drift, scale, noise, false, true}),
-              {gate, Weights::dirichlet(std::vector(types, 1.5)), {{"gamma", std::vector<Parameter>(types, unit)}}}};
+              {gate, Omega::dirichlet(std::vector(types, 1.5)), {{"gamma", std::vector<Parameter>(types, unit)}}}};
           if (spec.gate.kind == "threshold") spec.gate.parameters["cut"] = std::vector<Parameter>(types, volume);
           spec.types.back().against = true;
           if (types > 2) spec.types.back().active_above = volume;
@@ -97,6 +97,14 @@ void test_likelihood(const Kernels& kernel, const Model& model, const std::vecto
       const double total = std::accumulate(exact.begin(), exact.end(), 0.0);
       expect_near(one[lane], total, kTolerance / 25 * size, kernel.name, "one outcome");
       expect_near(both[y][lane], total, kTolerance / 25 * size, kernel.name, "both outcomes");
+
+      // Every count of periods in the last vector, and none at all.
+      for (const std::size_t count : {lane, periods.size() - lane}) {
+        std::array<double, 2> sums{};
+        kernel.exact_log_likelihoods(layout, parameters.data(), std::span(periods).last(count), &sums[1], &sums[0]);
+        const double wanted = std::accumulate(exact.end() - static_cast<std::ptrdiff_t>(count), exact.end(), 0.0);
+        expect_near(sums[y], wanted, 1e-13 * size, kernel.name, "double precision", count, description);
+      }
     }
   }
 }

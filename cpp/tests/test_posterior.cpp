@@ -21,7 +21,7 @@ Model gaussian(const Parameter& mu) {
 /// With a normal prior, the posterior of a Gaussian's mean is known.
 void check_draws() {
   const Model model = gaussian(Prior::truncated_normal(0.1, 0.25, -5, 5));
-  const Posterior posterior = posterior_draws(model, kHistories, 4000).front();
+  const PosteriorDraws posterior = posterior_draws(model, kHistories, 4000).front();
   const std::size_t mu = 1;
   expect(model.parameter_names()[mu] == "mu1", "the row of mu1");
   const double precision = 16 + 6 * 4;

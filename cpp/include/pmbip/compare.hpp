@@ -36,7 +36,7 @@ struct ModelScore {
 
 /// One score for each model, in their order. Throws std::invalid_argument if the models read different periods
 /// from a history, as their evidence would then be about different data; InvalidHistory whatever
-/// Options::skip_invalid says.
+/// Options::on_error says.
 std::vector<ModelScore> compare_models(std::span<const Model> models, const ComparisonSet& markets,
                                        const Options& options = {}, const Execution& execution = {});
 

@@ -36,27 +36,27 @@ struct Anchor {
 };
 
 /// P(Y = 1) for a history that brings no prior of its own. With neither member set, it is the first price.
-struct PriorRule {
+struct OutcomePrior {
   std::optional<double> probability{};
   std::optional<std::string> column{};  ///< The model was fitted on priors from this column, so each needs one.
 };
 
-enum class Pooling : std::uint8_t {
+enum class Pooling : unsigned char {
   none,      ///< The model's prior as given.
   complete,  ///< One parameter vector for all markets.
   partial,   ///< Each market has its own parameters, from a learnt population.
 };
 
-enum class Anchoring : std::uint8_t {
+enum class Anchoring : unsigned char {
   off,
   on,
   only,  ///< Recalibrate the last price, and ignore the history.
 };
 
-struct FitSettings {
+struct FitOptions {
   Pooling pooling = Pooling::partial;
-  Anchoring anchoring = Anchoring::on;
-  PriorRule prior{};
+  Anchoring anchor = Anchoring::on;
+  OutcomePrior outcome_prior{};
   Options options{};
 };
 
@@ -82,8 +82,8 @@ struct TypeShare {
 
 /// What a fit learnt besides the numbers that predictions use. Matrices are row-major.
 struct FitSummary {
-  std::size_t markets = 0;
-  std::size_t events = 0;
+  std::size_t n_markets = 0;
+  std::size_t n_events = 0;
   bool converged = true;
   std::vector<double> mean_covariance{};      ///< Of the population's mean; empty if none was learnt.
   std::array<double, 9> anchor_covariance{};  ///< Of (intercept, slope, trust).
@@ -100,13 +100,13 @@ struct Forecast {
 struct Forecaster {
   Model model;
   Anchor anchor{};
-  PriorRule prior{};
+  OutcomePrior outcome_prior{};
   Options options{};
   FitSummary summary{};
   std::string notes = "{}";  ///< JSON that is saved and loaded untouched. Python keeps its class labels here.
 
   /// The result does not depend on the threads or on the order of the markets.
-  static Forecaster fit(const Model& model, const Resolved& markets, const FitSettings& settings = {},
+  static Forecaster fit(const Model& model, const Resolved& markets, const FitOptions& fit_options = {},
                         const Execution& execution = {});
 
   [[nodiscard]] std::vector<Forecast> predict(std::span<const History> histories,

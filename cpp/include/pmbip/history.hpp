@@ -25,6 +25,8 @@ struct History {
 
   [[nodiscard]] std::size_t bars() const { return log_odds.empty() ? price.size() : log_odds.size(); }
   [[nodiscard]] double log_odds_at(std::size_t bar) const;
+  /// As given, without clipping, or from the log-odds.
+  [[nodiscard]] double price_at(std::size_t bar) const;
   /// The volume that came with the move to `bar` (1 or later), if known.
   [[nodiscard]] std::optional<double> volume_at(std::size_t bar) const;
   [[nodiscard]] double prior_log_odds() const;
@@ -73,8 +75,7 @@ struct Preparation {
   static Preparation real_bars() { return {.skip_flat = true, .relative_volume = true, .detect_stalls = true}; }
 };
 
-/// Turns bars into periods one at a time, for batches, streams and the simulator alike. It holds plain
-/// numbers.
+/// Turns bars into periods one at a time, for batches, streams and the simulator alike. It holds plain numbers.
 class Preparer {
  public:
   Preparer() = default;

@@ -17,7 +17,7 @@ namespace pmbip {
 inline constexpr double kNotApplicable = std::numeric_limits<double>::quiet_NaN();
 
 /// The first item of Proposition 4.1 that explains a gap of 0.
-enum class Mechanism : std::uint8_t { none, confounding, symmetry, mimicry };
+enum class Mechanism : unsigned char { none, confounding, symmetry, mimicry };
 
 struct GapOptions {
   std::size_t n_starts = 32;        ///< Of the global search.

@@ -24,13 +24,19 @@ enum class Method : unsigned char {
 /// From "auto", "smc", "laplace" or "vi".
 Method parse_method(std::string_view name);
 
+/// What a faulty history leads to.
+enum class OnError : unsigned char {
+  raise,   ///< InvalidHistory is thrown.
+  status,  ///< It gets NaNs and Doubt::invalid, and the rest carry on.
+};
+
 struct Options {
   Method method = Method::automatic;
   double tol = 0.05;                  ///< The standard error of log_bf to reach.
   std::size_t max_draws = 1U << 20U;  ///< The budget of Method::automatic, for each market.
   std::size_t n_particles = 1000;     ///< For SMC; rounded up to a multiple of 16.
   std::uint64_t seed = 0;
-  bool skip_invalid = false;  ///< A faulty history gets Doubt::invalid in place of an exception.
+  OnError on_error = OnError::raise;
 };
 
 /// Throws std::invalid_argument for options out of range.
@@ -74,8 +80,7 @@ struct Evidence {
   std::uint32_t status = 0;
 };
 
-/// A market's result depends on its history, the model and the options alone: not on the threads or the
-/// batch.
+/// A market's result depends on its history, the model and the options alone: not on the threads or the batch.
 std::vector<Evidence> infer(const Model& model, std::span<const History> histories, const Options& options = {},
                             const Execution& execution = {});
 Evidence infer(const Model& model, const History& history, const Options& options = {},

@@ -38,7 +38,7 @@ struct TraderType {
 /// The softmax gate (1). Each entry of `parameters` holds one value for each type.
 struct Gate {
   std::string kind = "log_volume";
-  Weights omega{};  ///< Equal shares if empty.
+  Omega omega{};  ///< Equal shares if empty.
   std::map<std::string, std::vector<Parameter>> parameters{};
 };
 
@@ -66,8 +66,7 @@ struct ModelSpec {
 
 /// A checked, immutable model. Copies are cheap, and threads may share one.
 ///
-/// A parameter vector `theta` follows parameter_names(): omega1..omegaK, then every other parameter, fixed or
-/// not.
+/// A parameter vector `theta` follows parameter_names(): omega1..omegaK, then every other parameter, fixed or not.
 class Model {
  public:
   /// Throws std::invalid_argument for a model outside the orientation constraint or Proposition A.1.
@@ -82,7 +81,7 @@ class Model {
   [[nodiscard]] std::string to_json() const;
 
   [[nodiscard]] Model with_priors(const std::map<std::string, Prior>& priors) const;
-  [[nodiscard]] Model with_omega(Weights omega) const;
+  [[nodiscard]] Model with_omega(Omega omega) const;
   [[nodiscard]] Model with_preparation(const Preparation& preparation) const;
   [[nodiscard]] Model with_population(std::optional<Population> population) const;
 

@@ -21,8 +21,8 @@ namespace pmbip {
 /// To follow a Forecaster, start from its model and prior_for(), and hand evidence() to its forecast().
 class OnlinePosterior {
  public:
-  /// Reads options.n_particles and options.seed. `prior` is P(Y = 1); by default the first price.
-  explicit OnlinePosterior(const Model& model, const Options& options = {}, std::optional<double> prior = {});
+  /// Reads options.n_particles and options.seed. `outcome_prior` is P(Y = 1); by default the first price.
+  explicit OnlinePosterior(const Model& model, const Options& options = {}, std::optional<double> outcome_prior = {});
   OnlinePosterior(const OnlinePosterior& other);
   OnlinePosterior(OnlinePosterior&& other) noexcept;
   OnlinePosterior& operator=(const OnlinePosterior& other);
@@ -44,7 +44,7 @@ class OnlinePosterior {
   [[nodiscard]] double last_log_odds() const;
   [[nodiscard]] Evidence evidence() const;
   /// The particles, as weighted draws of the parameters.
-  [[nodiscard]] Posterior draws() const;
+  [[nodiscard]] PosteriorDraws draws() const;
 
   /// The whole state. On the same build and instruction set, a restored stream carries on bit for bit.
   [[nodiscard]] std::string to_bytes() const;

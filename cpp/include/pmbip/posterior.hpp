@@ -1,6 +1,6 @@
 // What the posterior knows besides Y: the parameters, its own path, and who made each move.
 //
-// These functions throw InvalidHistory for a faulty history, whatever Options::skip_invalid says. A market's
+// These functions throw InvalidHistory for a faulty history, whatever Options::on_error says. A market's
 // result depends on neither the threads nor the batch.
 #pragma once
 
@@ -28,7 +28,7 @@ struct ParameterDraws {
   [[nodiscard]] std::vector<double> theta(const Model& model) const;
 };
 
-struct Posterior {
+struct PosteriorDraws {
   Evidence evidence;                    ///< What `infer` gives.
   std::array<ParameterDraws, 2> given;  ///< By outcome.
 
@@ -38,9 +38,9 @@ struct Posterior {
 
 /// `n_draws` draws under each outcome. The method runs as often as it takes for them to be worth about half as
 /// many independent ones. There are fewer if a run is in doubt, and one if no parameter is free.
-std::vector<Posterior> posterior_draws(const Model& model, std::span<const History> histories,
-                                       std::size_t n_draws = 1000, const Options& options = {},
-                                       const Execution& execution = {});
+std::vector<PosteriorDraws> posterior_draws(const Model& model, std::span<const History> histories,
+                                            std::size_t n_draws = 1000, const Options& options = {},
+                                            const Execution& execution = {});
 
 struct ParameterSummary {
   double mean = 0;

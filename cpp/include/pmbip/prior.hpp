@@ -27,8 +27,7 @@ struct Prior {
   [[nodiscard]] bool is_fixed() const { return kind == Kind::fixed; }
 };
 
-/// One argument of a model part. Without a name it is called by its symbol and its type's number, as `mu1`
-/// is.
+/// One argument of a model part. Without a name it is called by its symbol and its type's number, as `mu1` is.
 struct Parameter {
   Prior prior;
   std::string name;
@@ -45,12 +44,12 @@ struct Parameter {
 };
 
 /// The base weights omega: fixed shares, or the concentrations of a Dirichlet prior.
-struct Weights {
+struct Omega {
   std::vector<double> values;
   bool is_dirichlet = false;
 
-  static Weights fixed(std::vector<double> shares) { return {std::move(shares), false}; }
-  static Weights dirichlet(std::vector<double> concentration) { return {std::move(concentration), true}; }
+  static Omega fixed(std::vector<double> shares) { return {std::move(shares), false}; }
+  static Omega dirichlet(std::vector<double> concentration) { return {std::move(concentration), true}; }
 };
 
 }  // namespace pmbip

@@ -59,8 +59,8 @@ struct StabilityOptions {
   std::optional<double> radius{};  ///< By default the largest move of the histories compared.
   double move_weight = 1;          ///< lambda_x of (14).
   double volume_weight = 1;        ///< lambda_v.
-  bool with_bound =
-      true;  ///< (14) and (17) take most of the time on a short history with dynamics. They are NaN without.
+  /// (14) and (17) take most of the time on a short history with dynamics. They are NaN without.
+  bool with_bound = true;
 };
 
 struct Stability {

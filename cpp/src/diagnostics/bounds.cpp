@@ -6,10 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/check.hpp"
-
-namespace pmbip {
-namespace detail {
+namespace pmbip::detail {
 namespace {
 
 constexpr std::size_t kHalvings = 48;
@@ -140,16 +137,4 @@ void StabilityBound::apply(const Lipschitz& constants, const StabilityOptions& o
                      comparison.threshold_term + comparison.covariate_term;
 }
 
-}  // namespace detail
-
-Lipschitz lipschitz_constants(const Model& model, double radius, double largest_volume) {
-  using namespace detail;
-  require(radius > 0 && radius <= kMaxLogOdds, "radius must lie in (0, ", kMaxLogOdds, "], not ", radius);
-  require(largest_volume >= 0 && largest_volume <= kMaxVolume, "the largest volume must lie in [0, ", kMaxVolume,
-          "], not ", largest_volume);
-  const Box box = support(model);
-  const Period period = quiet_period(largest_volume);
-  return StabilityBound(model.layout(), box, {&period, 1}).constants(radius);
-}
-
-}  // namespace pmbip
+}  // namespace pmbip::detail

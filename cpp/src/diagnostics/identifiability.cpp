@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "diagnostics/conditions.hpp"
 #include "diagnostics/error_rate.hpp"
@@ -10,6 +9,7 @@
 #include "diagnostics/mirror.hpp"
 #include "diagnostics/projection.hpp"
 #include "diagnostics/sampled_posterior.hpp"
+#include "inference/markets.hpp"
 #include "model/bar_faults.hpp"
 #include "model/laws.hpp"
 #include "support/check.hpp"
@@ -26,13 +26,9 @@ constexpr double kRounding = 1e-12;
 /// The search runs in single precision. It has found a 0 when it is below this and a hundredth of where it began.
 constexpr double kResolution = 1e-6;
 
-double sum(std::span<const double> values) { return std::accumulate(values.begin(), values.end(), 0.0); }
-
 void check_volumes(std::span<const double> volume) {
   require(volume.size() <= kMaxPeriods, "a design may have ", kMaxPeriods, " periods, not ", volume.size());
-  for (std::size_t t = 0; t < volume.size(); ++t) {
-    if (!is_bar(0, false, volume[t])) throw std::invalid_argument(bar_fault(t + 1, 0, false, volume[t]));
-  }
+  require_no_fault(find_volume_fault(volume));
 }
 
 /// What all the gaps of one call share.
@@ -103,7 +99,7 @@ class GapFinder {
 Identifiability skipped(const Model& model) {
   const std::vector<double> unknown(model.layout().rows(), NAN);
   const Gap gap{{.gap = NAN, .kl_at_truth = NAN, .informativeness = NAN, .clean_share = NAN}, unknown, unknown};
-  return {infer(model, History{}, {.skip_invalid = true}), 1, gap, {NAN, NAN}};
+  return {invalid_evidence(), 1, gap, {NAN, NAN}};
 }
 
 }  // namespace
@@ -151,7 +147,7 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
       for (const int y : {0, 1}) truths[y] = model.parameters_at(mean_point(sample[y]), 1);
     } else {
       truths.fill({theta.begin(), theta.end()});
-      for (const int y : {0, 1}) marginals.log_m[y] = sum(model.log_density(prepared.periods, theta, y));
+      marginals = solve_at(model.layout(), theta, prepared.periods);
     }
     Identifiability& result = results[market];
     result.evidence = conclude(histories[market], prepared, marginals);

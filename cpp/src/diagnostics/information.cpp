@@ -5,9 +5,11 @@
 #include <random>
 
 #include "diagnostics/error_rate.hpp"
-#include "diagnostics/sampled_posterior.hpp"
+#include "inference/markets.hpp"
+#include "model/bar_faults.hpp"
 #include "pmbip/simulate.hpp"
 #include "support/check.hpp"
+#include "support/logistic.hpp"
 #include "support/random.hpp"
 
 namespace pmbip {
@@ -66,28 +68,30 @@ ExpectedGain average_gain(const Model& model, std::span<const double> volume, do
 
 }  // namespace
 
-std::vector<ExpectedGain> expected_gain(const Model& model, std::span<const VolumeDesign> designs,
-                                        std::size_t n_simulations, const Options& options, const Execution& execution) {
+std::vector<ExpectedGain> expected_information_gain(const Model& model, std::span<const VolumeDesign> designs,
+                                                    std::size_t n_simulations, const Options& options,
+                                                    const Execution& execution) {
   validate(options);
   check_count(n_simulations);
   for (std::size_t i = 0; i < designs.size(); ++i) {
-    require(designs[i].prior > 0 && designs[i].prior < 1, "design ", i,
-            ": the prior must lie strictly between 0 and 1, not ", designs[i].prior);
-    const std::vector<double> flat(designs[i].volume.size() + 1, 0);
-    const std::string fault = find_fault({.volume = designs[i].volume, .log_odds = flat});
-    require(fault.empty(), "design ", i, ": ", fault);
+    require(designs[i].volume.size() <= kMaxPeriods, "design ", i, " has more than ", kMaxPeriods, " periods");
+    for (const std::string& fault :
+         {find_prior_fault(designs[i].outcome_prior), find_volume_fault(designs[i].volume)}) {
+      require(fault.empty(), "design ", i, ": ", fault);
+    }
   }
   std::vector<ExpectedGain> results(designs.size());
   Team team(execution);
   team.for_each(designs.size(), 0, [&](std::size_t i) {
-    const double log_odds = std::log(designs[i].prior / (1 - designs[i].prior));
+    const double log_odds = logit(designs[i].outcome_prior);
     results[i] = average_gain(model, designs[i].volume, log_odds, log_odds, n_simulations, options, team);
   });
   return results;
 }
 
-std::vector<ExpectedGain> expected_gain(const Model& model, std::span<const History> histories,
-                                        std::size_t n_simulations, const Options& options, const Execution& execution) {
+std::vector<ExpectedGain> expected_information_gain(const Model& model, std::span<const History> histories,
+                                                    std::size_t n_simulations, const Options& options,
+                                                    const Execution& execution) {
   check_count(n_simulations);
   // The periods' volumes are relative already.
   Preparation as_given = model.spec().preparation;

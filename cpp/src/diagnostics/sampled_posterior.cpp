@@ -135,15 +135,4 @@ Shift SampledPosterior::shift_to(std::span<const Period> other) {
           std::hypot(marginals.log_bf_se, second.log_bf_se), second.status};
 }
 
-void for_each_market(const Model& model, std::span<const History> histories, const Options& options,
-                     const Execution& execution, const std::function<void(Team&, std::size_t, const Prepared&)>& body) {
-  validate(options);
-  if (!options.skip_invalid) validate(histories);
-  Team team(execution);
-  team.for_each(histories.size(), 4 * market_nanoseconds(histories), [&](std::size_t market) {
-    if (options.skip_invalid && !find_fault(histories[market]).empty()) return;
-    body(team, market, prepare(model.spec().preparation, histories[market]));
-  });
-}
-
 }  // namespace pmbip::detail

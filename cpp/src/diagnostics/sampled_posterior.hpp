@@ -50,8 +50,4 @@ class SampledPosterior {
   std::array<std::vector<double>, 2> whole_;  ///< The log_likelihoods of all the periods, once they are needed.
 };
 
-/// Runs body(team, market, its periods) on each history, except those that `options` skips as invalid.
-void for_each_market(const Model& model, std::span<const History> histories, const Options& options,
-                     const Execution& execution, const std::function<void(Team&, std::size_t, const Prepared&)>& body);
-
 }  // namespace pmbip::detail

@@ -7,6 +7,7 @@
 #include "diagnostics/bounds.hpp"
 #include "diagnostics/sensitivity.hpp"
 #include "diagnostics/splice.hpp"
+#include "inference/markets.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"
 
@@ -22,6 +23,10 @@ constexpr double kMostNoise = 10;
 constexpr std::size_t kMostPerturbations = 100'000;
 constexpr Comparison kInvalid{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, Doubt::invalid};
 
+void require_radius(double radius) {
+  require(radius > 0 && radius <= kMaxLogOdds, "radius must lie in (0, ", kMaxLogOdds, "], not ", radius);
+}
+
 void validate(const StabilityOptions& options) {
   require(options.noise >= 0 && options.noise <= kMostNoise, "noise must lie in [0, ", kMostNoise, "], not ",
           options.noise);
@@ -29,8 +34,7 @@ void validate(const StabilityOptions& options) {
           "], not ", options.volume_noise);
   require(options.n_perturbations >= 1 && options.n_perturbations <= kMostPerturbations,
           "n_perturbations must lie in [1, ", kMostPerturbations, "], not ", options.n_perturbations);
-  const double radius = options.radius.value_or(1);
-  require(radius > 0 && radius <= kMaxLogOdds, "radius must lie in (0, ", kMaxLogOdds, "], not ", radius);
+  if (options.radius) require_radius(*options.radius);
   for (const double weight : {options.move_weight, options.volume_weight}) {
     require(weight > 0 && std::isfinite(weight), "the distance's weights must be positive and finite, not ", weight);
   }
@@ -103,6 +107,15 @@ std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<
   return results;
 }
 
+Lipschitz lipschitz_constants(const Model& model, double radius, double largest_volume) {
+  require_radius(radius);
+  require(largest_volume >= 0 && largest_volume <= kMaxVolume, "the largest volume must lie in [0, ", kMaxVolume,
+          "], not ", largest_volume);
+  const Box box = support(model);
+  const Period period = quiet_period(largest_volume);
+  return StabilityBound(model.layout(), box, {&period, 1}).constants(radius);
+}
+
 std::vector<Stability> stability(const Model& model, std::span<const History> histories,
                                  const StabilityOptions& stability_options, const Options& options,
                                  const Execution& execution) {
@@ -143,7 +156,7 @@ std::vector<Comparison> compare(const Model& model, std::span<const History> his
                                 const Execution& execution) {
   validate(stability_options);
   require(others.size() == histories.size(), histories.size(), " histories need as many others, not ", others.size());
-  if (!options.skip_invalid) validate(others);
+  if (options.on_error == OnError::raise) validate(others);
   const Box box = support(model);
   std::vector<Comparison> results(histories.size(), kInvalid);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {

@@ -6,6 +6,7 @@
 #include "forecast/population.hpp"
 #include "forecast/regression.hpp"
 #include "forecast/type_shares.hpp"
+#include "model/bar_faults.hpp"
 #include "model/layout.hpp"
 #include "pmbip/forecaster.hpp"
 
@@ -79,7 +80,7 @@ void learn_tilts(Training& training, const std::vector<Index>& tilts, Population
 /// Each market's posterior log-odds, under the model that `model_without` gives for its fold.
 VectorXd held_out_posteriors(Training& training, Options options,
                              const std::function<Model(std::size_t)>& model_without) {
-  options.skip_invalid = false;
+  options.on_error = OnError::raise;
   VectorXd posterior(training.markets.size());
   for (std::size_t fold = 0; fold < kFolds; ++fold) {
     std::vector<History> histories;
@@ -110,33 +111,33 @@ void learn_anchor(Training& training, const std::optional<VectorXd>& posterior, 
 
 }  // namespace
 
-Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const FitSettings& settings,
+Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const FitOptions& fit_options,
                            const Execution& execution) {
-  validate(settings.options);
-  Forecaster result{.model = model, .prior = settings.prior, .options = settings.options};
+  validate(fit_options.options);
+  require_prior(fit_options.outcome_prior.probability);
+  Forecaster result{.model = model, .outcome_prior = fit_options.outcome_prior, .options = fit_options.options};
   Training training(result, markets, execution);
-  result.summary = {.markets = training.markets.size(), .events = training.events};
-  if (settings.anchoring == Anchoring::only) {
+  result.summary = {.n_markets = training.markets.size(), .n_events = training.events};
+  if (fit_options.anchor == Anchoring::only) {
     learn_anchor(training, std::nullopt, result);
     return result;
   }
 
-  const bool anchored = settings.anchoring == Anchoring::on;
   std::optional<PopulationFit> fit;
-  if (settings.pooling != Pooling::none) {
+  if (fit_options.pooling != Pooling::none) {
     const std::vector<Index> tilts = tilt_coordinates(training.model.layout());
-    fit = fit_population(training, tilts, settings.pooling == Pooling::partial);
+    fit = fit_population(training, tilts, fit_options.pooling == Pooling::partial);
     if (!tilts.empty()) learn_tilts(training, tilts, *fit);
     result.model = training.model.with_population(fit->around(fit->mean));
     result.summary.converged = fit->converged;
     result.summary.mean_covariance.assign(fit->covariance.data(), fit->covariance.data() + fit->covariance.size());
     result.summary.types = share_among_types(training, *fit);
   }
-  if (anchored) {
+  if (fit_options.anchor == Anchoring::on) {
     const auto model_without = [&](std::size_t fold) {
       return fit ? training.model.with_population(fit->around(fit->mean_without[fold])) : model;
     };
-    learn_anchor(training, held_out_posteriors(training, settings.options, model_without), result);
+    learn_anchor(training, held_out_posteriors(training, fit_options.options, model_without), result);
   }
   return result;
 }

@@ -9,7 +9,7 @@ namespace {
 std::vector<Evidence> evidence_of(const Forecaster& forecaster, std::span<const History> histories,
                                   const Execution& execution) {
   std::vector<History> with_priors;
-  if (forecaster.prior.probability || forecaster.prior.column) {
+  if (forecaster.outcome_prior.probability || forecaster.outcome_prior.column) {
     with_priors.assign(histories.begin(), histories.end());
     for (History& history : with_priors) history.prior = forecaster.prior_for(history.prior);
     histories = with_priors;
@@ -21,11 +21,11 @@ std::vector<Evidence> evidence_of(const Forecaster& forecaster, std::span<const 
 
 std::optional<double> Forecaster::prior_for(std::optional<double> given) const {
   if (given) return given;
-  if (prior.column) {
-    throw std::invalid_argument("the model takes its priors from the column '" + *prior.column +
+  if (outcome_prior.column) {
+    throw std::invalid_argument("the model takes its priors from the column '" + *outcome_prior.column +
                                 "', so each history needs a prior");
   }
-  return prior.probability;
+  return outcome_prior.probability;
 }
 
 Forecast Forecaster::forecast(const Evidence& evidence) const {
@@ -46,7 +46,7 @@ Forecast Forecaster::predict(const History& history, const Execution& execution)
 
 std::vector<double> Forecaster::predict_log_odds(std::span<const History> histories, const Execution& execution) const {
   std::vector<double> values(histories.size());
-  if (anchor.trust == 0 && !options.skip_invalid) {
+  if (anchor.trust == 0 && options.on_error == OnError::raise) {
     validate(histories);
     std::ranges::transform(histories, values.begin(),
                            [&](const History& history) { return anchor(0, history.log_odds_at(history.bars() - 1)); });

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "model/bar_faults.hpp"
 #include "pmbip/forecaster.hpp"
 #include "support/check.hpp"
 #include "support/method_names.hpp"
@@ -18,7 +19,8 @@ using nlohmann::json;
 // NOLINTBEGIN(misc-use-internal-linkage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Anchor, intercept, slope, trust)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeShare, share, share_se, informed, noise, adversarial, drift)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, markets, events, converged, mean_covariance, anchor_covariance, types)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, n_markets, n_events, converged, mean_covariance, anchor_covariance,
+                                   types)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -43,8 +45,7 @@ json parse(std::string_view text) {
 void check(const Forecaster& forecaster) {
   const auto [intercept, slope, trust] = forecaster.anchor;
   require(std::abs(intercept) + std::abs(slope) + std::abs(trust) < 1e100, "the anchor must be finite");
-  const double prior = forecaster.prior.probability.value_or(0.5);
-  require(prior >= 0 && prior <= 1, "the prior must lie in [0, 1], not ", prior);
+  detail::require_prior(forecaster.outcome_prior.probability);
   validate(forecaster.options);
   const FitSummary& summary = forecaster.summary;
   const std::size_t latent = forecaster.model.latent_names().size();
@@ -66,8 +67,8 @@ Forecaster read_content(const json& content) {
                         .summary = content.at("summary"),
                         .notes = content.at("notes").dump()};
   const json& prior = content.at("prior");
-  if (prior.contains("probability")) forecaster.prior.probability = prior.at("probability").get<double>();
-  if (prior.contains("column")) forecaster.prior.column = prior.at("column").get<std::string>();
+  if (prior.contains("probability")) forecaster.outcome_prior.probability = prior.at("probability").get<double>();
+  if (prior.contains("column")) forecaster.outcome_prior.column = prior.at("column").get<std::string>();
   check(forecaster);
   return forecaster;
 }
@@ -81,8 +82,8 @@ std::filesystem::filesystem_error file_error(const char* what, const std::filesy
 std::string Forecaster::to_json() const {
   check(*this);
   json rule = json::object();
-  if (prior.probability) rule["probability"] = *prior.probability;
-  if (prior.column) rule["column"] = *prior.column;
+  if (outcome_prior.probability) rule["probability"] = *outcome_prior.probability;
+  if (outcome_prior.column) rule["column"] = *outcome_prior.column;
   const json content{{"model", json::parse(model.to_json())},
                      {"anchor", anchor},
                      {"prior", rule},

@@ -7,7 +7,6 @@
 #include <unordered_map>
 
 #include "kernel/kernels.hpp"
-#include "model/layout.hpp"
 #include "model/presets.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"
@@ -20,10 +19,9 @@ constexpr double kUsualPasses = 25;
 
 void check(const Resolved& resolved) {
   const std::size_t count = resolved.histories.size();
-  require(resolved.outcomes.size() == count, count, " histories have ", resolved.outcomes.size(), " outcomes");
-  require(resolved.events.empty() || resolved.events.size() == count, "there must be one event for each history");
-  require(resolved.weights.empty() || resolved.weights.size() == count, "there must be one weight for each history");
-  std::ranges::for_each(resolved.outcomes, require_outcome);
+  require_outcomes(resolved.outcomes, count);
+  require_each_or_none(resolved.events.size(), count, "event");
+  require_each_or_none(resolved.weights.size(), count, "weight");
   for (const double weight : resolved.weights) {
     require(weight >= 0 && std::isfinite(weight), "weights must be finite and at least 0, not ", weight);
   }
@@ -124,54 +122,6 @@ VectorXd Training::log_likelihood(const MatrixXd& points, std::size_t stride) {
   return sum(
       points.cols(), [&](const Example& market) { return probes.log_likelihood(market.periods, market.outcome); },
       stride);
-}
-
-Probes::Probes(const Model& model, const MatrixXd& points)
-    : model_(model.layout()), count_(points.cols()), points_(model.dimension(), static_cast<std::size_t>(count_)) {
-  for (std::size_t i = 0; i < points_.size(); ++i) {
-    for (std::size_t row = 0; row < points_.rows(); ++row) {
-      points_.at(row, i) =
-          static_cast<float>(points(static_cast<Index>(row), std::min(static_cast<Index>(i), count_ - 1)));
-    }
-  }
-  theta_ = to_parameters(model_, points_);
-}
-
-VectorXd Probes::log_likelihood(Periods periods, int outcome) const {
-  VectorXd values(points_.size());
-  for (std::size_t block = 0; block < points_.blocks(); ++block) {
-    kernels().log_likelihood(model_, theta_.block(block), periods, outcome, values.data() + block * kLanes);
-  }
-  return values.head(count_);
-}
-
-VectorXd Probes::log_bayes_factor(Periods periods) const {
-  return log_likelihood(periods, 1) - log_likelihood(periods, 0);
-}
-
-MatrixXd Probes::gradients(Periods periods, int outcome) const {
-  Draws by_point(points_.rows(), points_.size());
-  std::vector<Lanes> by_theta(model_.rows());
-  std::array<double, kLanes> values{};
-  for (std::size_t block = 0; block < points_.blocks(); ++block) {
-    kernels().gradient(model_, theta_.block(block), periods, nullptr, outcome, values.data(), by_theta.data());
-    kernels().pull_back(model_, points_.block(block), by_theta.data(), by_point.block(block));
-  }
-  return MatrixXd::NullaryExpr(static_cast<Index>(points_.rows()), count_, [&](Index row, Index i) {
-    const double slope = by_point.at(static_cast<std::size_t>(row), static_cast<std::size_t>(i));
-    return std::isfinite(slope) ? slope : 0.0;  // A move far outside the model's scales overflows single precision.
-  });
-}
-
-MatrixXd Probes::responsibilities(Periods periods, int outcome) const {
-  std::vector<Lanes> made(periods.size() * model_.types.size());
-  MatrixXd shares(points_.size(), made.size());
-  for (std::size_t block = 0; block < points_.blocks(); ++block) {
-    kernels().responsibilities(model_, theta_.block(block), periods, outcome, made.data());
-    for (Index column = 0; const Lanes& lanes : made)
-      std::ranges::copy(lanes, &shares(static_cast<Index>(block * kLanes), column++));
-  }
-  return shares.topRows(count_);
 }
 
 }  // namespace pmbip::detail

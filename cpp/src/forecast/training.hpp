@@ -1,21 +1,15 @@
 // Resolved markets as every stage of a fit reads them.
 #pragma once
 
-#include <Eigen/Core>
 #include <cstddef>
 #include <functional>
 #include <vector>
 
-#include "kernel/draws.hpp"
+#include "forecast/probes.hpp"
 #include "pmbip/forecaster.hpp"
 #include "support/team.hpp"
 
 namespace pmbip::detail {
-
-using Eigen::Index;
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
-using Eigen::indexing::all;
 
 inline constexpr std::size_t kFolds = 5;
 
@@ -59,25 +53,6 @@ class Training {
   Execution execution_;
   std::size_t passes_ = 0;
   Team team_;
-};
-
-/// Latent points, one a column, ready for the kernels.
-class Probes {
- public:
-  Probes(const Model& model, const MatrixXd& points);
-
-  [[nodiscard]] VectorXd log_likelihood(Periods periods, int outcome) const;
-  [[nodiscard]] VectorXd log_bayes_factor(Periods periods) const;
-  /// Of the log-likelihood, a column for each point.
-  [[nodiscard]] MatrixXd gradients(Periods periods, int outcome) const;
-  /// The probability that each type made each move: a row for each point, and column t * K + k.
-  [[nodiscard]] MatrixXd responsibilities(Periods periods, int outcome) const;
-
- private:
-  const Layout& model_;
-  Index count_;
-  Draws points_;
-  Draws theta_;
 };
 
 }  // namespace pmbip::detail

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "inference/method.hpp"
+#include "inference/markets.hpp"
 #include "support/check.hpp"
 
 namespace pmbip {
@@ -16,9 +16,7 @@ std::vector<double> log_likelihood(const Model& model, std::span<const History> 
   const std::size_t rows = layout.rows();
   const std::size_t draws = thetas.size() / rows;
   require(thetas.size() == draws * rows, "each parameter vector needs ", rows, " values");
-  require(outcomes.size() == histories.size(), "there must be one outcome for each history");
-  std::ranges::for_each(outcomes, require_outcome);
-  validate(histories);
+  require_outcomes(outcomes, histories.size());
   for (std::size_t draw = 0; draw < draws; ++draw) model.check_parameters(thetas.subspan(draw * rows, rows));
 
   // The last block is filled with copies of the last draw.
@@ -30,9 +28,8 @@ std::vector<double> log_likelihood(const Model& model, std::span<const History> 
   }
 
   std::vector<double> values(histories.size() * draws);
-  Team team(execution);
-  team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
-    const std::vector<Period> periods = prepare(model.spec().preparation, histories[market]).periods;
+  const auto evaluate = [&](Team& team, std::size_t market, const Prepared& prepared) {
+    const std::vector<Period>& periods = prepared.periods;
     const std::vector<FastPeriod> fast = narrow(periods);
     team.split(blocks_for(draws), block_nanoseconds(periods.size()), [&](std::size_t begin, std::size_t end) {
       std::array<double, kLanes> sums{};
@@ -53,7 +50,8 @@ std::vector<double> log_likelihood(const Model& model, std::span<const History> 
         std::copy_n(sums.begin(), count, &values[market * draws + first]);
       }
     });
-  });
+  };
+  for_each_market(model, histories, {}, execution, evaluate, 4 * blocks_for(draws));
   return values;
 }
 

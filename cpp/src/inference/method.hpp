@@ -48,13 +48,14 @@ Marginals variational(const Problem& problem, Sample* sample);
 /// The random stream depends on options.seed and on the periods.
 Marginals solve(const Model& model, std::span<const Period> periods, const Options& options, Team& team,
                 Sample* sample = nullptr);
+/// At known parameters, the marginal likelihood is the likelihood.
+Marginals solve_at(const Layout& model, std::span<const double> theta, std::span<const Period> periods);
 
 /// Equation (7) and what goes with it.
 Evidence conclude(double prior_log_odds, double last_log_odds, std::size_t periods, bool lacks_volume,
                   const Marginals& marginals);
 Evidence conclude(const History& history, const Prepared& prepared, const Marginals& marginals);
-
-/// Roughly the least that `solve` costs for a history of the batch, for Team::for_each.
-double market_nanoseconds(std::span<const History> histories);
+/// That of a history with a fault.
+Evidence invalid_evidence();
 
 }  // namespace pmbip::detail

@@ -1,5 +1,4 @@
-// Algorithm 1 for one outcome, fed as the periods come. The batch method, the path and the stream all run
-// this.
+// Algorithm 1 for one outcome, fed as the periods come. The batch method, the path and the stream all run this.
 #pragma once
 
 #include <cstddef>

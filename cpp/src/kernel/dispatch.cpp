@@ -5,7 +5,6 @@
 #include <xsimd/xsimd.hpp>
 
 #include "kernel/kernels.hpp"
-#include "model/layout.hpp"
 #include "pmbip/execution.hpp"
 #include "support/check.hpp"
 
@@ -48,20 +47,6 @@ const Kernels& kernels() {
     return **found;
   }();
   return chosen;
-}
-
-Draws to_parameters(const Layout& model, const Draws& points) {
-  Draws theta(model.rows(), points.size());
-  for (std::size_t block = 0; block < points.blocks(); ++block) {
-    kernels().transform(model, points.block(block), theta.block(block));
-  }
-  return theta;
-}
-
-std::vector<FastPeriod> narrow(std::span<const Period> periods) {
-  std::vector<FastPeriod> narrowed(periods.size());
-  std::ranges::transform(periods, narrowed.begin(), convert<float, double>);
-  return narrowed;
 }
 
 }  // namespace pmbip::detail

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <span>
+#include <utility>
 
 #include "kernel/simd.hpp"
 #include "model/density.hpp"
@@ -31,27 +32,67 @@ struct PeriodLaneSource {
   [[nodiscard]] const Covariates<Doubles>& period(std::size_t t) const { return periods[t]; }
 };
 
+constexpr std::size_t kDoubles = Doubles::size;
+
+/// A period in each lane. Lanes past the `left` that there are repeat the first.
+template <std::size_t... Lane>
+Covariates<Doubles> side_by_side(const Period* periods, std::size_t left, std::index_sequence<Lane...> /*lanes*/) {
+  const std::array at{periods + (Lane < left ? Lane : 0)...};
+  return map_covariates<Doubles>([&](auto covariate) { return Doubles(covariate(*at[Lane])...); });
+}
+
+/// Calls use(source, first period, count of vectors) for each chunk of the periods.
+template <class Use>
+void for_each_exact_chunk(const Layout& model, const double* theta, std::span<const Period> periods, const Use& use) {
+  std::array<Covariates<Doubles>, kChunkPeriods> packed;
+  const std::size_t length = chunk_length(model);
+  for (std::size_t first = 0; first < periods.size(); first += length * kDoubles) {
+    std::size_t count = 0;
+    for (std::size_t t = first; count < length && t < periods.size(); t += kDoubles) {
+      packed[count++] = side_by_side(&periods[t], periods.size() - t, std::make_index_sequence<kDoubles>{});
+    }
+    use(PeriodLaneSource{theta, packed.data()}, first, count);
+  }
+}
+
 [[gnu::flatten]] inline void exact_log_densities(const Layout& model, const double* theta,
                                                  std::span<const Period> periods, int outcome, double* out) {
-  constexpr std::size_t kSize = Doubles::size;
-  alignas(64) std::array<double, kSize> values;
-  std::array<Covariates<Doubles>, kChunkPeriods> packed;
-  for (std::size_t first = 0; first < periods.size(); first += chunk_length(model) * kSize) {
-    const std::size_t left = periods.size() - first;
-    std::size_t count = 0;
-    for (; count < chunk_length(model) && count * kSize < left; ++count) {
-      packed[count] = map_covariates<Doubles>([&](auto covariate) {
-        for (std::size_t i = 0, t = count * kSize; i < kSize; ++i, ++t)
-          values[i] = covariate(periods[first + (t < left ? t : 0)]);
-        return Doubles::load_aligned(values.data());
-      });
-    }
-    const Chunk<Doubles> chunk(model, PeriodLaneSource{theta, packed.data()}, count, outcome);
+  for_each_exact_chunk(model, theta, periods, [&](const PeriodLaneSource& source, std::size_t t, std::size_t count) {
+    const Chunk<Doubles> chunk(model, source, count, outcome);
+    alignas(64) std::array<double, kDoubles> values;
     for (std::size_t vector = 0; vector < count; ++vector) {
       chunk.log_density(vector, chunk.mixture(vector)).store_aligned(values.data());
-      for (std::size_t i = 0, t = vector * kSize; i < kSize && t < left; ++i, ++t) out[first + t] = values[i];
+      for (std::size_t lane = 0; lane < kDoubles && t < periods.size(); ++lane) out[t++] = values[lane];
     }
+  });
+}
+
+/// The sum of log f over a chunk's first `periods`, with one logarithm. Each factor lies between 1 and the number of
+/// types, and a chunk of many types is short, so the products cannot overflow.
+[[gnu::flatten, gnu::noinline]] inline double chunk_total(const Chunk<Doubles>& chunk, std::size_t count,
+                                                          std::size_t periods) {
+  Doubles exponent(0.0);
+  Doubles above(1.0);
+  Doubles below(1.0);
+  for (std::size_t vector = 0; vector < count; ++vector, periods -= kDoubles) {
+    const auto real = Doubles::batch_bool_type::from_mask((1ULL << (periods < kDoubles ? periods : kDoubles)) - 1);
+    const LogSum<Doubles> mixture = chunk.mixture(vector);
+    exponent = xsimd::select(real, exponent + mixture.top, exponent);
+    above = xsimd::select(real, above * mixture.sum, above);
+    below = xsimd::select(real, below * chunk.normaliser(vector), below);
   }
+  return xsimd::reduce_add(exponent + log_2(above / below)) * kLn2;
+}
+
+[[gnu::flatten]] inline void exact_log_likelihoods(const Layout& model, const double* theta,
+                                                   std::span<const Period> periods, double* out1, double* out0) {
+  *out1 = *out0 = 0;
+  for_each_exact_chunk(model, theta, periods, [&](const PeriodLaneSource& source, std::size_t t, std::size_t count) {
+    Chunk<Doubles> chunk(model, source, count, 1);
+    *out1 += chunk_total(chunk, count, periods.size() - t);
+    chunk.set_outcome(model, source, 0);
+    *out0 += chunk_total(chunk, count, periods.size() - t);
+  });
 }
 
 }  // namespace

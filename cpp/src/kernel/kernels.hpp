@@ -56,6 +56,9 @@ struct Kernels {
   void (*log_densities)(const Layout&, const Lanes* theta, Periods, int outcome, Lanes* out);
   /// The same in double precision, for one parameter vector.
   void (*exact_log_densities)(const Layout&, const double* theta, std::span<const Period>, int outcome, double* out);
+  /// Their sums under both outcomes.
+  void (*exact_log_likelihoods)(const Layout&, const double* theta, std::span<const Period>, double* out1,
+                                double* out0);
   /// The probability that type k made move t: out[t * K + k].
   void (*responsibilities)(const Layout&, const Lanes* theta, Periods, int outcome, Lanes* out);
   /// sum_t weights[t] log f_y(t) (null weights are all 1) and its derivative by each row of theta.
@@ -82,8 +85,7 @@ struct Kernels {
   /// `threshold` gets the gain in log-likelihood above which Metropolis-Hastings accepts.
   void (*propose)(const Component&, float share, float step, std::uint64_t key, const Lanes* point, Lanes* proposal,
                   Lanes* threshold);
-  /// weights[i] = exp(beta * log_likelihood[i] + log_ratio[i] - top), over whole blocks. `log_ratio` may be
-  /// null.
+  /// weights[i] = exp(beta * log_likelihood[i] + log_ratio[i] - top), over whole blocks. `log_ratio` may be null.
   WeightSums (*weigh)(const double* log_likelihood, const float* log_ratio, double beta, std::size_t count,
                       float* weights);
 };

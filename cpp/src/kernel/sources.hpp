@@ -1,5 +1,4 @@
-// What feeds model/density.hpp in the kernels: lanes of draws, with or without a direction to differentiate
-// in.
+// What feeds model/density.hpp in the kernels: lanes of draws, with or without a direction to differentiate in.
 #pragma once
 
 #include "kernel/simd.hpp"

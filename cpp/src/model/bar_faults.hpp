@@ -1,35 +1,27 @@
-// What a bar may hold, for batches and streams alike. `level` is a price if `priced`, else log-odds.
+// What a bar may hold, for batches, streams and designs alike. A fault names the period and the value, and is empty if
+// there is none.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "pmbip/history.hpp"
-#include "support/check.hpp"
 
 namespace pmbip::detail {
 
-inline bool is_level(double level, bool priced) {
-  return priced ? level >= 0 && level <= 1 : std::abs(level) <= kMaxLogOdds;
-}
+/// Of bars that follow `before` others. Expects a count of volumes that fits.
+std::string find_bar_fault(const History& bars, std::size_t before = 0);
 
-inline bool is_bar(double level, bool priced, double volume) {
-  return is_level(level, priced) && volume >= 0 && volume <= kMaxVolume;
-}
+/// Of a design: one volume for each period.
+std::string find_volume_fault(std::span<const double> volume);
 
-inline std::string bar_fault(std::size_t bar, double level, bool priced, double volume) {
-  if (is_level(level, priced)) {
-    return concatenate("period ", bar, " has volume ", volume, "; volumes must lie in [0, ", kMaxVolume, "]");
-  }
-  if (priced) return concatenate("period ", bar, " has price ", level, "; prices must lie in [0, 1]");
-  return concatenate("period ", bar, " has log_odds ", level, "; log-odds must be within ", kMaxLogOdds, " of 0");
-}
+std::string find_prior_fault(std::optional<double> prior);
 
-inline bool is_prior(double prior) { return prior > 0 && prior < 1; }
+/// Throws std::invalid_argument unless `fault` is empty.
+void require_no_fault(const std::string& fault);
 
-inline std::string prior_fault(double prior) {
-  return concatenate("the outcome's prior is ", prior, "; it must lie strictly between 0 and 1");
-}
+inline void require_prior(std::optional<double> prior) { require_no_fault(find_prior_fault(prior)); }
 
 }  // namespace pmbip::detail

@@ -171,17 +171,21 @@ class Chunk {
  public:
   template <class Source>
   Chunk(const Layout& model, const Source& source, std::size_t count, int outcome)
-      : types_(model.types.size()), count_(count) {
+      : types_(model.types.size()), count_(count), serial_(model, source, count) {
     for (std::size_t k = 0; k < types_; ++k) {
       T* const logit = &logit_[k * count];
       gate_logits(model, k, source, count, [logit](std::size_t t, const T& value) { logit[t] = value; });
     }
     for (std::size_t t = 0; t < count; ++t) gate_[t] = combine(logit_, t);
+    set_outcome(model, source, outcome);
+  }
 
-    const SerialTerms<T> serial(model, source, count);
+  /// For the same model and source. The gate and the dynamics do not depend on the outcome, and are kept.
+  template <class Source>
+  void set_outcome(const Layout& model, const Source& source, int outcome) {
     for (std::size_t k = 0; k < types_; ++k) {
       const T sign(model.types[k].direction * (2 * outcome - 1));
-      type_laws(model, k, source, serial, count, [this, sign, first = k * count](std::size_t t, const auto& law) {
+      type_laws(model, k, source, serial_, count_, [this, sign, first = k * count_](std::size_t t, const auto& law) {
         // Less the largest logit first, or a large logit would swallow the density's digits.
         term_[first + t] = (logit_[first + t] - gate_[t].top) + law.log2_density(sign);
       });
@@ -212,6 +216,7 @@ class Chunk {
 
   std::size_t types_;
   std::size_t count_;
+  SerialTerms<T> serial_;
   Slots logit_;
   Slots term_;
   std::array<LogSum<T>, kChunkPeriods> gate_;

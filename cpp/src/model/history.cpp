@@ -5,15 +5,13 @@
 
 #include "model/bar_faults.hpp"
 #include "support/check.hpp"
+#include "support/logistic.hpp"
 
 namespace pmbip {
 
-using detail::concatenate;
+using namespace detail;
 
-double price_to_log_odds(double price) {
-  const double clipped = std::clamp(price, kPriceBound, 1 - kPriceBound);
-  return std::log(clipped / (1 - clipped));
-}
+double price_to_log_odds(double price) { return logit(std::clamp(price, kPriceBound, 1 - kPriceBound)); }
 
 double sigmoid(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 
@@ -21,12 +19,14 @@ double History::log_odds_at(std::size_t bar) const {
   return log_odds.empty() ? price_to_log_odds(price[bar]) : log_odds[bar];
 }
 
+double History::price_at(std::size_t bar) const { return log_odds.empty() ? price[bar] : sigmoid(log_odds[bar]); }
+
 std::optional<double> History::volume_at(std::size_t bar) const {
   if (volume.empty()) return std::nullopt;
   return volume[bar + volume.size() - bars()];
 }
 
-double History::prior_log_odds() const { return prior ? std::log(*prior / (1 - *prior)) : log_odds_at(0); }
+double History::prior_log_odds() const { return prior ? logit(*prior) : log_odds_at(0); }
 
 std::string find_fault(const History& history) {
   const std::size_t bars = history.bars();
@@ -36,14 +36,8 @@ std::string find_fault(const History& history) {
   if (volumes != 0 && volumes != bars && volumes != bars - 1) {
     return concatenate(bars, " prices need ", bars - 1, " or ", bars, " volumes, not ", volumes);
   }
-  if (history.prior && !detail::is_prior(*history.prior)) return detail::prior_fault(*history.prior);
-  const bool priced = history.log_odds.empty();
-  for (std::size_t bar = 0; bar < bars; ++bar) {
-    const double level = priced ? history.price[bar] : history.log_odds[bar];
-    const double volume = bar == 0 ? 0 : history.volume_at(bar).value_or(0);
-    if (!detail::is_bar(level, priced, volume)) return detail::bar_fault(bar, level, priced, volume);
-  }
-  return {};
+  const std::string fault = find_prior_fault(history.prior);
+  return fault.empty() ? find_bar_fault(history) : fault;
 }
 
 void validate(std::span<const History> histories) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "model/layout.hpp"
 #include "support/random.hpp"

@@ -129,9 +129,9 @@ void place_gate(Gate& gate, Rows& rows, std::vector<TypeLayout>& types) {
 }
 
 void place_omega(Layout& layout, Rows& rows) {
-  Weights& omega = layout.spec.gate.omega;
+  Omega& omega = layout.spec.gate.omega;
   const std::size_t types = layout.types.size();
-  if (omega.values.empty()) omega = Weights::fixed(std::vector(types, 1.0 / static_cast<double>(types)));
+  if (omega.values.empty()) omega = Omega::fixed(std::vector(types, 1.0 / static_cast<double>(types)));
   require(omega.values.size() == types, "omega has ", omega.values.size(), " values for ", types, " types");
   if (omega.is_dirichlet) {
     layout.sticks = stick_maps(omega.values);

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "kernel/kernels.hpp"
-
 #include "model/layout.hpp"
 #include "support/check.hpp"
 
@@ -61,7 +60,7 @@ Model Model::with_priors(const std::map<std::string, Prior>& priors) const {
   return Model(std::move(changed));
 }
 
-Model Model::with_omega(Weights omega) const {
+Model Model::with_omega(Omega omega) const {
   ModelSpec changed = restated(*this);
   changed.gate.omega = std::move(omega);
   return Model(std::move(changed));
@@ -85,15 +84,16 @@ std::vector<double> Model::parameters_at(std::span<const double> points, std::si
   require(std::ranges::all_of(points, [](double value) { return std::abs(value) <= detail::kLargest; }),
           "points must be finite and at most ", detail::kLargest, " in size");
   detail::Draws latent(dimension(), count);
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    latent.at(i % dimension(), i / dimension()) = static_cast<float>(points[i]);
+  for (std::size_t draw = 0, i = 0; draw < count; ++draw) {
+    for (std::size_t row = 0; row < latent.rows(); ++row) latent.at(row, draw) = static_cast<float>(points[i++]);
   }
   const detail::Draws theta = detail::to_parameters(*layout_, latent);
-  std::vector<double> values(count * layout_->rows());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    // Clamping undoes single precision's rounding of the bounds and of the fixed values.
-    const Prior& prior = priors()[i % layout_->rows()];
-    values[i] = std::clamp<double>(theta.at(i % layout_->rows(), i / layout_->rows()), prior.lower, prior.upper);
+  std::vector<double> values(count * theta.rows());
+  for (std::size_t draw = 0, i = 0; draw < count; ++draw) {
+    for (std::size_t row = 0; const Prior& prior : priors()) {
+      // Clamping undoes single precision's rounding of the bounds and of the fixed values.
+      values[i++] = std::clamp<double>(theta.at(row++, draw), prior.lower, prior.upper);
+    }
   }
   return values;
 }

@@ -60,7 +60,7 @@ static void from_json(const json& in, Parameter& parameter) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Part, kind, parameters)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weights, values, is_dirichlet)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Omega, values, is_dirichlet)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gate, kind, omega, parameters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, bounce, clustering, level)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Population, mean, factor)

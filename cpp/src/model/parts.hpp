@@ -5,7 +5,6 @@
 #pragma once
 
 #include <array>
-#include <limits>
 #include <numbers>
 #include <random>
 #include <string_view>

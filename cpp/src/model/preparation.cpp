@@ -128,14 +128,12 @@ std::optional<Period> Preparer::push(double log_odds, std::optional<double> volu
 std::vector<Period> prepare_moves(Preparation preparation, std::span<const double> moves,
                                   std::span<const double> volumes) {
   detail::require(moves.size() == volumes.size(), moves.size(), " moves need as many volumes, not ", volumes.size());
+  detail::require_no_fault(detail::find_bar_fault({.volume = volumes, .log_odds = moves}, 1));
   preparation.skip_flat = false;
   Preparer preparer(preparation, 0);
   std::vector<Period> periods;
   periods.reserve(moves.size());
   for (std::size_t t = 0; t < moves.size(); ++t) {
-    if (!detail::is_bar(moves[t], false, volumes[t])) {
-      throw std::invalid_argument(detail::bar_fault(t + 1, moves[t], false, volumes[t]));
-    }
     periods.push_back(preparer.push(preparer.log_odds() + moves[t], volumes[t]).value_or(Period{}));
     periods.back().move = moves[t];  // as given, without the running sum's rounding
   }

@@ -24,7 +24,7 @@ Model Model::paper() {
                  .scale = {"constant", {{"sigma", sigma}}},
                  .noise = {"student", {{"nu", {Prior::log_uniform(2.5, 30), "nu"}}}},
                  .against = true}},
-      .gate = {"log_volume", Weights::dirichlet({2, 2, 1}), {{"gamma", {unit, 0.0, unit}}}},
+      .gate = {"log_volume", Omega::dirichlet({2, 2, 1}), {{"gamma", {unit, 0.0, unit}}}},
   });
 }
 
@@ -50,7 +50,7 @@ Model Model::market() {
   };
   return Model({
       .types = {regime("quiet", 0.18), regime("busy", 0.4), regime("jump", 1.2)},
-      .gate = {"log_volume", Weights::fixed({0.838, 0.154, 0.008}), {{"gamma", {0.0, 1.0, 1.0}}}},
+      .gate = {"log_volume", Omega::fixed({0.838, 0.154, 0.008}), {{"gamma", {0.0, 1.0, 1.0}}}},
       .dynamics = {.bounce = 0.3, .clustering = 0.7, .level = 0.3},
       .preparation = Preparation::real_bars(),
   });
@@ -90,9 +90,9 @@ Model detail::for_fitting(const Model& model) {
       freed.insert(*found);
     }
   }
-  const Weights& omega = model.spec().gate.omega;
+  const Omega& omega = model.spec().gate.omega;
   if (!omega.is_dirichlet && omega.values == typical.spec().gate.omega.values) {
-    stated = stated.with_omega(Weights::dirichlet({4, 2, 1}));
+    stated = stated.with_omega(Omega::dirichlet({4, 2, 1}));
   }
   return stated.with_priors(freed);
 }

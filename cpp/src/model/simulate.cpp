@@ -28,9 +28,11 @@ double move_for(double drawn, const Preparer& preparer, double volume, double rh
   return move;
 }
 
-}  // namespace
+std::span<const double> volumes_of(const Design& design, std::size_t market) {
+  return {design.volume.begin() + design.offsets[market], design.volume.begin() + design.offsets[market + 1]};
+}
 
-std::vector<double> simulate(const Model& model, const Design& design, std::uint64_t seed, const Execution& execution) {
+void check(const Model& model, const Design& design) {
   const std::size_t markets = design.outcome.size();
   const std::size_t rows = model.layout().rows();
   require(design.offsets.size() == markets + 1 && design.offsets.front() == 0 &&
@@ -40,24 +42,36 @@ std::vector<double> simulate(const Model& model, const Design& design, std::uint
   require(design.first_log_odds.size() == markets, "there must be one first price for each market");
   require(design.theta.size() == rows || design.theta.size() == rows * markets,
           "theta must hold one parameter vector, or one for each market");
+  for (std::size_t first = 0; first < design.theta.size(); first += rows) {
+    model.check_parameters(design.theta.subspan(first, rows));
+  }
+  for (std::size_t market = 0; market < markets; ++market) {
+    require_outcome(design.outcome[market]);
+    std::string fault = find_bar_fault({.log_odds = design.first_log_odds.subspan(market, 1)});
+    if (fault.empty()) fault = find_volume_fault(volumes_of(design, market));
+    if (!fault.empty()) throw InvalidHistory(market, fault);
+  }
+}
 
+}  // namespace
+
+std::vector<double> simulate(const Model& model, const Design& design, std::uint64_t seed, const Execution& execution) {
+  check(model, design);
+  const std::size_t markets = design.outcome.size();
+  const std::size_t rows = model.layout().rows();
   const double settled = price_to_log_odds(1);
   std::vector<double> paths(design.volume.size() + markets);
   const double nanoseconds = 200.0 * static_cast<double>(paths.size()) / static_cast<double>(markets + 1);
   Team(execution).for_each(markets, nanoseconds, [&](std::size_t market) {
     const auto theta = design.theta.subspan(design.theta.size() == rows ? 0 : market * rows, rows);
-    model.check_parameters(theta);
-    require_outcome(design.outcome[market]);
-    const auto first = static_cast<std::size_t>(design.offsets[market]);
-    const std::size_t periods = static_cast<std::size_t>(design.offsets[market + 1]) - first;
-    const std::span<double> path = std::span(paths).subspan(first + market, periods + 1);
+    const std::span<const double> volumes = volumes_of(design, market);
+    double* const path = &paths[static_cast<std::size_t>(design.offsets[market]) + market];
 
     Random random(derive(derive(seed, 0), market));
     Preparer preparer(model.spec().preparation, path[0] = design.first_log_odds[market]);
     std::vector<TypeLaw> laws(model.layout().types.size());
-    for (std::size_t t = 0; t < periods; ++t) {
-      const double volume = design.volume[first + t];
-      if (!is_bar(0, false, volume)) throw InvalidHistory(market, bar_fault(t + 1, 0, false, volume));
+    for (std::size_t t = 0; t < volumes.size(); ++t) {
+      const double volume = volumes[t];
       // A real market stands still once its price is 0 or 1. Scales that grow with past moves would run away there.
       if (model.spec().preparation.skip_flat && std::abs(path[t]) > settled) {
         path[t + 1] = path[t];

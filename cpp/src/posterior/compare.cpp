@@ -2,20 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 
 #include "support/check.hpp"
+#include "support/logistic.hpp"
 
 namespace pmbip {
 
-using detail::require;
+using namespace detail;
 
 namespace {
-
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-
-double log_sigmoid(double x) { return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x))); }
 
 bool has_flat_bar(const History& history) {
   for (std::size_t bar = 1; bar < history.bars(); ++bar) {
@@ -28,11 +24,8 @@ void check(std::span<const Model> models, const ComparisonSet& markets) {
   const std::size_t count = markets.histories.size();
   require(!models.empty(), "there must be at least one model");
   require(count > 0, "there must be at least one market");
-  require(markets.outcomes.empty() || markets.outcomes.size() == count,
-          "there must be one outcome for each history, or none");
-  require(markets.events.empty() || markets.events.size() == count,
-          "there must be one event for each history, or none");
-  std::ranges::for_each(markets.outcomes, detail::require_outcome);
+  if (!markets.outcomes.empty()) require_outcomes(markets.outcomes, count);
+  require_each_or_none(markets.events.size(), count, "event");
   validate(markets.histories);
   const auto skips = [](const Model& model) { return model.spec().preparation.skip_flat; };
   require(std::ranges::all_of(models, skips) || std::ranges::none_of(models, skips) ||
@@ -50,15 +43,14 @@ double blend_variance(const Evidence& evidence, double w) {
 }
 
 ModelScore score(std::span<const Evidence> results, std::span<const int> outcomes) {
-  ModelScore total{.log_loss = outcomes.empty() ? kNaN : 0};
+  ModelScore total{.log_loss = outcomes.empty() ? NAN : 0};
   double variance = 0;
   for (std::size_t market = 0; market < results.size(); ++market) {
     const Evidence& evidence = results[market];
     // p(h) = p(h, y) / P(y | h) for either y; the likelier one loses no digits.
     const bool yes = outcomes.empty() ? evidence.posterior_log_odds > 0 : outcomes[market] == 1;
-    const double sign = yes ? 1 : -1;
-    const double joint = log_sigmoid(sign * evidence.prior_log_odds) + (yes ? evidence.log_m1 : evidence.log_m0);
-    const double loss = -log_sigmoid(sign * evidence.posterior_log_odds);
+    const double joint = log_probabilities(evidence.prior_log_odds)[yes] + (yes ? evidence.log_m1 : evidence.log_m0);
+    const double loss = -log_probabilities(evidence.posterior_log_odds)[yes];
     total.log_evidence += total.by_market.emplace_back(outcomes.empty() ? joint + loss : joint);
     total.log_loss += loss / static_cast<double>(results.size());
     variance += blend_variance(evidence, outcomes.empty() ? evidence.posterior : outcomes[market]);
@@ -80,7 +72,7 @@ double paired_error(const ModelScore& one, const ModelScore& best, std::span<con
   double square = 0;
   for (const auto& [event, residual] : residuals) square += residual * residual;
   const auto groups = static_cast<double>(residuals.size());
-  return groups > 1 ? std::sqrt(square * groups / (groups - 1)) : kNaN;
+  return groups > 1 ? std::sqrt(square * groups / (groups - 1)) : NAN;
 }
 
 }  // namespace

@@ -1,9 +1,10 @@
-// Weighted draws of the parameters, and their summaries.
+// Weighted draws of the parameters.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
+#include "inference/markets.hpp"
 #include "pmbip/posterior.hpp"
 #include "posterior/thin.hpp"
 #include "support/check.hpp"
@@ -53,12 +54,12 @@ class Pool {
   double effective_size_ = 0;
 };
 
-Posterior draw_posterior(const Model& model, const History& history, std::size_t count, Options options, Team& team) {
-  const Prepared prepared = prepare(model.spec().preparation, history);
+PosteriorDraws draw_posterior(const Model& model, const History& history, const Prepared& prepared, std::size_t count,
+                              Options options, Team& team) {
   if (model.dimension() == 0) count = 1;
   Random random(options.seed);
   std::array pools{Pool(model.dimension()), Pool(model.dimension())};
-  Posterior posterior;
+  PosteriorDraws posterior;
   for (bool first = true; !pools[0].serves(count) || !pools[1].serves(count); first = false) {
     Sample sample;
     const Marginals marginals = solve(model, prepared.periods, options, team, &sample);
@@ -72,30 +73,13 @@ Posterior draw_posterior(const Model& model, const History& history, std::size_t
   return posterior;
 }
 
-struct Weighted {
-  double value, weight;
-};
-
-/// The least value with at least `mass` at or below it, by selection. Reorders the draws.
-double quantile(std::span<Weighted> draws, double mass) {
-  while (draws.size() > 1) {
-    const std::size_t half = draws.size() / 2;
-    std::ranges::nth_element(draws, draws.begin() + static_cast<std::ptrdiff_t>(half), {}, &Weighted::value);
-    double below = 0;
-    for (const Weighted& draw : draws.first(half)) below += draw.weight;
-    draws = below >= mass ? draws.first(half) : draws.subspan(half);
-    if (below < mass) mass -= below;
-  }
-  return draws.front().value;
-}
-
 }  // namespace
 
 std::vector<double> ParameterDraws::theta(const Model& model) const {
   return model.parameters_at(std::vector<double>(points.begin(), points.end()), weights.size());
 }
 
-ParameterDraws Posterior::overall() const {
+ParameterDraws PosteriorDraws::overall() const {
   ParameterDraws both;
   for (const int y : {0, 1}) {
     const double probability = sigmoid((2 * y - 1) * evidence.posterior_log_odds);
@@ -105,43 +89,15 @@ ParameterDraws Posterior::overall() const {
   return both;
 }
 
-std::vector<Posterior> posterior_draws(const Model& model, std::span<const History> histories, std::size_t n_draws,
-                                       const Options& options, const Execution& execution) {
+std::vector<PosteriorDraws> posterior_draws(const Model& model, std::span<const History> histories, std::size_t n_draws,
+                                            const Options& options, const Execution& execution) {
   require(n_draws >= 1 && n_draws <= kMaxKeptDraws, "n_draws must lie in [1, ", kMaxKeptDraws, "], not ", n_draws);
-  validate(options);
-  validate(histories);
-  std::vector<Posterior> results(histories.size());
-  Team team(execution);
-  team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
-    results[market] = draw_posterior(model, histories[market], n_draws, options, team);
-  });
+  std::vector<PosteriorDraws> results(histories.size());
+  for_each_market(model, histories, raising(options), execution,
+                  [&](Team& team, std::size_t market, const Prepared& prepared) {
+                    results[market] = draw_posterior(model, histories[market], prepared, n_draws, options, team);
+                  });
   return results;
-}
-
-std::vector<ParameterSummary> summarize(std::span<const double> theta, std::span<const double> weights, double level) {
-  require(level > 0 && level < 1, "level must lie strictly between 0 and 1, not ", level);
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  require(total > 0 && std::isfinite(total) && std::ranges::min(weights) >= 0,
-          "weights must be finite, at least 0 and not all 0");
-  require(theta.size() % weights.size() == 0, theta.size(), " values do not make ", weights.size(), " draws");
-  require(std::ranges::all_of(theta, [](double value) { return std::isfinite(value); }), "draws must be finite");
-
-  std::vector<ParameterSummary> summaries(theta.size() / weights.size());
-  std::vector<Weighted> draws(weights.size());
-  for (std::size_t column = 0; column < summaries.size(); ++column) {
-    // Moments are taken about the first draw, so a fixed parameter has an sd of exactly 0.
-    const double origin = theta[column];
-    double shift = 0;
-    double square = 0;
-    for (std::size_t i = 0; i < draws.size(); ++i) {
-      draws[i] = {theta[i * summaries.size() + column], weights[i] / total};
-      shift += draws[i].weight * (draws[i].value - origin);
-      square += draws[i].weight * (draws[i].value - origin) * (draws[i].value - origin);
-    }
-    summaries[column] = {origin + shift, std::sqrt(std::max(square - shift * shift, 0.0)),
-                         quantile(draws, (1 - level) / 2), quantile(draws, 0.5), quantile(draws, (1 + level) / 2)};
-  }
-  return summaries;
 }
 
 }  // namespace pmbip

@@ -7,6 +7,7 @@
 #include "posterior/archive.hpp"
 #include "posterior/causal.hpp"
 #include "posterior/thin.hpp"
+#include "support/logistic.hpp"
 
 namespace pmbip {
 
@@ -43,12 +44,7 @@ void check_bars(const History& bars, std::size_t before) {
   require(volumes == 0 || volumes == count || (before == 0 && volumes + 1 == count), count, " prices need ", count,
           " volumes, not ", volumes);
   require(before + count <= kMaxPeriods + 1, "a stream holds at most ", kMaxPeriods, " periods");
-  const bool priced = bars.log_odds.empty();
-  for (std::size_t bar = 0; bar < count; ++bar) {
-    const double level = priced ? bars.price[bar] : bars.log_odds[bar];
-    const double volume = before + bar == 0 ? 0 : bars.volume_at(bar).value_or(0);
-    if (!is_bar(level, priced, volume)) throw std::invalid_argument(bar_fault(before + bar, level, priced, volume));
-  }
+  require_no_fault(find_bar_fault(bars, before));
 }
 
 }  // namespace
@@ -67,13 +63,11 @@ struct OnlinePosterior::State {
   }
 };
 
-OnlinePosterior::OnlinePosterior(const Model& model, const Options& options, std::optional<double> prior) {
+OnlinePosterior::OnlinePosterior(const Model& model, const Options& options, std::optional<double> outcome_prior) {
   validate(options);
+  require_prior(outcome_prior);
   Tape tape;
-  if (prior) {
-    require(is_prior(*prior), prior_fault(*prior));
-    tape.prior_log_odds = History{.prior = prior}.prior_log_odds();
-  }
+  if (outcome_prior) tape.prior_log_odds = logit(*outcome_prior);
   state_ = std::make_unique<State>(State{model, tape, {}, causal_particles(model, options)});
 }
 
@@ -94,7 +88,7 @@ void OnlinePosterior::update(const History& bars, const Execution& execution) {
   state.periods.resize(tape.periods);
   for (std::size_t bar = 0; bar < bars.bars(); ++bar) {
     const double log_odds = bars.log_odds_at(bar);
-    tape.last_price = bars.log_odds.empty() ? bars.price[bar] : sigmoid(log_odds);
+    tape.last_price = bars.price_at(bar);
     if (tape.bars++ == 0) {
       tape.preparer = Preparer(state.model.spec().preparation, log_odds);
       tape.prior_log_odds = tape.prior_log_odds.value_or(log_odds);
@@ -141,8 +135,8 @@ Evidence OnlinePosterior::evidence() const {
   return evidence;
 }
 
-Posterior OnlinePosterior::draws() const {
-  Posterior posterior{evidence(), {}};
+PosteriorDraws OnlinePosterior::draws() const {
+  PosteriorDraws posterior{evidence(), {}};
   for (const int y : {0, 1}) posterior.given[y] = to_parameter_draws(state_->particles[y].draws());
   return posterior;
 }

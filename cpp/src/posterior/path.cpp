@@ -1,6 +1,7 @@
 // The posterior after every bar.
 #include <algorithm>
 
+#include "inference/markets.hpp"
 #include "pmbip/posterior.hpp"
 #include "posterior/causal.hpp"
 
@@ -10,8 +11,8 @@ using namespace detail;
 
 namespace {
 
-std::vector<PathPoint> follow(const Model& model, const History& history, const Options& options, Team& team) {
-  const Prepared prepared = prepare(model.spec().preparation, history);
+std::vector<PathPoint> follow(const Model& model, const History& history, const Prepared& prepared,
+                              const Options& options, Team& team) {
   const std::vector<FastPeriod> periods = narrow(prepared.periods);
 
   // All three are indexed by the number of periods seen.
@@ -30,10 +31,9 @@ std::vector<PathPoint> follow(const Model& model, const History& history, const 
   std::vector<PathPoint> path(history.bars());
   for (std::size_t bar = 0, seen = 0; bar < path.size(); ++bar) {
     if (seen < periods.size() && prepared.bar[seen] == bar) ++seen;
-    const double log_odds = history.log_odds_at(bar);
     const double log_bf = log_m[1][seen] - log_m[0][seen];
-    path[bar] = {.price = history.log_odds.empty() ? history.price[bar] : sigmoid(log_odds),
-                 .log_odds = log_odds,
+    path[bar] = {.price = history.price_at(bar),
+                 .log_odds = history.log_odds_at(bar),
                  .posterior = sigmoid(prior + log_bf),
                  .posterior_log_odds = prior + log_bf,
                  .log_bf = log_bf,
@@ -47,12 +47,11 @@ std::vector<PathPoint> follow(const Model& model, const History& history, const 
 
 std::vector<std::vector<PathPoint>> posterior_path(const Model& model, std::span<const History> histories,
                                                    const Options& options, const Execution& execution) {
-  validate(options);
-  validate(histories);
   std::vector<std::vector<PathPoint>> paths(histories.size());
-  Team team(execution);
-  team.for_each(histories.size(), market_nanoseconds(histories),
-                [&](std::size_t market) { paths[market] = follow(model, histories[market], options, team); });
+  for_each_market(model, histories, raising(options), execution,
+                  [&](Team& team, std::size_t market, const Prepared& prepared) {
+                    paths[market] = follow(model, histories[market], prepared, options, team);
+                  });
   return paths;
 }
 

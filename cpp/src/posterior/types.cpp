@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "inference/markets.hpp"
 #include "pmbip/posterior.hpp"
 #include "posterior/thin.hpp"
 #include "support/check.hpp"
@@ -43,9 +44,8 @@ void add_outcome(const Layout& model, Periods periods, int outcome, const Weight
 }
 
 /// `outcome` holds the known outcome, or nothing.
-TypeProbabilities attribute(const Model& model, const History& history, std::span<const int> outcome,
-                            const Options& options, Team& team) {
-  Prepared prepared = prepare(model.spec().preparation, history);
+TypeProbabilities attribute(const Model& model, const History& history, const Prepared& prepared,
+                            std::span<const int> outcome, const Options& options, Team& team) {
   Sample sample;
   const Evidence evidence = conclude(history, prepared, solve(model, prepared.periods, options, team, &sample));
   const std::vector<FastPeriod> periods = narrow(prepared.periods);
@@ -62,7 +62,7 @@ TypeProbabilities attribute(const Model& model, const History& history, std::spa
     const double total = std::accumulate(row.begin(), row.end(), 0.0);
     for (double& value : row) value /= total;
   }
-  return {evidence, std::move(prepared.bar), std::move(probability)};
+  return {evidence, prepared.bar, std::move(probability)};
 }
 
 }  // namespace
@@ -70,17 +70,13 @@ TypeProbabilities attribute(const Model& model, const History& history, std::spa
 std::vector<TypeProbabilities> type_probabilities(const Model& model, std::span<const History> histories,
                                                   std::span<const int> outcomes, const Options& options,
                                                   const Execution& execution) {
-  require(outcomes.empty() || outcomes.size() == histories.size(),
-          "there must be one outcome for each history, or none");
-  std::ranges::for_each(outcomes, require_outcome);
-  validate(options);
-  validate(histories);
+  if (!outcomes.empty()) require_outcomes(outcomes, histories.size());
   std::vector<TypeProbabilities> results(histories.size());
-  Team team(execution);
-  team.for_each(histories.size(), market_nanoseconds(histories), [&](std::size_t market) {
-    const auto outcome = outcomes.empty() ? outcomes : outcomes.subspan(market, 1);
-    results[market] = attribute(model, histories[market], outcome, options, team);
-  });
+  for_each_market(model, histories, raising(options), execution,
+                  [&](Team& team, std::size_t market, const Prepared& prepared) {
+                    const auto outcome = outcomes.empty() ? outcomes : outcomes.subspan(market, 1);
+                    results[market] = attribute(model, histories[market], prepared, outcome, options, team);
+                  });
   return results;
 }
 
