@@ -101,6 +101,13 @@ void test_errors() {
   const std::vector<Evidence> results = infer(Model::market(), histories, {.on_error = OnError::status});
   expect(std::isfinite(results[0].posterior) && results[1].status == Doubt::invalid, "a skipped history");
   expect(infer(Model::market(), std::span<const History>()).empty(), "an empty batch");
+
+  const std::array<std::int64_t, 2> offsets{0, 2};
+  const auto simulate_from = [&](double first, double last_volume) {
+    simulate(Model::paper(), {std::array{1.0, last_volume}, offsets, std::array{1}, {&first, 1}, paper_theta()}, 0);
+  };
+  expect_throws<InvalidHistory>([&] { simulate_from(NAN, 1); }, "period 0 has log_odds");
+  expect_throws<InvalidHistory>([&] { simulate_from(0, -1); }, "period 2 has volume");
 }
 
 }  // namespace

@@ -46,6 +46,8 @@ int main() {
       },
       "cancelled");
 
+  expect_throws<std::invalid_argument>([] { fit_timid_prices({.outcome_prior = {.probability = 0}}); }, "strictly");
+
   const auto file = std::filesystem::temp_directory_path() / ("pmbip" + std::to_string(std::random_device()()));
   fitted.save(file);
   expect(Forecaster::load(file).predict(history).log_odds == fitted.predict(history).log_odds, "a loaded model");
