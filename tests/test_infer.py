@@ -10,7 +10,7 @@ from reference import one_gaussian, one_gaussian_log_m, reference_evidence
 from scipy import special, stats
 
 import pmbip
-from pmbip import PAPER_THETA, LatentTypeModel
+from pmbip import PAPER_THETA, Drift, LatentTypeModel, Scale, TraderType, Uniform
 
 PAPER = LatentTypeModel.paper()
 SAMPLERS = ["auto", "smc"]
@@ -49,6 +49,19 @@ def test_agrees_with_the_closed_form(method):
     runs = over_seeds([np.c_[price, np.full(5, 1000)]], one_gaussian(), 200, method=method)
     assert_honest(runs.log_bf - (log_m1 - log_m0), runs.log_bf_se)
     assert_honest(runs.log_m1 - log_m1, runs.log_bf_se)
+
+
+def test_finds_both_narrow_modes_of_types_that_can_trade_roles():
+    # Each mode holds about 1/2,000 of the prior, and the posterior under NO lies far from both.
+    twin = TraderType(Drift("constant", mu=Uniform(0, 1)), Scale("constant", sigma=0.1))
+    model = LatentTypeModel([twin, twin]).replace(omega=(0.5, 0.5))
+    random = np.random.default_rng(0)
+    dx = random.normal(np.tile([0.2, 0.7], 150), 0.1)
+    X = pd.DataFrame({"log_odds": [np.r_[0, dx.cumsum()]], "volume": [np.ones_like(dx)]})
+    mu = (np.arange(300) + 0.5) / 300  # The midpoint rule, with 2.4 nodes to a posterior deviation.
+    log_likelihood = sum(np.log((f[:, None] + f) / 2) for f in stats.norm.pdf(dx[:, None], mu, 0.1))
+    error = over_seeds(X, model, 40).log_m1 - (special.logsumexp(log_likelihood) - np.log(mu.size**2))
+    assert_honest(error, np.full(len(error), 0.05))  # tol; a lost mode would cost log 2
 
 
 def test_the_smc_error_bar_is_not_inflated():

@@ -47,9 +47,9 @@ def kernel_seconds(model: LatentTypeModel) -> float:
 
 
 def floor_of(model: LatentTypeModel, X: pd.DataFrame, method: Any = "auto") -> float:
-    """Kernel evaluations times their cost. "auto" evaluates each draw under both outcomes."""
+    """Kernel evaluations times their cost."""
     evaluations = _core.infer(model._core, pack(X).core, make_options(method), _core.Run(1))["evaluations"].sum()
-    return float(evaluations * kernel_seconds(model) * (2 if method == "auto" else 1))
+    return float(evaluations * kernel_seconds(model))
 
 
 def beside(floor: Callable[..., float] | None, function: Callable[..., object]) -> Feature:

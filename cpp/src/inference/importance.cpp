@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "inference/weights.hpp"
 
@@ -18,19 +20,27 @@ WeightSums Batch::weigh(int outcome, double beta, std::vector<float>& weights, s
   return kernels().weigh(&log_likelihood[outcome][first], &log_ratio[first], beta, weights.size(), weights.data());
 }
 
-void extend(Batch& batch, const Problem& problem, std::span<const Source> mixture, std::size_t count,
+namespace {
+
+double weight_of(const Mixture& mixture) {
+  double total = 0;
+  for (const Source& source : mixture.sources) total += source.cluster.weight;
+  return total;
+}
+
+/// Appends `blocks` of a round's `round_blocks`.
+void append(Batch& batch, const Problem& problem, const Mixture& mixture, std::size_t blocks, std::size_t round_blocks,
             std::uint64_t key) {
-  const std::size_t blocks = in_whole_groups(count) / kLanes;
   std::vector<float> shares;
-  for (const Source& source : mixture) shares.push_back(static_cast<float>(source.cluster.weight));
+  for (const Source& source : mixture.sources) shares.push_back(static_cast<float>(source.cluster.weight));
   const std::vector<std::size_t> dealt = systematic_picks(shares, blocks, 0.5);
 
   std::vector<Component> components;
   std::vector<std::size_t> ends;
   for (auto begin = dealt.begin(); begin != dealt.end();) {
     const auto end = std::upper_bound(begin, dealt.end(), *begin);
-    Source source = mixture[*begin];
-    source.cluster.weight = static_cast<double>(end - begin) / static_cast<double>(blocks);
+    Source source = mixture.sources[*begin];
+    source.cluster.weight = static_cast<double>(end - begin) / static_cast<double>(round_blocks);
     components.push_back(source.guarded ? make_guarded_component(source.cluster)
                                         : make_component(source.cluster, source.half_degrees, source.inflation));
     ends.push_back(static_cast<std::size_t>(end - dealt.begin()));
@@ -48,43 +58,46 @@ void extend(Batch& batch, const Problem& problem, std::span<const Source> mixtur
       const std::size_t at = first + block;
       kernel.draw(components[c], derive(key, c), block - (c == 0 ? 0 : ends[c - 1]), batch.points.block(at));
       kernel.transform(problem.model, batch.points.block(at), theta.block(0));
-      kernel.log_likelihoods(problem.model, theta.block(0), problem.periods, &batch.log_likelihood[1][at * kLanes],
-                             &batch.log_likelihood[0][at * kLanes]);
+      const auto out = [&](int outcome) { return &batch.log_likelihood[outcome][at * kLanes]; };
+      if (const std::optional<int> only = mixture.outcome) {
+        kernel.log_likelihood(problem.model, theta.block(0), problem.periods, *only, out(*only));
+        std::fill_n(out(1 - *only), kLanes, -HUGE_VAL);
+      } else {
+        kernel.log_likelihoods(problem.model, theta.block(0), problem.periods, out(1), out(0));
+      }
       if (block % kGroup == kGroup - 1) {
         const std::size_t start = at + 1 - kGroup;
         kernel.log_prior_ratio(components, batch.points.block(start), &batch.log_ratio[start * kLanes]);
       }
     }
   });
+  batch.evaluations += blocks * kLanes * problem.periods.size() * (mixture.outcome ? 1 : 2);
 }
 
-Marginals average(const Batch& batch, std::size_t first, std::array<std::vector<float>, 2>& weights) {
-  const auto count = static_cast<double>(batch.size() - first);
-  Marginals marginals;
-  for (const int y : {0, 1}) {
-    const WeightSums sums = batch.weigh(y, 1, weights[y], first);
-    marginals.log_m[y] = sums.top + std::log(sums.sum / count);
-    marginals.log_m_se[y] = std::sqrt(std::max(1 / sums.effective_size() - 1 / count, 0.0));
-    const auto scale = static_cast<float>(1 / sums.sum);
-    for (float& weight : weights[y]) weight *= scale;
+}  // namespace
+
+void extend(Batch& batch, const Problem& problem, std::span<const Mixture> proposal, std::size_t count,
+            std::uint64_t key) {
+  std::vector<std::size_t> blocks;
+  blocks.reserve(proposal.size());
+  for (const Mixture& mixture : proposal) {
+    const auto groups = std::lround(weight_of(mixture) * static_cast<double>(count) / (kGroup * kLanes));
+    blocks.push_back(kGroup * static_cast<std::size_t>(std::max(groups, 1L)));
   }
-  // The two errors partly cancel, as they come from the same draws.
-  std::array<double, kLanes> squares{};
-  for (std::size_t start = 0; start < weights[0].size(); start += kLanes) {
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      const double difference = weights[1][start + lane] - weights[0][start + lane];
-      squares[lane] += difference * difference;
-    }
-  }
-  for (const double square : squares) marginals.log_bf_se += square;
-  marginals.log_bf_se = std::sqrt(marginals.log_bf_se);
-  return marginals;
+  const std::size_t total = std::reduce(blocks.begin(), blocks.end());
+  for (std::size_t i = 0; i < proposal.size(); ++i)
+    append(batch, problem, proposal[i], blocks[i], total, derive(key, i));
 }
 
-Sample to_sample(const Batch& batch, std::size_t first, const std::array<std::vector<float>, 2>& weights) {
+Sample to_sample(const Batch& batch, std::size_t first) {
   Draws points(batch.points.rows(), batch.size() - first);
   std::copy_n(batch.points.block(first / kLanes), points.rows() * points.blocks(), points.block(0));
-  return {WeightedDraws{points, weights[0]}, WeightedDraws{points, weights[1]}};
+  Sample sample{WeightedDraws{points, {}}, WeightedDraws{std::move(points), {}}};
+  for (const int y : {0, 1}) {
+    const auto scale = static_cast<float>(1 / batch.weigh(y, 1, sample[y].weights, first).sum);
+    for (float& weight : sample[y].weights) weight *= scale;
+  }
+  return sample;
 }
 
 }  // namespace pmbip::detail

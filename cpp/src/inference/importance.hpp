@@ -1,8 +1,9 @@
-// Importance sampling of both marginal likelihoods (6) from one set of draws.
+// Drawing from a proposal, and evaluating the draws for importance sampling.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct Batch {
   Draws points;
   std::array<std::vector<double>, 2> log_likelihood;  ///< By outcome.
   std::vector<float> log_ratio;                       ///< log(prior / proposal)
+  std::uint64_t evaluations = 0;                      ///< Draws times periods times outcomes.
 
   explicit Batch(std::size_t dimension) : points(dimension, 0) {}
 
@@ -33,17 +35,18 @@ struct Source {
   bool guarded = false;  ///< As make_guarded_component has it, in place of the two above.
 };
 
-/// Appends about `count` draws (whole groups of blocks) from the mixture, and evaluates them under both
-/// outcomes. Blocks are dealt to the sources by weight, and the density uses the shares dealt, so weights are
-/// exact.
-void extend(Batch& batch, const Problem& problem, std::span<const Source> mixture, std::size_t count,
+/// Sources whose draws are weighed against their joint density.
+struct Mixture {
+  std::vector<Source> sources;
+  std::optional<int> outcome{};  ///< If set, its draws serve this outcome alone, and have no weight under the other.
+};
+
+/// Appends about `count` draws (whole groups of blocks), and evaluates them. Blocks are dealt to the mixtures and their
+/// sources by weight, and the densities use the shares dealt, so weights are exact.
+void extend(Batch& batch, const Problem& problem, std::span<const Mixture> proposal, std::size_t count,
             std::uint64_t key);
 
-/// log m_y as the mean weight of draws [first, size()), with standard errors by the delta method.
-/// Leaves the weights, which sum to 1, in `weights`; sets neither pareto_k nor the status.
-Marginals average(const Batch& batch, std::size_t first, std::array<std::vector<float>, 2>& weights);
-
-/// The draws from `first` (a multiple of kLanes) on, with the weights that `average` left.
-Sample to_sample(const Batch& batch, std::size_t first, const std::array<std::vector<float>, 2>& weights);
+/// The draws from `first` (a multiple of kLanes) on, with each outcome's weights.
+Sample to_sample(const Batch& batch, std::size_t first);
 
 }  // namespace pmbip::detail

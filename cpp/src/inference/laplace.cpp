@@ -10,8 +10,8 @@ namespace pmbip::detail {
 // square distance from the truth, as the importance-sampling estimate and its own error place the truth.
 Marginals laplace(const Problem& problem, Sample* sample) {
   const std::array modes{find_modes(problem, 0), find_modes(problem, 1)};
-  std::vector<Cluster> clusters;
-  for (const Modes& side : modes) side.append_clusters(clusters);
+  Clusters clusters;
+  for (const int y : {0, 1}) modes[y].append_clusters(clusters[y]);
   Marginals result = correct(problem, std::move(clusters), sample);
 
   std::array<double, 2> bias{};

@@ -2,20 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
+#include <numeric>
 
 namespace pmbip::detail {
 namespace {
 
 /// A coordinate whose conditional sd is under this, against the prior's 1, gets heavy tails at this scale.
-constexpr double kNarrow = 0.6;
+constexpr double kNarrow = 0.75;
 constexpr double kHeavyScale = 0.9;
 /// The former variances and correlations count as this many points.
 constexpr double kVarianceMemory = 4;
-constexpr double kCorrelationMemory = 25;
+constexpr double kCorrelationMemory = 15;
 /// A partial correlation is halved when its square is this many times its sampling variance.
 constexpr double kNoiseMultiple = 2;
-constexpr double kLeastWeight = 1e-4;
+constexpr double kLeastWeight = 1e-5;
 
 constexpr std::size_t packed(std::size_t row, std::size_t column = 0) { return row * (row + 1) / 2 + column; }
 
@@ -189,6 +191,20 @@ void split_heaviest(std::vector<Cluster>& clusters, Random& random) {
     twin.mean[row] -= shift[row];
   }
   clusters.push_back(std::move(twin));
+}
+
+Cluster cluster_at(std::span<const Cluster> clusters, std::vector<double> point, double weight) {
+  const auto log_density = [&](const Cluster& cluster) {
+    const Component component = make_component(cluster);
+    std::vector<double> white(point.size(), 0.0);
+    for_each_entry(point.size(), [&](std::size_t entry, std::size_t row, std::size_t column) {
+      white[row] += component.whitener[entry] * (point[column] - cluster.mean[column]);
+    });
+    return component.log_peak - 0.5 * std::inner_product(white.begin(), white.end(), white.begin(), 0.0);
+  };
+  std::vector<double> fits;
+  std::ranges::transform(clusters, std::back_inserter(fits), log_density);
+  return {weight, std::move(point), clusters[std::ranges::max_element(fits) - fits.begin()].covariance};
 }
 
 Cluster merged(std::span<const Cluster> clusters) {

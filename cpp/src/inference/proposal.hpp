@@ -1,6 +1,7 @@
 // Mixture proposals over the samplers' space, and fitting them to weighted points.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -19,6 +20,8 @@ struct Cluster {
   static Cluster standard(std::size_t dimension);
 };
 
+using Clusters = std::array<std::vector<Cluster>, 2>;  ///< By outcome.
+
 /// The kernels' form of a cluster, with its covariance times `inflation` as the scale matrix.
 Component make_component(const Cluster& cluster, int half_degrees = 0, double inflation = 1);
 
@@ -32,6 +35,9 @@ void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const 
 
 /// Splits the heaviest cluster in two along a random coordinate, keeping its mean and covariance.
 void split_heaviest(std::vector<Cluster>& clusters, Random& random);
+
+/// A cluster at `point`, shaped like the one that is likeliest to have made it.
+Cluster cluster_at(std::span<const Cluster> clusters, std::vector<double> point, double weight);
 
 /// The mean and covariance of the whole mixture.
 Cluster merged(std::span<const Cluster> clusters);

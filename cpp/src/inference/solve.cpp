@@ -49,7 +49,7 @@ Marginals solve_exactly(const Model& model, std::span<const Period> periods, con
 Marginals solve_at(const Layout& model, std::span<const double> theta, std::span<const Period> periods) {
   std::array<double, 2> log_m{};
   kernels().exact_log_likelihoods(model, theta.data(), periods, &log_m[1], &log_m[0]);
-  return {.log_m = log_m, .elbo = log_m, .evaluations = periods.size()};
+  return {.log_m = log_m, .elbo = log_m, .evaluations = 2 * periods.size()};
 }
 
 Marginals solve(const Model& model, std::span<const Period> periods, const Options& options, Team& team,

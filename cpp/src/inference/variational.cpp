@@ -221,7 +221,7 @@ class MeanField {
 
 Marginals variational(const Problem& problem, Sample* sample) {
   Random random(derive(problem.seed, 3));
-  std::vector<Cluster> clusters;
+  Clusters clusters;
   std::array<double, 2> elbo{};
   std::uint64_t evaluations = 0;
   for (const int y : {0, 1}) {
@@ -234,12 +234,12 @@ Marginals variational(const Problem& problem, Sample* sample) {
     elbo[y] = fits[best - levels.begin()].elbo();
     evaluations += modes.evaluations;
     for (std::size_t i = 0; i < fits.size(); ++i) {
-      clusters.push_back(fits[i].cluster());
-      clusters.back().weight = std::exp(levels[i] - *best);
+      clusters[y].push_back(fits[i].cluster());
+      clusters[y].back().weight = std::exp(levels[i] - *best);
       evaluations += fits[i].evaluations;
     }
     // q covers one mode and no correlation, so the modes' Gaussians join it in the correction's mixture.
-    modes.append_clusters(clusters);
+    modes.append_clusters(clusters[y]);
   }
   Marginals result = correct(problem, std::move(clusters), sample);
   result.elbo = elbo;

@@ -1,10 +1,13 @@
 #include "inference/weights.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <functional>
 #include <numeric>
+
+#include "kernel/draws.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -43,6 +46,14 @@ double mean_log(const std::vector<double>& excesses, double rate) {
 }
 
 }  // namespace
+
+double dot(std::span<const float> a, std::span<const float> b) {
+  std::array<double, kLanes> sums{};
+  for (std::size_t start = 0; start < a.size(); start += kLanes) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) sums[lane] += a[start + lane] * b[start + lane];
+  }
+  return std::reduce(sums.begin(), sums.end());
+}
 
 std::vector<std::size_t> systematic_picks(std::span<const float> weights, std::size_t count, double offset) {
   // Positions are whole numbers of 2^-32 picks, whose running sum is exact and quick. Each index writes itself at the
