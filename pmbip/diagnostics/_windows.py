@@ -12,7 +12,8 @@ from .._bars import bar_times
 def bar_windows(frame: pd.DataFrame, lengths: Integers, start: Any, stop: Any) -> Integers:
     """For each market, the first bar of its window and the one after the last."""
     first, after = _first_bar(frame, lengths, "start", start), _first_bar(frame, lengths, "stop", stop)
-    if len(frame) and ((first >= lengths) | (after == 0)).all():  # A mistyped date would seem to change nothing.
+    outside = (first <= after) & ((first >= lengths) | (after == 0))  # The core refuses a backwards window.
+    if len(frame) and outside.all():  # A mistyped date would seem to change nothing.
         raise ValueError("the window from start to stop lies outside every history")
     return np.column_stack([first, after])
 
