@@ -1,11 +1,9 @@
-"""The likelihood kernel beside jax in float32 on one core, and how `infer` scales with threads.
+"""The likelihood kernel beside jax in float32 on one core.
 
-python benchmarks/kernel.py [--no-peers] [--threads 1 2]
+python benchmarks/kernel.py [--no-peers]
 """
 
 import argparse
-import os
-import time
 from functools import partial
 
 from harness import active_histories, best_seconds, pin_to_one_core, run_peer
@@ -35,24 +33,9 @@ def kernel(with_peer: bool) -> None:
         print(line, flush=True)
 
 
-def scaling(threads: list[int]) -> None:
-    jobs = {
-        "market(), 20,000 markets of 100 periods": partial(pmbip.infer, active_histories(20_000, 100, 1)),
-        "paper(), 256 markets of 100 periods": partial(pmbip.infer, active_histories(256, 100, 1), MODEL),
-        "paper(), one market of 5,000 periods": partial(pmbip.infer, active_histories(1, 5000, 1), MODEL, tol=0.1),
-    }
-    for name, job in jobs.items():
-        seconds = [best_seconds(partial(job, n_jobs=count), 2, time.perf_counter) for count in threads]
-        gains = ", ".join(f"{count}: {seconds[0] / spent:.2f}" for count, spent in zip(threads, seconds, strict=True))
-        print(f"{name}: {seconds[0]:.2f} s; speed by threads {gains}", flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--threads", type=int, nargs="*", default=[1, len(os.sched_getaffinity(0))])
     arguments = parser.parse_args()
-    if arguments.threads:
-        scaling(arguments.threads)
     pin_to_one_core()
     kernel(not arguments.no_peers)
