@@ -64,6 +64,25 @@ def test_finds_both_narrow_modes_of_types_that_can_trade_roles():
     assert_honest(error, np.full(len(error), 0.05))  # tol; a lost mode would cost log 2
 
 
+def test_smc_recovers_a_mode_that_only_late_periods_favour():
+    sharp = TraderType(Drift("constant", mu=Uniform(0, 1)), Scale("constant", sigma=0.05))
+    model = LatentTypeModel([sharp, TraderType(Drift("zero"), Scale("constant", sigma=1))]).replace(omega=(0.5, 0.5))
+    dx = np.random.default_rng(0).normal(np.repeat([0.2, 0.7], [300, 800]), 0.05)
+    X = pd.DataFrame({"log_odds": [np.r_[0, dx.cumsum()]], "volume": [np.ones_like(dx)]})
+    mu = (np.arange(2000) + 0.5) / 2000
+    log_likelihood = np.log((stats.norm.pdf(dx, mu[:, None], 0.05) + stats.norm.pdf(dx)) / 2).sum(axis=1)
+    runs = over_seeds(X, model, 20, method="smc")
+    assert_honest(runs.log_m1 - (special.logsumexp(log_likelihood) - np.log(mu.size)), runs.log_bf_se)
+
+    whole, parts = pmbip.OnlinePosterior(model), pmbip.OnlinePosterior(model)
+    whole.update(log_odds=X.log_odds[0], volume=np.ones(1101))
+    for part in np.split(X.log_odds[0], [760, 769, 1030]):
+        parts.update(log_odds=part, volume=np.ones_like(part))
+    assert parts.evidence().equals(whole.evidence())
+    assert pmbip.posterior_path(X, model).log_bf.iloc[-1] == whole.evidence().log_bf
+    assert whole.evidence().log_bf == pytest.approx(runs.log_bf.mean(), abs=4 * whole.evidence().log_bf_se)
+
+
 def test_the_smc_error_bar_is_not_inflated():
     X, _ = reference_evidence()
     runs = over_seeds(X.loc[["T25_y1_a"]], PAPER, 100, method="smc")

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "inference/modes.hpp"
 #include "inference/rejuvenate.hpp"
 #include "inference/weights.hpp"
 
@@ -12,6 +13,8 @@ namespace {
 
 /// The resamplings over which a particle's line is followed for the variance.
 constexpr std::size_t kLag = 12;
+/// The particles have lost a mode if Laplace's log m exceeds theirs by this, on top of their standard error.
+constexpr double kLostLogMass = 0.5;
 
 /// With W_a the weight that descends from particle a of a generation, sum_a (W_a - 1/N)^2 estimates the
 /// variance that log m has gained since that generation (Chan and Lai 2013).
@@ -114,6 +117,30 @@ void Particles::advance(const Layout& model, Periods periods, Team& team, double
   }
 }
 
+void Particles::recover_lost_modes(const Layout& model, Periods periods, Team& team) {
+  const Options options;
+  const Problem problem{model, periods, options, tally.random(), team};
+  const Modes modes = find_modes(problem, outcome);
+  tally.evaluations += modes.evaluations;
+  if (!(modes.log_m > tally.log_m + kLostLogMass + std::sqrt(log_m_variance()))) return;
+
+  Sample sample;
+  const Marginals fresh = adaptive_importance(problem, &sample);
+  const std::vector<std::size_t> picks =
+      systematic_picks(sample[outcome].weights, points.size(), tally.random.uniform());
+  for (std::size_t i = 0; i < picks.size(); ++i) points.copy_draw(i, sample[outcome].points, picks[i]);
+  theta = to_parameters(model, points);
+  for (std::size_t block = 0; block < points.blocks(); ++block) {
+    kernels().log_likelihood(model, theta.block(block), periods, outcome, &log_likelihood[block * kLanes]);
+  }
+  std::ranges::fill(log_weight, 0);
+  ancestors.clear();
+  start_generation(*this);
+  tally.log_m = tally.settled_log_m = fresh.log_m[outcome];
+  tally.settled_variance = fresh.log_m_se[outcome] * fresh.log_m_se[outcome];
+  tally.evaluations += fresh.evaluations;
+}
+
 double Particles::log_m_variance() const {
   std::vector<float> weights;
   current_weights(*this, weights);
@@ -144,6 +171,7 @@ Marginals sequential_monte_carlo(const Problem& problem, Sample* sample) {
   for (const int y : {0, 1}) {
     by_outcome[y] = Particles(problem.model, y, problem.options.n_particles, problem.seed);
     by_outcome[y].advance(problem.model, problem.periods, problem.team);
+    by_outcome[y].recover_lost_modes(problem.model, problem.periods, problem.team);
     if (sample != nullptr) (*sample)[y] = by_outcome[y].draws();
   }
   return combine(by_outcome);

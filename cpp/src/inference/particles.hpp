@@ -41,6 +41,10 @@ struct Particles {
   /// Takes those of `periods`, the whole history so far, that are new. Writes log m after each to `path`, if
   /// given.
   void advance(const Layout& model, Periods periods, Team& team, double* path = nullptr);
+  /// A mode that early periods spoke against has no particle left, and no move finds it when later periods favour it.
+  /// So an optimiser looks for one in the `periods` taken so far. If it succeeds, the particles start again from
+  /// "auto".
+  void recover_lost_modes(const Layout& model, Periods periods, Team& team);
 
   [[nodiscard]] double log_m_variance() const;
   [[nodiscard]] WeightedDraws draws() const;

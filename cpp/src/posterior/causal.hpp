@@ -1,7 +1,9 @@
-// The start that the path and the stream share.
+// What the path and the stream share.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "inference/particles.hpp"
 
@@ -11,6 +13,26 @@ namespace pmbip::detail {
 inline std::array<Particles, 2> causal_particles(const Model& model, const Options& options) {
   return {Particles(model.layout(), 0, options.n_particles, options.seed),
           Particles(model.layout(), 1, options.n_particles, options.seed)};
+}
+
+/// The first of 128, 192, 256, 384, 512, ... that is above `periods`.
+inline std::size_t next_check(std::size_t periods) {
+  const std::size_t step = std::bit_floor(periods) / 2;
+  return periods < 128 ? 128 : (periods / step + 1) * step;
+}
+
+/// Particles::advance, with checks for lost modes. Their spacing keeps the mean cost of a period level.
+inline void advance_causally(Particles& particles, const Layout& model, Periods periods, Team& team,
+                             double* path = nullptr) {
+  while (particles.tally.periods < periods.size()) {
+    const std::size_t seen = particles.tally.periods;
+    const Periods next = periods.first(std::min(next_check(seen), periods.size()));
+    particles.advance(model, next, team, path);
+    if (next.size() == next_check(seen) && model.dimension > 0) particles.recover_lost_modes(model, next, team);
+    if (path == nullptr) continue;
+    path += next.size() - seen;
+    path[-1] = particles.tally.log_m;
+  }
 }
 
 }  // namespace pmbip::detail

@@ -107,7 +107,7 @@ void OnlinePosterior::update(const History& bars, const Execution& execution) {
   const bool advanced = tape.periods > state.tape.periods;
   if (advanced) {
     state.spare = state.particles;
-    for (Particles& particles : state.spare) particles.advance(state.model.layout(), state.periods, team);
+    for (Particles& particles : state.spare) advance_causally(particles, state.model.layout(), state.periods, team);
   }
   // A last chance to cancel, so that a caller who was interrupted meanwhile finds the stream unchanged.
   if (execution.progress && !execution.progress(1, 1)) throw Cancelled();

@@ -22,7 +22,7 @@ std::vector<PathPoint> follow(const Model& model, const History& history, const 
   for (std::size_t seen = 0; seen < periods.size();) {
     const std::size_t next = std::min(periods.size(), seen + 1 + seen / 8);
     for (const int y : {0, 1})
-      by_outcome[y].advance(model.layout(), Periods(periods).first(next), team, &log_m[y][seen + 1]);
+      advance_causally(by_outcome[y], model.layout(), Periods(periods).first(next), team, &log_m[y][seen + 1]);
     for (; seen < next; ++seen) error[seen + 1] = error[seen];
     error[next] = combine(by_outcome).log_bf_se;
   }
