@@ -14,6 +14,7 @@ import pmbip
 from pmbip import LatentTypeModel, MarketOutcomeEstimator, _core
 from pmbip._histories import pack
 from pmbip._infer import make_options
+from pmbip.report._page import MAX_MARKETS
 
 MODELS = {"market": LatentTypeModel.market(), "paper": LatentTypeModel.paper()}
 # Markets by periods. A ladder is climbed until a rung would take longer than the limit.
@@ -113,15 +114,12 @@ def run(pattern: str, limit: float) -> None:
         for name, feature in features().items():
             if not re.search(pattern, label := f"{name}, {model_name}()"):
                 continue
-            needs_outcomes = name.startswith(("fit", "backtest"))
+            least = 100 if name.startswith(("fit", "backtest")) else 1
+            most = MAX_MARKETS if name == "render_report" else np.inf
             for ladder in LADDERS:
-                for markets, periods in ladder:
-                    if needs_outcomes and markets < 100:
-                        continue
-                    if (
-                        measure(label, f"{markets} x {periods}", *feature(model, *simulated(markets, periods)))
-                        > limit / 10
-                    ):
+                for markets, periods in (rung for rung in ladder if least <= rung[0] <= most):
+                    work, floor = feature(model, *simulated(markets, periods))
+                    if measure(label, f"{markets} x {periods}", work, floor) > limit / 10:
                         break
             for set_name, case in real_sets() if model_name == "market" else ():
                 measure(label, set_name, *feature(model, *case))
