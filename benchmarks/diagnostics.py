@@ -114,7 +114,7 @@ def limit():
     print(f"gap {found.gap:.5f}, KL at the truth {found.kl_at_truth:.5f}")
     for count, periods in ((16, 1000), (16, 5000), (6, 20_000)):
         X, y = pmbip.simulate(count, volume=np.resize(design(2), periods), random_state=44)
-        table = pmbip.infer(X, PAPER, max_draws=2**16)  # A few nats of error are nothing beside T.
+        table = pmbip.infer(X, PAPER)
         rates = (2 * y - 1) * table.log_bf / periods
         print(
             f"T={periods}: log BF / T = {rates.mean():.5f} +- {rates.sem():.5f}", table.status.value_counts().to_dict()

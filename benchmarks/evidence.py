@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument("--periods", type=int, nargs="+", default=list(PEERS))
     parser.add_argument("--histories", type=int, default=20)
     parser.add_argument("--seeds", type=int, default=5, help="runs for each history")
-    parser.add_argument("--data-seed", type=int, default=2028)
+    parser.add_argument("--data-seed", type=int, default=2029)
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--long", action="store_true")
     arguments = parser.parse_args()
