@@ -90,15 +90,7 @@ SampledPosterior::SampledPosterior(const Model& of, std::span<const Period> give
 }
 
 std::vector<double> SampledPosterior::log_likelihoods(std::span<const Period> part, int outcome) const {
-  const Draws& theta = clouds[outcome].theta;
-  const std::vector<FastPeriod> fast = narrow(part);
-  std::vector<double> values(theta.size());
-  team.split(theta.blocks(), block_nanoseconds(part.size()), [&](std::size_t begin, std::size_t end) {
-    for (std::size_t block = begin; block < end; ++block) {
-      kernels().log_likelihood(model.layout(), theta.block(block), fast, outcome, &values[block * kLanes]);
-    }
-  });
-  return values;
+  return log_likelihood_of_each(model.layout(), clouds[outcome].theta, narrow(part), outcome, team);
 }
 
 Shift SampledPosterior::shift_to(std::span<const Period> other) {

@@ -118,6 +118,7 @@ void Particles::advance(const Layout& model, Periods periods, Team& team, double
 }
 
 void Particles::recover_lost_modes(const Layout& model, Periods periods, Team& team) {
+  if (model.dimension == 0) return;
   const Options options;
   const Problem problem{model, periods, options, tally.random(), team};
   const Modes modes = find_modes(problem, outcome);
@@ -130,9 +131,7 @@ void Particles::recover_lost_modes(const Layout& model, Periods periods, Team& t
       systematic_picks(sample[outcome].weights, points.size(), tally.random.uniform());
   for (std::size_t i = 0; i < picks.size(); ++i) points.copy_draw(i, sample[outcome].points, picks[i]);
   theta = to_parameters(model, points);
-  for (std::size_t block = 0; block < points.blocks(); ++block) {
-    kernels().log_likelihood(model, theta.block(block), periods, outcome, &log_likelihood[block * kLanes]);
-  }
+  log_likelihood = log_likelihood_of_each(model, theta, periods, outcome, team);
   std::ranges::fill(log_weight, 0);
   ancestors.clear();
   start_generation(*this);

@@ -97,6 +97,11 @@ std::vector<const Kernels*> available_kernels();
 /// `transform`, for every block.
 Draws to_parameters(const Layout& model, const Draws& points);
 
+class Team;
+/// `log_likelihood`, for every block.
+std::vector<double> log_likelihood_of_each(const Layout& model, const Draws& theta, Periods periods, int outcome,
+                                           Team& team);
+
 /// Roughly what one block costs, for deciding on threads.
 constexpr double block_nanoseconds(std::size_t periods) { return 300 + 12.0 * static_cast<double>(periods); }
 

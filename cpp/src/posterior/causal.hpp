@@ -28,7 +28,7 @@ inline void advance_causally(Particles& particles, const Layout& model, Periods 
     const std::size_t seen = particles.tally.periods;
     const Periods next = periods.first(std::min(next_check(seen), periods.size()));
     particles.advance(model, next, team, path);
-    if (next.size() == next_check(seen) && model.dimension > 0) particles.recover_lost_modes(model, next, team);
+    if (next.size() == next_check(seen)) particles.recover_lost_modes(model, next, team);
     if (path == nullptr) continue;
     path += next.size() - seen;
     path[-1] = particles.tally.log_m;
