@@ -14,17 +14,17 @@ try:
 except ImportError:
     raise ImportError("working on a cluster needs Dask, which pmbip[dask] installs") from None
 
-from . import _infer
-from ._histories import OnError
-from ._model import LatentTypeModel
-from ._run import to_seed
+from ._common._run import to_seed
+from .histories._frame import OnError
+from .inference import _infer
 from .io._batches import BatchReader, require_ids
 from .io._grouping import KEY, market_keys
 from .io._parquet import ROW, Layout, Piece, chunks, runs, stored_histories, to_histories
 from .io._sources import Files
+from .models._model import LatentTypeModel
 
 if TYPE_CHECKING:
-    from ._estimator import MarketOutcomeEstimator
+    from .forecast._estimator import MarketOutcomeEstimator
 
 __all__ = ["infer", "map_histories", "predict"]
 

@@ -12,8 +12,8 @@ from measure import Work, heading, measure, seconds_of
 
 import pmbip
 from pmbip import LatentTypeModel, MarketOutcomeEstimator, _core
-from pmbip._histories import pack
-from pmbip._infer import make_options
+from pmbip.histories._frame import pack
+from pmbip.inference._infer import make_options
 from pmbip.report._page import MAX_MARKETS
 
 MODELS = {"market": LatentTypeModel.market(), "paper": LatentTypeModel.paper()}

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <vector>
 
-#include "diagnostics/enclosure.hpp"
+#include "diagnostics/ranges/enclosure.hpp"
 #include "expect.hpp"
 #include "pmbip/pmbip.hpp"
 #include "support/random.hpp"

@@ -12,7 +12,7 @@ import polars as pl
 
 import pmbip
 
-from .._extras import matplotlib
+from .._common._extras import matplotlib
 from ..io import ReadWarning
 from ._arguments import PRESETS
 from ._forecasts import write_forecasts

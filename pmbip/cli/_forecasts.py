@@ -8,7 +8,7 @@ from importlib import import_module
 import pandas as pd
 import polars as pl
 
-from .._run import progress_bar
+from .._common._run import progress_bar
 from ._inputs import batch_settings, file_names, prior_column, read_batches, with_prior
 from ._messages import with_flags
 from ._output import destination, write_tables

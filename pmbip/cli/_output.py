@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from .._atomic import atomic_write
+from .._common._atomic import atomic_write
 from ..io._write import write_arrow
 from ._messages import printable
 

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from .._infer import Method, make_options
-from .._model import LatentTypeModel
-from .._run import RandomState, to_seed
-from .._source import resolve_source
+from .._common._run import RandomState, to_seed
+from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
+from ..inference._infer import Method, make_options
+from ..models._model import LatentTypeModel
+from ..models._source import resolve_source
 
 #: Enough where the posterior only supplies draws, or is one of many that are averaged.
 ROUGH_TOL = 0.1

@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 
 from .. import _core
-from .._arguments import count, number
-from .._arrays import Floats
-from .._histories import Histories, OnError, OutcomePrior, Packed
-from .._infer import Method, make_options, status_column
-from .._labels import to_outcomes
-from .._model import LatentTypeModel
-from .._run import RandomState, running
-from .._source import ModelSource, resolve_source
-from .._theta import Theta
+from .._common._arguments import count, number
+from .._common._arrays import Floats
+from .._common._run import RandomState, running
+from ..histories._frame import Histories, OnError, OutcomePrior, Packed
+from ..histories._labels import to_outcomes
+from ..inference._infer import Method, make_options, status_column
+from ..models._model import LatentTypeModel
+from ..models._source import ModelSource, resolve_source
+from ..models._theta import Theta
 from ._analyzer import ROUGH_TOL, Analyzer, to_design
 
 N_STARTS = 32

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._arguments import count, number
-from .._histories import Histories, OnError, OutcomePrior
-from .._infer import N_PARTICLES, TOL, Method, make_options, status_column
-from .._model import LatentTypeModel
-from .._periods import posterior_path
-from .._run import RandomState, running
-from .._source import ModelSource, resolve_source
+from .._common._arguments import count, number
+from .._common._run import RandomState, running
+from ..histories._frame import Histories, OnError, OutcomePrior
+from ..inference._infer import N_PARTICLES, TOL, Method, make_options, status_column
+from ..inference._periods import posterior_path
+from ..models._model import LatentTypeModel
+from ..models._source import ModelSource, resolve_source
 from ._analyzer import ROUGH_TOL, Analyzer, to_design
 
 

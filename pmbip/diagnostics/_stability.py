@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 
 from .. import _core
-from .._arguments import count, number
-from .._bars import bar_table
-from .._histories import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from .._infer import Method, status_column
-from .._model import LatentTypeModel
-from .._run import RandomState, running
-from .._source import ModelSource, resolve_source
+from .._common._arguments import count, number
+from .._common._run import RandomState, running
+from ..histories._bars import bar_table
+from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
+from ..inference._infer import Method, status_column
+from ..models._model import LatentTypeModel
+from ..models._source import ModelSource, resolve_source
 from ._analyzer import ROUGH_TOL, Analyzer
 from ._windows import bar_windows
 

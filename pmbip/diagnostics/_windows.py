@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._arrays import Integers, market_at, places
-from .._bars import bar_times
+from .._common._arrays import Integers, market_at, places
+from ..histories._bars import bar_times
 
 
 def bar_windows(frame: pd.DataFrame, lengths: Integers, start: Any, stop: Any) -> Integers:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arrays import Integers
+from .._common._arrays import Integers
 from ._limits import MAX_BARS, MAX_BARS_A_MARKET
 from ._paths import Paths
 from ._reading import ReadError, Reading

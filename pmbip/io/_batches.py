@@ -9,7 +9,7 @@ from typing import Unpack
 import pandas as pd
 import pyarrow as pa
 
-from .._run import progress_bar
+from .._common._run import progress_bar
 from ._align import Labels, read_aligned, start
 from ._bars import Frequency
 from ._cutoffs import Until

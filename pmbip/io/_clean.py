@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arrays import Integers
+from .._common._arrays import Integers
 from ._bars import AS_GIVEN, default_widths, to_bars, with_openings
 from ._gather import Gathered
 from ._ids import market_error

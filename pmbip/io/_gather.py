@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from .._arrays import Integers
+from .._common._arrays import Integers
 from ._ids import encode_ids, with_origins
 from ._json import collector_paused
 from ._open import EmptyError

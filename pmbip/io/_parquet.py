@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from .._arrays import pandas_dtype
+from .._common._arrays import pandas_dtype
 from ._names import CONTRACTS, NAMES, name_key
 from ._open import blaming, folder_columns
 from ._reading import ReadError, Reading

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .._arrays import Integers, list_column
+from .._common._arrays import Integers, list_column
 from ._reading import Reading
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Integers
+from .._common._arrays import Integers
 
 
 def run_offsets(values: NDArray[Any]) -> Integers:

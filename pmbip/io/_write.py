@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .._atomic import atomic_write
+from .._common._atomic import atomic_write
 from ._batches import BATCH_SIZE
 from ._parquet import ATTRS
 

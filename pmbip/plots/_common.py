@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .._extras import matplotlib
+from .._common._extras import matplotlib
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._arrays import ragged
-from .._bars import one_market
-from .._draws import posterior_draws
-from .._histories import Histories
-from .._run import RandomState
-from .._source import ModelSource, resolve_source
-from .._theta import Theta
+from .._common._arrays import ragged
+from .._common._run import RandomState
+from ..histories._bars import one_market
+from ..histories._frame import Histories
+from ..inference._draws import posterior_draws
+from ..models._source import ModelSource, resolve_source
+from ..models._theta import Theta
 from ._common import POSTERIOR, legend, make_axes, name_of, type_colour
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from .._bars import bar_volumes, by_bar, one_market
-from .._histories import Histories, OutcomePrior
-from .._periods import posterior_path, type_probabilities
-from .._run import RandomState
-from .._source import ModelSource
+from .._common._run import RandomState
+from ..histories._bars import bar_volumes, by_bar, one_market
+from ..histories._frame import Histories, OutcomePrior
+from ..inference._periods import posterior_path, type_probabilities
+from ..models._source import ModelSource
 from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, name_of, type_colour
 from ._pooling import largest_moves
 

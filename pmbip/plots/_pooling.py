@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arrays import Floats
+from .._common._arrays import Floats
 
 
 def last_in_each(groups: NDArray[np.int64]) -> NDArray[np.int64]:

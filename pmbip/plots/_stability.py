@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from .._bars import by_bar, one_market
-from .._histories import Histories
-from .._source import ModelSource, resolve_source
 from ..diagnostics import StabilityAnalyzer
+from ..histories._bars import by_bar, one_market
+from ..histories._frame import Histories
+from ..models._source import ModelSource, resolve_source
 from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, name_of
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import Floats
+from .._common._arrays import Floats
 from ..plots._pooling import largest_in_each, largest_moves, last_in_each
 
 WIDTH = 800

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from .._bars import bar_volumes, by_bar
-from .._periods import posterior_path, type_probabilities
-from .._source import ModelSource, Source
 from ..diagnostics import KLGapAnalyzer, StabilityAnalyzer
+from ..histories._bars import bar_volumes, by_bar
+from ..inference._periods import posterior_path, type_probabilities
+from ..models._source import ModelSource, Source
 from . import _words
 from ._chart import bar_labels, chart
 

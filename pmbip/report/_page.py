@@ -14,10 +14,10 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
-from .._atomic import atomic_write
-from .._histories import Histories, OnError, as_frame
-from .._infer import infer
-from .._source import ModelSource, resolve_source
+from .._common._atomic import atomic_write
+from ..histories._frame import Histories, OnError, as_frame
+from ..inference._infer import infer
+from ..models._source import ModelSource, resolve_source
 from . import _words
 from ._details import describe_markets
 from ._summary import summarise

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import expit
 
 from .. import _core
-from .._arrays import Floats
-from .._histories import price_lists
-from .._source import Source
+from .._common._arrays import Floats
+from ..histories._frame import price_lists
+from ..models._source import Source
 from . import _words
 
 #: How much a jump in the price counts toward being notable, against a departure of the same size from the price.

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._model import LatentTypeModel
-from .._source import Source
+from ..models._model import LatentTypeModel
+from ..models._source import Source
 
 #: Two ticks of a one-cent grid. Less than that cannot be told from the spread.
 LEAST_DIFFERENCE = 0.02

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from pmbip._atomic import atomic_write
+from pmbip._common._atomic import atomic_write
 
 
 def test_an_interrupted_write_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):

@@ -17,8 +17,8 @@ from pmbip import (
     Uniform,
     _core,
 )
-from pmbip._histories import pack
-from pmbip._infer import make_options
+from pmbip.histories._frame import pack
+from pmbip.inference._infer import make_options
 
 METHODS = ["laplace", "vi"]
 

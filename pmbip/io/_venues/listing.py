@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..._labels import OUTCOME_WORDS
+from ...histories._labels import OUTCOME_WORDS
 from .._table import MISSING, Table
 from ._common import VOID, labels, lookup, read_facts
 from .long import read_market_ids

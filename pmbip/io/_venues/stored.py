@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..._arrays import list_lengths, places
+from ..._common._arrays import list_lengths, places
 from .._table import Table
 from . import long
 from ._common import Rows

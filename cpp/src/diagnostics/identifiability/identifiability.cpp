@@ -1,0 +1,178 @@
+#include "pmbip/identifiability.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "diagnostics/fields.hpp"
+#include "diagnostics/identifiability/conditions.hpp"
+#include "diagnostics/identifiability/error_rate.hpp"
+#include "diagnostics/identifiability/mirror.hpp"
+#include "diagnostics/identifiability/projection.hpp"
+#include "diagnostics/sampled_posterior.hpp"
+#include "inference/markets.hpp"
+#include "model/bar_faults.hpp"
+#include "model/laws.hpp"
+#include "support/check.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+constexpr std::size_t kMostStarts = 65536;
+/// Divergences below this are rounding.
+constexpr double kRounding = 1e-12;
+/// The search runs in single precision. It has found a 0 when it is below this and a hundredth of where it began.
+constexpr double kResolution = 1e-6;
+
+void check_volumes(std::span<const double> volume) {
+  require(volume.size() <= kMaxPeriods, "a design may have ", kMaxPeriods, " periods, not ", volume.size());
+  require_no_fault(find_volume_fault(volume));
+}
+
+/// What all the gaps of one call share.
+class GapFinder {
+ public:
+  GapFinder(const Model& model, const GapOptions& gap_options, const Options& options)
+      : gap_options_(gap_options),
+        options_(options),
+        support_(gap_options.whole_support ? support(model) : plausible_support(model)),
+        mirror_(Mirror::of(model.layout())) {
+    require(gap_options.n_starts >= 1 && gap_options.n_starts <= kMostStarts, "n_starts must lie in [1, ", kMostStarts,
+            "], not ", gap_options.n_starts);
+    require(gap_options.n_simulations <= kMostSimulations, "n_simulations may be at most ", kMostSimulations, ", not ",
+            gap_options.n_simulations);
+    require(gap_options.target_error > 0 && gap_options.target_error < 0.5,
+            "target_error must lie strictly between 0 and 0.5, not ", gap_options.target_error);
+    require(gap_options.max_periods >= 1 && gap_options.max_periods <= kMaxPeriods, "max_periods must lie in [1, ",
+            kMaxPeriods, "], not ", gap_options.max_periods);
+  }
+
+  /// The gap, its parameters and its mechanism alone. `hint` is the other outcome's projection, or empty.
+  Gap search(const Truth& truth, std::span<const Period> periods, std::span<const double> hint, Team& team) const {
+    const std::vector<double> own(truth.theta.begin(), truth.theta.end());
+    if (periods.empty()) return {{.mechanism = Mechanism::confounding, .two_sided = 0}, own, own};
+
+    const bool mirrored =
+        mirror_ && contains(support_, (*mirror_)(own)) && mirror_->holds(truth.model.layout(), own, periods);
+    std::vector<std::vector<double>> rivals{own};
+    if (!mirrored) {
+      rivals.push_back(project(truth, periods, support_, gap_options_.n_starts, hint, options_.seed, team));
+    }
+    std::vector<double> values = divergences(truth, periods, rivals, team);
+    const double zero = std::clamp(values.front() / 100, kRounding, kResolution);
+    for (double& value : values) value = value < zero ? 0 : value;
+
+    Gap gap{{.gap = mirrored ? 0 : values.back(), .kl_at_truth = values.front()},
+            own,
+            mirrored ? (*mirror_)(own) : rivals.back()};
+    Separation& separation = gap.separation;
+    if (separation.kl_at_truth <= separation.gap && contains(support_, own)) {
+      separation.gap = separation.kl_at_truth;
+      gap.projection = own;
+    }
+    if (separation.gap == 0) {
+      separation.mechanism = mirrored && mirror_->preserves(support_) ? Mechanism::symmetry : Mechanism::mimicry;
+      if (separation.kl_at_truth == 0) separation.mechanism = Mechanism::confounding;
+    }
+    return gap;
+  }
+
+  /// The gap and all that follows from it.
+  Gap examine(const Truth& truth, std::span<const Period> periods, Team& team) const {
+    Gap gap = search(truth, periods, {}, team);
+    if (periods.empty()) return gap;
+    check_conditions(truth, periods, support_, gap.separation, team);
+    bound_error(truth, periods, support_, gap.separation);
+    if (gap_options_.n_simulations > 0) simulate_error(truth, periods, gap_options_, options_, gap.separation, team);
+    return gap;
+  }
+
+ private:
+  const GapOptions& gap_options_;
+  const Options& options_;
+  Box support_;
+  std::optional<Mirror> mirror_;
+};
+
+Identifiability skipped(const Model& model) {
+  const std::vector<double> unknown(model.layout().rows(), NAN);
+  const Gap gap{{.gap = NAN, .kl_at_truth = NAN, .informativeness = NAN, .clean_share = NAN}, unknown, unknown};
+  return {invalid_evidence(), 1, gap, {NAN, NAN}};
+}
+
+}  // namespace
+
+std::vector<Period> design_periods(const Model& model, std::span<const double> volume) {
+  check_volumes(volume);
+  Preparation preparation = model.spec().preparation;
+  preparation.skip_flat = true;  // so that a flat bar counts its volume and leaves the rest as it was
+  Preparer preparer(preparation, 0);
+  std::vector<Period> periods;
+  for (const double value : volume) {
+    periods.push_back(preparer.upcoming(value));
+    preparer.push(0, value);
+  }
+  return periods;
+}
+
+Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const double> theta, int outcome,
+           const GapOptions& gap_options, const Options& options, const Execution& execution) {
+  validate(options);
+  model.check_parameters(theta);
+  require_outcome(outcome);
+  require(!periods.empty(), "a design needs at least one period");
+  for (const Period& period : periods) {
+    require(period.volume >= 0 && std::ranges::all_of(to_fields(period), [](double x) { return std::isfinite(x); }),
+            "a period's covariates must be finite, and its volume at least 0");
+  }
+  Team team(execution);
+  return GapFinder(model, gap_options, options).examine({model, theta, outcome}, periods, team);
+}
+
+std::vector<Identifiability> identifiability(const Model& model, std::span<const History> histories,
+                                             std::span<const double> theta, const GapOptions& gap_options,
+                                             const Options& options, const Execution& execution) {
+  if (!theta.empty()) model.check_parameters(theta);
+  const GapFinder finder(model, gap_options, options);
+  std::vector<Identifiability> results(histories.size(), skipped(model));
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    std::array<std::vector<double>, 2> truths;
+    Marginals marginals;
+    if (theta.empty()) {
+      Sample sample;
+      marginals = solve(model, prepared.periods, options, team, &sample);
+      // The mean in the samplers' space always maps into the prior's support.
+      for (const int y : {0, 1}) truths[y] = model.parameters_at(mean_point(sample[y]), 1);
+    } else {
+      truths.fill({theta.begin(), theta.end()});
+      marginals = solve_at(model.layout(), theta, prepared.periods);
+    }
+    Identifiability& result = results[market];
+    result.evidence = conclude(histories[market], prepared, marginals);
+    const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
+    result.favoured = finder.examine({model, truths[y], y}, prepared.periods, team);
+    result.kl_gap.fill(result.favoured.separation.gap);
+    // Without dynamics, f_0(dx) = f_1(-dx) makes the two problems one.
+    if (truths[0] == truths[1] && !model.layout().dynamic) return;
+    result.kl_gap[1 - y] =
+        finder.search({model, truths[1 - y], 1 - y}, prepared.periods, result.favoured.projection, team).separation.gap;
+  });
+  return results;
+}
+
+std::vector<double> effective_informativeness(const Model& model, std::span<const double> volume,
+                                              std::span<const double> theta) {
+  check_volumes(volume);
+  model.check_parameters(theta);
+  std::vector<TypeLaw> laws(model.layout().types.size());
+  std::vector<double> terms;
+  for (const double value : volume) {
+    type_laws_at(model.layout(), theta, quiet_period(value), laws);
+    for (const TypeLaw& law : laws) terms.push_back(2 * law.share * law.drift);
+  }
+  return terms;
+}
+
+}  // namespace pmbip

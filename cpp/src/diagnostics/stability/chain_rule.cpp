@@ -1,0 +1,90 @@
+#include "diagnostics/stability/chain_rule.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pmbip::detail {
+namespace {
+
+constexpr double kRelativeStep = 1e-6;
+constexpr double kLeastSize = 1e-2;
+
+/// A Preparer by number: its settings, then all that it remembers.
+struct Memory {
+  using Numbers = std::array<double, (sizeof(Preparer) - sizeof(Preparation)) / sizeof(double)>;
+  Preparation settings;
+  Numbers numbers;
+};
+
+/// What one period makes of a memory and a move: its covariates, and the next memory.
+struct Step {
+  std::optional<Period> period;
+  Memory::Numbers next;
+
+  Step(const Memory& memory, double move, std::optional<double> volume) {
+    auto preparer = std::bit_cast<Preparer>(memory);
+    period = preparer.push(preparer.log_odds() + move, volume);
+    next = std::bit_cast<Memory>(preparer).numbers;
+  }
+};
+
+}  // namespace
+
+// Backward through the periods, carrying the derivative of log BF by the preparer's memory. Each period's own
+// derivatives are central differences, so the preparation's formulas are not repeated here.
+void chain_moves(const Layout& model, const History& history, const Prepared& prepared,
+                 std::span<const Preparer> preparers, std::span<const Fields<double>> slopes,
+                 std::span<Sensitivity> out, Team& team) {
+  for (std::size_t t = 0; t < out.size(); ++t) out[t].by_move = slopes[t][kMoveField];
+  if (!model.dynamic && !is_carried(model, kStallField)) return;
+  Memory::Numbers by_next{};
+  for (std::size_t t = out.size(); t-- > 0;) {
+    auto memory = std::bit_cast<Memory>(preparers[t]);
+    double move = prepared.periods[t].move;
+    const std::optional<double> volume = history.volume_at(prepared.bar[t]);
+    const auto derivative = [&](double& input) {
+      const double middle = input;
+      const double step = kRelativeStep * std::max(std::abs(middle), kLeastSize);
+      input = middle + step;
+      const Step above(memory, move, volume);
+      input = middle - step;
+      const Step below(memory, move, volume);
+      input = middle;
+      if (!above.period || !below.period) return 0.0;
+      double rise = 0;
+      for (std::size_t field = 0; field < kFields; ++field) {
+        rise += slopes[t][field] * (to_fields(*above.period)[field] - to_fields(*below.period)[field]);
+      }
+      for (std::size_t i = 0; i < by_next.size(); ++i) rise += by_next[i] * (above.next[i] - below.next[i]);
+      return std::isfinite(rise) ? rise / (2 * step) : 0.0;
+    };
+    out[t].by_move = derivative(move);
+    Memory::Numbers by_memory{};
+    std::ranges::transform(memory.numbers, by_memory.begin(), derivative);
+    by_next = by_memory;
+    if (t % 1024 == 0) team.check();
+  }
+}
+
+// A relative volume is v * count / total over the traded bars so far, so each volume lowers all later ones.
+void chain_volumes(const Layout& model, const History& history, const Prepared& prepared,
+                   std::span<const Fields<double>> slopes, std::span<Sensitivity> out) {
+  if (history.volume.empty()) return;
+  for (std::size_t t = 0; t < out.size(); ++t) out[t].by_volume = slopes[t][kVolumeField];
+  if (!model.spec.preparation.relative_volume) return;
+  std::vector<double> by_total(out.size(), 0);
+  double total = 0;
+  double count = 0;
+  for (std::size_t t = 0, bar = 1; t < out.size(); ++bar) {
+    const double volume = history.volume_at(bar).value_or(0);
+    total += volume;
+    count += volume > 0 ? 1 : 0;
+    if (bar != prepared.bar[t]) continue;
+    if (total > 0) by_total[t] = -out[t].by_volume * prepared.periods[t].volume / total;
+    out[t++].by_volume *= total > 0 ? count / total : 0;
+  }
+  double later = 0;
+  for (std::size_t t = out.size(); t-- > 0;) out[t].by_volume += later += by_total[t];
+}
+
+}  // namespace pmbip::detail

@@ -1,0 +1,191 @@
+#include "pmbip/stability.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "diagnostics/stability/bounds.hpp"
+#include "diagnostics/stability/sensitivity.hpp"
+#include "diagnostics/stability/splice.hpp"
+#include "inference/markets.hpp"
+#include "support/check.hpp"
+#include "support/random.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+using Size = SampledPosterior::Size;
+
+constexpr double kMostNoise = 10;
+constexpr std::size_t kMostPerturbations = 100'000;
+constexpr Comparison kInvalid{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, Doubt::invalid};
+
+void require_radius(double radius) {
+  require(radius > 0 && radius <= kMaxLogOdds, "radius must lie in (0, ", kMaxLogOdds, "], not ", radius);
+}
+
+void validate(const StabilityOptions& options) {
+  require(options.noise >= 0 && options.noise <= kMostNoise, "noise must lie in [0, ", kMostNoise, "], not ",
+          options.noise);
+  require(options.volume_noise >= 0 && options.volume_noise <= kMostNoise, "volume_noise must lie in [0, ", kMostNoise,
+          "], not ", options.volume_noise);
+  require(options.n_perturbations >= 1 && options.n_perturbations <= kMostPerturbations,
+          "n_perturbations must lie in [1, ", kMostPerturbations, "], not ", options.n_perturbations);
+  if (options.radius) require_radius(*options.radius);
+  for (const double weight : {options.move_weight, options.volume_weight}) {
+    require(weight > 0 && std::isfinite(weight), "the distance's weights must be positive and finite, not ", weight);
+  }
+}
+
+/// All but the distance and the bound (17).
+Comparison observe(SampledPosterior& posterior, const Evidence& evidence, std::span<const Period> other) {
+  const Shift shift = posterior.shift_to(other);
+  Comparison comparison = kInvalid;
+  comparison.log_bf = evidence.log_bf;
+  comparison.posterior = evidence.posterior;
+  comparison.change = shift.change;
+  comparison.change_se = shift.se;
+  comparison.posterior_change = sigmoid(evidence.posterior_log_odds + shift.change) - evidence.posterior;
+  comparison.posterior_bound = std::abs(shift.change) / 4;
+  comparison.status = evidence.status | shift.status;
+  return comparison;
+}
+
+/// The periods of the history with noise on its moves and volumes. Bars that are no period stay flat.
+std::vector<Period> perturb(const Model& model, const History& history, const Prepared& prepared,
+                            const StabilityOptions& options, std::uint64_t key) {
+  Random random(key);
+  std::normal_distribution<> normal;
+  Preparer preparer(model.spec().preparation, history.log_odds_at(0));
+  std::vector<Period> periods;
+  double shift = 0;
+  for (std::size_t t = 0, bar = 1; t < prepared.bar.size(); ++bar) {
+    if (bar == prepared.bar[t]) {
+      shift += options.noise * normal(random);
+      ++t;
+    }
+    std::optional<double> volume = history.volume_at(bar);
+    if (volume && options.volume_noise > 0) {
+      volume = std::min(*volume * std::exp(options.volume_noise * normal(random)), kMaxVolume);
+    }
+    if (const auto period = preparer.push(history.log_odds_at(bar) + shift, volume)) periods.push_back(*period);
+  }
+  return periods;
+}
+
+std::vector<Period> without(const Model& model, const History& history, const Prepared& prepared, Window window) {
+  const auto first = std::ranges::lower_bound(prepared.bar, window.start) - prepared.bar.begin();
+  const auto next = std::ranges::lower_bound(prepared.bar, window.stop) - prepared.bar.begin();
+  std::vector<Period> rest = prepared.periods;
+  if (model.layout().dynamic && next < std::ssize(rest)) {
+    rest[next] = spliced(rest, preparers_before(model.spec().preparation, history, prepared), first, next);
+  }
+  rest.erase(rest.begin() + first, rest.begin() + next);
+  return rest;
+}
+
+void add_share(Comparison& mean, const Comparison& one, double share) {
+  for (const auto member :
+       {&Comparison::change, &Comparison::change_se, &Comparison::posterior_change, &Comparison::posterior_bound}) {
+    mean.*member += share * std::abs(one.*member);
+  }
+  mean.status |= one.status;
+}
+
+}  // namespace
+
+std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<const History> histories,
+                                                  const Options& options, const Execution& execution) {
+  std::vector<std::vector<Sensitivity>> results(histories.size());
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    results[market] =
+        sensitivities(SampledPosterior(model, prepared.periods, options, Size::few, team), histories[market], prepared);
+  });
+  return results;
+}
+
+Lipschitz lipschitz_constants(const Model& model, double radius, double largest_volume) {
+  require_radius(radius);
+  require(largest_volume >= 0 && largest_volume <= kMaxVolume, "the largest volume must lie in [0, ", kMaxVolume,
+          "], not ", largest_volume);
+  const Box box = support(model);
+  const Period period = quiet_period(largest_volume);
+  return StabilityBound(model.layout(), box, {&period, 1}).constants(radius);
+}
+
+std::vector<Stability> stability(const Model& model, std::span<const History> histories,
+                                 const StabilityOptions& stability_options, const Options& options,
+                                 const Execution& execution) {
+  validate(stability_options);
+  const Box box = support(model);
+  std::vector<Stability> results(histories.size(), {NAN, NAN, NAN, NAN, {NAN, NAN, NAN, NAN, NAN}, kInvalid});
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    const History& history = histories[market];
+    SampledPosterior posterior(model, prepared.periods, options, Size::few, team);
+    const Evidence evidence = conclude(history, prepared, posterior.marginals);
+    Stability result;
+    for (const Sensitivity& period : sensitivities(posterior, history, prepared)) {
+      result.move_sensitivity = std::max(result.move_sensitivity, std::abs(period.by_move));
+      result.noise_sensitivity = std::hypot(result.noise_sensitivity, period.by_move);
+      result.volume_sensitivity = std::max(result.volume_sensitivity, std::abs(period.volume * period.by_volume));
+      result.largest_influence = std::max(result.largest_influence, std::abs(period.influence));
+    }
+
+    StabilityBound bound(model.layout(), box, prepared.periods);
+    result.perturbed = {.log_bf = evidence.log_bf, .posterior = evidence.posterior};
+    for (std::size_t index = 0; index < stability_options.n_perturbations; ++index) {
+      team.check();
+      const std::vector<Period> other =
+          perturb(model, history, prepared, stability_options, derive(options.seed, index));
+      bound.add(other);
+      add_share(result.perturbed, observe(posterior, evidence, other),
+                1 / static_cast<double>(stability_options.n_perturbations));
+    }
+    result.constants = bound.constants(stability_options.radius);
+    bound.apply(result.constants, stability_options, result.perturbed);
+    results[market] = result;
+  });
+  return results;
+}
+
+std::vector<Comparison> compare(const Model& model, std::span<const History> histories, std::span<const History> others,
+                                const StabilityOptions& stability_options, const Options& options,
+                                const Execution& execution) {
+  validate(stability_options);
+  require(others.size() == histories.size(), histories.size(), " histories need as many others, not ", others.size());
+  if (options.on_error == OnError::raise) validate(others);
+  const Box box = support(model);
+  std::vector<Comparison> results(histories.size(), kInvalid);
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    if (!find_fault(others[market]).empty()) return;
+    const std::vector<Period> other = prepare(model.spec().preparation, others[market]).periods;
+    SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
+    results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), other);
+    if (other.size() != prepared.periods.size()) return;
+    StabilityBound bound(model.layout(), box, prepared.periods);
+    bound.add(other);
+    bound.apply(bound.constants(stability_options.radius), stability_options, results[market]);
+  });
+  return results;
+}
+
+std::vector<Comparison> leave_out(const Model& model, std::span<const History> histories,
+                                  std::span<const Window> windows, const Options& options, const Execution& execution) {
+  require(windows.size() == histories.size(), histories.size(), " histories need as many windows, not ",
+          windows.size());
+  for (const Window& window : windows) {
+    require(window.start <= window.stop, "a window cannot start at bar ", window.start, " and stop at ", window.stop);
+  }
+  std::vector<Comparison> results(histories.size(), kInvalid);
+  for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
+    const std::vector<Period> rest = without(model, histories[market], prepared, windows[market]);
+    SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
+    results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), rest);
+  });
+  return results;
+}
+
+}  // namespace pmbip

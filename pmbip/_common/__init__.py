@@ -1,0 +1,1 @@
+"""What every package uses: arrays, argument checks, threads and seeds, safe writes."""

@@ -1,0 +1,1 @@
+"""Contracts that belong together."""

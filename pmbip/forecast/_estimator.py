@@ -1,0 +1,252 @@
+"""The scikit-learn classifier."""
+
+import os
+import warnings
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, log_expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _core
+from .._common._arrays import Floats
+from .._common._run import RandomState, running
+from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
+from ..histories._labels import check_aligned, encode_outcomes, events_of, one_for_each
+from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
+from ..models._model import LatentTypeModel, resolve_model
+from . import _learnt, _saved
+
+# In the order of the core's enumerations.
+_POOLINGS = ("none", "complete", "partial")
+_ANCHORS = (False, True, "only")
+
+
+def _position(name: str, value: Any, choices: tuple[Any, ...]) -> int:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+    return choices.index(value)
+
+
+class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Forecast markets' outcomes from their histories, after learning from resolved markets.
+
+    Parameters
+    ----------
+    model : LatentTypeModel, optional
+        ``LatentTypeModel.market()`` by default.
+    pooling : {"partial", "complete", "none"}
+        ``"partial"``: each market has its own parameters, from a population that `fit` learns. ``"complete"``: one
+        parameter vector serves all markets. ``"none"``: the model's prior as given.
+    anchor : bool or "only"
+        Whether to learn, out of fold and with shrinkage, how far to trust the last price against the Bayes factor.
+        With False the forecast is equation (7) exactly. ``"only"`` recalibrates the last price and ignores the
+        history.
+    event : str or None
+        The column of X that groups dependent contracts. They share an inner fold and one unit of weight. If the
+        default column is absent, each market is its own event.
+    pos_label : label, optional
+        The class that means YES. By default it is ``classes_[1]``, unless the labels are text and the words, or
+        plainly the prices, say otherwise. The columns of `predict_proba` always follow ``classes_``.
+    outcome_prior, method, tol, n_particles, max_draws, n_jobs, random_state
+        As for `infer`. ``method``, ``tol``, ``n_particles``, ``max_draws`` and ``n_jobs`` may change after the fit.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    pos_label_ : label
+    model_ : LatentTypeModel
+        The model with its learnt population. `infer` and the analyzers take it.
+    anchor_, parameters_, types_ : DataFrame
+        What was learnt, with 95% intervals.
+    freq_ : str or None
+        The ``freq`` that the training histories were read with, if any. Read those to forecast with the same.
+    n_events_ : int
+    converged_ : bool
+
+    Examples
+    --------
+    >>> X, y = pmbip.simulate(200, horizon=50, random_state=0)
+    >>> MarketOutcomeEstimator().fit(X, y).predict_proba(X).shape
+    (200, 2)
+    """
+
+    def __init__(
+        self,
+        model: LatentTypeModel | None = None,
+        *,
+        pooling: Literal["partial", "complete", "none"] = "partial",
+        anchor: bool | Literal["only"] = True,
+        event: str | None = "event_id",
+        pos_label: Any = None,
+        outcome_prior: OutcomePrior = "first_price",
+        method: Method = "auto",
+        tol: float = TOL,
+        n_particles: int = N_PARTICLES,
+        max_draws: int = MAX_DRAWS,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.model = model
+        self.pooling = pooling
+        self.anchor = anchor
+        self.event = event
+        self.pos_label = pos_label
+        self.outcome_prior = outcome_prior
+        self.method = method
+        self.tol = tol
+        self.n_particles = n_particles
+        self.max_draws = max_draws
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Histories, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from resolved markets.
+
+        Parameters
+        ----------
+        X : histories
+            As for `infer`. Cut them where you will forecast, before the outcome begins to be known.
+        y : array-like of shape (n_markets,)
+            Any two labels. If both X and y carry market ids, they must be the same and in the same order.
+        sample_weight : array-like of shape (n_markets,), optional
+            Relative weights; their scale does not matter. A market of weight 0 is left out.
+        """
+        frame = as_frame(X)
+        packed = pack(frame, self.outcome_prior)
+        outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
+        weights: ArrayLike = (
+            [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
+        )
+        with running(self.n_jobs) as run:
+            forecaster = _core.Forecaster.fit(
+                resolve_model(self.model)._core,
+                packed.core,
+                outcomes,
+                events_of(frame, self.event),
+                weights,
+                _position("pooling", self.pooling, _POOLINGS),
+                _position("anchor", self.anchor, _ANCHORS),
+                self.outcome_prior,
+                self._options(self.random_state),
+                run,
+            )
+        self._adopt(forecaster, classes, yes, frame.attrs.get("freq"))
+        if not self.converged_:
+            warnings.warn(
+                "the search for the population's parameters did not converge", ConvergenceWarning, stacklevel=2
+            )
+        return self
+
+    def decision_function(self, X: Histories) -> Floats:
+        """The log-odds of ``classes_[1]`` for each market."""
+        forecaster = self._current()
+        packed = self._pack(X)
+        with running(self.n_jobs) as run:
+            log_odds = forecaster.predict_log_odds(packed.core, run)
+        return log_odds if self._yes == 1 else -log_odds
+
+    def predict_proba(self, X: Histories) -> Floats:
+        """The probability of each of ``classes_``, of shape (n_markets, 2)."""
+        return np.asarray(expit(np.outer(self.decision_function(X), [-1, 1])))
+
+    def predict_log_proba(self, X: Histories) -> Floats:
+        """The logarithm of `predict_proba`, finite even where a probability rounds to 0."""
+        return np.asarray(log_expit(np.outer(self.decision_function(X), [-1, 1])))
+
+    def predict(self, X: Histories) -> NDArray[Any]:
+        """The more probable label of each market."""
+        above = self.decision_function(X) > 0
+        return np.asarray(self.classes_[above.astype(int)])
+
+    def score(self, X: Histories, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`. `backtest` scores the probabilities against the price."""
+        frame = as_frame(X)
+        check_aligned(frame, y, "y")
+        return float(super().score(frame, y, sample_weight))
+
+    def evidence(self, X: Histories, *, on_error: OnError = "raise") -> pd.DataFrame:
+        """The table of `infer` under the learnt model, with ``probability``: the forecast that YES wins.
+
+        ``posterior`` is equation (7), before the anchor. ``on_error`` is as for `infer`.
+        """
+        forecaster = self._current(on_error)
+        packed = self._pack(X, on_error)
+        with running(self.n_jobs) as run:
+            records, log_odds = forecaster.predict(packed.core, run)
+        table = evidence_table(records, packed, self.method)
+        table.insert(0, "probability", expit(log_odds))
+        return table
+
+    @property
+    def anchor_(self) -> pd.DataFrame:
+        """The weights in ``intercept + slope * last + trust * (posterior - last)``, the forecast's log-odds."""
+        return _learnt.anchor_table(self._current())
+
+    @property
+    def parameters_(self) -> pd.DataFrame:
+        """Each free parameter of the typical market, with its interval.
+
+        ``market_lower`` and ``market_upper`` bound 95% of the population's markets.
+        """
+        return _learnt.parameter_table(self._current())
+
+    @property
+    def types_(self) -> pd.DataFrame:
+        """Each type's ``share`` of the training moves, and its mean ``drift`` toward the outcome.
+
+        ``informed``, ``noise`` and ``adversarial`` split the share by Definition 3.1: whether, at each move's
+        volume, the type drifts toward the outcome, not at all, or away from it. These are regimes of price moves,
+        and say nothing about anyone's conduct.
+        """
+        return _learnt.type_table(self._current())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model as versioned JSON, which `load` and the C++ ``Forecaster::load`` read."""
+        settings = {name: getattr(self, name) for name in ("model", "pooling", "anchor", "event", "pos_label")}
+        _saved.write(path, _saved.Saved(self._current(), self.classes_, self._yes, self.freq_, settings))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read what `save` wrote. The file holds no code. A damaged or newer one raises ValueError."""
+        forecaster, classes, yes, freq, settings = _saved.read(path)
+        estimator = cls(**settings)
+        estimator._adopt(forecaster, classes, yes, freq)
+        return estimator
+
+    def _adopt(self, forecaster: _core.Forecaster, classes: NDArray[Any], yes: int, freq: str | None) -> None:
+        self._forecaster = forecaster
+        self._yes = yes
+        self.classes_ = classes
+        self.freq_ = freq
+        self.pos_label_ = classes[yes]
+        self.model_ = LatentTypeModel._wrap(forecaster.model)
+        self.n_events_ = forecaster.summary.events
+        self.converged_ = forecaster.summary.converged
+
+    def _pack(self, X: Histories, on_error: OnError = "raise") -> Packed:
+        frame = as_frame(X)
+        widths = frame.attrs.get("default_freqs", [frame.attrs.get("freq", self.freq_)])
+        if self.freq_ is not None and widths != [self.freq_]:
+            message = f"the model was fitted on {self.freq_} bars, and these differ; read them with freq={self.freq_!r}"
+            warnings.warn(message, stacklevel=3)
+        return pack(frame, self._forecaster.outcome_prior, on_error)
+
+    def _options(self, random_state: RandomState, on_error: OnError = "raise") -> _core.Options:
+        return make_options(self.method, self.tol, self.n_particles, self.max_draws, random_state, on_error)
+
+    def _current(self, on_error: OnError = "raise") -> _core.Forecaster:
+        """A copy of the fitted forecaster with the present accuracy settings. The seed stays that of the fit."""
+        check_is_fitted(self)
+        return self._forecaster.with_options(self._options(self._forecaster.seed, on_error))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        return tags

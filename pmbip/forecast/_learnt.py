@@ -1,0 +1,59 @@
+"""Tables of what a fit learnt, with 95% intervals."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._common._arrays import Floats
+from ..models._model import LatentTypeModel
+
+_Z95 = 1.959964
+_DRAWS = 4096
+
+
+def _normal_interval(estimate: ArrayLike, se: ArrayLike) -> dict[str, Floats]:
+    centre, error = np.asarray(estimate, float), np.asarray(se, float)
+    return {"estimate": centre, "se": error, "lower": centre - _Z95 * error, "upper": centre + _Z95 * error}
+
+
+def anchor_table(forecaster: _core.Forecaster) -> pd.DataFrame:
+    variance = np.reshape(forecaster.summary.anchor_covariance, (3, 3)).diagonal()
+    return pd.DataFrame(_normal_interval(forecaster.anchor, np.sqrt(variance)), index=["intercept", "slope", "trust"])
+
+
+def _require_population(forecaster: _core.Forecaster, name: str) -> None:
+    if len(forecaster.summary.types) == 0:
+        raise AttributeError(f"{name} is learnt only with pooling 'partial' or 'complete', from prices that move")
+
+
+def parameter_table(forecaster: _core.Forecaster) -> pd.DataFrame:
+    _require_population(forecaster, "parameters_")
+    model = LatentTypeModel._wrap(forecaster.model)
+    description = model._description()
+    population = description.pop("population")
+    stated = LatentTypeModel._from_description(description)
+    mean = np.array(population["mean"], float)
+    factor = np.reshape(population["factor"], (len(mean), model._core.dimension))
+    covariance = np.reshape(forecaster.summary.mean_covariance, (len(mean), len(mean)))
+    variances, axes = np.linalg.eigh(covariance)
+    normals = np.random.default_rng(0).standard_normal((_DRAWS, len(mean)))
+
+    def parameters(offsets: Floats) -> Floats:
+        return stated._parameters_at(mean + offsets, len(offsets))
+
+    centre = parameters(normals @ (axes * np.sqrt(variances.clip(0))).T)
+    markets = parameters(normals[:, : factor.shape[1]] @ factor.T)
+    table = pd.DataFrame({"estimate": parameters(np.zeros((1, len(mean))))[0]}, index=stated._theta.names)
+    table["se"] = centre.std(axis=0)
+    table[["lower", "upper"]] = np.quantile(centre, [0.025, 0.975], axis=0).T
+    table[["market_lower", "market_upper"]] = np.quantile(markets, [0.025, 0.975], axis=0).T
+    return table.iloc[model._theta.free_columns]
+
+
+def type_table(forecaster: _core.Forecaster) -> pd.DataFrame:
+    _require_population(forecaster, "types_")
+    names = [trader.name for trader in LatentTypeModel._wrap(forecaster.model).types]
+    table = pd.DataFrame(forecaster.summary.types, index=names)
+    shares = pd.DataFrame(_normal_interval(table.pop("share"), table.pop("share_se")), index=names).clip(0, 1)
+    return pd.concat([shares.rename(columns={"estimate": "share"}), table], axis=1)

@@ -1,0 +1,1 @@
+"""The posterior: of a batch, along a history, and of live markets."""

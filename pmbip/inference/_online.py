@@ -1,0 +1,166 @@
+"""The posterior of one live market."""
+
+import math
+import threading
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._common._arrays import Floats
+from .._common._run import RandomState, to_threads
+from ..histories._frame import OutcomePrior, pack
+from ..models._model import LatentTypeModel
+from ..models._source import ModelSource, resolve_source
+from ._draws import PosteriorDraws
+from ._infer import N_PARTICLES, evidence_table, make_options
+
+# It lends a table of evidence its one row.
+_ONE_MARKET = pack(np.full((1, 1, 2), 0.5))
+
+
+def _numbers(name: str, values: ArrayLike) -> Floats:
+    try:
+        numbers = np.asarray(values, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a number or a sequence of numbers: {error}") from None
+    if numbers.ndim > 1:
+        raise ValueError(f"{name} must be a number or a sequence of numbers, but has shape {numbers.shape}")
+    return numbers
+
+
+def _to_prior(outcome_prior: OutcomePrior) -> float | None:
+    if isinstance(outcome_prior, Real):
+        return float(outcome_prior)
+    if outcome_prior != "first_price":
+        raise ValueError(
+            f"a stream has no columns, so outcome_prior must be 'first_price' or a probability, not {outcome_prior!r}"
+        )
+    return None
+
+
+class OnlinePosterior:
+    """Follow one live market: Algorithm 1, a bar at a time.
+
+    It pickles and copies at any point, and then carries on exactly as the original does. An update that is
+    rejected or interrupted leaves it unchanged. Threads may share one.
+
+    Parameters
+    ----------
+    model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
+        ``LatentTypeModel.market()`` by default. Refitting the estimator later does not affect the stream.
+    outcome_prior : "first_price" or a probability, optional
+        By default the estimator's, or the first price.
+    n_particles, random_state
+        As for `infer`.
+    n_jobs : int, optional
+        Threads, which only the rare, long updates use. Results do not depend on it.
+
+    Examples
+    --------
+    >>> stream = OnlinePosterior().update([0.40, 0.42, 0.47], [0, 120, 300])
+    >>> stream.update(0.55, 800).posterior > 0.47
+    True
+    """
+
+    def __init__(
+        self,
+        model: ModelSource = None,
+        *,
+        outcome_prior: OutcomePrior | None = None,
+        n_particles: int = N_PARTICLES,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self._source = resolve_source(model, outcome_prior)
+        self._threads = to_threads(n_jobs)
+        options = make_options("smc", n_particles=n_particles, random_state=random_state)
+        self._stream = _core.OnlinePosterior(self.model._core, options, _to_prior(self._source.outcome_prior))
+        # Updates release the GIL. Re-entrant, because a signal handler may read or pickle the stream during one.
+        self._lock = threading.RLock()
+
+    def update(
+        self, price: ArrayLike | None = None, volume: ArrayLike | None = None, *, log_odds: ArrayLike | None = None
+    ) -> Self:
+        """Take one bar, or several: all or none.
+
+        Parameters
+        ----------
+        price : float or sequence of float
+            The price of YES, in [0, 1].
+        volume : float or sequence of float, optional
+            What was traded since the bar before, not the running total. The first bar's is unused.
+        log_odds : float or sequence of float, optional
+            Stands in place of ``price``.
+        """
+        levels = price if log_odds is None else log_odds
+        if levels is None:
+            raise ValueError("update needs a price, or log_odds in its place")
+        levels = _numbers("price" if log_odds is None else "log_odds", levels)
+        volumes = None if volume is None else _numbers("volume", volume)
+        with self._lock:
+            self._stream.update(levels, log_odds is None, volumes, _core.Run(self._threads))
+        return self
+
+    @property
+    def model(self) -> LatentTypeModel:
+        """The model; an estimator's has its learnt population."""
+        return self._source.model
+
+    @property
+    def n_bars(self) -> int:
+        """The bars taken so far."""
+        with self._lock:
+            return self._stream.n_bars
+
+    @property
+    def posterior(self) -> float:
+        """The probability of YES, equation (7)."""
+        with self._lock:
+            log_odds = self._stream.posterior_log_odds
+        return math.exp(min(log_odds, 0)) / (1 + math.exp(-abs(log_odds)))
+
+    @property
+    def probability(self) -> float:
+        """The fitted estimator's forecast that YES wins; from a plain model, the posterior."""
+        if self._source.forecaster is None:
+            return self.posterior
+        with self._lock:
+            return float(
+                _core.forecast(self._source.forecaster, self._stream.posterior_log_odds, self._stream.last_log_odds)
+            )
+
+    def evidence(self) -> "pd.Series[Any]":
+        """The market's row of `infer`, or of the estimator's ``evidence``."""
+        with self._lock:
+            records = self._stream.evidence()
+        return self._table(records).iloc[0].rename(None)
+
+    def draws(self) -> PosteriorDraws:
+        """The particles, as weighted draws of the parameters."""
+        with self._lock:
+            records, samples = self._stream.draws()
+        return PosteriorDraws(self.model, self._table(records), records["posterior_log_odds"], samples)
+
+    def _table(self, records: NDArray[Any]) -> pd.DataFrame:
+        table = evidence_table(records, _ONE_MARKET)
+        if self._source.forecaster is not None:
+            forecast = _core.forecast(self._source.forecaster, records["posterior_log_odds"], records["last_log_odds"])
+            table.insert(0, "probability", forecast)
+        return table
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        with self._lock:
+            return self._source, self._threads, self._stream.to_bytes()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._source, self._threads, saved = state
+        self._stream = _core.OnlinePosterior.from_bytes(saved)
+        self._lock = threading.RLock()
+
+    def __repr__(self) -> str:
+        state = f"posterior {self.posterior:.4g} after {self.n_bars} bars" if self.n_bars else "no bar yet"
+        return f"<OnlinePosterior: {state}>"

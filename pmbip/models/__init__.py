@@ -1,0 +1,1 @@
+"""Describing a model, and drawing markets from it."""
