@@ -112,7 +112,7 @@ def to_bars(paths: Paths, widths: Integers, ids: pl.Series, reading: Reading) ->
         closing = np.cumsum(sizes) - 1  # The last row at or before each bar's end.
         occupied += int(np.count_nonzero(sizes))
         for name, column in paths.values.items():
-            values[name][bars] = np.bincount(bar, column[slab], n_bars) if name == "volume" else column[slab][closing]
+            values[name][bars] = np.bincount(bar, column[slab], n_bars) if "volume" in name else column[slab][closing]
     reading.note("rows merged into bars with others", len(paths.time) - occupied)
     reading.note("empty bars given the previous price", offsets[-1] - occupied)
 

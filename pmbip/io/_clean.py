@@ -106,7 +106,9 @@ def _to_paths(frame: pl.DataFrame, starts: Integers, gathered: Gathered, width: 
         logit = (_PRICE / (1 - _PRICE)).log()
         frame = frame.with_columns(pl.col("log_odds").fill_null(logit)) if frame["log_odds"].has_nulls() else frame
     values: dict[str, NDArray[np.float64]] = {
-        name: frame[name].to_numpy() for name in ("price", "log_odds", "volume") if name in frame.columns
+        name: frame[name].to_numpy()
+        for name in ("price", "log_odds", "volume", "bid", "ask", "signed_volume")
+        if name in frame.columns
     }
     paths = Paths(np.append(starts, frame.height), frame["time"].to_numpy(), values)
     if not frame.height:

@@ -27,12 +27,18 @@ NAMES: dict[str, tuple[str, ...]] = {
     ),
     "log_odds": ("logodds",),
     "volume": ("volume", "tradevolume", "vol", "volumeusd", "usdvolume", "v"),
+    "bid": ("bid",),
+    "ask": ("ask",),
+    "signed_volume": ("signedvolume",),
     "size": ("size", "quantity", "qty", "shares", "contracts", "tokenamount", "amount", "count"),
     "outcome": ("result", "resolution", "outcome", "resolvedyes", "label", "winner", "won", "y"),
     "title": ("title", "question", "marketname"),
     "event_id": ("eventid", "eventticker", "eventslug", "event"),
     "event_time": ("eventtime",),
     "close_time": (),
+    "event_kind": ("eventkind",),
+    "lower": ("lower",),
+    "upper": ("upper",),
     "prior": ("prior",),
     "cutoff": (),  # The column that until= names.
 }

@@ -42,7 +42,7 @@ def to_frame(paths: Paths, markets: pl.DataFrame, has_clock: bool, reading: Read
     lengths[~is_bad] = np.diff(paths.offsets)
     lists: dict[str, Any] = {
         name: list_column(pa.array(paths.values[name]), lengths, is_bad)
-        for name in ("price", "log_odds")
+        for name in ("price", "log_odds", "bid", "ask", "signed_volume")
         if name in paths.values
     }
     volume, lacks_volume = _settle_volume(paths, reading)

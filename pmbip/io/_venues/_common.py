@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._numbers import read_prices
+from .._numbers import read_numbers, read_prices
 from .._table import Table, each_distinct
 from .._times import read_times
 
-FACTS = ("title", "event_id", "event_time", "close_time", "prior", "cutoff")
+FACTS = ("title", "event_id", "event_time", "close_time", "event_kind", "lower", "upper", "prior", "cutoff")
 
 PAYOUTS_DROPPED = "payouts kept out of the prices"
 RESTAMPED = "bars restamped from their start to their end"
@@ -77,7 +77,9 @@ def read_facts(table: Table, *close_names: str) -> dict[str, pl.Series]:
             continue
         if role == "prior":
             facts[role] = read_prices(table, column, "probability")
-        elif role in ("title", "event_id"):
+        elif role in ("lower", "upper"):
+            facts[role] = read_numbers(table, column).fill_nan(None)
+        elif role in ("title", "event_id", "event_kind"):
             facts[role] = each_distinct(table.text(column), _tidy)
         else:
             facts[role] = read_times(table, column).cast(pl.Datetime("us", "UTC"))

@@ -56,7 +56,9 @@ def histories(table: Table) -> Rows:
         log_odds=log_odds,
         volume=read_volumes(table, amount_column, price_column) if amount_column else None,
         trade_id=table.text(column) if is_trades and (column := table.named(*_TRADE_IDS)) else None,
-        **read_facts(table),
+        signed_volume=read_numbers(table, column) if (column := table.find("signed_volume")) else None,
+        **_read_quotes(table, market),
+        **read_facts(table, *(() if price_key in CLOSES else ("closetime",))),
     )
     if market is None and table.reading.market_id is None:
         _check_one_market(table, frame)
@@ -68,6 +70,16 @@ def histories(table: Table) -> Rows:
         zone = table.reading.timezone or habits.zone
         frame = stamp_at_ends(table, frame, name_key(time_column or ""), price_key in CLOSES, zone)
     return Rows(frame, is_trades, has_clock, habits.has_local_ids)
+
+
+def _read_quotes(table: Table, market: pl.Series | None) -> dict[str, pl.Series]:
+    """Return the best bid and ask, less those of a book that is crossed or empty."""
+    if not all(columns := [table.find("bid"), table.find("ask")]):
+        return {}
+    bid, ask = (read_prices(table, str(column), None, market) for column in columns)
+    is_void = ((bid > ask) | ((bid == 0) & (ask == 1))).fill_null(False)
+    table.reading.note("crossed or empty quotes dropped", is_void.sum())
+    return {"bid": bid.set(is_void, None), "ask": ask.set(is_void, None)}
 
 
 def read_market_ids(table: Table, is_trades: bool, is_listing: bool = False) -> pl.Series | None:

@@ -25,7 +25,7 @@ def histories(table: Table) -> Rows | None:
     def fetch(column: str) -> pl.Series:
         if column not in table.columns:
             return pl.Series(period)
-        if column not in map(table.find, ("time", "price", "log_odds", "volume")):
+        if column not in map(table.find, ("time", "price", "log_odds", "volume", "bid", "ask", "signed_volume")):
             return table.raw(column).gather(owner)
         if not _holds_lists(table.raw(column)):
             raise table.error(f"column {column!r} must hold lists, as {level!r} does")
