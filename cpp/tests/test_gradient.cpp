@@ -5,7 +5,8 @@
 
 #include "expect.hpp"
 #include "inference/optimise.hpp"
-#include "model/layout.hpp"
+#include "kernel/sampler_kernels.hpp"
+#include "market/target.hpp"
 #include "support/random.hpp"
 
 using namespace pmbip;
@@ -75,7 +76,7 @@ struct Case {
         fast(narrow(periods)),
         point(model.dimension(), kLanes),
         theta(model.layout().rows(), kLanes) {
-    kernel.normals(3, point.rows(), point.block(0));
+    sampler_kernels().normals(3, point.rows(), point.block(0));
     kernel.transform(model.layout(), point.block(0), theta.block(0));
   }
 
@@ -193,9 +194,10 @@ void check_optimiser() {
     moves.push_back((volumes.back() > 7 ? 0.8 : 0) + (t % 2 == 0 ? 0.25 : -0.25));
   }
   const std::vector<FastPeriod> periods = narrow(prepare_moves({}, moves, volumes));
-  const Objective objective{model.layout(), {{Periods(periods).first(90)}, {Periods(periods).subspan(90)}}, 0};
+  const MarketTarget target(model.layout(), periods);
+  const Objective objective{target, 1, 0};
   Draws points(model.dimension(), 2 * kLanes);
-  for (std::size_t block = 0; block < 2; ++block) kernels().normals(block, points.rows(), points.block(block));
+  for (std::size_t block = 0; block < 2; ++block) sampler_kernels().normals(block, points.rows(), points.block(block));
   Team team({});
   const std::vector<double> values = maximise(objective, points, {.tolerance = 1e-4}, team);
   const double top = -200 * (std::log(0.25 * std::sqrt(2 * std::numbers::pi)) + 0.5);

@@ -72,7 +72,7 @@ void test_likelihood(const Kernels& kernel, const Model& model, const std::vecto
   const std::vector<FastPeriod> fast = narrow(periods);
   Draws points(layout.dimension, kLanes);
   Draws theta(layout.rows(), kLanes);
-  kernel.normals(7, points.rows(), points.block(0));
+  sampler_kernels().normals(7, points.rows(), points.block(0));
   kernel.transform(layout, points.block(0), theta.block(0));
 
   std::array<std::array<double, kLanes>, 2> both{};
@@ -109,7 +109,7 @@ void test_likelihood(const Kernels& kernel, const Model& model, const std::vecto
   }
 }
 
-void test_normals(const Kernels& kernel) {
+void test_normals(const SamplerKernels& kernel) {
   constexpr std::size_t kCount = 1 << 16;
   Draws draws(2, kCount);
   for (std::size_t block = 0; block < draws.blocks(); ++block) kernel.normals(derive(3, block), 2, draws.block(block));
@@ -130,7 +130,7 @@ void test_normals(const Kernels& kernel) {
 }
 
 /// prior / proposal has mean 1 only if `draw` and `log_prior_ratio` mean the same law.
-void test_proposals(const Kernels& kernel) {
+void test_proposals(const SamplerKernels& kernel) {
   const Cluster cluster{1, {0.3, -0.2, 0.1}, {0.4, 0.2, 1.6, -0.1, 0.3, 1.4}};
   for (const Component& component : {make_component(cluster, 0, 2.5), make_component(cluster, 2),
                                      make_component(cluster, 5), make_guarded_component(cluster)}) {
@@ -172,6 +172,8 @@ int main() {
       for (const bool extreme : {false, true}) test_likelihood(*kernel, model, some_periods(extreme), worst);
     }
     std::cout << kernel->name << ": worst error in a log density " << worst << '\n';
+  }
+  for (const SamplerKernels* kernel : available_sampler_kernels()) {
     test_normals(*kernel);
     test_proposals(*kernel);
   }

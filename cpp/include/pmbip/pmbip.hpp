@@ -11,6 +11,7 @@
 #include "pmbip/information.hpp"
 #include "pmbip/model.hpp"
 #include "pmbip/online.hpp"
+#include "pmbip/options.hpp"
 #include "pmbip/posterior.hpp"
 #include "pmbip/prior.hpp"
 #include "pmbip/simulate.hpp"

@@ -90,7 +90,9 @@ SampledPosterior::SampledPosterior(const Model& of, std::span<const Period> give
 }
 
 std::vector<double> SampledPosterior::log_likelihoods(std::span<const Period> part, int outcome) const {
-  return log_likelihood_of_each(model.layout(), clouds[outcome].theta, narrow(part), outcome, team);
+  const std::vector<FastPeriod> fast = narrow(part);
+  const MarketTarget target(model.layout(), fast);
+  return log_likelihood_of_each(target, clouds[outcome].theta, target.all(), outcome, team);
 }
 
 Shift SampledPosterior::shift_to(std::span<const Period> other) {

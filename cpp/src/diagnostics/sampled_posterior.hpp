@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "inference/method.hpp"
+#include "market/solve.hpp"
 
 namespace pmbip::detail {
 

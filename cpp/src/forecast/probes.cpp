@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernel/kernels.hpp"
+#include "market/target.hpp"
 #include "model/layout.hpp"
 
 namespace pmbip::detail {

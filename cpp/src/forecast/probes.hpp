@@ -4,6 +4,7 @@
 #include <Eigen/Core>
 
 #include "kernel/draws.hpp"
+#include "kernel/periods.hpp"
 #include "pmbip/model.hpp"
 
 namespace pmbip::detail {

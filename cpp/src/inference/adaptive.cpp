@@ -46,7 +46,7 @@ Marginals allow_for_tails(const Tally& tally, const Batch& batch) {
     }
   }
   // As k nears 1/2 and passes it, most samples lack the weights that make up the variance, and so understate it.
-  // The line is fitted to repeated runs on simulated histories of 25 to 1,000 periods.
+  // The line is fitted to repeated runs on simulated histories of 25 to 1,000 observations.
   const double allowance = std::clamp(1 + 4 * (result.pareto_k - 0.45), 1.0, 2.0);
   for (double* const error : {&result.log_bf_se, &result.log_m_se.front(), &result.log_m_se.back()})
     *error *= allowance;
@@ -57,7 +57,7 @@ Marginals allow_for_tails(const Tally& tally, const Batch& batch) {
 
 Marginals sample_in_rounds(const Problem& problem, Pilot pilot, std::size_t budget, Sample* sample) {
   const double tol = problem.options.tol;
-  const std::size_t dimension = problem.model.dimension;
+  const std::size_t dimension = problem.target.dimension();
   Random random(problem.seed);
   Batch batch(dimension);
   Tally tally;
@@ -106,8 +106,8 @@ Marginals sample_in_rounds(const Problem& problem, Pilot pilot, std::size_t budg
 
 // The first round draws from the prior, which is all that a short history or a tight prior needs.
 Marginals adaptive_importance(const Problem& problem, Sample* sample) {
-  return sample_in_rounds(problem, Pilot(problem.model.dimension, problem.periods.size()), problem.options.max_draws,
-                          sample);
+  return sample_in_rounds(problem, Pilot(problem.target.dimension(), problem.target.observations()),
+                          problem.options.max_draws, sample);
 }
 
 }  // namespace pmbip::detail

@@ -22,7 +22,7 @@ Marginals correct(const Problem& problem, Clusters clusters, Sample* sample) {
       for (double& entry : cluster.covariance) entry *= kInflation;
     }
   }
-  const Pilot pilot(std::move(clusters), problem.periods.size());
+  const Pilot pilot(std::move(clusters), problem.target.observations());
   Marginals result = sample_in_rounds(problem, pilot, static_cast<std::size_t>(kRounds * pilot.least_round()), sample);
   // A standard error of log m is about 1 / sqrt(the effective size).
   const double worst = std::ranges::max(result.log_m_se);

@@ -17,7 +17,8 @@ void Batch::resize(std::size_t count) {
 
 WeightSums Batch::weigh(int outcome, double beta, std::vector<float>& weights, std::size_t first) const {
   weights.resize(size() - first);
-  return kernels().weigh(&log_likelihood[outcome][first], &log_ratio[first], beta, weights.size(), weights.data());
+  return sampler_kernels().weigh(&log_likelihood[outcome][first], &log_ratio[first], beta, weights.size(),
+                                 weights.data());
 }
 
 namespace {
@@ -49,21 +50,22 @@ void append(Batch& batch, const Problem& problem, const Mixture& mixture, std::s
 
   const std::size_t first = batch.size() / kLanes;
   batch.resize((first + blocks) * kLanes);
-  const Kernels& kernel = kernels();
-  const double nanoseconds = kGroup * block_nanoseconds(problem.periods.size());
+  const Target& target = problem.target;
+  const SamplerKernels& kernel = sampler_kernels();
+  const double nanoseconds = kGroup * block_nanoseconds(problem.target.observations());
   problem.team.split(blocks / kGroup, nanoseconds, [&](std::size_t begin, std::size_t end) {
-    Draws theta(problem.model.rows(), kLanes);
+    Draws theta(target.parameters(), kLanes);
     for (std::size_t block = begin * kGroup; block < end * kGroup; ++block) {
       const auto c = static_cast<std::size_t>(std::ranges::upper_bound(ends, block) - ends.begin());
       const std::size_t at = first + block;
       kernel.draw(components[c], derive(key, c), block - (c == 0 ? 0 : ends[c - 1]), batch.points.block(at));
-      kernel.transform(problem.model, batch.points.block(at), theta.block(0));
+      target.transform(batch.points.block(at), theta.block(0));
       const auto out = [&](int outcome) { return &batch.log_likelihood[outcome][at * kLanes]; };
       if (const std::optional<int> only = mixture.outcome) {
-        kernel.log_likelihood(problem.model, theta.block(0), problem.periods, *only, out(*only));
+        target.log_likelihood(theta.block(0), target.all(), *only, out(*only));
         std::fill_n(out(1 - *only), kLanes, -HUGE_VAL);
       } else {
-        kernel.log_likelihoods(problem.model, theta.block(0), problem.periods, out(1), out(0));
+        target.log_likelihoods(theta.block(0), target.all(), out(1), out(0));
       }
       if (block % kGroup == kGroup - 1) {
         const std::size_t start = at + 1 - kGroup;
@@ -71,7 +73,7 @@ void append(Batch& batch, const Problem& problem, const Mixture& mixture, std::s
       }
     }
   });
-  batch.evaluations += blocks * kLanes * problem.periods.size() * (mixture.outcome ? 1 : 2);
+  batch.evaluations += blocks * kLanes * problem.target.observations() * (mixture.outcome ? 1 : 2);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ struct Batch {
   Draws points;
   std::array<std::vector<double>, 2> log_likelihood;  ///< By outcome.
   std::vector<float> log_ratio;                       ///< log(prior / proposal)
-  std::uint64_t evaluations = 0;                      ///< Draws times periods times outcomes.
+  std::uint64_t evaluations = 0;                      ///< Draws times observations times outcomes.
 
   explicit Batch(std::size_t dimension) : points(dimension, 0) {}
 

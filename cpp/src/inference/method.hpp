@@ -5,17 +5,16 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernel/kernels.hpp"
-#include "model/layout.hpp"
-#include "pmbip/infer.hpp"
+#include "inference/target.hpp"
+#include "kernel/sampler_kernels.hpp"
+#include "pmbip/options.hpp"
 #include "support/team.hpp"
 
 namespace pmbip::detail {
 
-/// One prepared history, with at least one period, under a model with at least one free dimension.
+/// The target has at least one observation and one dimension.
 struct Problem {
-  const Layout& model;
-  Periods periods;
+  const Target& target;
   const Options& options;
   std::uint64_t seed;
   Team& team;
@@ -44,18 +43,7 @@ Marginals sequential_monte_carlo(const Problem& problem, Sample* sample);
 Marginals laplace(const Problem& problem, Sample* sample);
 Marginals variational(const Problem& problem, Sample* sample);
 
-/// Runs options.method. Copes with no periods and with no free parameters, where the answer is exact.
-/// The random stream depends on options.seed and on the periods.
-Marginals solve(const Model& model, std::span<const Period> periods, const Options& options, Team& team,
-                Sample* sample = nullptr);
-/// At known parameters, the marginal likelihood is the likelihood.
-Marginals solve_at(const Layout& model, std::span<const double> theta, std::span<const Period> periods);
-
-/// Equation (7) and what goes with it.
-Evidence conclude(double prior_log_odds, double last_log_odds, std::size_t periods, bool lacks_volume,
-                  const Marginals& marginals);
-Evidence conclude(const History& history, const Prepared& prepared, const Marginals& marginals);
-/// That of a history with a fault.
-Evidence invalid_evidence();
+/// Runs the one that options.method names.
+Marginals run_method(const Problem& problem, Sample* sample);
 
 }  // namespace pmbip::detail

@@ -29,9 +29,7 @@ constexpr int kMostRefinements = 6;
 class LogPosterior {
  public:
   LogPosterior(const Problem& problem, int outcome)
-      : objective{problem.model, {{problem.periods, outcome}}},
-        thresholds(threshold_coordinates(problem.model)),
-        team_(problem.team) {}
+      : objective{problem.target, outcome}, thresholds(problem.target.step_coordinates()), team_(problem.team) {}
 
   /// Thresholds get a gradient of 0.
   VectorXd operator()(const MatrixXd& points, MatrixXd* gradients = nullptr) {
@@ -70,8 +68,8 @@ struct Peak {
 /// Climbs from kLanes prior draws, highest first. A threshold's best value can be a narrow one, which hides the
 /// peaks that the rest of its range has. So the peaks before the search over thresholds are kept too.
 std::vector<Peak> climb(const LogPosterior& posterior, std::uint64_t key, Team& team) {
-  Draws points(posterior.objective.model.dimension, kLanes);
-  kernels().normals(key, points.rows(), points.block(0));
+  Draws points(posterior.objective.target.dimension(), kLanes);
+  sampler_kernels().normals(key, points.rows(), points.block(0));
   std::vector<Peak> peaks;
   const auto reach = [&](int threshold_grid) {
     const std::vector<double> heights =

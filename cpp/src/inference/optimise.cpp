@@ -6,8 +6,6 @@
 #include <cmath>
 #include <unsupported/Eigen/SpecialFunctions>
 
-#include "model/layout.hpp"
-
 namespace pmbip::detail {
 namespace {
 
@@ -85,13 +83,13 @@ void write_lane(const VectorXd& values, std::size_t lane, Lanes* block) {
 
 void climb(const Objective& objective, std::span<const std::size_t> held, const Search& search, Lanes* point,
            double* values, Team& team) {
-  VectorXd column(objective.model.dimension);
+  VectorXd column(objective.target.dimension());
   std::vector<Climber> climbers;
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     read_lane(point, lane, column);
     climbers.emplace_back(column, search.tolerance);
   }
-  Draws gradient(objective.model.dimension, kLanes);
+  Draws gradient(objective.target.dimension(), kLanes);
   for (int iteration = 0; iteration < search.iterations && !std::ranges::all_of(climbers, &Climber::done);
        ++iteration) {
     objective.evaluate(point, values, gradient.block(0), team);
@@ -147,48 +145,18 @@ double search_threshold(const Objective& objective, std::size_t row, int grid, L
 }  // namespace
 
 void Objective::evaluate(const Lanes* point, double* value, Lanes* gradient, Team& team) const {
-  const Kernels& kernel = kernels();
-  Draws theta(model.rows(), kLanes);
-  kernel.transform(model, point, theta.block(0));
-
-  // Terms are summed in a fixed number of runs, so the result does not depend on the threads.
-  const std::size_t runs = std::min<std::size_t>(terms.size(), 64);
-  std::vector<Values> run_values(runs);
-  Draws run_gradients(model.rows(), (runs + 1) * kLanes);
-  const auto add_rows = [&](const Lanes* from, Lanes* to) {
-    for (std::size_t row = 0; row < model.rows(); ++row)
-      std::ranges::transform(from[row], to[row], to[row].begin(), std::plus{});
-  };
-  std::size_t periods = 0;
-  for (const Term& term : terms) periods += term.periods.size();
-  evaluations += kLanes * periods;
-  team.split(runs, 4 * block_nanoseconds(periods / std::max<std::size_t>(runs, 1)),
-             [&](std::size_t begin, std::size_t end) {
-               Values part;
-               Draws by_theta(model.rows(), kLanes);
-               for (std::size_t run = begin; run < end; ++run) {
-                 for (std::size_t i = run; i < terms.size(); i += runs) {
-                   const Term& term = terms[i];
-                   if (gradient == nullptr && term.weights == nullptr) {
-                     kernel.log_likelihood(model, theta.block(0), term.periods, term.outcome, part.data());
-                   } else {
-                     kernel.gradient(model, theta.block(0), term.periods, term.weights, term.outcome, part.data(),
-                                     by_theta.block(0));
-                     add_rows(by_theta.block(0), run_gradients.block(run));
-                   }
-                   std::ranges::transform(part, run_values[run], run_values[run].begin(), std::plus{});
-                   team.check();
-                 }
-               }
-             });
-
-  std::fill_n(value, kLanes, 0.0);
-  for (std::size_t run = 0; run < runs; ++run) {
-    std::transform(value, value + kLanes, run_values[run].begin(), value, std::plus{});
-    add_rows(run_gradients.block(run), run_gradients.block(runs));
+  Draws theta(target.parameters(), kLanes);
+  target.transform(point, theta.block(0));
+  if (gradient == nullptr) {
+    target.log_likelihood(theta.block(0), target.all(), hypothesis, value);
+  } else {
+    Draws by_theta(target.parameters(), kLanes);
+    target.gradient(theta.block(0), target.all(), hypothesis, value, by_theta.block(0));
+    target.pull_back(point, by_theta.block(0), gradient);
   }
-  if (gradient != nullptr) kernel.pull_back(model, point, run_gradients.block(runs), gradient);
-  for (std::size_t row = 0; row < model.dimension; ++row) {
+  evaluations += kLanes * target.observations();
+  team.check();
+  for (std::size_t row = 0; row < target.dimension(); ++row) {
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
       const double pull = prior_weight * point[row][lane];
       value[lane] -= 0.5 * pull * point[row][lane];
@@ -197,23 +165,8 @@ void Objective::evaluate(const Lanes* point, double* value, Lanes* gradient, Tea
   }
 }
 
-std::vector<std::size_t> threshold_coordinates(const Layout& model) {
-  std::vector<std::size_t> coordinates;
-  for (std::size_t column = 0; column < model.dimension; ++column) {
-    for (std::size_t j = 0; j < model.scalars.size(); ++j) {
-      const std::size_t latent = model.sticks.size() + j;
-      const auto& population = model.spec.population;
-      const bool moves = population ? population->factor[latent * model.dimension + column] != 0 : latent == column;
-      if (!moves || model.domains[model.scalars[j].row].role != Role::threshold) continue;
-      coordinates.push_back(column);
-      break;
-    }
-  }
-  return coordinates;
-}
-
 std::vector<double> maximise(const Objective& objective, Draws& points, const Search& search, Team& team) {
-  const std::vector<std::size_t> thresholds = threshold_coordinates(objective.model);
+  const std::vector<std::size_t> thresholds = objective.target.step_coordinates();
   std::vector<double> values(points.size());
   for (std::size_t block = 0; block < points.blocks(); ++block) {
     double* const reached = &values[block * kLanes];

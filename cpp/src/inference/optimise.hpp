@@ -1,34 +1,26 @@
-// Maximises a sum of log-likelihoods over the samplers' space, from a start in every lane.
+// Maximises a target's log posterior over the samplers' space, from a start in every lane.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
-#include "kernel/kernels.hpp"
+#include "inference/target.hpp"
 #include "support/team.hpp"
 
 namespace pmbip::detail {
 
-/// sum of the terms - prior_weight * |point|^2 / 2
+/// The log-likelihood less prior_weight * |point|^2 / 2.
 struct Objective {
-  struct Term {
-    Periods periods;
-    int outcome = 1;
-    const float* weights = nullptr;  ///< One for each period; null weights are all 1.
-  };
-
-  const Layout& model;
-  std::vector<Term> terms;
+  const Target& target;
+  int hypothesis = 1;
   double prior_weight = 1;
-  mutable std::uint64_t evaluations = 0;  ///< Draws times periods spent so far. So threads may not share an Objective.
+  mutable std::uint64_t evaluations =
+      0;  ///< Draws times observations spent so far. So threads may not share an Objective.
 
   /// For one block: kLanes values and, unless `gradient` is null, their derivatives by the point.
   void evaluate(const Lanes* point, double* value, Lanes* gradient, Team& team) const;
 };
-
-/// The coordinates that move a volume threshold. The likelihood is a step function of each.
-std::vector<std::size_t> threshold_coordinates(const Layout& model);
 
 struct Search {
   int iterations = 200;     ///< Evaluations of the gradient in one climb, at most.

@@ -32,7 +32,7 @@ double line_variance(std::span<const std::uint32_t> ancestors, std::span<const f
 
 WeightSums current_weights(const Particles& particles, std::vector<float>& weights) {
   weights.resize(particles.log_weight.size());
-  return kernels().weigh(particles.log_weight.data(), nullptr, 1, weights.size(), weights.data());
+  return sampler_kernels().weigh(particles.log_weight.data(), nullptr, 1, weights.size(), weights.data());
 }
 
 void start_generation(Particles& particles) {
@@ -70,31 +70,32 @@ void resample(Particles& particles, std::span<const float> weights) {
 
 }  // namespace
 
-Particles::Particles(const Layout& model, int given_outcome, std::size_t count, std::uint64_t seed)
+Particles::Particles(const Target& target, int given_outcome, std::size_t count, std::uint64_t seed)
     : tally{Random(derive(seed, static_cast<std::uint64_t>(given_outcome)))},
       outcome(given_outcome),
-      points(model.dimension, model.dimension == 0 ? 1 : count),
+      points(target.dimension(), target.dimension() == 0 ? 1 : count),
       log_likelihood(points.size(), 0.0),
       log_weight(points.size(), 0.0) {
   for (std::size_t block = 0; block < points.blocks(); ++block) {
-    kernels().normals(tally.random(), points.rows(), points.block(block));
+    sampler_kernels().normals(tally.random(), points.rows(), points.block(block));
   }
-  theta = to_parameters(model, points);
+  theta = to_parameters(target, points);
   start_generation(*this);
 }
 
-void Particles::advance(const Layout& model, Periods periods, Team& team, double* path) {
+void Particles::advance(const Target& target, Team& team, double* path) {
   const std::size_t count = points.size();
   std::vector<float> weights;
-  while (tally.periods < periods.size()) {
-    // Densities come several periods ahead, to spread the kernel's set-up. Resampling voids the rest, and
+  while (tally.observations < target.observations()) {
+    // Densities come several observations ahead, to spread the kernel's set-up. Resampling voids the rest, and
     // grows rarer.
-    const std::size_t ahead = std::min({periods.size() - tally.periods, 2 + tally.periods / 12, std::uint64_t{32}});
+    const std::size_t ahead =
+        std::min({target.observations() - tally.observations, 2 + tally.observations / 12, std::uint64_t{32}});
     Draws densities(ahead, count);
     team.split(points.blocks(), block_nanoseconds(ahead) / 2, [&](std::size_t begin, std::size_t end) {
       for (std::size_t block = begin; block < end; ++block) {
-        kernels().log_densities(model, theta.block(block), periods.subspan(tally.periods, ahead), outcome,
-                                densities.block(block));
+        target.log_densities(theta.block(block), {tally.observations, tally.observations + ahead}, outcome,
+                             densities.block(block));
       }
     });
 
@@ -105,22 +106,22 @@ void Particles::advance(const Layout& model, Periods periods, Team& team, double
       }
       const WeightSums sums = current_weights(*this, weights);
       tally.log_m = tally.settled_log_m + sums.top + std::log(sums.sum / static_cast<double>(count));
-      tally.periods += 1;
+      tally.observations += 1;
       tally.evaluations += count;
       if (path != nullptr) *path++ = tally.log_m;
       if (sums.effective_size() < 0.5 * static_cast<double>(count)) {
         resample(*this, weights);
-        rejuvenate(*this, model, periods.first(tally.periods), team);
+        rejuvenate(*this, target, team);
         break;
       }
     }
   }
 }
 
-void Particles::recover_lost_modes(const Layout& model, Periods periods, Team& team) {
-  if (model.dimension == 0) return;
+void Particles::recover_lost_modes(const Target& target, Team& team) {
+  if (target.dimension() == 0) return;
   const Options options;
-  const Problem problem{model, periods, options, tally.random(), team};
+  const Problem problem{target, options, tally.random(), team};
   const Modes modes = find_modes(problem, outcome);
   tally.evaluations += modes.evaluations;
   if (!(modes.log_m > tally.log_m + kLostLogMass + std::sqrt(log_m_variance()))) return;
@@ -130,8 +131,8 @@ void Particles::recover_lost_modes(const Layout& model, Periods periods, Team& t
   const std::vector<std::size_t> picks =
       systematic_picks(sample[outcome].weights, points.size(), tally.random.uniform());
   for (std::size_t i = 0; i < picks.size(); ++i) points.copy_draw(i, sample[outcome].points, picks[i]);
-  theta = to_parameters(model, points);
-  log_likelihood = log_likelihood_of_each(model, theta, periods, outcome, team);
+  theta = to_parameters(target, points);
+  log_likelihood = log_likelihood_of_each(target, theta, target.all(), outcome, team);
   std::ranges::fill(log_weight, 0);
   ancestors.clear();
   start_generation(*this);
@@ -168,9 +169,9 @@ Marginals combine(const std::array<Particles, 2>& by_outcome) {
 Marginals sequential_monte_carlo(const Problem& problem, Sample* sample) {
   std::array<Particles, 2> by_outcome;
   for (const int y : {0, 1}) {
-    by_outcome[y] = Particles(problem.model, y, problem.options.n_particles, problem.seed);
-    by_outcome[y].advance(problem.model, problem.periods, problem.team);
-    by_outcome[y].recover_lost_modes(problem.model, problem.periods, problem.team);
+    by_outcome[y] = Particles(problem.target, y, problem.options.n_particles, problem.seed);
+    by_outcome[y].advance(problem.target, problem.team);
+    by_outcome[y].recover_lost_modes(problem.target, problem.team);
     if (sample != nullptr) (*sample)[y] = by_outcome[y].draws();
   }
   return combine(by_outcome);

@@ -1,4 +1,4 @@
-// Algorithm 1 for one outcome, fed as the periods come. The batch method, the path and the stream all run this.
+// Algorithm 1 for one outcome, fed as the observations come. The batch method, the path and the stream all run this.
 #pragma once
 
 #include <cstddef>
@@ -11,12 +11,12 @@
 
 namespace pmbip::detail {
 
-/// The whole state, in plain numbers. It does not depend on how the periods were divided among calls.
+/// The whole state, in plain numbers. It does not depend on how the observations were divided among calls.
 struct Particles {
-  /// What grows with neither the particles nor the periods.
+  /// What grows with neither the particles nor the observations.
   struct Tally {
     Random random;
-    std::uint64_t periods = 0;
+    std::uint64_t observations = 0;
     std::uint64_t evaluations = 0;
     std::uint64_t rejuvenations = 0;
     std::uint64_t stalls = 0;  ///< Rejuvenations that ran out of moves before they had mixed.
@@ -30,21 +30,21 @@ struct Particles {
   int outcome = 0;
   Draws points;
   Draws theta;
-  std::vector<double> log_likelihood;  ///< Of the periods up to the last resampling.
-  std::vector<double> log_weight;      ///< The log-likelihood of the periods since.
+  std::vector<double> log_likelihood;  ///< Of the observations up to the last resampling.
+  std::vector<double> log_weight;      ///< The log-likelihood of the observations since.
   /// For each of the last few resamplings, oldest first, the particle that each one descends from.
   std::vector<std::uint32_t> ancestors;
 
   Particles() = default;
-  Particles(const Layout& model, int given_outcome, std::size_t count, std::uint64_t seed);
+  Particles(const Target& target, int given_outcome, std::size_t count, std::uint64_t seed);
 
-  /// Takes those of `periods`, the whole history so far, that are new. Writes log m after each to `path`, if
+  /// Takes those of the target's observations that are new. Writes log m after each to `path`, if
   /// given.
-  void advance(const Layout& model, Periods periods, Team& team, double* path = nullptr);
-  /// A mode that early periods spoke against has no particle left, and no move finds it when later periods favour it.
-  /// So an optimiser looks for one in the `periods` taken so far. If it succeeds, the particles start again from
-  /// "auto".
-  void recover_lost_modes(const Layout& model, Periods periods, Team& team);
+  void advance(const Target& target, Team& team, double* path = nullptr);
+  /// A mode that early observations spoke against has no particle left, and no move finds it when later observations
+  /// favour it. So an optimiser looks for one in the target, all of whose observations they must have taken. If it
+  /// succeeds, the particles start again from "auto".
+  void recover_lost_modes(const Target& target, Team& team);
 
   [[nodiscard]] double log_m_variance() const;
   [[nodiscard]] WeightedDraws draws() const;

@@ -36,15 +36,15 @@ constexpr double kLeastOverlap = 0.1;
 
 }  // namespace
 
-// The dearer a draw's likelihood, the more a better fit repays its cost: 5 clusters at 25 periods, and 11 at 500. A
-// posterior of few dimensions has less shape to fit.
-Pilot::Pilot(std::size_t dimension, std::size_t periods)
-    : most_clusters_(std::min({2.35 * std::pow(periods, 0.25), static_cast<double>(dimension) + 3, 16.0})),
-      em_steps_(periods < 300 ? 1 : 3) {
+// The dearer a draw's likelihood, the more a better fit repays its cost: 5 clusters at 25 observations, and 11 at 500.
+// A posterior of few dimensions has less shape to fit.
+Pilot::Pilot(std::size_t dimension, std::size_t observations)
+    : most_clusters_(std::min({2.35 * std::pow(observations, 0.25), static_cast<double>(dimension) + 3, 16.0})),
+      em_steps_(observations < 300 ? 1 : 3) {
   clusters_.fill({Cluster::standard(dimension)});
 }
 
-Pilot::Pilot(Clusters clusters, std::size_t periods) : Pilot(clusters[0].front().mean.size(), periods) {
+Pilot::Pilot(Clusters clusters, std::size_t observations) : Pilot(clusters[0].front().mean.size(), observations) {
   clusters_ = std::move(clusters);
   beta_ = 1;
 }

@@ -12,9 +12,9 @@ namespace pmbip::detail {
 class Pilot {
  public:
   /// Starts at the prior.
-  Pilot(std::size_t dimension, std::size_t periods);
+  Pilot(std::size_t dimension, std::size_t observations);
   /// Starts at the end of the path, from a fit to each outcome's posterior.
-  Pilot(Clusters clusters, std::size_t periods);
+  Pilot(Clusters clusters, std::size_t observations);
 
   /// Call after each round. Raises the temperature as far as the latest rounds allow, and refits to them.
   void learn(const Batch& batch, Random& random);

@@ -150,7 +150,7 @@ void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const 
   components.reserve(clusters.size());
   for (const Cluster& cluster : clusters) components.push_back(make_component(cluster));
   std::vector<double> sums(clusters.size() * stride);
-  kernels().mixture_moments(components, points.block(0), weights.data(), points.blocks(), sums.data());
+  sampler_kernels().mixture_moments(components, points.block(0), weights.data(), points.blocks(), sums.data());
 
   double total = 0;
   for (std::size_t c = 0; c < clusters.size(); ++c) total += sums[c * stride];

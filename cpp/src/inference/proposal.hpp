@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernel/kernels.hpp"
+#include "kernel/sampler_kernels.hpp"
 #include "support/random.hpp"
 
 namespace pmbip::detail {

@@ -11,7 +11,7 @@ namespace {
 constexpr double kTargetAcceptance = 0.45;
 /// Moves go on until a particle's expected correlation with its starting point is down to this.
 constexpr double kMixed = 0.55;
-/// Particles in the tails move less readily than the average one, and the next periods may favour them.
+/// Particles in the tails move less readily than the average one, and the next observations may favour them.
 constexpr int kLeastMoves = 4;
 constexpr int kMostMoves = 30;
 
@@ -33,12 +33,13 @@ Component fit_gaussian(const Draws& points, std::size_t begin, std::size_t end) 
 
 // Each half of the particles moves about a Gaussian fitted to the other half. A Gaussian fitted to the very
 // particles that it moves drives them out of their own tails, and biases log m.
-void rejuvenate(Particles& particles, const Layout& model, Periods periods, Team& team) {
+void rejuvenate(Particles& particles, const Target& target, Team& team) {
   Particles::Tally& tally = particles.tally;
   Draws& points = particles.points;
   const std::size_t half = points.blocks() / 2;
   const std::array gaussians{fit_gaussian(points, half, points.blocks()), fit_gaussian(points, 0, half)};
-  const Kernels& kernel = kernels();
+  const SamplerKernels& kernel = sampler_kernels();
+  const Range seen{0, tally.observations};
   std::vector<int> accepted(points.blocks());
 
   double correlation = 1;
@@ -47,16 +48,16 @@ void rejuvenate(Particles& particles, const Layout& model, Periods periods, Team
     // The posterior has funnels, where long moves of a few coordinates do about twice as well as short moves of all.
     const double share = std::min(std::max(tally.jump, 2 / static_cast<double>(points.rows())), 1.0);
     const double step = std::sqrt(tally.jump / share);
-    team.split(points.blocks(), block_nanoseconds(periods.size()), [&](std::size_t begin, std::size_t end) {
+    team.split(points.blocks(), block_nanoseconds(seen.size()), [&](std::size_t begin, std::size_t end) {
       Draws proposal(points.rows(), kLanes);
-      Draws theta(model.rows(), kLanes);
+      Draws theta(target.parameters(), kLanes);
       Lanes threshold;
       std::array<double, kLanes> proposed;
       for (std::size_t block = begin; block < end; ++block) {
         kernel.propose(gaussians[block < half ? 0 : 1], static_cast<float>(share), static_cast<float>(step),
                        derive(key, block), points.block(block), proposal.block(0), &threshold);
-        kernel.transform(model, proposal.block(0), theta.block(0));
-        kernel.log_likelihood(model, theta.block(0), periods, particles.outcome, proposed.data());
+        target.transform(proposal.block(0), theta.block(0));
+        target.log_likelihood(theta.block(0), seen, particles.outcome, proposed.data());
         double* const current = &particles.log_likelihood[block * kLanes];
         std::array<std::size_t, kLanes> taken;
         std::size_t count = 0;
@@ -77,11 +78,11 @@ void rejuvenate(Particles& particles, const Layout& model, Periods periods, Team
     // A coordinate that moves keeps sqrt(1 - step^2) of its distance from the centre.
     correlation *= 1 - rate * share * (1 - std::sqrt(1 - tally.jump / share));
     tally.jump = std::clamp(tally.jump * std::exp(2 * (rate - kTargetAcceptance)), 1e-6, 1.0);
-    tally.evaluations += points.size() * periods.size();
+    tally.evaluations += points.size() * seen.size();
   }
   tally.rejuvenations += 1;
   tally.stalls += correlation > 0.97 ? 1 : 0;
-  particles.theta = to_parameters(model, points);
+  particles.theta = to_parameters(target, points);
 }
 
 }  // namespace pmbip::detail

@@ -6,6 +6,6 @@
 namespace pmbip::detail {
 
 /// Expects equally weighted particles, with copies of one another side by side.
-void rejuvenate(Particles& particles, const Layout& model, Periods periods, Team& team);
+void rejuvenate(Particles& particles, const Target& target, Team& team);
 
 }  // namespace pmbip::detail

@@ -53,21 +53,18 @@ class MeanField {
         outcome_(outcome),
         random_(key),
         size_(start.point.size()),
-        thresholds_(threshold_coordinates(problem.model)),
-        noise_(problem.model.dimension, kLanes),
+        prior_(problem.target.dirichlet_prior()),
+        sticks_(std::max<Index>(std::ssize(prior_) - 1, 0)),
+        thresholds_(problem.target.step_coordinates()),
+        noise_(problem.target.dimension(), kLanes),
         point_(noise_),
-        theta_(problem.model.rows(), kLanes) {
-    const Layout& model = problem.model;
-    if (!model.spec.population && !model.sticks.empty()) {
-      prior_ = model.spec.gate.omega.values;
-      sticks_ = std::ssize(model.sticks);
-    }
+        theta_(problem.target.parameters(), kLanes) {
     // For a Gaussian posterior, the best mean-field variances are the inverses of the precision's diagonal.
     phi_.resize(2 * size_ + std::ssize(prior_));
     phi_.head(2 * size_) << start.point.array(), -0.5 * start.precision.diagonal().array().log();
     if (prior_.empty()) return;
     for (Index row = 0; row < size_; ++row) point_.at(row, 0) = static_cast<float>(start.point[row]);
-    kernels().transform(model, point_.block(0), theta_.block(0));
+    problem.target.transform(point_.block(0), theta_.block(0));
     const double total =
         std::accumulate(prior_.begin(), prior_.end(), 0.0) * start.precision.diagonal().head(sticks_).minCoeff();
     for (std::size_t k = 0; k < prior_.size(); ++k)
@@ -136,16 +133,16 @@ class MeanField {
 
   /// The log-likelihood at point_ and these shares, and its derivative if asked.
   Values likelihood(const DirichletBlock& shares, Lanes* by_theta) {
-    const Kernels& kernel = kernels();
+    const Target& target = problem_.target;
     Values values;
-    kernel.transform(problem_.model, point_.block(0), theta_.block(0));
+    target.transform(point_.block(0), theta_.block(0));
     shares.write(theta_.block(0));
     if (by_theta != nullptr) {
-      kernel.gradient(problem_.model, theta_.block(0), problem_.periods, nullptr, outcome_, values.data(), by_theta);
+      target.gradient(theta_.block(0), target.all(), outcome_, values.data(), by_theta);
     } else {
-      kernel.log_likelihood(problem_.model, theta_.block(0), problem_.periods, outcome_, values.data());
+      target.log_likelihood(theta_.block(0), target.all(), outcome_, values.data());
     }
-    evaluations += kLanes * problem_.periods.size();
+    evaluations += kLanes * target.observations();
     problem_.team.check();
     return values;
   }
@@ -154,7 +151,7 @@ class MeanField {
   /// gradient by a mean is per standard deviation. It follows the draws' paths through log(prior / q) as well,
   /// so its noise vanishes as q nears the posterior (Roeder, Wu and Duvenaud 2017).
   double estimate(ArrayXd* gradient) {
-    kernels().normals(random_(), noise_.rows(), noise_.block(0));
+    sampler_kernels().normals(random_(), noise_.rows(), noise_.block(0));
     const DirichletBlock shares(log_alpha(), random_);
     double total = 0;
     for (Index row = sticks_; row < size_; ++row) {
@@ -177,7 +174,7 @@ class MeanField {
 
   void add_path_slopes(const Draws& by_theta, ArrayXd& gradient) {
     Draws by_point(point_.rows(), kLanes);
-    kernels().pull_back(problem_.model, point_.block(0), by_theta.block(0), by_point.block(0));
+    problem_.target.pull_back(point_.block(0), by_theta.block(0), by_point.block(0));
     for (const std::size_t row : thresholds_) by_point.block(0)[row] = {};
     for (Index row = sticks_; row < size_; ++row) {
       const double sd = std::exp(phi_[size_ + row]);
@@ -195,7 +192,7 @@ class MeanField {
   void add_score_slopes(Index row, const DirichletBlock& shares, const Values& values, ArrayXd& gradient) {
     const Lanes& noise = noise_.block(0)[row];
     Lanes fresh;
-    kernels().normals(random_(), 1, &fresh);
+    sampler_kernels().normals(random_(), 1, &fresh);
     place(row, fresh);
     const Values others = likelihood(shares, nullptr);
     place(row, noise);
@@ -210,8 +207,8 @@ class MeanField {
   int outcome_;
   Random random_;
   Index size_;
-  Index sticks_ = 0;
-  std::vector<double> prior_;  ///< omega's concentrations; empty unless q has a Dirichlet.
+  std::span<const double> prior_;  ///< The Dirichlet's concentrations; empty unless q has one.
+  Index sticks_;
   std::vector<std::size_t> thresholds_;
   ArrayXd phi_;
   Draws noise_, point_, theta_;

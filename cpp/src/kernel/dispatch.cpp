@@ -5,6 +5,7 @@
 #include <xsimd/xsimd.hpp>
 
 #include "kernel/kernels.hpp"
+#include "kernel/sampler_kernels.hpp"
 #include "pmbip/execution.hpp"
 #include "support/check.hpp"
 
@@ -13,39 +14,66 @@ namespace pmbip::detail {
 #if defined(__x86_64__) || defined(_M_X64)
 namespace avx512 {
 extern const Kernels kTable;
-}
+extern const SamplerKernels kSamplerTable;
+}  // namespace avx512
 namespace avx2 {
 extern const Kernels kTable;
-}
+extern const SamplerKernels kSamplerTable;
+}  // namespace avx2
 namespace baseline {
 extern const Kernels kTable;
+extern const SamplerKernels kSamplerTable;
+}  // namespace baseline
+
+namespace {
+
+template <class Table>
+std::vector<const Table*> runnable(const Table& for_avx512, const Table& for_avx2, const Table& for_baseline) {
+  const auto processor = xsimd::available_architectures();
+  std::vector<const Table*> tables;
+  if (processor.has(xsimd::avx512dq{})) tables.push_back(&for_avx512);
+  if (processor.has(xsimd::fma3<xsimd::avx2>{})) tables.push_back(&for_avx2);
+  tables.push_back(&for_baseline);
+  return tables;
 }
 
-std::vector<const Kernels*> available_kernels() {
-  const auto processor = xsimd::available_architectures();
-  std::vector<const Kernels*> tables;
-  if (processor.has(xsimd::avx512dq{})) tables.push_back(&avx512::kTable);
-  if (processor.has(xsimd::fma3<xsimd::avx2>{})) tables.push_back(&avx2::kTable);
-  tables.push_back(&baseline::kTable);
-  return tables;
+}  // namespace
+
+std::vector<const Kernels*> available_kernels() { return runnable(avx512::kTable, avx2::kTable, baseline::kTable); }
+std::vector<const SamplerKernels*> available_sampler_kernels() {
+  return runnable(avx512::kSamplerTable, avx2::kSamplerTable, baseline::kSamplerTable);
 }
 #else
 namespace neon {
 extern const Kernels kTable;
-}
+extern const SamplerKernels kSamplerTable;
+}  // namespace neon
 
 std::vector<const Kernels*> available_kernels() { return {&neon::kTable}; }
+std::vector<const SamplerKernels*> available_sampler_kernels() { return {&neon::kSamplerTable}; }
 #endif
 
+namespace {
+
+/// The table that PMBIP_ISA names, or else the fastest.
+template <class Table>
+const Table& choose(const std::vector<const Table*>& tables) {
+  const char* const wanted = std::getenv("PMBIP_ISA");  // NOLINT(concurrency-mt-unsafe)
+  if (wanted == nullptr) return *tables.front();
+  const auto found = std::ranges::find(tables, std::string_view(wanted), &Table::name);
+  require(found != tables.end(), "PMBIP_ISA is '", wanted, "', which this processor or build lacks");
+  return **found;
+}
+
+}  // namespace
+
 const Kernels& kernels() {
-  static const Kernels& chosen = []() -> const Kernels& {
-    const std::vector<const Kernels*> tables = available_kernels();
-    const char* const wanted = std::getenv("PMBIP_ISA");  // NOLINT(concurrency-mt-unsafe)
-    if (wanted == nullptr) return *tables.front();
-    const auto found = std::ranges::find(tables, std::string_view(wanted), &Kernels::name);
-    require(found != tables.end(), "PMBIP_ISA is '", wanted, "', which this processor or build lacks");
-    return **found;
-  }();
+  static const Kernels& chosen = choose(available_kernels());
+  return chosen;
+}
+
+const SamplerKernels& sampler_kernels() {
+  static const SamplerKernels& chosen = choose(available_sampler_kernels());
   return chosen;
 }
 

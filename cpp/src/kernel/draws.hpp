@@ -3,10 +3,7 @@
 
 #include <array>
 #include <cstddef>
-#include <span>
 #include <vector>
-
-#include "pmbip/history.hpp"
 
 namespace pmbip::detail {
 
@@ -15,6 +12,12 @@ inline constexpr std::size_t kLanes = 16;
 
 /// One number for each draw of a block.
 struct alignas(64) Lanes : std::array<float, kLanes> {};
+
+/// The same in double precision, for log-likelihoods.
+using LaneValues = std::array<double, kLanes>;
+
+/// The most coordinates that a point may have. The kernels keep one on the stack.
+inline constexpr std::size_t kMaxDimension = 256;
 
 constexpr std::size_t blocks_for(std::size_t draws) { return (draws + kLanes - 1) / kLanes; }
 
@@ -48,24 +51,7 @@ class Draws {
   std::vector<Lanes> lanes_;
 };
 
-/// Periods in the kernels' single precision.
-using FastPeriod = Covariates<float>;
-using Periods = std::span<const FastPeriod>;
-
-/// Covariates whose every member is make(pick), where pick(covariates) reads that member.
-template <class To, class Make>
-Covariates<To> map_covariates(const Make& make) {
-  return {make([](const auto& at) { return at.move; }),           make([](const auto& at) { return at.volume; }),
-          make([](const auto& at) { return at.log_volume; }),     make([](const auto& at) { return at.previous_move; }),
-          make([](const auto& at) { return at.log_volatility; }), make([](const auto& at) { return at.log_level; }),
-          make([](const auto& at) { return at.stall; })};
-}
-
-template <class To, class From>
-Covariates<To> convert(const Covariates<From>& at) {
-  return map_covariates<To>([&](auto covariate) { return To(covariate(at)); });
-}
-
-std::vector<FastPeriod> narrow(std::span<const Period> periods);
+/// Roughly what the likelihood of one block costs, for deciding on threads.
+constexpr double block_nanoseconds(std::size_t observations) { return 300 + 12.0 * static_cast<double>(observations); }
 
 }  // namespace pmbip::detail

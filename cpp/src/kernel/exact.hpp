@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "kernel/periods.hpp"
 #include "kernel/simd.hpp"
 #include "model/density.hpp"
 

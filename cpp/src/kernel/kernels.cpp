@@ -5,17 +5,12 @@
 #include "kernel/exact.hpp"
 #include "kernel/gradient.hpp"
 #include "kernel/likelihood.hpp"
-#include "kernel/mixture.hpp"
-#include "kernel/sampling.hpp"
 #include "kernel/transform.hpp"
-
-#define PMBIP_QUOTED(name) #name
-#define PMBIP_NAME(name) PMBIP_QUOTED(name)
 
 namespace pmbip::detail::PMBIP_ISA {
 
 extern const Kernels kTable;
-constinit const Kernels kTable{.name = PMBIP_NAME(PMBIP_ISA),
+constinit const Kernels kTable{.name = PMBIP_ISA_NAME,
                                .transform = transform,
                                .pull_back = pull_back,
                                .log_likelihood = log_likelihood,
@@ -25,12 +20,6 @@ constinit const Kernels kTable{.name = PMBIP_NAME(PMBIP_ISA),
                                .exact_log_likelihoods = exact_log_likelihoods,
                                .responsibilities = responsibilities,
                                .gradient = gradient,
-                               .period_slopes = period_slopes,
-                               .normals = normals,
-                               .draw = draw,
-                               .log_prior_ratio = log_prior_ratio,
-                               .mixture_moments = mixture_moments,
-                               .propose = propose,
-                               .weigh = weigh};
+                               .period_slopes = period_slopes};
 
 }  // namespace pmbip::detail::PMBIP_ISA

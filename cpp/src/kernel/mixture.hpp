@@ -5,15 +5,14 @@
 #include <vector>
 
 #include "kernel/interleaved.hpp"
-#include "kernel/kernels.hpp"
-#include "model/layout.hpp"
+#include "kernel/sampler_kernels.hpp"
 
 namespace pmbip::detail {
 namespace {
 
 /// One vector from each of kGroup blocks. They share each matrix entry, and hide one another's latency.
 using Group = Interleaved<Floats, kGroup>;
-using GroupPoint = std::array<Group, kMaxLatent>;
+using GroupPoint = std::array<Group, kMaxDimension>;
 
 /// `first` is the vector in the first block, and `stride` the floats from one block to the next.
 inline Group load_group(const float* first, std::size_t stride) {

@@ -4,15 +4,14 @@
 #include <array>
 #include <limits>
 
-#include "kernel/kernels.hpp"
+#include "kernel/sampler_kernels.hpp"
 #include "kernel/simd.hpp"
-#include "model/layout.hpp"
 #include "support/random.hpp"
 
 namespace pmbip::detail {
 namespace {
 
-using Point = std::array<Floats, kMaxLatent>;
+using Point = std::array<Floats, kMaxDimension>;
 
 /// A uniform in (0, 1) from a word's top 24 bits.
 inline Floats uniform(const Words& bits) {

@@ -1,6 +1,7 @@
 // What feeds model/density.hpp in the kernels: lanes of draws, with or without a direction to differentiate in.
 #pragma once
 
+#include "kernel/periods.hpp"
 #include "kernel/simd.hpp"
 #include "model/density.hpp"
 

@@ -9,6 +9,7 @@
 namespace pmbip::detail {
 namespace {
 
+static_assert(kMaxLatent <= kMaxDimension);
 using LatentVector = std::array<Floats, kMaxLatent>;
 
 inline void to_latent(const Layout& model, const Lanes* point, std::size_t lane, LatentVector& z) {

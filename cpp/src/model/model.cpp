@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "kernel/kernels.hpp"
 #include "model/layout.hpp"
 #include "support/check.hpp"
 
@@ -78,26 +77,6 @@ Model Model::with_population(std::optional<Population> population) const {
   return Model(std::move(changed));
 }
 
-std::vector<double> Model::parameters_at(std::span<const double> points, std::size_t count) const {
-  require(points.size() == count * dimension(), count, " points need ", count * dimension(), " values, not ",
-          points.size());
-  require(std::ranges::all_of(points, [](double value) { return std::abs(value) <= detail::kLargest; }),
-          "points must be finite and at most ", detail::kLargest, " in size");
-  detail::Draws latent(dimension(), count);
-  for (std::size_t draw = 0, i = 0; draw < count; ++draw) {
-    for (std::size_t row = 0; row < latent.rows(); ++row) latent.at(row, draw) = static_cast<float>(points[i++]);
-  }
-  const detail::Draws theta = detail::to_parameters(*layout_, latent);
-  std::vector<double> values(count * theta.rows());
-  for (std::size_t draw = 0, i = 0; draw < count; ++draw) {
-    for (std::size_t row = 0; const Prior& prior : priors()) {
-      // Clamping undoes single precision's rounding of the bounds and of the fixed values.
-      values[i++] = std::clamp<double>(theta.at(row++, draw), prior.lower, prior.upper);
-    }
-  }
-  return values;
-}
-
 void Model::check_parameters(std::span<const double> theta) const {
   const detail::Layout& model = *layout_;
   require(theta.size() == model.rows(), "theta has ", theta.size(), " values for ", model.rows(), " parameters");
@@ -119,15 +98,6 @@ void Model::check_parameters(std::span<const double> theta) const {
     require(model.dynamic || theta[row] == 0, model.names[row], " is ", theta[row],
             " in a model without dynamics; give the model that value or a prior for it");
   }
-}
-
-std::vector<double> Model::log_density(std::span<const Period> periods, std::span<const double> theta,
-                                       int outcome) const {
-  check_parameters(theta);
-  detail::require_outcome(outcome);
-  std::vector<double> values(periods.size());
-  detail::kernels().exact_log_densities(*layout_, theta.data(), periods, outcome, values.data());
-  return values;
 }
 
 }  // namespace pmbip

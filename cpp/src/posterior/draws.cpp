@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "inference/markets.hpp"
+#include "market/markets.hpp"
 #include "pmbip/posterior.hpp"
 #include "posterior/thin.hpp"
 #include "support/check.hpp"

@@ -173,7 +173,7 @@ OnlinePosterior OnlinePosterior::from_bytes(std::string_view bytes) {
   for (const int y : {0, 1}) {
     Particles& particles = state.particles[y];
     transfer(read, particles);
-    Reader::expect(particles.outcome == y && particles.tally.periods == state.tape.periods &&
+    Reader::expect(particles.outcome == y && particles.tally.observations == state.tape.periods &&
                    particles.log_weight.size() == count && particles.log_likelihood.size() == count);
   }
   read.finish();

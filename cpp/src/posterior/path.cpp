@@ -1,7 +1,7 @@
 // The posterior after every bar.
 #include <algorithm>
 
-#include "inference/markets.hpp"
+#include "market/markets.hpp"
 #include "pmbip/posterior.hpp"
 #include "posterior/causal.hpp"
 

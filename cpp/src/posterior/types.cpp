@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "inference/markets.hpp"
+#include "market/markets.hpp"
 #include "pmbip/posterior.hpp"
 #include "posterior/thin.hpp"
 #include "support/check.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "inference/method.hpp"
+#include "market/solve.hpp"
 #include "model/laws.hpp"
 
 namespace pmbip::detail {

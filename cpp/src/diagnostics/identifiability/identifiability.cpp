@@ -9,7 +9,7 @@
 #include "diagnostics/identifiability/mirror.hpp"
 #include "diagnostics/identifiability/projection.hpp"
 #include "diagnostics/sampled_posterior.hpp"
-#include "inference/markets.hpp"
+#include "market/markets.hpp"
 #include "model/bar_faults.hpp"
 #include "model/laws.hpp"
 #include "support/check.hpp"

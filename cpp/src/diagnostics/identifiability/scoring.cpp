@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "kernel/kernels.hpp"
+#include "kernel/sampler_kernels.hpp"
 #include "model/layout.hpp"
 
 namespace pmbip::detail {
@@ -136,7 +137,7 @@ Scoring::Local Scoring::measure(const Candidate& candidate) {
 
 float Scoring::weigh_nodes() {
   const WeightSums sums =
-      kernels().weigh(log_widths_.data(), log_densities_[0].data(), 1, log_widths_.size(), masses_[0].data());
+      sampler_kernels().weigh(log_widths_.data(), log_densities_[0].data(), 1, log_widths_.size(), masses_[0].data());
   return static_cast<float>(std::exp(sums.top));
 }
 

@@ -7,6 +7,7 @@
 #include "diagnostics/identifiability/chart.hpp"
 #include "diagnostics/identifiability/quadrature.hpp"
 #include "kernel/draws.hpp"
+#include "kernel/periods.hpp"
 
 namespace pmbip::detail {
 

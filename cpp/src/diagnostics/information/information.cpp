@@ -5,7 +5,7 @@
 #include <random>
 
 #include "diagnostics/identifiability/error_rate.hpp"
-#include "inference/markets.hpp"
+#include "market/markets.hpp"
 #include "model/bar_faults.hpp"
 #include "pmbip/simulate.hpp"
 #include "support/check.hpp"

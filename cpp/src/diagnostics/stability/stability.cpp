@@ -7,7 +7,7 @@
 #include "diagnostics/stability/bounds.hpp"
 #include "diagnostics/stability/sensitivity.hpp"
 #include "diagnostics/stability/splice.hpp"
-#include "inference/markets.hpp"
+#include "market/markets.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"
 

@@ -1,4 +1,4 @@
-#include "inference/markets.hpp"
+#include "market/markets.hpp"
 
 #include <algorithm>
 

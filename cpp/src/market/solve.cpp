@@ -1,9 +1,9 @@
-// From periods to marginal likelihoods: the cases that need no method, and what all methods share.
+#include "market/solve.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "inference/method.hpp"
 #include "support/random.hpp"
 
 namespace pmbip::detail {
@@ -18,26 +18,12 @@ std::uint64_t history_seed(std::uint64_t seed, Periods periods) {
   return seed;
 }
 
-Marginals run_method(const Problem& problem, Sample* sample) {
-  switch (problem.options.method) {
-    case Method::automatic:
-      return adaptive_importance(problem, sample);
-    case Method::smc:
-      return sequential_monte_carlo(problem, sample);
-    case Method::laplace:
-      return laplace(problem, sample);
-    case Method::vi:
-      break;
-  }
-  return variational(problem, sample);
-}
-
 /// With no period the posterior is the prior; with no free parameter it is one point.
 Marginals solve_exactly(const Model& model, std::span<const Period> periods, const Options& options, Sample* sample) {
   if (sample != nullptr) {
     Draws points(model.dimension(), model.dimension() == 0 ? 1 : options.n_particles);
     for (std::size_t block = 0; block < points.blocks(); ++block) {
-      kernels().normals(derive(options.seed, block), points.rows(), points.block(block));
+      sampler_kernels().normals(derive(options.seed, block), points.rows(), points.block(block));
     }
     sample->fill({points, std::vector(points.size(), 1 / static_cast<float>(points.size()))});
   }
@@ -67,7 +53,8 @@ Marginals solve(const Model& model, std::span<const Period> periods, const Optio
       period.previous_move = -period.previous_move;
     }
   }
-  Marginals marginals = run_method({model.layout(), fast, options, history_seed(options.seed, fast), team}, sample);
+  const MarketTarget target(model.layout(), fast);
+  Marginals marginals = run_method({target, options, history_seed(options.seed, fast), team}, sample);
   if (mirrored) {
     for (auto* pair : {&marginals.log_m, &marginals.log_m_se, &marginals.elbo}) std::ranges::reverse(*pair);
     if (sample != nullptr) std::ranges::reverse(*sample);

@@ -2,19 +2,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "inference/method.hpp"
+#include "market/solve.hpp"
 #include "support/logistic.hpp"
 
 namespace pmbip {
 
 using namespace detail;
-
-namespace {
-
-constexpr std::array<std::string_view, 6> kDoubtNames{"invalid", "no_moves",    "no_volume",
-                                                      "budget",  "heavy_tails", "unreliable"};
-
-}  // namespace
 
 Evidence detail::conclude(double prior_log_odds, double last_log_odds, std::size_t periods, bool lacks_volume,
                           const Marginals& marginals) {
@@ -52,14 +45,6 @@ Evidence detail::conclude(const History& history, const Prepared& prepared, cons
 
 Evidence detail::invalid_evidence() {
   return conclude(NAN, NAN, 0, false, {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}, NAN, NAN, 0, Doubt::invalid});
-}
-
-std::string describe_status(unsigned status) {
-  std::string text;
-  for (std::size_t bit = 0; bit < kDoubtNames.size(); ++bit) {
-    if ((status >> bit & 1U) != 0) text.append(text.empty() ? "" : "+").append(kDoubtNames[bit]);
-  }
-  return text.empty() ? "ok" : text;
 }
 
 double information_gain(double posterior_log_odds, double prior_log_odds) {

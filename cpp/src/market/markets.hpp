@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "inference/method.hpp"
+#include "market/solve.hpp"
 
 namespace pmbip::detail {
 
