@@ -31,6 +31,14 @@ list(FILTER pmbip_sources EXCLUDE REGEX "/kernel/(sampler_)?kernels\\.cpp$")
 add_library(pmbip STATIC ${pmbip_sources})
 add_library(pmbip::pmbip ALIAS pmbip)
 pmbip_configure(pmbip)
+# Parsing these would be a third of a build. ccache needs GCC's option, and its own sloppiness=pch_defines,time_macros.
+target_precompile_headers(pmbip PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory> <numeric>
+                          <optional> <random> <span> <sstream> <string> <thread> <vector> <Eigen/Core>)
+target_compile_options(pmbip PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+# Describing, checking and saving a model takes no time to speak of, but optimising that code does.
+set(pmbip_cold_sources ${pmbip_sources})
+list(FILTER pmbip_cold_sources INCLUDE REGEX "/([a-z_]*json|saved|layout|presets|model)\\.cpp$")
+set_source_files_properties(${pmbip_cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(pmbip PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
 
 # The kernels are always optimised: an inline function left out of line here, built for AVX-512, could be the copy
@@ -73,6 +81,10 @@ if(PMBIP_PYTHON)
   file(GLOB pmbip_bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${pmbip_bindings})
   target_link_libraries(_core PRIVATE pmbip)
+  # Each file would compile its own copy of pybind11. Tools that read the compile commands need them apart.
+  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+    set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
   # Bindings only convert, so a quick build is worth more there than optimisation.
   target_compile_options(_core PRIVATE -Wall -Wextra -O1)
   install(TARGETS _core DESTINATION pmbip COMPONENT python)

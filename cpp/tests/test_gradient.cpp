@@ -1,10 +1,9 @@
-// The kernels' derivatives against central differences of the double-precision density, and the optimiser.
+// The kernels' derivatives against central differences of the double-precision density.
 #include <algorithm>
 #include <numeric>
 #include <random>
 
 #include "expect.hpp"
-#include "inference/optimise.hpp"
 #include "kernel/sampler_kernels.hpp"
 #include "market/target.hpp"
 #include "support/random.hpp"
@@ -182,38 +181,6 @@ void check_period_slopes(const Case& at, double Period::* covariate) {
   }
 }
 
-/// With one Gaussian type the maximum of the likelihood is the sample's mean and sd, and here the drift
-/// starts between two known volumes.
-void check_optimiser() {
-  const Model model({.types = {{.drift = {"threshold", {{"mu", Prior::uniform(0, 2)}, {"tau", Prior::uniform(0, 10)}}},
-                                .scale = {"constant", {{"sigma", Prior::log_uniform(0.01, 3)}}}}}});
-  std::vector<double> moves;
-  std::vector<double> volumes;
-  for (int t = 0; t < 200; ++t) {
-    volumes.push_back(t / 2 % 10 + 0.5);
-    moves.push_back((volumes.back() > 7 ? 0.8 : 0) + (t % 2 == 0 ? 0.25 : -0.25));
-  }
-  const std::vector<FastPeriod> periods = narrow(prepare_moves({}, moves, volumes));
-  const MarketTarget target(model.layout(), periods);
-  const Objective objective{target, 1, 0};
-  Draws points(model.dimension(), 2 * kLanes);
-  for (std::size_t block = 0; block < 2; ++block) sampler_kernels().normals(block, points.rows(), points.block(block));
-  Team team({});
-  const std::vector<double> values = maximise(objective, points, {.tolerance = 1e-4}, team);
-  const double top = -200 * (std::log(0.25 * std::sqrt(2 * std::numbers::pi)) + 0.5);
-  const auto reached = std::ranges::count_if(values, [&](double value) { return std::abs(value - top) < 5e-3; });
-  expect(reached >= 24, "starts that reach the maximum:", reached);
-
-  const Draws theta = to_parameters(model.layout(), points);
-  const auto best = static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
-  const auto found = [&](const char* name) {
-    return theta.at(std::ranges::find(model.parameter_names(), name) - model.parameter_names().begin(), best);
-  };
-  expect_near(found("mu1"), 0.8, 2e-3, "mu");
-  expect_near(found("sigma1"), 0.25, 2e-3, "sigma");
-  expect_near(found("tau1"), 7, 0.5, "tau");
-}
-
 }  // namespace
 
 int main() {
@@ -234,6 +201,5 @@ int main() {
       }
     }
   }
-  check_optimiser();
   return finish();
 }

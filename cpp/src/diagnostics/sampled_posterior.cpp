@@ -1,6 +1,5 @@
 #include "diagnostics/sampled_posterior.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -8,6 +7,7 @@
 
 #include "diagnostics/fields.hpp"
 #include "posterior/thin.hpp"
+#include "support/linear_algebra.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -31,11 +31,11 @@ void restore_mean(WeightedDraws& draws, const std::vector<double>& wanted) {
   }
   auto weights = Eigen::VectorXf::Map(draws.weights.data(), offsets.cols());
   Eigen::MatrixXd covariance =
-      (offsets * weights.cast<double>().asDiagonal()).eval().lazyProduct(offsets.transpose()) / weights.sum();
+      product(offsets * weights.cast<double>().asDiagonal(), offsets.transpose()) / weights.sum();
   covariance.diagonal().array() += 1e-9;
-  const Eigen::VectorXd tilt = covariance.llt().solve(Eigen::VectorXd::Map(wanted.data(), dimension) -
-                                                      Eigen::VectorXd::Map(mean.data(), dimension));
-  weights.array() *= (1 + (offsets.transpose() * tilt).array()).max(0.1).cast<float>();
+  const Eigen::VectorXd tilt = solve_positive(
+      covariance, Eigen::VectorXd::Map(wanted.data(), dimension) - Eigen::VectorXd::Map(mean.data(), dimension));
+  weights.array() *= (1 + product(offsets.transpose(), tilt).array()).max(0.1).cast<float>();
   weights /= static_cast<float>(weights.cast<double>().sum());
 }
 

@@ -53,12 +53,12 @@ void learn_tilts(Training& training, const std::vector<Index>& tilts, Population
   for (std::size_t fold = 0; fold < kFolds; ++fold) {
     points(tilts, count + 1 + static_cast<Index>(fold)) = fit.mean_without[fold](tilts);
   }
-  const Probes probes(training.model, points);
+  const LatentPoints latent_points(training.model, points);
   VectorXd posterior(markets);
   std::vector<Term> terms{{MatrixXd(markets, count), kTilts}, {MatrixXd(markets, 1), kLikelihoodTrusts}};
   training.for_each([&](const Example& market, std::size_t i) {
     const auto row = static_cast<Index>(i);
-    const VectorXd log_bf = probes.log_bayes_factor(market.periods);
+    const VectorXd log_bf = latent_points.log_bayes_factor(market.periods);
     posterior[row] = market.history.prior_log_odds() + log_bf[count];
     terms[0].features.row(row) = log_bf.head(count).array() - log_bf[count];
     terms[1].features(row, 0) = log_bf[count + 1 + static_cast<Index>(market.fold())] - log_bf[count];
@@ -67,14 +67,14 @@ void learn_tilts(Training& training, const std::vector<Index>& tilts, Population
   MatrixXd to_tilts = MatrixXd::Identity(count, count + 1);
   for (std::size_t fold = 0; fold < kFolds; ++fold) {
     to_tilts.col(count) = fit.mean_without[fold](tilts);
-    fit.mean_without[fold](tilts) = to_tilts * regress(training, posterior, terms, fold).mean;
+    fit.mean_without[fold](tilts) = product(to_tilts, regress(training, posterior, terms, fold).mean);
   }
   to_tilts.col(count) = fit.mean(tilts);
   const auto [mean, covariance] = regress(training, posterior, terms);
-  fit.mean(tilts) = to_tilts * mean;
+  fit.mean(tilts) = product(to_tilts, mean);
   fit.covariance(tilts, all) *= mean[count];
   fit.covariance(all, tilts) *= mean[count];
-  fit.covariance(tilts, tilts) += to_tilts * covariance * to_tilts.transpose();
+  fit.covariance(tilts, tilts) += product(to_tilts, product(covariance, to_tilts.transpose()));
 }
 
 /// Each market's posterior log-odds, under the model that `model_without` gives for its fold.

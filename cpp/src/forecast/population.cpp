@@ -1,63 +1,55 @@
 #include "forecast/population.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 
 #include "forecast/spread.hpp"
+#include "inference/steps.hpp"
 #include "model/layout.hpp"
 
 namespace pmbip::detail {
 namespace {
 
-constexpr int kMostNewtonSteps = 60;
 constexpr int kThresholdRounds = 3;
 constexpr std::size_t kSamplePeriods = 50'000;
 constexpr std::size_t kSampleMarkets = 200;
 
-/// Newton's method for one point that serves every `stride`-th market. The lanes beside that point give its
-/// curvature. Returns whether it converged.
-bool climb(Training& training, Estimate& estimate, std::size_t stride = 1) {
-  const Index size = estimate.mean.size();
+/// Finds the one point that best serves every `stride`-th market. Returns whether that converged.
+bool maximise_mean(Training& training, Estimate& estimate, std::size_t stride = 1) {
+  if (estimate.mean.size() == 0) return true;
+  const Stencil stencil = Stencil::forward(estimate.mean.size());
+  const auto expand = [&](const VectorXd& mean) {
+    estimate.mean = mean;
+    const LatentPoints points(training.model, estimate.embed(stencil.points(mean)));
+    const auto fit_site = [&](const Example& market, std::size_t i) {
+      estimate.sites[i] = stencil.fit(mean, points.gradients(market.periods, market.outcome)(estimate.smooth, all));
+    };
+    training.for_each(fit_site, stride);
+    return estimate.total(training);
+  };
+  const auto values = [&](const MatrixXd& means) -> VectorXd {
+    return training.log_likelihood(estimate.embed(means), stride) - 0.5 * means.colwise().squaredNorm().transpose();
+  };
   const double negligible = 0.01 + 1e-6 * static_cast<double>(training.periods) / static_cast<double>(stride);
-  for (int iteration = 0; size > 0; ++iteration) {
-    MatrixXd points = estimate.mean.replicate(1, size + 1);
-    points.rightCols(size).diagonal().array() += kProbeStep;
-    const Probes probes(training.model, estimate.embed(points));
-    training.for_each(
-        [&](const Example& market, std::size_t i) {
-          const MatrixXd slopes = probes.gradients(market.periods, market.outcome)(estimate.smooth, all);
-          const MatrixXd change = (slopes.rightCols(size).colwise() - slopes.col(0)) / kProbeStep;
-          estimate.sites[i] = {estimate.mean, slopes.col(0), -0.5 * (change + change.transpose())};
-        },
-        stride);
-    if (iteration == kMostNewtonSteps) return false;
-    points = along(estimate.mean, newton_step(estimate.total(training)));
-    const VectorXd values =
-        training.log_likelihood(estimate.embed(points), stride) - 0.5 * points.colwise().squaredNorm().transpose();
-    Index best = 0;
-    if (values.maxCoeff(&best) - values[0] < negligible) break;
-    estimate.mean = points.col(best);
-  }
-  return true;
+  return maximise_by_newton({expand, values, negligible, /*longest_step=*/1, kBlockColumns}, estimate.mean).converged;
 }
 
-/// A threshold has no gradient, so each is tried on a grid, which also gives its variance. Returns whether that
-/// gained anything.
-bool scan_thresholds(Training& training, const std::vector<Index>& thresholds, Estimate& estimate,
-                     MatrixXd& covariance) {
+/// Moves each threshold to its conditional mode, and sets its variance. Returns whether that gained anything.
+bool search_thresholds(Training& training, const std::vector<Index>& thresholds, Estimate& estimate,
+                       MatrixXd& covariance) {
   bool gained = false;
-  for (const Index threshold : thresholds) {
-    MatrixXd points = estimate.embed(estimate.mean).replicate(1, 8 * kLanes);
-    points.row(threshold).tail(points.cols() - 1).setLinSpaced(-3, 3);
-    const Eigen::ArrayXd grid = points.row(threshold);
-    const Eigen::ArrayXd values = training.log_likelihood(points).array() - 0.5 * grid.square();
-    Index best = 0;
-    const double top = values.maxCoeff(&best);
-    const Eigen::ArrayXd mass = (values - top).exp();
-    covariance(threshold, threshold) = (mass * (grid - grid[best]).square()).sum() / mass.sum();
-    estimate.latent[threshold] = grid[best];
-    gained = gained || top - values[0] > 0.5;
+  for (const Index row : thresholds) {
+    const auto log_likelihood = [&](const VectorXd& z) {
+      MatrixXd points = estimate.embed(estimate.mean).replicate(1, z.size());
+      points.row(row) = z;
+      return training.log_likelihood(points);
+    };
+    double& threshold = estimate.latent[row];
+    const double before = log_likelihood(VectorXd::Constant(1, threshold))[0] - threshold * threshold / 2;
+    const StepPosterior step = integrate_step(log_likelihood, /*refinements=*/3);
+    if (step.log_height > before) threshold = step.mode;
+    covariance(row, row) = step.variance + std::pow(step.mean - threshold, 2);
+    gained = gained || step.log_height - before > 0.5;
   }
   return gained;
 }
@@ -72,17 +64,19 @@ MatrixXd mean_covariance(const Training& training, const Estimate& estimate) {
     const Example& market = training.markets[i];
     const VectorXd& score = estimate.sites[i].slope;
     by_event.col(static_cast<Index>(market.event)) += market.weight * score;
-    observed += market.weight * score * score.transpose();
+    observed += market.weight * score.lazyProduct(score.transpose());
   }
-  MatrixXd root = uphill_inverse(estimate.total(training).curvature).llt().matrixL();
+  MatrixXd root = cholesky(uphill_inverse(estimate.total(training).curvature));
   if (!estimate.spread.isZero()) {
     // Making each site concave overstates the information. The scores' own variance does not.
-    root *= map_eigenvalues(root.transpose() * observed * root,
-                            [](double value) { return 1 / std::sqrt(std::clamp(value, 1e-12, 1.0)); });
+    const MatrixXd whitened = product(root.transpose(), product(observed, root));
+    const auto widen = [](double value) { return 1 / std::sqrt(std::clamp(value, 1e-12, 1.0)); };
+    root = product(root, map_eigenvalues(whitened, widen));
   }
-  const MatrixXd scores = root.transpose() * by_event;
-  return root * map_eigenvalues(scores * scores.transpose(), [](double value) { return std::max(value, 1.0); }) *
-         root.transpose();
+  const MatrixXd scores = product(root.transpose(), by_event);
+  const MatrixXd inflation =
+      map_eigenvalues(product(scores, scores.transpose()), [](double value) { return std::max(value, 1.0); });
+  return product(root, product(inflation, root.transpose()));
 }
 
 }  // namespace
@@ -110,18 +104,18 @@ PopulationFit fit_population(Training& training, const std::vector<Index>& commo
     smooth.push_back(i);
   }
   const VectorXd zero = VectorXd::Zero(std::ssize(smooth));
-  Estimate estimate{smooth, VectorXd::Zero(latent), zero, zero, std::vector<Site>(training.markets.size())};
+  Estimate estimate{smooth, VectorXd::Zero(latent), zero, zero, std::vector<Quadratic>(training.markets.size())};
   PopulationFit fit{{}, VectorXd::Zero(latent), MatrixXd::Zero(latent, latent), {}};
 
   // A sample of the markets takes most of the steps for a large fit.
   if (training.periods > 4 * kSamplePeriods) {
-    climb(training, estimate,
-          std::min(training.periods / kSamplePeriods, training.markets.size() / kSampleMarkets + 1));
+    maximise_mean(training, estimate,
+                  std::min(training.periods / kSamplePeriods, training.markets.size() / kSampleMarkets + 1));
   }
-  fit.converged = climb(training, estimate);
-  for (int round = 0; round < kThresholdRounds && scan_thresholds(training, thresholds, estimate, fit.covariance);
+  fit.converged = maximise_mean(training, estimate);
+  for (int round = 0; round < kThresholdRounds && search_thresholds(training, thresholds, estimate, fit.covariance);
        ++round) {
-    fit.converged = climb(training, estimate);
+    fit.converged = maximise_mean(training, estimate);
   }
   if (partial && !smooth.empty()) learn_spread(training, may_vary, estimate);
 

@@ -1,8 +1,9 @@
 #include "forecast/regression.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
+
+#include "inference/newton.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -48,36 +49,28 @@ std::vector<NormalPrior> combinations(const std::vector<Term>& terms, Index size
   return priors;
 }
 
-/// Newton's method with step halving. The objective is strictly concave.
+/// The mode and Laplace's approximation, in coordinates u = (b - prior mean) / prior sd.
 Fit fit(const Problem& problem, const NormalPrior& prior) {
-  ArrayXd probability;
-  const auto log_posterior = [&](const VectorXd& at) {
-    const ArrayXd log_odds = problem.offset + problem.features * at;
-    const ArrayXd tail = (-log_odds.abs()).exp();
-    probability = (log_odds > 0).select(1, tail) / (1 + tail);
-    return (problem.weight * (problem.target * log_odds - log_odds.max(0.0) - (1 + tail).log())).sum() -
-           0.5 * ((at.array() - prior.mean) / prior.sd).square().sum();
+  const MatrixXd features = problem.features * prior.sd.matrix().asDiagonal();
+  const VectorXd offset = problem.offset + product(problem.features, prior.mean.matrix());
+  const auto log_posterior = [&](const MatrixXd& u) -> VectorXd {
+    const ArrayXd log_odds = offset + product(features, u);
+    const ArrayXd log_normaliser = log_odds.max(0.0) + (1 + (-log_odds.abs()).exp()).log();
+    const double log_likelihood = (problem.weight * (problem.target * log_odds - log_normaliser)).sum();
+    return VectorXd::Constant(1, log_likelihood - 0.5 * u.squaredNorm());
   };
-  const ArrayXd precision = prior.sd.square().inverse();
-  VectorXd point = prior.mean;
-  double value = log_posterior(point);
-  Eigen::LDLT<MatrixXd> curvature;
-  for (int iteration = 0; iteration < 100; ++iteration) {
+  const auto expand = [&](const VectorXd& u) -> Quadratic {
+    const ArrayXd probability = 1 / (1 + (-(offset + product(features, u)).array()).exp());
     const VectorXd information = problem.weight * probability * (1 - probability);
-    curvature.compute(problem.features.transpose() * information.asDiagonal() * problem.features +
-                      MatrixXd(precision.matrix().asDiagonal()));
-    const VectorXd slope = problem.features.transpose() * (problem.weight * (problem.target - probability)).matrix() -
-                           (precision * (point.array() - prior.mean)).matrix();
-    VectorXd step = curvature.solve(slope);
-    if (!(step.dot(slope) > 1e-8)) break;
-    double next = log_posterior(point + step);
-    for (int halving = 0; halving < 60 && !(next >= value); ++halving) next = log_posterior(point + (step /= 2));
-    if (!(next > value)) break;
-    point += step;
-    value = next;
-  }
-  return {{point, curvature.solve(MatrixXd::Identity(point.size(), point.size()))},
-          prior.log_probability + value - prior.sd.log().sum() - 0.5 * curvature.vectorD().array().abs().log().sum()};
+    const VectorXd residual = problem.weight * (problem.target - probability);
+    const MatrixXd transposed = features.transpose();
+    return {u, product(transposed, residual) - u,
+            product(transposed, information.asDiagonal() * features) + MatrixXd::Identity(u.size(), u.size())};
+  };
+  const NewtonResult top = maximise_by_newton({expand, log_posterior, 1e-9}, VectorXd::Zero(prior.sd.size()));
+  const auto sd = prior.sd.matrix().asDiagonal();
+  return {{prior.mean + prior.sd * top.local.centre.array(), sd * invert_positive(top.local.curvature) * sd},
+          prior.log_probability + top.value - 0.5 * log_determinant(top.local.curvature)};
 }
 
 }  // namespace
@@ -110,10 +103,10 @@ Coefficients regress(Training& training, const VectorXd& offset, const std::vect
     const double weight = std::exp(log_evidence - top);
     total += weight;
     average.mean += weight * one.mean;
-    average.covariance += weight * (one.covariance + one.mean * one.mean.transpose());
+    average.covariance += weight * (one.covariance + product(one.mean, one.mean.transpose()));
   }
   average.mean /= total;
-  average.covariance = average.covariance / total - average.mean * average.mean.transpose();
+  average.covariance = average.covariance / total - product(average.mean, average.mean.transpose());
   return average;
 }
 

@@ -2,7 +2,6 @@
 // linear mixed model, which Fisher scoring solves, and the two steps alternate (Lindstrom and Bates 1990).
 #include "forecast/spread.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -22,7 +21,7 @@ MatrixXd concave(const MatrixXd& curvature) {
 /// Columns of signs in opposite pairs, with orthogonal rows (Sylvester's Hadamard matrix). Their mean of a cubic
 /// equals its expectation under N(0, I).
 MatrixXd cubature(Index rows) {
-  const auto half = static_cast<Index>(std::bit_ceil(std::max(static_cast<std::size_t>(rows), kLanes / 2)));
+  const auto half = static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(std::max(rows, kBlockColumns / 2))));
   return MatrixXd::NullaryExpr(rows, 2 * half, [half](Index row, Index column) {
     return std::popcount(static_cast<std::size_t>((row | half) & column)) % 2 == 0 ? 1.0 : -1.0;
   });
@@ -46,7 +45,7 @@ class SpreadFitter {
       marginalise();
       const VectorXd step = kNewShare * newton_step(estimate_.total(training_));
       mean_ += step;
-      for (Site& marginal : marginals_) marginal.slope = marginal.slope_at(mean_);
+      for (Quadratic& marginal : marginals_) marginal.slope = marginal.slope_at(mean_);
       const VectorXd scored = scored_spread();
       // A spread on the edge of significance would come and go for ever, so the second time it goes is the last.
       std::erase_if(may_vary_, [&](Index i) { return spread_[i] > 0 && scored[i] == 0 && ++times_dropped[i] == 2; });
@@ -59,18 +58,18 @@ class SpreadFitter {
 
  private:
   /// The covariance of one market's own point, given its site and the population.
-  [[nodiscard]] MatrixXd own_covariance(const Site& site) const {
+  [[nodiscard]] MatrixXd own_covariance(const Quadratic& site) const {
     const auto scale = spread_.asDiagonal();
     const MatrixXd precision = MatrixXd::Identity(size_, size_) + scale * site.curvature * scale;
-    return scale * precision.llt().solve(MatrixXd(scale));
+    return scale * solve_positive(precision, scale);
   }
 
   /// Integrates each market's own point out of its site, which leaves a quadratic in the population's mean.
   void marginalise() {
     training_.for_each([&](const Example& /*market*/, std::size_t i) {
-      const Site& site = sites_[i];
-      const MatrixXd kept = MatrixXd::Identity(size_, size_) - site.curvature * own_covariance(site);
-      marginals_[i] = {mean_, kept * site.slope_at(mean_), kept * site.curvature};
+      const Quadratic& site = sites_[i];
+      const MatrixXd kept = MatrixXd::Identity(size_, size_) - product(site.curvature, own_covariance(site));
+      marginals_[i] = {mean_, product(kept, site.slope_at(mean_)), product(kept, site.curvature)};
     });
   }
 
@@ -88,7 +87,7 @@ class SpreadFitter {
     std::vector<Index> kept = may_vary_;
     while (!kept.empty()) {
       const MatrixXd covariance = uphill_inverse(information(kept, kept));
-      const VectorXd variance = covariance * score(kept);
+      const VectorXd variance = product(covariance, score(kept));
       Index weakest = 0;
       if (variance.cwiseQuotient(covariance.diagonal().cwiseSqrt()).minCoeff(&weakest) > kSignificance) {
         spread(kept) = variance.cwiseSqrt().cwiseMin(1);
@@ -100,26 +99,26 @@ class SpreadFitter {
   }
 
   /// Moves the site toward the market's own posterior, and refits it to the gradients over that posterior.
-  void recentre(const Example& market, Site& site, const MatrixXd& design) const {
+  void recentre(const Example& market, Quadratic& site, const MatrixXd& design) const {
     const MatrixXd covariance = own_covariance(site);
     const Eigen::ArrayXd varies = (spread_.array() > 0).cast<double>();
     const VectorXd start = mean_.array() + varies * (site.centre - mean_).array();
-    const MatrixXd line = along(start, limited(mean_ + covariance * site.slope_at(mean_) - start));
+    const MatrixXd line = along(start, limited(mean_ + product(covariance, site.slope_at(mean_)) - start));
     const MatrixXd standard = (line.colwise() - mean_).array().colwise() / (spread_.array() + 1 - varies);
     Index best = 0;
-    (Probes(training_.model, estimate_.embed(line)).log_likelihood(market.periods, market.outcome) -
+    (LatentPoints(training_.model, estimate_.embed(line)).log_likelihood(market.periods, market.outcome) -
      0.5 * standard.colwise().squaredNorm().transpose())
         .maxCoeff(&best);
 
     const VectorXd centre = line.col(best);
-    const Eigen::LLT<MatrixXd> root(covariance + kProbeStep * kProbeStep * MatrixXd::Identity(size_, size_));
-    const MatrixXd points = (root.matrixL() * design).colwise() + centre;
-    const MatrixXd slopes = Probes(training_.model, estimate_.embed(points))
-                                .gradients(market.periods, market.outcome)(estimate_.smooth, all);
-    // Stein's lemma: the mean Hessian is the regression of the gradients on the points.
-    const MatrixXd change = root.matrixU().solve(design * slopes.transpose()) / design.cols();
-    site = {centre, kNewShare * slopes.rowwise().mean() + (1 - kNewShare) * site.slope_at(centre),
-            kNewShare * concave(-0.5 * (change + change.transpose())) + (1 - kNewShare) * site.curvature};
+    const MatrixXd floor = kDifferenceStep * kDifferenceStep * MatrixXd::Identity(size_, size_);
+    // By Stein's lemma, the regression of the gradients on these points gives the mean Hessian.
+    const Stencil stencil(product(cholesky(covariance + floor), design));
+    const LatentPoints points(training_.model, estimate_.embed(stencil.points(centre)));
+    const Quadratic fresh =
+        stencil.fit(centre, points.gradients(market.periods, market.outcome)(estimate_.smooth, all));
+    site = {centre, kNewShare * fresh.slope + (1 - kNewShare) * site.slope_at(centre),
+            kNewShare * concave(fresh.curvature) + (1 - kNewShare) * site.curvature};
   }
 
   Training& training_;
@@ -128,8 +127,8 @@ class SpreadFitter {
   VectorXd& mean_ = estimate_.mean;
   VectorXd& spread_ = estimate_.spread;
   Index size_ = mean_.size();
-  std::vector<Site> sites_;                         ///< In each market's own point.
-  std::vector<Site>& marginals_ = estimate_.sites;  ///< In the population's mean.
+  std::vector<Quadratic> sites_;                         ///< In each market's own point.
+  std::vector<Quadratic>& marginals_ = estimate_.sites;  ///< In the population's mean.
 };
 
 }  // namespace

@@ -118,10 +118,10 @@ VectorXd Training::sum(Index size, const std::function<VectorXd(const Example&)>
 }
 
 VectorXd Training::log_likelihood(const MatrixXd& points, std::size_t stride) {
-  const Probes probes(model, points);
+  const LatentPoints latent_points(model, points);
   return sum(
-      points.cols(), [&](const Example& market) { return probes.log_likelihood(market.periods, market.outcome); },
-      stride);
+      points.cols(),
+      [&](const Example& market) { return latent_points.log_likelihood(market.periods, market.outcome); }, stride);
 }
 
 }  // namespace pmbip::detail

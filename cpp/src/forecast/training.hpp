@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "forecast/probes.hpp"
+#include "forecast/latent_points.hpp"
 #include "pmbip/forecaster.hpp"
 #include "support/team.hpp"
 

@@ -11,7 +11,7 @@
 namespace pmbip::detail {
 namespace {
 
-constexpr Index kPoints = 2 * kLanes;
+constexpr Index kPoints = 2 * kBlockColumns;
 constexpr std::size_t kStretch = 64;
 // After a type's count at each point come its moves in each role, then its drift over them.
 enum : Index { kInformed = kPoints, kNoise, kAdversarial, kDrift, kRows };
@@ -23,7 +23,7 @@ MatrixXd plausible_means(const PopulationFit& fit) {
   MatrixXd normals = MatrixXd::NullaryExpr(fit.mean.size(), kPoints, [&] { return normal(random); });
   normals.col(0).setZero();
   const MatrixXd root = map_eigenvalues(fit.covariance, [](double value) { return std::sqrt(std::max(value, 0.0)); });
-  return (root * normals).colwise() + fit.mean;
+  return product(root, normals).colwise() + fit.mean;
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ std::vector<TypeShare> share_among_types(Training& training, const PopulationFit
   if (training.periods == 0) return {};
   const Layout& model = training.model.layout();
   const auto types = std::ssize(model.types);
-  const Probes probes(training.model, plausible_means(fit));
+  const LatentPoints latent_points(training.model, plausible_means(fit));
   const std::vector<double> theta = training.model.parameters_at({fit.mean.data(), model.latent()}, 1);
 
   const VectorXd sums = training.sum(kRows * types, [&](const Example& market) -> VectorXd {
@@ -40,7 +40,7 @@ std::vector<TypeShare> share_among_types(Training& training, const PopulationFit
     std::vector<TypeLaw> laws(model.types.size());
     for (std::size_t first = 0; first < market.periods.size(); first += kStretch) {
       const Periods stretch = Periods(market.periods).subspan(first, std::min(kStretch, market.periods.size() - first));
-      const MatrixXd made = probes.responsibilities(stretch, market.outcome);
+      const MatrixXd made = latent_points.responsibilities(stretch, market.outcome);
       Index column = 0;
       for (const FastPeriod& period : stretch) {
         type_laws_at(model, theta, convert<double>(period), laws);

@@ -1,20 +1,20 @@
 // The modes of one outcome's posterior, each with its Gaussian approximation. Laplace and VI start from them.
 #pragma once
 
-#include <Eigen/Core>
 #include <cstdint>
 #include <vector>
 
 #include "inference/method.hpp"
 #include "inference/proposal.hpp"
+#include "support/linear_algebra.hpp"
 
 namespace pmbip::detail {
 
 struct Mode {
-  Eigen::VectorXd point;
-  /// Minus the log posterior's Hessian, made positive definite. A threshold has no curvature, so it has its
+  VectorXd point;
+  /// Minus the log posterior's Hessian, made positive definite. A step coordinate has no curvature, so it has its
   /// mean in `point` and the inverse of its variance here.
-  Eigen::MatrixXd precision;
+  MatrixXd precision;
   double log_mass = 0;  ///< Its part of log m_y.
 
   [[nodiscard]] Cluster cluster(double weight) const;

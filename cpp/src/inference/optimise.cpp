@@ -1,28 +1,26 @@
 #include "inference/optimise.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <unsupported/Eigen/SpecialFunctions>
+
+#include "inference/newton.hpp"
+#include "inference/steps.hpp"
 
 namespace pmbip::detail {
 namespace {
 
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
-using Values = std::array<double, kLanes>;
-
-constexpr int kMostClimbs = 4;
+constexpr int kMostIterations = 200;
+constexpr int kMostAlternations = 3;
+/// An ascent stops when it expects to gain less than this many nats.
+constexpr double kTolerance = 3e-3;
 /// In prior standard deviations. Longer steps land where the transforms are flat.
 constexpr double kLongestStep = 1.5;
 
-/// One lane's BFGS with a backtracking line search. It asks for one evaluation at a time, so lanes run in
-/// step.
-class Climber {
+/// BFGS with a backtracking line search. It asks for one evaluation at a time, so that many can share a block.
+class Bfgs {
  public:
-  Climber(const VectorXd& start, double tolerance)
-      : trial(start), at(start), tolerance_(tolerance), inverse_(MatrixXd::Identity(start.size(), start.size())) {}
+  explicit Bfgs(const VectorXd& start)
+      : trial(start), at(start), inverse_(MatrixXd::Identity(start.size(), start.size())) {}
 
   /// Takes the value and gradient at `trial`, and sets the next trial.
   void observe(double trial_value, const VectorXd& trial_gradient) {
@@ -33,20 +31,19 @@ class Climber {
       const double share = finite ? std::clamp(0.5 * expected_ / (expected_ + value - trial_value), 0.1, 0.5) : 0.1;
       step_ *= share;
       expected_ *= share;
-      done = expected_ < 0.01 * tolerance_;
+      done = expected_ < 0.01 * kTolerance;
     } else {
-      if (!first) learn(gradient_ - trial_gradient);
+      if (!first) update_inverse(gradient_ - trial_gradient);
       const double gain = first ? HUGE_VAL : trial_value - value;
       at = trial;
       value = trial_value;
       gradient_ = trial_gradient;
       step_.noalias() = inverse_.lazyProduct(gradient_);
-      done = !finite || at.size() == 0 || (step_.dot(gradient_) < tolerance_ && gain < 10 * tolerance_);
-      if (!done) step_ *= std::min(1.0, kLongestStep / step_.lpNorm<Eigen::Infinity>());
+      done = !finite || (step_.dot(gradient_) < kTolerance && gain < 10 * kTolerance);
+      step_ = limited(step_, kLongestStep);
       expected_ = step_.dot(gradient_);
     }
-    trial = at;
-    if (!done) trial += step_;
+    trial = at + step_;
   }
 
   VectorXd trial;
@@ -55,130 +52,92 @@ class Climber {
   bool done = false;
 
  private:
-  void learn(const VectorXd& change) {
+  void update_inverse(const VectorXd& change) {
     const double curvature = change.dot(step_);
     if (curvature <= 1e-8 * change.norm() * step_.norm()) {
-      inverse_ *= 2;  // not concave along this step, so dare a longer one
+      inverse_ *= 2;  // The surface is not concave along this step, so the next one is longer.
       return;
     }
     const VectorXd image = inverse_.lazyProduct(change);
     const VectorXd half = ((1 + change.dot(image) / curvature) / 2 * step_ - image) / curvature;
-    inverse_ += half.lazyProduct(step_.transpose()) + step_.lazyProduct(half.transpose());
+    for (Index i = 0; i < half.size(); ++i) inverse_.col(i) += step_[i] * half + half[i] * step_;
   }
 
-  double tolerance_;
   MatrixXd inverse_;
   VectorXd gradient_;
   VectorXd step_;
   double expected_ = 0;
 };
 
-void read_lane(const Lanes* block, std::size_t lane, VectorXd& into) {
-  for (Eigen::Index row = 0; row < into.size(); ++row) into[row] = block[row][lane];
-}
-
-void write_lane(const VectorXd& values, std::size_t lane, Lanes* block) {
-  for (Eigen::Index row = 0; row < values.size(); ++row) block[row][lane] = static_cast<float>(values[row]);
-}
-
-void climb(const Objective& objective, std::span<const std::size_t> held, const Search& search, Lanes* point,
-           double* values, Team& team) {
-  VectorXd column(objective.target.dimension());
-  std::vector<Climber> climbers;
-  for (std::size_t lane = 0; lane < kLanes; ++lane) {
-    read_lane(point, lane, column);
-    climbers.emplace_back(column, search.tolerance);
-  }
-  Draws gradient(objective.target.dimension(), kLanes);
-  for (int iteration = 0; iteration < search.iterations && !std::ranges::all_of(climbers, &Climber::done);
-       ++iteration) {
-    objective.evaluate(point, values, gradient.block(0), team);
-    for (const std::size_t row : held) gradient.block(0)[row] = {};
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      if (climbers[lane].done) continue;
-      read_lane(gradient.block(0), lane, column);
-      climbers[lane].observe(values[lane], column);
-      write_lane(climbers[lane].trial, lane, point);
-    }
-  }
-  for (std::size_t lane = 0; lane < kLanes; ++lane) {
-    write_lane(climbers[lane].at, lane, point);
-    values[lane] = climbers[lane].value;
-  }
-}
-
-/// Tries quantiles of one coordinate, then finer ones about each lane's best. Returns the largest gain.
-double search_threshold(const Objective& objective, std::size_t row, int grid, Lanes* point, double* values,
-                        Team& team) {
-  Lanes best = point[row];
-  Values before;
-  Values tried;
-  std::copy_n(values, kLanes, before.begin());
-  const auto attempt = [&] {
-    objective.evaluate(point, tried.data(), nullptr, team);
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      if (tried[lane] <= values[lane]) continue;
-      values[lane] = tried[lane];
-      best[lane] = point[row][lane];
-    }
-  };
-  for (int i = 0; i < grid; ++i) {
-    point[row].fill(static_cast<float>(Eigen::numext::ndtri((i + 0.5) / grid)));
-    attempt();
-  }
-  for (int halving = 0; halving < 4; ++halving) {
-    const Lanes centre = best;
-    for (const float side : {-1.0F, 1.0F}) {
-      for (std::size_t lane = 0; lane < kLanes; ++lane) {
-        const float spacing = 2.5F * (1 + centre[lane] * centre[lane]) / static_cast<float>(grid);
-        point[row][lane] = centre[lane] + std::ldexp(side * spacing, -1 - halving);
-      }
-      attempt();
-    }
-  }
-  point[row] = best;
+/// Moves one step coordinate of each point to its conditional mode. Returns the largest gain.
+double search_step(LogPosterior& posterior, Index row, MatrixXd& points, VectorXd& values) {
   double gain = 0;
-  for (std::size_t lane = 0; lane < kLanes; ++lane) gain = std::max(gain, values[lane] - before[lane]);
+  for (Index i = 0; i < points.cols(); ++i) {
+    const auto log_likelihood = [&](const VectorXd& z) -> VectorXd {
+      MatrixXd moved = points.col(i).replicate(1, z.size());
+      moved.row(row) = z;
+      return posterior(moved) + 0.5 * z.cwiseAbs2();
+    };
+    const StepPosterior step = integrate_step(log_likelihood, /*refinements=*/1);
+    if (!(step.log_height > values[i])) continue;
+    gain = std::max(gain, step.log_height - values[i]);
+    points(row, i) = step.mode;
+    values[i] = step.log_height;
+  }
   return gain;
 }
 
 }  // namespace
 
-void Objective::evaluate(const Lanes* point, double* value, Lanes* gradient, Team& team) const {
-  Draws theta(target.parameters(), kLanes);
-  target.transform(point, theta.block(0));
-  if (gradient == nullptr) {
-    target.log_likelihood(theta.block(0), target.all(), hypothesis, value);
+VectorXd LogPosterior::operator()(const MatrixXd& points, MatrixXd* gradients) {
+  const Draws draws = to_draws(points);
+  const Draws theta = to_parameters(target_, draws);
+  std::vector<double> values(draws.size());
+  if (gradients == nullptr) {
+    values = log_likelihood_of_each(target_, theta, target_.all(), hypothesis_, team_);
   } else {
-    Draws by_theta(target.parameters(), kLanes);
-    target.gradient(theta.block(0), target.all(), hypothesis, value, by_theta.block(0));
-    target.pull_back(point, by_theta.block(0), gradient);
-  }
-  evaluations += kLanes * target.observations();
-  team.check();
-  for (std::size_t row = 0; row < target.dimension(); ++row) {
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      const double pull = prior_weight * point[row][lane];
-      value[lane] -= 0.5 * pull * point[row][lane];
-      if (gradient != nullptr) gradient[row][lane] -= static_cast<float>(pull);
+    Draws by_theta = theta;
+    Draws by_point = draws;
+    for (std::size_t block = 0; block < draws.blocks(); ++block) {
+      target_.gradient(theta.block(block), target_.all(), hypothesis_, block_of(values, block), by_theta.block(block));
+      target_.pull_back(draws.block(block), by_theta.block(block), by_point.block(block));
+      team_.check();
     }
+    *gradients = to_columns(by_point, points.cols()) - points;
+    for (const std::size_t row : steps) gradients->row(static_cast<Index>(row)).setZero();
   }
+  evaluations += draws.size() * target_.observations();
+  return VectorXd::Map(values.data(), points.cols()) - 0.5 * points.colwise().squaredNorm().transpose();
 }
 
-std::vector<double> maximise(const Objective& objective, Draws& points, const Search& search, Team& team) {
-  const std::vector<std::size_t> thresholds = objective.target.step_coordinates();
-  std::vector<double> values(points.size());
-  for (std::size_t block = 0; block < points.blocks(); ++block) {
-    double* const reached = &values[block * kLanes];
-    for (int round = 1;; ++round) {
-      climb(objective, thresholds, search, points.block(block), reached, team);
-      if (round == kMostClimbs || search.threshold_grid == 0) break;
-      double gain = 0;
-      for (const std::size_t row : thresholds) {
-        gain += search_threshold(objective, row, search.threshold_grid, points.block(block), reached, team);
-      }
-      if (gain <= search.tolerance) break;
-    }
+VectorXd maximise_smooth(LogPosterior& posterior, MatrixXd& points) {
+  std::vector<Bfgs> ascents;
+  for (Index i = 0; i < points.cols(); ++i) ascents.emplace_back(points.col(i));
+  std::vector<Bfgs*> running;
+  for (Bfgs& ascent : ascents) running.push_back(&ascent);
+  for (int iteration = 0; iteration < kMostIterations && !running.empty(); ++iteration) {
+    MatrixXd trials(points.rows(), running.size());
+    for (Index i = 0; i < trials.cols(); ++i) trials.col(i) = running[i]->trial;
+    MatrixXd gradients;
+    const VectorXd values = posterior(trials, &gradients);
+    for (Index i = 0; i < trials.cols(); ++i) running[i]->observe(values[i], gradients.col(i));
+    std::erase_if(running, [](const Bfgs* ascent) { return ascent->done; });
+  }
+  VectorXd values(points.cols());
+  for (Index i = 0; i < points.cols(); ++i) {
+    points.col(i) = ascents[i].at;
+    values[i] = std::isnan(ascents[i].value) ? -HUGE_VAL : ascents[i].value;
+  }
+  return values;
+}
+
+VectorXd maximise_with_steps(LogPosterior& posterior, MatrixXd& points, VectorXd values) {
+  for (int round = 0; round < kMostAlternations; ++round) {
+    double gain = 0;
+    for (const std::size_t row : posterior.steps)
+      gain += search_step(posterior, static_cast<Index>(row), points, values);
+    if (gain <= kTolerance) break;
+    values = maximise_smooth(posterior, points);
   }
   return values;
 }

@@ -1,34 +1,37 @@
-// Maximises a target's log posterior over the samplers' space, from a start in every lane.
+// A target's log posterior, and its maxima from many starts at once.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "inference/columns.hpp"
 #include "inference/target.hpp"
-#include "support/team.hpp"
 
 namespace pmbip::detail {
 
-/// The log-likelihood less prior_weight * |point|^2 / 2.
-struct Objective {
-  const Target& target;
-  int hypothesis = 1;
-  double prior_weight = 1;
-  mutable std::uint64_t evaluations =
-      0;  ///< Draws times observations spent so far. So threads may not share an Objective.
+/// The log-likelihood less |point|^2 / 2.
+class LogPosterior {
+ public:
+  LogPosterior(const Target& target, int hypothesis, Team& team)
+      : steps(target.step_coordinates()), target_(target), hypothesis_(hypothesis), team_(team) {}
 
-  /// For one block: kLanes values and, unless `gradient` is null, their derivatives by the point.
-  void evaluate(const Lanes* point, double* value, Lanes* gradient, Team& team) const;
+  /// At each column. Step coordinates get a gradient of 0.
+  VectorXd operator()(const MatrixXd& points, MatrixXd* gradients = nullptr);
+
+  const std::vector<std::size_t> steps;
+  std::uint64_t evaluations = 0;  ///< Draws times observations so far.
+
+ private:
+  const Target& target_;
+  int hypothesis_;
+  Team& team_;
 };
 
-struct Search {
-  int iterations = 200;     ///< Evaluations of the gradient in one climb, at most.
-  double tolerance = 1e-3;  ///< A lane stops when it expects to gain less than this.
-  int threshold_grid = 16;  ///< Quantiles tried for each threshold between climbs; 0 leaves thresholds alone.
-};
+/// Moves each column uphill by BFGS, with its step coordinates held. Returns the values reached.
+VectorXd maximise_smooth(LogPosterior& posterior, MatrixXd& points);
 
-/// Moves every point uphill by BFGS, in turn with a grid search over thresholds. Returns the values reached.
-std::vector<double> maximise(const Objective& objective, Draws& points, const Search& search, Team& team);
+/// From the points and values that maximise_smooth left, alternates it with a search over each step coordinate.
+VectorXd maximise_with_steps(LogPosterior& posterior, MatrixXd& points, VectorXd values);
 
 }  // namespace pmbip::detail

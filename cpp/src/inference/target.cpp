@@ -14,7 +14,7 @@ std::vector<double> log_likelihood_of_each(const Target& target, const Draws& th
   std::vector<double> values(theta.size());
   team.split(theta.blocks(), block_nanoseconds(range.size()), [&](std::size_t begin, std::size_t end) {
     for (std::size_t block = begin; block < end; ++block) {
-      target.log_likelihood(theta.block(block), range, hypothesis, &values[block * kLanes]);
+      target.log_likelihood(theta.block(block), range, hypothesis, block_of(values, block));
     }
   });
   return values;

@@ -9,14 +9,11 @@
 #include "inference/correction.hpp"
 #include "inference/dirichlet.hpp"
 #include "inference/modes.hpp"
-#include "inference/optimise.hpp"
 
 namespace pmbip::detail {
 namespace {
 
 using Eigen::ArrayXd;
-using Eigen::Index;
-using Values = std::array<double, kLanes>;
 
 /// The ELBO has local maxima, so ascents start from this many of the posterior's modes.
 constexpr std::size_t kMostStarts = 2;
@@ -55,7 +52,7 @@ class MeanField {
         size_(start.point.size()),
         prior_(problem.target.dirichlet_prior()),
         sticks_(std::max<Index>(std::ssize(prior_) - 1, 0)),
-        thresholds_(problem.target.step_coordinates()),
+        steps_(problem.target.step_coordinates()),
         noise_(problem.target.dimension(), kLanes),
         point_(noise_),
         theta_(problem.target.parameters(), kLanes) {
@@ -132,9 +129,9 @@ class MeanField {
   }
 
   /// The log-likelihood at point_ and these shares, and its derivative if asked.
-  Values likelihood(const DirichletBlock& shares, Lanes* by_theta) {
+  LaneValues likelihood(const DirichletBlock& shares, Lanes* by_theta) {
     const Target& target = problem_.target;
-    Values values;
+    LaneValues values;
     target.transform(point_.block(0), theta_.block(0));
     shares.write(theta_.block(0));
     if (by_theta != nullptr) {
@@ -162,12 +159,12 @@ class MeanField {
         total += phi_[size_ + row] + 0.5 * (noise[lane] * noise[lane] - point_.at(row, lane) * point_.at(row, lane));
     }
     Draws by_theta(theta_.rows(), gradient != nullptr ? kLanes : 0);
-    const Values values = likelihood(shares, gradient != nullptr ? by_theta.block(0) : nullptr);
+    const LaneValues values = likelihood(shares, gradient != nullptr ? by_theta.block(0) : nullptr);
     if (gradient != nullptr) {
       gradient->setZero();
       shares.slopes(prior_, by_theta.block(0), {gradient->data() + 2 * size_, prior_.size()});
       add_path_slopes(by_theta, *gradient);
-      for (const std::size_t row : thresholds_) add_score_slopes(static_cast<Index>(row), shares, values, *gradient);
+      for (const std::size_t row : steps_) add_score_slopes(static_cast<Index>(row), shares, values, *gradient);
     }
     return std::accumulate(values.begin(), values.end(), total) / kLanes + shares.log_ratio(prior_);
   }
@@ -175,7 +172,7 @@ class MeanField {
   void add_path_slopes(const Draws& by_theta, ArrayXd& gradient) {
     Draws by_point(point_.rows(), kLanes);
     problem_.target.pull_back(point_.block(0), by_theta.block(0), by_point.block(0));
-    for (const std::size_t row : thresholds_) by_point.block(0)[row] = {};
+    for (const std::size_t row : steps_) by_point.block(0)[row] = {};
     for (Index row = sticks_; row < size_; ++row) {
       const double sd = std::exp(phi_[size_ + row]);
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
@@ -187,14 +184,14 @@ class MeanField {
     }
   }
 
-  /// The likelihood has no gradient in a threshold, so this takes the score-function estimate. The baseline of
+  /// The likelihood has no gradient in a step coordinate, so this takes the score-function estimate. The baseline of
   /// each draw is its likelihood with that coordinate alone drawn afresh.
-  void add_score_slopes(Index row, const DirichletBlock& shares, const Values& values, ArrayXd& gradient) {
+  void add_score_slopes(Index row, const DirichletBlock& shares, const LaneValues& values, ArrayXd& gradient) {
     const Lanes& noise = noise_.block(0)[row];
     Lanes fresh;
     sampler_kernels().normals(random_(), 1, &fresh);
     place(row, fresh);
-    const Values others = likelihood(shares, nullptr);
+    const LaneValues others = likelihood(shares, nullptr);
     place(row, noise);
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
       const double slope = (values[lane] - others[lane]) * (noise[lane] - fresh[lane]) / (2 * kLanes);
@@ -209,7 +206,7 @@ class MeanField {
   Index size_;
   std::span<const double> prior_;  ///< The Dirichlet's concentrations; empty unless q has one.
   Index sticks_;
-  std::vector<std::size_t> thresholds_;
+  std::vector<std::size_t> steps_;
   ArrayXd phi_;
   Draws noise_, point_, theta_;
 };

@@ -21,6 +21,12 @@ inline constexpr std::size_t kMaxDimension = 256;
 
 constexpr std::size_t blocks_for(std::size_t draws) { return (draws + kLanes - 1) / kLanes; }
 
+/// Where a block starts among values that are stored one for each draw.
+template <class Values>
+auto* block_of(Values& values, std::size_t block) {
+  return values.data() + block * kLanes;
+}
+
 /// A table of `rows` numbers for each draw, stored block by block. The count is rounded up to whole blocks.
 class Draws {
  public:

@@ -9,8 +9,9 @@
 
 namespace pmbip::detail {
 
+/// Marked cold, as it only builds messages: the compiler then spends little time on its many instances.
 template <class... Pieces>
-std::string concatenate(const Pieces&... pieces) {
+[[gnu::cold]] std::string concatenate(const Pieces&... pieces) {
   std::ostringstream text;
   text.precision(12);
   (text << ... << pieces);

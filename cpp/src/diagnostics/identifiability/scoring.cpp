@@ -1,6 +1,5 @@
 #include "diagnostics/identifiability/scoring.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -8,13 +7,11 @@
 #include "kernel/kernels.hpp"
 #include "kernel/sampler_kernels.hpp"
 #include "model/layout.hpp"
+#include "support/linear_algebra.hpp"
 
 namespace pmbip::detail {
 namespace {
 
-using Eigen::Index;
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
 using Trials = Eigen::Array<float, kLanes, 1>;
 using ByLane = Eigen::Map<const Eigen::Matrix<float, kLanes, Eigen::Dynamic>>;
 
@@ -37,14 +34,14 @@ VectorXd bounded_step(MatrixXd curvature, VectorXd gradient, const VectorXd& fro
   for (Index i = 0; i < from.size(); ++i) {
     if (from[i] == (pull[i] > 0 ? 1 : 0)) hold(i, 0);
   }
-  VectorXd step = curvature.llt().solve(gradient);
+  VectorXd step = solve_positive(curvature, gradient);
   for (int round = 0; round < 2; ++round) {
     const VectorXd allowed = step.cwiseMax(-from).cwiseMin((1 - from.array()).matrix());
     if (allowed == step) break;
     for (Index i = 0; i < from.size(); ++i) {
       if (allowed[i] != step[i]) hold(i, allowed[i]);
     }
-    step = curvature.llt().solve(gradient);
+    step = solve_positive(curvature, gradient);
   }
   return step.allFinite() ? step : VectorXd::Zero(from.size());
 }

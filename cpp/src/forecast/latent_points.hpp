@@ -1,23 +1,18 @@
 // The kernels at a few latent points, in and out as matrices.
 #pragma once
 
-#include <Eigen/Core>
-
-#include "kernel/draws.hpp"
+#include "inference/columns.hpp"
 #include "kernel/periods.hpp"
 #include "pmbip/model.hpp"
 
 namespace pmbip::detail {
 
-using Eigen::Index;
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
 using Eigen::indexing::all;
 
 /// Latent points, one a column, ready for the kernels.
-class Probes {
+class LatentPoints {
  public:
-  Probes(const Model& model, const MatrixXd& points);
+  LatentPoints(const Model& model, const MatrixXd& points);
 
   [[nodiscard]] VectorXd log_likelihood(Periods periods, int outcome) const;
   [[nodiscard]] VectorXd log_bayes_factor(Periods periods) const;

@@ -1,0 +1,34 @@
+#include "support/linear_algebra.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+
+namespace pmbip::detail {
+
+MatrixXd product(const MatrixXd& left, const MatrixXd& right) { return left * right; }
+
+MatrixXd cholesky(const MatrixXd& positive_definite) { return positive_definite.llt().matrixL(); }
+
+MatrixXd solve_positive(const MatrixXd& positive_definite, const MatrixXd& right) {
+  const Eigen::LLT<MatrixXd> factor(positive_definite);
+  MatrixXd solution(right.rows(), right.cols());
+  for (Index column = 0; column < right.cols(); ++column) solution.col(column) = factor.solve(right.col(column));
+  return solution;
+}
+
+MatrixXd invert_positive(const MatrixXd& positive_definite) {
+  return solve_positive(positive_definite, MatrixXd::Identity(positive_definite.rows(), positive_definite.rows()));
+}
+
+double log_determinant(const MatrixXd& positive_definite) {
+  return 2 * cholesky(positive_definite).diagonal().array().log().sum();
+}
+
+MatrixXd map_eigenvalues(const MatrixXd& symmetric, double (*map)(double)) {
+  if (symmetric.size() == 0) return symmetric;
+  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(symmetric);
+  const VectorXd mapped = solver.eigenvalues().unaryExpr(map);
+  return product(solver.eigenvectors() * mapped.asDiagonal(), solver.eigenvectors().transpose());
+}
+
+}  // namespace pmbip::detail
