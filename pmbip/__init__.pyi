@@ -23,6 +23,7 @@ from .io import read_outcomes as read_outcomes
 from .io import write_parquet as write_parquet
 from .models._model import PAPER_THETA as PAPER_THETA
 from .models._model import LatentTypeModel as LatentTypeModel
+from .models._parts import Covariate as Covariate
 from .models._parts import Drift as Drift
 from .models._parts import Dynamics as Dynamics
 from .models._parts import Gate as Gate
@@ -32,6 +33,7 @@ from .models._parts import Scale as Scale
 from .models._parts import TraderType as TraderType
 from .models._priors import Dirichlet as Dirichlet
 from .models._priors import Fixed as Fixed
+from .models._priors import Learnt as Learnt
 from .models._priors import LogUniform as LogUniform
 from .models._priors import TruncatedNormal as TruncatedNormal
 from .models._priors import Uniform as Uniform

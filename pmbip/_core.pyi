@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +13,9 @@ PRICE_BOUND: float
 MAX_PERIODS: int
 
 class Histories:
-    def __init__(self, levels: _Ragged, priced: bool, volume: _Ragged | None, prior: _Floats | None) -> None: ...
+    def __init__(
+        self, count: int, lists: Mapping[str, _Ragged], prior: _Floats | None, close_time: _Floats | None
+    ) -> None: ...
     def __len__(self) -> int: ...
     def faults(self) -> dict[int, str]: ...
 
@@ -42,7 +44,15 @@ class Model:
     @property
     def dimension(self) -> int: ...
     def parameters_at(self, points: ArrayLike, count: int, /) -> _Floats: ...
-    def log_density(self, moves: ArrayLike, volumes: ArrayLike, thetas: ArrayLike, outcome: int, /) -> _Floats: ...
+    def log_density(
+        self,
+        moves: ArrayLike,
+        volumes: ArrayLike,
+        thetas: ArrayLike,
+        outcome: int,
+        covariates: Mapping[str, ArrayLike],
+        /,
+    ) -> _Floats: ...
 
 def paper_theta() -> list[float]: ...
 def simulate(
@@ -52,6 +62,7 @@ def simulate(
     outcome: ArrayLike,
     first_log_odds: ArrayLike,
     theta: ArrayLike,
+    covariates: Mapping[str, ArrayLike],
     seed: int,
     run: Run,
     /,
@@ -74,7 +85,7 @@ MAX_KEPT_DRAWS: int
 
 class OnlinePosterior:
     def __init__(self, model: Model, options: Options, prior: float | None, /) -> None: ...
-    def update(self, levels: ArrayLike, priced: bool, volume: ArrayLike | None, run: Run, /) -> None: ...
+    def update(self, columns: Mapping[str, ArrayLike], close_time: float | None, run: Run, /) -> None: ...
     @property
     def n_bars(self) -> int: ...
     @property

@@ -5,8 +5,11 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35,10 +38,23 @@ py::array_t<T> to_array(std::vector<T> values) {
   return py::array_t<T>(static_cast<py::ssize_t>(kept.size()), kept.data(), owner);
 }
 
+using NamedArrays = std::map<std::string, Array<double>>;
+
+inline std::vector<Column> to_columns(const NamedArrays& arrays) {
+  std::vector<Column> columns;
+  for (const auto& [name, values] : arrays) columns.push_back({name, view(values)});
+  return columns;
+}
+
+/// The member of History that holds a column of X; null for a covariate.
+std::span<const double> History::* member_for(std::string_view name);
+
 /// Histories that view packed arrays, and the arrays that they keep alive.
 struct Histories {
   std::vector<History> items;
   std::vector<py::object> arrays;
+  std::vector<Covariate> covariates{};  ///< Only their names are known here.
+  std::vector<Column> columns{};        ///< Market by market.
 };
 
 /// How to run one call: the threads, and an optional function of (done, total).

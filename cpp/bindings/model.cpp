@@ -7,8 +7,9 @@ namespace pmbip::bindings {
 namespace {
 
 py::array_t<double> log_density(const Model& model, const Array<double>& moves, const Array<double>& volumes,
-                                const Array<double>& thetas, int outcome) {
-  const std::vector<Period> periods = prepare_moves(model.spec().preparation, view(moves), view(volumes));
+                                const Array<double>& thetas, int outcome, const NamedArrays& covariates) {
+  const std::vector<Period> periods = prepare_moves(model.spec().preparation, view(moves), view(volumes),
+                                                    to_columns(covariates), model.spec().covariates);
   const std::size_t rows = model.parameter_names().size();
   std::vector<double> values;
   {
@@ -23,8 +24,10 @@ py::array_t<double> log_density(const Model& model, const Array<double>& moves, 
 
 py::array_t<double> simulate_paths(const Model& model, const Array<double>& volume, const Array<std::int64_t>& offsets,
                                    const Array<int>& outcome, const Array<double>& first_log_odds,
-                                   const Array<double>& theta, std::uint64_t seed, const Run& run) {
-  const Design design{view(volume), view(offsets), view(outcome), view(first_log_odds), view(theta)};
+                                   const Array<double>& theta, const NamedArrays& covariates, std::uint64_t seed,
+                                   const Run& run) {
+  const std::vector<Column> columns = to_columns(covariates);
+  const Design design{view(volume), view(offsets), view(outcome), view(first_log_odds), view(theta), columns};
   return to_array(run([&](const Execution& execution) { return simulate(model, design, seed, execution); }));
 }
 

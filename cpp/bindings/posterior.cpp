@@ -67,11 +67,17 @@ py::list compare(const std::vector<Model>& models, const Histories& histories, c
   return rows;
 }
 
-void update(OnlinePosterior& stream, const Array<double>& levels, bool priced,
-            const std::optional<Array<double>>& volume, const Run& run) {
-  History bars;
-  (priced ? bars.price : bars.log_odds) = view(levels);
-  if (volume) bars.volume = view(*volume);
+void update(OnlinePosterior& stream, const NamedArrays& arrays, std::optional<double> close_time, const Run& run) {
+  History bars{.close_time = close_time};
+  std::vector<Column> covariates;
+  for (const auto& [name, values] : arrays) {
+    if (const auto member = member_for(name)) {
+      bars.*member = view(values);
+    } else {
+      covariates.push_back({name, view(values)});
+    }
+  }
+  bars.covariates = covariates;
   run([&](const Execution& execution) { stream.update(bars, execution); });
 }
 

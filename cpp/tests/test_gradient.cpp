@@ -6,6 +6,7 @@
 #include "expect.hpp"
 #include "kernel/sampler_kernels.hpp"
 #include "market/target.hpp"
+#include "parts.hpp"
 #include "support/random.hpp"
 
 using namespace pmbip;
@@ -22,17 +23,9 @@ std::vector<Period> some_periods(const Model& model) {
   std::vector<double> volumes(kPeriods);
   for (double& move : moves) move = 0.3 * std::student_t_distribution<>(4)(random);
   for (double& volume : volumes) volume = std::gamma_distribution<>(2, 2)(random);
-  return prepare_moves(model.spec().preparation, moves, volumes);
-}
-
-Part free_part(const PartInfo& info) {
-  Part part{std::string(info.kind)};
-  for (const Argument& argument : std::span(info.arguments).first(info.arity())) {
-    const double lower = std::max(argument.lowest + 0.2, 0.2);
-    part.parameters[std::string(argument.symbol)] =
-        Prior::uniform(lower, lower + (argument.role == Role::threshold ? 6 : 1));
-  }
-  return part;
+  std::vector<Period> periods = prepare_moves(model.spec().preparation, moves, volumes);
+  draw_covariates(periods);
+  return periods;
 }
 
 /// A type for each drift, with the scales and noises in turn, so a new part is tested once it has a family.
@@ -50,9 +43,8 @@ Model every_part(const PartInfo& gate, bool dynamic) {
   spec.types[0].scale.parameters["sigma"] = Prior::log_uniform(0.1, 1);
   spec.types[1].drift.parameters["mu"] = Prior::truncated_normal(0.1, 0.3, -1, 1);
   spec.types[2].drift.parameters["mu"] = Parameter::same_as("mu2");
-  spec.gate = {std::string(gate.kind), Omega::dirichlet(std::vector(count, 2.0))};
-  for (const auto& [symbol, parameter] : free_part(gate).parameters)
-    spec.gate.parameters[symbol] = std::vector(count, parameter);
+  spec.gate = free_gate(gate, count);
+  if (gate.kind == Gates::infos[0].kind) add_covariates(spec);
   if (dynamic) spec.dynamics = {Prior::uniform(-0.3, 0.5), Prior::uniform(0, 1), Prior::uniform(0, 0.5)};
   return Model(spec);
 }
@@ -159,14 +151,20 @@ void check_pull_back(const Case& at) {
   }
 }
 
-void check_period_slopes(const Case& at, double Period::* covariate) {
+void check_period_slopes(const Case& at, std::size_t field) {
   constexpr double kStep = 1e-6;
   std::vector<Period> directions(kPeriods, Period{});
   std::array moved{at.periods, at.periods};
   for (std::size_t t = 0; t < kPeriods; ++t) {
-    directions[t].*covariate = static_cast<double>(t % 3) - 0.5;
-    moved[0][t].*covariate -= kStep * directions[t].*covariate;
-    moved[1][t].*covariate += kStep * directions[t].*covariate;
+    const double rate = static_cast<double>(t % 3) - 0.5;
+    const auto add = [field](Period& period, double change) {
+      Fields<double> values = to_fields(period);
+      values[field] += change;
+      period = from_fields(values);
+    };
+    add(directions[t], rate);
+    add(moved[0][t], -kStep * rate);
+    add(moved[1][t], kStep * rate);
   }
   Draws slopes(kPeriods, kLanes);
   at.kernel.period_slopes(at.model.layout(), at.theta.block(0), at.fast, narrow(directions).data(), at.outcome,
@@ -195,9 +193,7 @@ int main() {
         const Case at(*kernel, model, outcome);
         check_gradient(at, outcome == 0);
         check_pull_back(at);
-        for (const auto covariate : {&Period::move, &Period::volume, &Period::log_volume, &Period::previous_move,
-                                     &Period::log_volatility, &Period::log_level})
-          check_period_slopes(at, covariate);
+        for (std::size_t field = 0; field < kBuiltIn.size() + 2; ++field) check_period_slopes(at, field);
       }
     }
   }

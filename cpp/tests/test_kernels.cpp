@@ -10,6 +10,7 @@
 #include "inference/weights.hpp"
 #include "kernel/kernels.hpp"
 #include "model/layout.hpp"
+#include "parts.hpp"
 #include "pmbip/pmbip.hpp"
 
 using namespace pmbip;
@@ -22,35 +23,47 @@ namespace {
 constexpr double kTolerance = 5e-5;
 
 std::vector<Model> every_combination() {
-  const Prior sigma = Prior::log_uniform(0.05, 1.5);
-  const Prior unit = Prior::uniform(0, 1);
-  const Prior volume = Prior::uniform(1, 6);
-  const std::vector<Part> drifts{{"zero"},
-                                 {"constant", {{"mu", unit}}},
-                                 {"saturating", {{"mu", unit}, {"lambda", unit}}},
-                                 {"threshold", {{"mu", unit}, {"tau", volume}}},
-                                 {"tilt", {{"b", unit}, {"c", unit}}}};
-  const std::vector<Part> scales{{"constant", {{"sigma", sigma}}}, {"shrinking", {{"sigma", sigma}, {"kappa", unit}}}};
-  const std::vector<Part> noises{{"gaussian"}, {"student", {{"nu", Prior::log_uniform(2.1, 100)}}}};
   std::vector<Model> models{Model::paper(), Model::market()};
-  for (const Part& drift : drifts) {
-    for (const Part& scale : scales) {
-      for (const Part& noise : noises) {
-        for (const char* gate : {"linear", "log_volume", "threshold"}) {
+  for (const PartInfo& drift : Drifts::infos) {
+    for (const PartInfo& scale : Scales::infos) {
+      for (const PartInfo& noise : Noises::infos) {
+        for (const PartInfo& gate : Gates::infos) {
           const std::size_t types = 1 + models.size() % 5;
-          ModelSpec spec{
-              std::vector(types, TraderType{"", drift, scale, noise, false, true}),
-              {gate, Omega::dirichlet(std::vector(types, 1.5)), {{"gamma", std::vector<Parameter>(types, unit)}}}};
-          if (spec.gate.kind == "threshold") spec.gate.parameters["cut"] = std::vector<Parameter>(types, volume);
+          const TraderType type{"", free_part(drift), free_part(scale), free_part(noise), false, true};
+          ModelSpec spec{std::vector(types, type), free_gate(gate, types)};
           spec.types.back().against = true;
-          if (types > 2) spec.types.back().active_above = volume;
-          if (models.size() % 2 == 0) spec.dynamics = {Prior::uniform(-0.5, 0.5), unit, Prior::uniform(0, 0.5)};
+          if (types > 2) spec.types.back().active_above = Prior::uniform(1, 6);
+          if (models.size() % 2 == 0)
+            spec.dynamics = {Prior::uniform(-0.5, 0.5), Prior::uniform(0, 1), Prior::uniform(0, 0.5)};
+          if (models.size() % 7 < 2) add_covariates(spec);
           models.emplace_back(spec);
         }
       }
     }
   }
   return models;
+}
+
+/// Each part's value changes with exactly the fields that it says it reads, and with none once its slope is 0.
+template <template <class> class... Parts, class... Rest>
+void test_declared_reads(Family<Parts...> /*family*/, const Rest&... rest) {
+  const auto reads = [&]<class Part>(std::type_identity<Part>, bool sloped) {
+    const auto part = [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return Part{(!sloped && Part::info.arguments[I].symbol == Part::info.slope ? 0 : 0.7)...};
+    }(std::make_index_sequence<Part::info.arity()>{});
+    FieldSet found = 0;
+    for (std::size_t field = 0; field < kBuiltIn.size(); ++field) {
+      Fields<double> values{};
+      values[field] = 0.9;
+      if (part(from_fields(values), rest...) != part(Period{}, rest...)) found |= only(field);
+    }
+    return found;
+  };
+  (expect(reads(std::type_identity<Parts<double>>{}, true) == Parts<double>::info.reads, Parts<double>::info.kind),
+   ...);
+  (expect(Parts<double>::info.slope.empty() || reads(std::type_identity<Parts<double>>{}, false) == 0,
+          Parts<double>::info.kind, "slope"),
+   ...);
 }
 
 std::vector<Period> some_periods(bool extreme) {
@@ -63,7 +76,9 @@ std::vector<Period> some_periods(bool extreme) {
     std::ranges::copy(std::array{0.0, 27.0, -27.0, 1e-12, 1000.0, -1000.0}, moves.end() - 6);
     std::ranges::copy(std::array{0.0, 1e-9, 0.0, 30.0}, volumes.end() - 5);
   }
-  return prepare_moves({}, moves, volumes);
+  std::vector<Period> periods = prepare_moves({}, moves, volumes);
+  draw_covariates(periods);
+  return periods;
 }
 
 void test_likelihood(const Kernels& kernel, const Model& model, const std::vector<Period>& periods, double& worst) {
@@ -165,6 +180,9 @@ void test_weights() {
 }  // namespace
 
 int main() {
+  test_declared_reads(Drifts{}, Setting<double>{1, 0});
+  test_declared_reads(Scales{});
+  test_declared_reads(Gates{});
   const std::vector<Model> models = every_combination();
   for (const Kernels* kernel : available_kernels()) {
     double worst = 0;

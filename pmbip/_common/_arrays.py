@@ -9,12 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
+from ._pickles import public
+
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 
 _LISTS = pa.large_list(pa.float64())
 
 
+@public
 class _ListDtype(pd.ArrowDtype):
     """Arrow lists that ``pandas.read_parquet`` can read back.
 
@@ -36,6 +39,7 @@ class _ListDtype(pd.ArrowDtype):
         return _ListArray
 
 
+@public
 class _ListArray(pd.arrays.ArrowExtensionArray):
     @property
     def dtype(self) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._common._extras import matplotlib
+from .._common._pickles import public
 from . import _scores as scores
 from ._scores import FORECASTS, METRICS
 
@@ -18,6 +19,7 @@ _LABELS = {"model": "Model", "recalibration": "Recalibrated price", "price": "La
 _FEWEST_EVENTS = 10
 
 
+@public
 class BacktestResult:
     """Held-out forecasts and their scores. ``print`` gives a summary in words.
 

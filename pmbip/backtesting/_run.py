@@ -13,7 +13,7 @@ from .._common._arguments import count
 from .._common._arrays import Floats, Integers
 from .._common._run import RandomState, to_seed
 from ..forecast._estimator import MarketOutcomeEstimator
-from ..histories._frame import Histories, as_frame, last_prices
+from ..histories._frame import Histories, as_frame, last_prices, market_index
 from ..histories._labels import encode_outcomes, event_codes, events_of, one_for_each
 from ..models._model import LatentTypeModel
 from ._folds import Fold, event_folds, forward_folds
@@ -165,7 +165,7 @@ def backtest(
                     "recalibration": _forecast(baseline, grouped, labels[rows], yes, fold),
                     "price": prices[test],
                 }
-                pieces.append(pd.DataFrame(columns, index=histories.index[test]))
+                pieces.append(pd.DataFrame(columns, index=market_index(histories)[test]))
             if len(pieces) == before:
                 raise ValueError(
                     f"at the horizon {horizon!r} no fold has both outcomes to learn from"

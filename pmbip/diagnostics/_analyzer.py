@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._common._run import RandomState, to_seed
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..inference._infer import Method, make_options
-from ..models._model import LatentTypeModel
+from ..models._search import ModelHolder
 from ..models._source import resolve_source
 
 #: Enough where the posterior only supplies draws, or is one of many that are averaged.
@@ -28,10 +28,9 @@ def to_design(volume: ArrayLike) -> NDArray[np.float64]:
     return values
 
 
-class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class Analyzer(TransformerMixin, ModelHolder, ABC):  # type: ignore[misc]
     """`analyze` gives everything that is known of each market, and `transform` the columns that serve as features."""
 
-    model: LatentTypeModel | None
     estimator: Any
     passthrough: bool
     outcome_prior: OutcomePrior | None
@@ -62,7 +61,7 @@ class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         resolved = resolve_source(source, self.outcome_prior)
         self._seed = to_seed(self.random_state)
         self._options()
-        pack(frame, resolved.outcome_prior, self.on_error)
+        pack(frame, resolved.outcome_prior, self.on_error, resolved.model._columns)
         self.estimator_ = source if resolved.forecaster is not None else None
         self.model_ = resolved.model
         self.outcome_prior_ = resolved.outcome_prior
@@ -75,7 +74,9 @@ class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         check_is_fitted(self)
         frame = as_frame(X)
         if not self.passthrough:
-            return self._feature_table(frame)[self._features()]
+            features = self._feature_table(frame)[self._features()]
+            # scikit-learn joins transformers' outputs by the index of the pandas frame that it gave them.
+            return features.set_axis(frame.index) if frame is X else features
         if taken := [name for name in self._features() if name in frame]:
             raise ValueError(f"X already has the column {taken[0]!r}; with passthrough=True, each analyzer goes once")
         # set_output names the columns by position, after those of the fit.
@@ -105,7 +106,7 @@ class Analyzer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _pack(self, X: Histories) -> Packed:
         check_is_fitted(self)
-        return pack(X, self.outcome_prior_, self.on_error)
+        return pack(X, self.outcome_prior_, self.on_error, self.model_._columns)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

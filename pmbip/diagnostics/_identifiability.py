@@ -10,6 +10,7 @@ from sklearn.utils import Bunch
 from .. import _core
 from .._common._arguments import count, number
 from .._common._arrays import Floats
+from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed
 from ..histories._labels import to_outcomes
@@ -156,6 +157,7 @@ def effective_informativeness(volume: ArrayLike, theta: Theta, model: ModelSourc
     return pd.DataFrame(np.column_stack([terms, terms.sum(axis=1)]), index, [*names, "informativeness"])
 
 
+@public
 class KLGapAnalyzer(Analyzer):
     """Can the outcome be told from the market's periods at all? The projection gap of Definition 4.1.
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._common._arguments import count, number
+from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._frame import Histories, OnError, OutcomePrior
 from ..inference._infer import N_PARTICLES, TOL, Method, make_options, status_column
@@ -70,6 +71,7 @@ def expected_information_gain(
     return pd.DataFrame(_expected_columns(records), index=pd.Index(list(designs), name="design", tupleize_cols=False))
 
 
+@public
 class InformationGainAnalyzer(Analyzer):
     """How much has the history told? The divergence of the posterior from the prior, equation (19).
 

@@ -10,6 +10,7 @@ from sklearn.utils import Bunch
 
 from .. import _core
 from .._common._arguments import count, number
+from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._bars import bar_table
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
@@ -53,6 +54,7 @@ def _comparison_table(records: NDArray[Any], packed: Packed, extra: tuple[str, .
     return table.assign(status=status_column(records["status"], packed))
 
 
+@public
 class StabilityAnalyzer(Analyzer):
     """How much does the answer hang on single moves and volumes? Local sensitivities, and Theorem 4.4.
 
@@ -159,7 +161,7 @@ class StabilityAnalyzer(Analyzer):
             and ``status``. The distance and (17) are missing where the two differ in their number of periods.
         """
         packed = self._pack(X)
-        second = pack(other, on_error=self.on_error)
+        second = pack(other, on_error=self.on_error, covariates=self.model_._columns)
         if not second.index.equals(packed.index) and set(second.index) == set(packed.index):
             raise ValueError("other holds the markets of X in another order; pass other.loc[X.index]")
         with running(self.n_jobs) as run:

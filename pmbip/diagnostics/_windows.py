@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._common._arrays import Integers, market_at, places
 from ..histories._bars import bar_times
+from ..histories._frame import market_index
 
 
 def bar_windows(frame: pd.DataFrame, lengths: Integers, start: Any, stop: Any) -> Integers:
@@ -21,12 +22,12 @@ def bar_windows(frame: pd.DataFrame, lengths: Integers, start: Any, stop: Any) -
 def _first_bar(frame: pd.DataFrame, lengths: Integers, name: str, given: Any) -> Integers:
     """The first bar at or after each market's position."""
     if isinstance(given, pd.Series) and not given.index.equals(frame.index):
-        given = given.reindex(frame.index)
+        given = given.reindex(market_index(frame))
     if np.ndim(given) > 1 or np.size(given) not in {1, len(frame)}:
         raise ValueError(f"{name} must be one value or {len(frame)}, but has shape {np.shape(given)}")
     values = pd.Index(given if np.ndim(given) else [given]).repeat(len(frame) if np.size(given) == 1 else 1)
     if values.hasnans:
-        raise ValueError(f"{name} is missing for {market_at(frame.index, values.isna())}")
+        raise ValueError(f"{name} is missing for {market_at(market_index(frame), values.isna())}")
     if pd.api.types.is_numeric_dtype(values):
         if not pd.api.types.is_integer_dtype(values) or (values < 0).any():
             raise ValueError(f"{name} must be a time or a bar number of at least 0, not {given!r}")

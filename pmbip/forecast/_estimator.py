@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, log_expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._common._arrays import Floats
+from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..histories._labels import check_aligned, encode_outcomes, events_of, one_for_each
 from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
 from ..models._model import LatentTypeModel, resolve_model
+from ..models._search import ModelHolder
 from . import _learnt, _saved
 
 # In the order of the core's enumerations.
@@ -32,13 +34,14 @@ def _position(name: str, value: Any, choices: tuple[Any, ...]) -> int:
     return choices.index(value)
 
 
-class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+@public
+class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc]
     """Forecast markets' outcomes from their histories, after learning from resolved markets.
 
     Parameters
     ----------
     model : LatentTypeModel, optional
-        ``LatentTypeModel.market()`` by default.
+        ``LatentTypeModel.market()`` by default. Its parameters are ``model__name`` in ``set_params`` and in a search.
     pooling : {"partial", "complete", "none"}
         ``"partial"``: each market has its own parameters, from a population that `fit` learns. ``"complete"``: one
         parameter vector serves all markets. ``"none"``: the model's prior as given.
@@ -117,14 +120,15 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             Relative weights; their scale does not matter. A market of weight 0 is left out.
         """
         frame = as_frame(X)
-        packed = pack(frame, self.outcome_prior)
+        model = resolve_model(self.model)
+        packed = pack(frame, self.outcome_prior, covariates=model._columns)
         outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
         weights: ArrayLike = (
             [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
         )
         with running(self.n_jobs) as run:
             forecaster = _core.Forecaster.fit(
-                resolve_model(self.model)._core,
+                model._core,
                 packed.core,
                 outcomes,
                 events_of(frame, self.event),
@@ -207,7 +211,7 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model as versioned JSON, which `load` and the C++ ``Forecaster::load`` read."""
-        settings = {name: getattr(self, name) for name in ("model", "pooling", "anchor", "event", "pos_label")}
+        settings = {name: getattr(self, name) for name in _saved.SETTINGS}
         _saved.write(path, _saved.Saved(self._current(), self.classes_, self._yes, self.freq_, settings))
 
     @classmethod
@@ -234,7 +238,7 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         if self.freq_ is not None and widths != [self.freq_]:
             message = f"the model was fitted on {self.freq_} bars, and these differ; read them with freq={self.freq_!r}"
             warnings.warn(message, stacklevel=3)
-        return pack(frame, self._forecaster.outcome_prior, on_error)
+        return pack(frame, self._forecaster.outcome_prior, on_error, self.model_._columns)
 
     def _options(self, random_state: RandomState, on_error: OnError = "raise") -> _core.Options:
         return make_options(self.method, self.tol, self.n_particles, self.max_draws, random_state, on_error)
@@ -243,6 +247,17 @@ class MarketOutcomeEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """A copy of the fitted forecaster with the present accuracy settings. The seed stays that of the fit."""
         check_is_fitted(self)
         return self._forecaster.with_options(self._options(self._forecaster.seed, on_error))
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "_forecaster" in state:
+            state["saved"] = state.pop("_forecaster").to_json()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "saved" in state:
+            state["_forecaster"] = _core.Forecaster.from_json(state.pop("saved"))
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

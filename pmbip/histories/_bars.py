@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .._common._arrays import Floats, Integers, as_lists, list_lengths, market_at, ragged
-from ._frame import Histories, as_frame
+from ._frame import Histories, as_frame, market_index
 
 
 def _bar_index(markets: "pd.Index[Any]", rows: Integers, bars: Integers) -> pd.MultiIndex:
@@ -27,7 +27,7 @@ def bar_times(frame: pd.DataFrame, lengths: Integers, rows: Integers, bars: Inte
     if (wrong := np.flatnonzero((counts != lengths) & (counts > 0))).size:
         first = wrong[0]
         raise ValueError(
-            f"{market_at(frame.index, wrong)}: {lengths[first]} prices need as many times, not {counts[first]}"
+            f"{market_at(market_index(frame), wrong)}: {lengths[first]} prices need as many times, not {counts[first]}"
         )
     positions = pa.array((np.cumsum(counts) - counts)[rows] + bars, mask=counts[rows] == 0)
     return lists.flatten().take(positions).to_pandas().array
@@ -37,7 +37,7 @@ def bar_table(
     table: pd.DataFrame, frame: pd.DataFrame, lengths: Integers, rows: Integers, bars: Integers
 ) -> pd.DataFrame:
     """`table`, indexed by these rows of X and these bars, and with their times if X has them."""
-    table.index = _bar_index(frame.index, rows, bars)
+    table.index = _bar_index(market_index(frame), rows, bars)
     if (times := bar_times(frame, lengths, rows, bars)) is not None:
         table.insert(0, "time", times, allow_duplicates=True)
     return table
@@ -46,7 +46,7 @@ def bar_table(
 def one_market(X: Histories, market: Hashable) -> pd.DataFrame:
     """The row of X with this label, or its only row."""
     frame = as_frame(X)
-    rows = np.arange(len(frame)) if market is None else np.flatnonzero(frame.index.isin([market]))
+    rows = np.arange(len(frame)) if market is None else np.flatnonzero(market_index(frame).isin([market]))
     if len(rows) != 1:
         found = f"X has {len(rows)} markets" + ("" if market is None else f" called {market!r}")
         raise ValueError(f"{found}; market= must name one of its index")

@@ -11,11 +11,15 @@ import pyarrow as pa
 
 from .. import _core
 from .._common._arrays import Floats, Integers, Ragged, list_column, market_at, pandas_dtype, ragged, sigmoid
+from . import _optional
 
 # A pandas or polars frame or a dict with list columns, a sequence of (T + 1, 2) arrays or frames, or a 3-D array.
 Histories: TypeAlias = Any
 OutcomePrior: TypeAlias = float | str
 OnError: TypeAlias = Literal["raise", "status"]
+
+# In a frame of one market's bars, these columns describe the market. The first two are read.
+_OF_THE_MARKET = ("market_id", "close_time", "event_id", "event_kind", "event_time", "lower", "upper")
 
 
 @dataclass(frozen=True)
@@ -75,9 +79,23 @@ def as_frame(X: Histories) -> pd.DataFrame:
     return frame
 
 
+def market_index(frame: pd.DataFrame) -> "pd.Index[Any]":
+    """The index of results: X's column ``market_id`` if it has one, and else its index."""
+    if "market_id" in frame and "market_id" not in frame.index.names:
+        return frame[["market_id"]].set_index("market_id").index
+    return frame.index
+
+
 def _split_history(history: Any, position: int) -> dict[str, Any]:
     if {"price", "log_odds"} & set(getattr(history, "columns", ())):
-        return {name: np.asarray(history[name]) for name in ("price", "log_odds", "volume") if name in history.columns}
+        columns = {name: np.asarray(history[name]) for name in history.columns}
+        lists = {
+            name: values
+            for name, values in columns.items()
+            if name in {"price", "log_odds", "volume", "bid", "ask", "time"}
+            or (values.dtype.kind in "biuf" and name not in _OF_THE_MARKET)
+        }
+        return lists | {name: columns[name][0] for name in _OF_THE_MARKET[:2] if len(columns.get(name, ()))}
     values = np.asarray(history)
     if values.ndim != 2 or values.shape[1] != 2:
         raise ValueError(
@@ -114,18 +132,34 @@ def _priors(frame: pd.DataFrame, outcome_prior: OutcomePrior) -> Floats | None:
     )
 
 
-def pack(X: Histories, outcome_prior: OutcomePrior = "first_price", on_error: OnError = "raise") -> Packed:
-    """Checks `X` and lays it out for the core. An error names the market, the period and the value."""
+def _covariates(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, Ragged]:
+    if missing := [name for name in names if name not in frame and len(frame)]:
+        raise ValueError(
+            f"the model reads the covariate {missing[0]!r}, but X has the columns {list(frame.columns)}; "
+            f"the readers carry it with keep=[{missing[0]!r}]"
+        )
+    return {name: ragged(frame[name]) for name in names if name in frame}
+
+
+def pack(
+    X: Histories,
+    outcome_prior: OutcomePrior = "first_price",
+    on_error: OnError = "raise",
+    covariates: Sequence[str] = (),
+) -> Packed:
+    """Checks `X` and lays it out for the core, with these covariates. An error names the market, period and value."""
     if on_error not in {"raise", "status"}:
         raise ValueError(f"on_error must be 'raise' or 'status', not {on_error!r}")
     frame = as_frame(X)
-    priced = "log_odds" not in frame
-    levels = ragged(frame["price" if priced else "log_odds"])
-    volume = ragged(frame["volume"]) if "volume" in frame else None
-    core = _core.Histories(levels, priced, volume, _priors(frame, outcome_prior))
+    level = "log_odds" if "log_odds" in frame else "price"
+    lists = {name: ragged(frame[name]) for name in (level, "volume") if name in frame}
+    bars = lists[level].stops - lists[level].starts
+    lists |= _optional.quotes(frame) | _optional.times(frame, bars) | _covariates(frame, covariates)
+    core = _core.Histories(len(frame), lists, _priors(frame, outcome_prior), _optional.close_times(frame))
+    index = market_index(frame)
     faults = core.faults()
     if faults and on_error == "raise":
         position, fault = next(iter(faults.items()))
         others = f" ({len(faults) - 1} more markets have faults)" if len(faults) > 1 else ""
-        raise ValueError(f"{market_at(frame.index, [position])}: {fault}{others}")
-    return Packed(core, frame.index, levels.stops - levels.starts, faults)
+        raise ValueError(f"{market_at(index, [position])}: {fault}{others}")
+    return Packed(core, index, bars, faults)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .._common._arrays import Integers, market_at
-from ._frame import last_prices
+from ._frame import last_prices, market_index
 
 #: What YES pays, for the words that say so.
 OUTCOME_WORDS = {
@@ -94,7 +94,7 @@ def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArra
         raise ValueError("fitting requires y to be passed, but the target y is None; pmbip.infer needs no outcomes")
     labels = one_for_each(frame, y, "y")
     if (missing := pd.isna(labels)).any():
-        raise ValueError(f"{market_at(frame.index, missing)} has no outcome; leave out void and open markets")
+        raise ValueError(f"{market_at(market_index(frame), missing)} has no outcome; leave out void and open markets")
     classes = np.unique(labels)
     if len(classes) != 2:
         found = f"{len(classes)} class{'' if len(classes) == 1 else 'es'}: {classes[:5].tolist()}"

@@ -61,10 +61,11 @@ def compare_models(
     if isinstance(models, str) or not isinstance(models, Mapping | Sequence):
         raise TypeError(f"models must be a mapping of names to models, or a list, not {type(models).__name__}")
     named: dict[Hashable, ModelSource] = dict(models if isinstance(models, Mapping) else enumerate(models))
-    cores = [resolve_source(model).model._core for model in named.values()]
+    resolved = [resolve_source(model).model for model in named.values()]
+    cores = [model._core for model in resolved]
     options = make_options(method, tol, n_particles, max_draws, random_state)
     frame = as_frame(X)
-    packed = pack(frame, outcome_prior)
+    packed = pack(frame, outcome_prior, covariates=[name for model in resolved for name in model._columns])
     outcomes: ArrayLike = [] if y is None else to_outcomes(one_for_each(frame, y, "y"), len(frame))
     with running(n_jobs) as run:
         scores = _core.compare_models(cores, packed.core, outcomes, events_of(frame, event), options, run)

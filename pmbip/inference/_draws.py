@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._common._arrays import Floats, sigmoid
+from .._common._pickles import public
 from .._common._run import RandomState, running, to_seed
 from ..histories._frame import Histories, OutcomePrior, pack
 from ..histories._labels import to_outcomes
@@ -22,6 +23,7 @@ from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_op
 _MAX_TOTAL_DRAWS = 10**8
 
 
+@public
 class PosteriorDraws:
     """Weighted draws of the parameters of each market, under each outcome. `posterior_draws` makes it.
 
@@ -198,7 +200,7 @@ def posterior_draws(
     _check_count(n_draws)
     source = resolve_source(model, outcome_prior)
     options = make_options(method, tol, n_particles, max_draws, random_state)
-    packed = pack(X, source.outcome_prior)
+    packed = pack(X, source.outcome_prior, covariates=source.model._columns)
     if len(packed) * n_draws > _MAX_TOTAL_DRAWS:
         raise ValueError(
             f"{n_draws:,} draws for each of {len(packed):,} markets pass the limit of {_MAX_TOTAL_DRAWS:,}; use batches"

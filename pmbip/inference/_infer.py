@@ -106,7 +106,8 @@ def infer(
         what is doubtful. ``"vi"`` adds ``elbo_difference``.
     """
     options = make_options(method, tol, n_particles, max_draws, random_state, on_error)
-    packed = pack(X, outcome_prior, on_error)
+    model = resolve_model(model)
+    packed = pack(X, outcome_prior, on_error, model._columns)
     with running(n_jobs) as run:
-        records = _core.infer(resolve_model(model)._core, packed.core, options, run)
+        records = _core.infer(model._core, packed.core, options, run)
     return evidence_table(records, packed, method)

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._common._arrays import Floats
+from .._common._pickles import public
 from .._common._run import RandomState, to_threads
 from ..histories._frame import OutcomePrior, pack
+from ..histories._optional import moments_in_seconds
 from ..models._model import LatentTypeModel
-from ..models._source import ModelSource, resolve_source
+from ..models._source import ModelSource, Source, resolve_source
 from ._draws import PosteriorDraws
 from ._infer import N_PARTICLES, evidence_table, make_options
 
@@ -32,6 +34,17 @@ def _numbers(name: str, values: ArrayLike) -> Floats:
     return numbers
 
 
+def _seconds(name: str, moments: Any) -> Floats:
+    if isinstance(moments, float | int):
+        return np.asarray(moments, float)
+    try:
+        if isinstance(moments, pd.Timestamp):  # The usual live update, spared the cost of an index.
+            return np.asarray(moments.value / 1e9)
+        return moments_in_seconds(moments if np.ndim(moments) else [moments])
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be timestamps, or seconds since 1970: {error}") from None
+
+
 def _to_prior(outcome_prior: OutcomePrior) -> float | None:
     if isinstance(outcome_prior, Real):
         return float(outcome_prior)
@@ -42,6 +55,7 @@ def _to_prior(outcome_prior: OutcomePrior) -> float | None:
     return None
 
 
+@public
 class OnlinePosterior:
     """Follow one live market: Algorithm 1, a bar at a time.
 
@@ -83,7 +97,16 @@ class OnlinePosterior:
         self._lock = threading.RLock()
 
     def update(
-        self, price: ArrayLike | None = None, volume: ArrayLike | None = None, *, log_odds: ArrayLike | None = None
+        self,
+        price: ArrayLike | None = None,
+        volume: ArrayLike | None = None,
+        *,
+        log_odds: ArrayLike | None = None,
+        bid: ArrayLike | None = None,
+        ask: ArrayLike | None = None,
+        time: Any = None,
+        close_time: Any = None,
+        **covariates: ArrayLike,
     ) -> Self:
         """Take one bar, or several: all or none.
 
@@ -95,14 +118,31 @@ class OnlinePosterior:
             What was traded since the bar before, not the running total. The first bar's is unused.
         log_odds : float or sequence of float, optional
             Stands in place of ``price``.
+        bid, ask : float or sequence of float, optional
+            The quotes for YES; NaN where there was none.
+        time, close_time : timestamp or seconds since 1970, optional
+            Each bar's time, which must not run backwards, and the market's scheduled end.
+        **covariates : float or sequence of float
+            Each of the model's covariates. The first bar needs none.
         """
         levels = price if log_odds is None else log_odds
         if levels is None:
             raise ValueError("update needs a price, or log_odds in its place")
-        levels = _numbers("price" if log_odds is None else "log_odds", levels)
-        volumes = None if volume is None else _numbers("volume", volume)
+        if covariates:
+            self.model._check_columns(covariates)
+        given = {
+            "price" if log_odds is None else "log_odds": levels,
+            "volume": volume,
+            "bid": bid,
+            "ask": ask,
+            **covariates,
+        }
+        columns = {name: _numbers(name, values) for name, values in given.items() if values is not None}
+        if time is not None:
+            columns["time"] = _seconds("time", time)
+        closes = None if close_time is None else _seconds("close_time", close_time).item()
         with self._lock:
-            self._stream.update(levels, log_odds is None, volumes, _core.Run(self._threads))
+            self._stream.update(columns, closes, _core.Run(self._threads))
         return self
 
     @property
@@ -154,10 +194,20 @@ class OnlinePosterior:
 
     def __getstate__(self) -> tuple[Any, ...]:
         with self._lock:
-            return self._source, self._threads, self._stream.to_bytes()
+            saved = self._stream.to_bytes()
+        source = self._source
+        return (
+            (source.model, source.outcome_prior, source.forecaster and source.forecaster.to_json()),
+            self._threads,
+            saved,
+        )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._source, self._threads, saved = state
+        source, self._threads, saved = state
+        if not isinstance(source, Source):  # Version 0.1.0 pickled the Source itself.
+            model, outcome_prior, forecaster = source
+            source = Source(model, outcome_prior, forecaster and _core.Forecaster.from_json(forecaster))
+        self._source = source
         self._stream = _core.OnlinePosterior.from_bytes(saved)
         self._lock = threading.RLock()
 

@@ -46,7 +46,7 @@ def posterior_path(
     source = resolve_source(model, outcome_prior)
     options = make_options("smc", n_particles=n_particles, random_state=random_state)
     frame = as_frame(X)
-    packed = pack(frame, source.outcome_prior)
+    packed = pack(frame, source.outcome_prior, covariates=source.model._columns)
     with running(n_jobs) as run:
         points = _core.posterior_path(source.model._core, packed.core, options, run)
     table = pd.DataFrame(
@@ -97,7 +97,7 @@ def type_probabilities(
     source = resolve_source(model, outcome_prior)
     options = make_options(method, tol, n_particles, max_draws, random_state)
     frame = as_frame(X)
-    packed = pack(frame, source.outcome_prior)
+    packed = pack(frame, source.outcome_prior, covariates=source.model._columns)
     outcomes: ArrayLike = [] if outcome is None else outcomes_of(frame, outcome)
     with running(n_jobs) as run:
         records, bars, values = _core.type_probabilities(source.model._core, packed.core, outcomes, options, run)

@@ -1,7 +1,7 @@
 """The paper's latent-type family."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from functools import cache, cached_property
@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._common._arrays import Floats
+from .._common._pickles import public
 from .._common._run import RandomState, running, to_seed
 from .._core import Model
 from ..histories._frame import Histories, as_frame, pack
 from ..histories._labels import outcomes_of, to_outcomes
-from ._parts import Dynamics, Gate, Preparation, TraderType
-from ._priors import decode_omega, decode_parameter, encode_omega, encode_parameter
+from ._parts import Covariate, Dynamics, Gate, Preparation, TraderType
+from ._priors import Learnt, decode_omega, decode_parameter, encode_omega, encode_parameter
 from ._theta import Priors, Theta, ThetaLayout
 
 
@@ -31,6 +32,7 @@ def _definitions(node: Any) -> Iterator[dict[str, Any]]:
             yield from _definitions(child)
 
 
+@public
 class LatentTypeModel:
     """A mixture of latent trader types, gated by volume (sections 3.3 to 3.8). It is immutable.
 
@@ -46,6 +48,8 @@ class LatentTypeModel:
         Bid-ask bounce and volatility clustering; none by default.
     preparation : Preparation, optional
         How bars become periods; ``Preparation.real_bars()`` suits real venues.
+    covariates : sequence of Covariate or str, optional
+        The list columns of X that the parts take as arguments; at most 6. A plain name is not signed.
     """
 
     _core: Model
@@ -57,8 +61,13 @@ class LatentTypeModel:
         *,
         dynamics: Dynamics | None = None,
         preparation: Preparation | None = None,
+        covariates: Sequence[Covariate | str] = (),
     ) -> None:
+        if isinstance(covariates, str) or not all(isinstance(given, Covariate | str) for given in covariates):
+            raise TypeError(f"covariates must be a list of Covariate objects or names, not {covariates!r}")
         description = {
+            "format": 2,
+            "covariates": [asdict(Covariate(given) if isinstance(given, str) else given) for given in covariates],
             "types": [trader._encode() for trader in types],
             "gate": (gate or Gate())._encode(),
             "dynamics": (dynamics or Dynamics())._encode(),
@@ -80,7 +89,10 @@ class LatentTypeModel:
         return cls._preset("market").replace(**overrides)
 
     def replace(self, *, preparation: Preparation | None = None, **parameters: Any) -> Self:
-        """A copy with other numbers or priors for the named parameters, or with another preparation."""
+        """A copy with other numbers or priors for the named parameters, or with another preparation.
+
+        A number stays as it is in a fit, even where it replaces a `Learnt`.
+        """
         if preparation is None and not parameters:
             return self
         description = self._description()
@@ -114,17 +126,38 @@ class LatentTypeModel:
         return Preparation(**self._description()["preparation"])
 
     @property
+    def covariates(self) -> list[Covariate]:
+        return [Covariate(**covariate) for covariate in self._description()["covariates"]]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter as it is declared, by name: fixed, a prior or `Learnt`. `replace` takes these."""
+        description = self._description()
+        found = {entry["name"]: decode_parameter(entry) for entry in _definitions(description)}
+        rest = {name: found[name] for name in self._core.parameter_names[len(description["types"]) :]}
+        return {"omega": decode_omega(description["gate"]["omega"]), **rest}
+
+    @property
     def priors(self) -> Priors:
-        """Every parameter's stated prior or fixed value, by name."""
+        """Every parameter's stated prior or fixed value, by name. Those of a `Learnt` are the unfitted ones."""
         return deepcopy(self._theta.priors)
 
     @cached_property
     def _theta(self) -> ThetaLayout:
-        description = self._description()
-        found: dict[str, Any] = {entry["name"]: decode_parameter(entry) for entry in _definitions(description)}
-        names = self._core.parameter_names
-        rest = {name: found[name] for name in names[len(description["types"]) :]}
-        return ThetaLayout(names, {"omega": decode_omega(description["gate"]["omega"]), **rest})
+        priors: dict[str, Any] = {
+            name: given.unfitted if isinstance(given, Learnt) else given for name, given in self.parameters.items()
+        }
+        return ThetaLayout(self._core.parameter_names, priors)
+
+    @cached_property
+    def _columns(self) -> tuple[str, ...]:
+        """The covariates' names."""
+        return tuple(covariate.name for covariate in self.covariates)
+
+    def _check_columns(self, given: Iterable[str]) -> None:
+        if unknown := sorted(set(given) - set(self._columns)):
+            known = ", ".join(self._columns) or "none"
+            raise ValueError(f"the model has no covariate {unknown[0]!r}; its covariates are {known}")
 
     @property
     def free_parameters(self) -> list[str]:
@@ -140,7 +173,15 @@ class LatentTypeModel:
         """A row of all the parameters for each of `count` points in the samplers' space."""
         return self._core.parameters_at(points, count).reshape(count, len(self._theta.names))
 
-    def log_density(self, dx: ArrayLike, volume: ArrayLike, theta: Theta, outcome: int) -> Floats:
+    def log_density(
+        self,
+        dx: ArrayLike,
+        volume: ArrayLike,
+        theta: Theta,
+        outcome: int,
+        *,
+        covariates: Mapping[str, ArrayLike] | None = None,
+    ) -> Floats:
         """Equation (3) for each period, in double precision.
 
         Parameters
@@ -150,6 +191,8 @@ class LatentTypeModel:
         theta : mapping
             A number for each free parameter, or equally long arrays of draws. ``omega`` has a last axis of types.
         outcome : {0, 1}
+        covariates : mapping, optional
+            The values in each period of each of the model's covariates.
 
         Returns
         -------
@@ -157,7 +200,9 @@ class LatentTypeModel:
         """
         moves, volumes = np.broadcast_arrays(np.asarray(dx, float), np.asarray(volume, float))
         thetas, shape = self._theta.pack(theta)
-        values = self._core.log_density(moves, volumes, thetas, int(to_outcomes(outcome, 1)[0]))
+        self._check_columns(covariates or ())
+        columns = {name: np.broadcast_to(values, moves.shape) for name, values in (covariates or {}).items()}
+        values = self._core.log_density(moves, volumes, thetas, int(to_outcomes(outcome, 1)[0]), columns)
         return values.reshape(len(thetas), moves.size).T.reshape(moves.shape + shape)
 
     def log_likelihood(
@@ -177,7 +222,7 @@ class LatentTypeModel:
         if precision not in {"double", "single"}:
             raise ValueError(f"precision must be 'double' or 'single', not {precision!r}")
         frame = as_frame(X)
-        packed = pack(frame)
+        packed = pack(frame, covariates=self._columns)
         thetas, shape = self._theta.pack(theta)
         outcomes = outcomes_of(frame, outcome)
         with running(n_jobs) as run:

@@ -1,10 +1,29 @@
 """The parts that describe a model. The core knows their kinds and checks them."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
+from .. import _core
+from .._common._pickles import public
 from ._priors import Omega, Parameter, decode_omega, decode_parameter, encode_omega, encode_parameter
+
+
+@public
+@dataclass(frozen=True)
+class Covariate:
+    """A list column of X that a model's drifts, scales and gate may take as an argument.
+
+    Attributes
+    ----------
+    name : str
+    signed : bool
+        It changes sign when YES and NO change places, as signed order flow does and the time left does not.
+    """
+
+    name: str
+    signed: bool = False
 
 
 @dataclass(init=False, repr=False)
@@ -29,22 +48,32 @@ class _Part:
         return cls(encoded["kind"], **{key: decode_parameter(value) for key, value in encoded["parameters"].items()})
 
 
+@public
 class Drift(_Part):
     """A type's mean move under outcome 1; outcome 0 has its negative.
 
     ``Drift("zero")``, ``Drift("constant", mu=)``, ``Drift("saturating", mu=, lambda_=)``,
     ``Drift("threshold", mu=, tau=)`` or ``Drift("tilt", b=, c=0)``.
+
+    An argument named after a covariate adds that multiple of it: ``Drift("linear", mu=0, flow=Uniform(-1, 1))``.
     """
 
 
+@public
 class Scale(_Part):
-    """A type's scale: ``Scale("constant", sigma=)`` or ``Scale("shrinking", sigma=, kappa=)``."""
+    """A type's scale: ``Scale("constant", sigma=)`` or ``Scale("shrinking", sigma=, kappa=)``.
+
+    An argument named after a covariate adds that multiple of it to the scale's logarithm:
+    ``Scale("log_linear", sigma=0.3, spread=Uniform(0, 5))``.
+    """
 
 
+@public
 class Noise(_Part):
     """A type's base noise: ``Noise("gaussian")`` or ``Noise("student", nu=)``."""
 
 
+@public
 @dataclass
 class TraderType:
     """One latent type: its move is ``drift + scale * noise``, equation (2).
@@ -59,6 +88,8 @@ class TraderType:
         Lifts the orientation constraint (Remark 3.2), so that the drift may take either sign.
     active_above : number, prior or name, optional
         The type has no weight at or below this volume.
+    common_drift : Drift, optional
+        A further drift that is the same under both outcomes, such as the price impact of order flow.
     """
 
     drift: Drift
@@ -68,6 +99,7 @@ class TraderType:
     against: bool = False
     signed: bool = False
     active_above: Parameter | None = None
+    common_drift: Drift | None = None
 
     def _encode(self) -> dict[str, Any]:
         encoded: dict[str, Any] = {
@@ -76,7 +108,7 @@ class TraderType:
             "signed": bool(self.signed),
         }
         for role, cls in _ROLES.items():
-            part = getattr(self, role)
+            part = (self.common_drift or Drift("zero")) if role == "common_drift" else getattr(self, role)
             if not isinstance(part, cls):
                 raise TypeError(f"a type's {role} must be a {cls.__name__}, not {part!r}")
             encoded[role] = part._encode()
@@ -87,13 +119,16 @@ class TraderType:
     @classmethod
     def _decode(cls, encoded: dict[str, Any]) -> Self:
         parts: dict[str, Any] = {role: part._decode(encoded[role]) for role, part in _ROLES.items()}
+        if parts["common_drift"] == Drift("zero"):
+            parts["common_drift"] = None
         threshold = encoded["active_above"] and decode_parameter(encoded["active_above"])
         return cls(**{**encoded, **parts, "active_above": threshold})
 
 
-_ROLES: dict[str, type[_Part]] = {"drift": Drift, "scale": Scale, "noise": Noise}
+_ROLES: dict[str, type[_Part]] = {"drift": Drift, "scale": Scale, "noise": Noise, "common_drift": Drift}
 
 
+@public
 @dataclass(init=False)
 class Gate:
     """The softmax gate (1), which sets each type's weight at a volume ``v``.
@@ -106,6 +141,7 @@ class Gate:
         The base weights; equal by default.
     **parameters
         ``gamma``, ``intercept`` (both 0 by default) and ``cut``, each with a number or a prior for each type.
+        An argument named after a covariate adds that multiple of it to each type's logit.
     """
 
     kind: str
@@ -129,6 +165,7 @@ class Gate:
         return cls(encoded["kind"], decode_omega(encoded["omega"]), **parameters)
 
 
+@public
 @dataclass
 class Dynamics:
     """Serial dependence, common to all types. At zero, moves are independent as in the paper.
@@ -155,6 +192,7 @@ class Dynamics:
         return cls(**{key: decode_parameter(value) for key, value in encoded.items()})
 
 
+@public
 @dataclass
 class Preparation:
     """How bars become periods. The default is the paper's: every bar, at its raw volume.
@@ -181,6 +219,4 @@ class Preparation:
     @classmethod
     def real_bars(cls) -> Self:
         """The preparation of ``LatentTypeModel.market()``, for use with any model."""
-        from ._model import LatentTypeModel
-
-        return cls(**asdict(LatentTypeModel.market().preparation))
+        return cls(**json.loads(_core.Model.market().to_json())["preparation"])

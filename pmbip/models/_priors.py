@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._common._pickles import public
+
 
 @dataclass(frozen=True)
 class _Scalar:
@@ -14,6 +16,7 @@ class _Scalar:
     name: str = field(default="", kw_only=True, repr=False, compare=False)
 
 
+@public
 @dataclass(frozen=True)
 class Fixed(_Scalar):
     """A known value. A plain number does as well, unless the parameter needs a ``name=``."""
@@ -21,6 +24,7 @@ class Fixed(_Scalar):
     value: float
 
 
+@public
 @dataclass(frozen=True)
 class Uniform(_Scalar):
     """Uniform on ``[lower, upper]``."""
@@ -29,6 +33,7 @@ class Uniform(_Scalar):
     upper: float
 
 
+@public
 @dataclass(frozen=True)
 class LogUniform(_Scalar):
     """The logarithm is uniform; ``lower`` must be positive."""
@@ -37,6 +42,7 @@ class LogUniform(_Scalar):
     upper: float
 
 
+@public
 @dataclass(frozen=True)
 class TruncatedNormal(_Scalar):
     """A normal law with this ``mean`` and ``sd``, cut to ``[lower, upper]``."""
@@ -47,6 +53,7 @@ class TruncatedNormal(_Scalar):
     upper: float
 
 
+@public
 @dataclass(frozen=True, init=False)
 class Dirichlet:
     """The prior of the base weights ``omega``: ``Dirichlet(2, 2, 1)`` or ``Dirichlet([2, 2, 1])``."""
@@ -58,9 +65,24 @@ class Dirichlet:
 
 
 Prior: TypeAlias = Fixed | Uniform | LogUniform | TruncatedNormal
+
+
+@public
+@dataclass(frozen=True)
+class Learnt:
+    """A parameter that a fit learns under another prior than the one that the unfitted model uses.
+
+    ``Learnt(0.3, Uniform(0, 0.5))`` is 0.3 until the model is fitted. Without this, a fit keeps a number as it is, and
+    learns a parameter under its own prior. For ``omega``, the `prior` is a `Dirichlet`.
+    """
+
+    unfitted: float | Prior | Dirichlet | Sequence[float]
+    prior: Prior | Dirichlet
+
+
 # A string is the name of a parameter that another part defines, and shares it.
-Parameter: TypeAlias = float | Prior | str
-Omega: TypeAlias = Dirichlet | Sequence[float] | None
+Parameter: TypeAlias = float | Prior | Learnt | str
+Omega: TypeAlias = Dirichlet | Learnt | Sequence[float] | None
 
 _KINDS: dict[str, type[Prior]] = {
     "fixed": Fixed,
@@ -78,22 +100,36 @@ def finite(label: str, value: Any) -> float:
     return float(value)
 
 
-def encode_parameter(label: str, parameter: Parameter) -> dict[str, Any]:
+def encode_parameter(label: str, parameter: Any) -> dict[str, Any]:
     """The core's JSON form. `label` names the parameter in errors."""
     if isinstance(parameter, str):
         return {"same_as": parameter}
+    if isinstance(parameter, Learnt):
+        if not isinstance(parameter.prior, Uniform | LogUniform | TruncatedNormal) or isinstance(
+            parameter.unfitted, str
+        ):
+            raise TypeError(f"{label} must be Learnt(a number or a prior, a prior), not {parameter!r}")
+        fit_prior = encode_parameter(label, parameter.prior)
+        unfitted, name = encode_parameter(label, parameter.unfitted), fit_prior.pop("name")
+        return unfitted | {"name": unfitted["name"] or name, "fit_prior": fit_prior}
     prior = parameter if isinstance(parameter, _Scalar) else Fixed(parameter)
     numbers = {key: finite(label, value) for key, value in asdict(prior).items() if key != "name"}
     kind = next(kind for kind, cls in _KINDS.items() if isinstance(prior, cls))
     return {"kind": kind, "name": prior.name, **numbers}
 
 
-def decode_parameter(encoded: dict[str, Any]) -> Prior | str:
+def decode_parameter(encoded: dict[str, Any]) -> Any:
     fields = dict(encoded)
+    if fit_prior := fields.pop("fit_prior", None):
+        return Learnt(decode_parameter(fields), decode_parameter(fit_prior))
     return str(fields["same_as"]) if "same_as" in fields else _KINDS[fields.pop("kind")](**fields)
 
 
-def encode_omega(omega: Omega) -> dict[str, Any]:
+def encode_omega(omega: Any) -> dict[str, Any]:
+    if isinstance(omega, Learnt):
+        if not isinstance(omega.prior, Dirichlet):
+            raise TypeError(f"omega is learnt under a Dirichlet prior, not {omega.prior!r}")
+        return encode_omega(omega.unfitted) | {"fit_prior": encode_omega(omega.prior)["values"]}
     values = omega.concentration if isinstance(omega, Dirichlet) else () if omega is None else omega
     if np.ndim(values) != 1:
         raise TypeError(f"omega must be a share for each type or a Dirichlet prior, not {omega!r}")
@@ -103,5 +139,6 @@ def encode_omega(omega: Omega) -> dict[str, Any]:
     }
 
 
-def decode_omega(encoded: dict[str, Any]) -> Dirichlet | tuple[float, ...]:
-    return Dirichlet(encoded["values"]) if encoded["is_dirichlet"] else tuple(encoded["values"])
+def decode_omega(encoded: dict[str, Any]) -> Dirichlet | Learnt | tuple[float, ...]:
+    omega = Dirichlet(encoded["values"]) if encoded["is_dirichlet"] else tuple(encoded["values"])
+    return Learnt(omega, Dirichlet(encoded["fit_prior"])) if "fit_prior" in encoded else omega

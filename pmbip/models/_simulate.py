@@ -1,8 +1,8 @@
 """Markets drawn from a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,21 +20,23 @@ from ._theta import Theta
 _MAX_BARS = 10**9
 
 
-def _volumes(
-    volume: ArrayLike | Callable[[np.random.Generator, int], ArrayLike] | None,
-    horizons: Integers,
-    generator: np.random.Generator,
-) -> Floats:
+Design: TypeAlias = ArrayLike | Callable[[np.random.Generator, int], ArrayLike]
+
+
+def _gamma_volumes(generator: np.random.Generator, size: int) -> Floats:
+    return generator.gamma(2, 0.5, size)
+
+
+def _by_period(name: str, given: Design, horizons: Integers, generator: np.random.Generator) -> Floats:
+    """A value for each period, market after market."""
     total = int(horizons.sum())
-    if volume is None:
-        return generator.gamma(2, 0.5, total)
-    if callable(volume):
-        return np.asarray(volume(generator, total), float).reshape(total)
+    if callable(given):
+        return np.asarray(given(generator, total), float).reshape(total)
     shape = (len(horizons), int(horizons.max()))
     try:
-        design = np.broadcast_to(np.asarray(volume, float), shape)
+        design = np.broadcast_to(np.asarray(given, float), shape)
     except ValueError:
-        raise ValueError(f"volume must fit (n_markets, horizon) = {shape}, but has shape {np.shape(volume)}") from None
+        raise ValueError(f"{name} must fit (n_markets, horizon) = {shape}, but has shape {np.shape(given)}") from None
     return np.asarray(design[np.arange(shape[1]) < horizons[:, None]])
 
 
@@ -61,7 +63,8 @@ def simulate(
     *,
     model: ModelSource = None,
     theta: Theta | Literal["prior"] | None = None,
-    volume: ArrayLike | Callable[[np.random.Generator, int], ArrayLike] | None = None,
+    volume: Design | None = None,
+    covariates: Mapping[str, Design] | None = None,
     outcome: ArrayLike | None = None,
     first_price: ArrayLike = 0.5,
     n_jobs: int | None = None,
@@ -82,6 +85,8 @@ def simulate(
         for each market from the prior, or from the population if one was learnt.
     volume : number, array of shape (T,) or (n_markets, T), or function of (generator, size), optional
         Gamma(shape 2, scale 0.5) by default.
+    covariates : mapping, optional
+        The model's covariates by name, each in one of the forms of ``volume``. Standard normal by default.
     outcome : 0, 1 or one for each market, optional
         By default YES with the probability ``first_price``.
     first_price : float, or one for each market
@@ -89,7 +94,8 @@ def simulate(
     Returns
     -------
     X : DataFrame
-        The list columns ``price``, ``log_odds`` and ``volume``, of T + 1 values; the first volume is 0.
+        The list columns ``price``, ``log_odds``, ``volume`` and any covariates, of T + 1 values. The first volume
+        is 0, as is the first value of a covariate.
     y : Series of 0 and 1
     """
     if not isinstance(n_markets, Integral) or not 0 < n_markets <= _MAX_BARS:
@@ -109,14 +115,20 @@ def simulate(
     generator = np.random.default_rng(to_seed(random_state))
     model = LatentTypeModel.paper() if model is None else resolve_source(model).model
     outcomes = to_outcomes(generator.random(n_markets) < first if outcome is None else outcome, n_markets)
-    volumes = _volumes(volume, horizons, generator)
+    volumes = _by_period("volume", _gamma_volumes if volume is None else volume, horizons, generator)
+    model._check_columns(covariates or ())
+    designs = {**dict.fromkeys(model._columns, np.random.Generator.standard_normal), **(covariates or {})}
+    named = {name: _by_period(name, design, horizons, generator) for name, design in designs.items()}
     thetas = _true_parameters(model, theta, n_markets, generator)
 
     offsets = np.concatenate([[0], np.cumsum(horizons)])
     with running(n_jobs) as run:
         start = np.log(first / (1 - first))
-        log_odds = _core.simulate(model._core, volumes, offsets, outcomes, start, thetas, to_seed(generator), run)
-    columns = {"price": sigmoid(log_odds), "log_odds": log_odds, "volume": np.insert(volumes, offsets[:-1], 0)}
+        log_odds = _core.simulate(
+            model._core, volumes, offsets, outcomes, start, thetas, named, to_seed(generator), run
+        )
+    columns = {"price": sigmoid(log_odds), "log_odds": log_odds}
+    columns |= {name: np.insert(values, offsets[:-1], 0) for name, values in {"volume": volumes, **named}.items()}
     index = pd.RangeIndex(n_markets, name="market_id")
     X = pd.DataFrame({name: list_column(values, horizons + 1) for name, values in columns.items()}, index=index)
     return X, pd.Series(outcomes.astype(np.int64), index=index, name="outcome")

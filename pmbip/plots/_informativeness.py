@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._common._arrays import ragged
+from .._common._pickles import public
 from .._common._run import RandomState
 from ..histories._bars import one_market
 from ..histories._frame import Histories
@@ -24,6 +25,7 @@ _POINTS = 400
 _DRAWS = 400
 
 
+@public
 class InformativenessDisplay:
     """Definition 4.3 against volume: above 0 prices drift toward the outcome, and below it away.
 

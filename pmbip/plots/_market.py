@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from .._common._pickles import public
 from .._common._run import RandomState
 from ..histories._bars import bar_volumes, by_bar, one_market
 from ..histories._frame import Histories, OutcomePrior
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _MOST_STRIPES = 250
 
 
+@public
 class MarketDisplay:
     """One market over time: its price and posterior, its volume, and the types behind its moves.
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
+from .._common._pickles import public
 from ..diagnostics import StabilityAnalyzer
 from ..histories._bars import by_bar, one_market
 from ..histories._frame import Histories
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _LEAST_REACH = 0.01
 
 
+@public
 class StabilityDisplay:
     """What each move adds to log BF, and how log BF responds to a change in it or in its volume.
 

@@ -24,7 +24,7 @@ def describe_markets(
     """What the template needs for each row of `summary`. Each analysis takes all the markets at once."""
     if summary.empty:
         return []
-    X = frame.iloc[summary.index].reset_index(drop=True)
+    X = frame.iloc[summary.index].reset_index(drop=True).drop(columns="market_id", errors="ignore")
     settings = {"outcome_prior": source.outcome_prior, **settings}
     analyzer = StabilityAnalyzer(source.model, **settings).fit(X)
     tables = posterior_path(X, given, **settings), type_probabilities(X, given, **settings), analyzer.sensitivity(X)

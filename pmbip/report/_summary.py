@@ -33,7 +33,7 @@ def summarise(frame: pd.DataFrame, evidence: pd.DataFrame, source: Source) -> pd
             return np.asarray(expit(posterior_log_odds))
         return np.asarray(_core.forecast(source.forecaster, posterior_log_odds, last))
 
-    table = pd.DataFrame({"id": frame.index.to_flat_index(), "n_periods": evidence["n_periods"].to_numpy()})
+    table = pd.DataFrame({"id": evidence.index.to_flat_index(), "n_periods": evidence["n_periods"].to_numpy()})
     table["title"] = [title if isinstance(title, str) else "" for title in frame.get("title", [""] * len(frame))]
     table["price"], table["log_odds"], table["log_bf"] = price, log_odds, log_bf
     table["estimate"] = evidence["posterior" if source.forecaster is None else "probability"].to_numpy()

@@ -19,7 +19,7 @@
 namespace pmbip {
 
 /// The version of the saved format that this library writes, and the newest that it reads.
-inline constexpr int kSavedFormat = 1;
+inline constexpr int kSavedFormat = 2;
 inline constexpr std::size_t kMaxSavedBytes = std::size_t{1} << 24U;
 
 /// How far to trust the last price against the posterior. In log-odds,

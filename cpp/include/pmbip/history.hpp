@@ -1,11 +1,14 @@
 // A market's history, and its causal preparation into the periods that the likelihood reads.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace pmbip {
@@ -15,6 +18,34 @@ inline constexpr double kPriceBound = 1e-6;
 inline constexpr double kMaxLogOdds = 1e6;
 inline constexpr double kMaxVolume = 1e15;
 inline constexpr std::size_t kMaxPeriods = 10'000'000;
+inline constexpr std::size_t kMaxCovariates = 6;
+inline constexpr double kMaxCovariateSize = 1e12;
+/// Stands for a quote or a time that is not known.
+inline constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+
+/// A column of the histories that a model's parts may read by name.
+struct Covariate {
+  std::string name;
+  bool is_signed = false;  ///< It changes sign when YES and NO change places, as signed order flow does.
+};
+
+/// A covariate's values in one market. Like volumes, they are T, or T + 1 with the first unused.
+struct Column {
+  std::string_view name;
+  std::span<const double> values;
+};
+
+/// All that is known of a market at the end of one bar.
+struct Bar {
+  double log_odds = 0;
+  double price = kUnknown;         ///< As given, without clipping.
+  std::optional<double> volume{};  ///< Traded since the bar before.
+  double bid = kUnknown;
+  double ask = kUnknown;
+  double time = kUnknown;  ///< In seconds since 1970, as is the market's scheduled end.
+  double close_time = kUnknown;
+  std::array<double, kMaxCovariates> covariates{};  ///< In the model's order.
+};
 
 /// A view of one market's bars. The caller keeps the values alive.
 struct History {
@@ -22,6 +53,11 @@ struct History {
   std::span<const double> volume{};    ///< T values, T + 1 with the first unused, or none if unknown.
   std::span<const double> log_odds{};  ///< Stands in place of `price`, and wins where both are given.
   std::optional<double> prior{};       ///< P(Y = 1) before the history; by default the first price.
+  std::span<const double> bid{};       ///< T + 1 quotes for YES, NaN where there was none; or no values at all.
+  std::span<const double> ask{};
+  std::span<const double> time{};      ///< T + 1 times in seconds since 1970, NaN where unknown; or no values at all.
+  std::optional<double> close_time{};  ///< The scheduled end.
+  std::span<const Column> covariates{};
 
   [[nodiscard]] std::size_t bars() const { return log_odds.empty() ? price.size() : log_odds.size(); }
   [[nodiscard]] double log_odds_at(std::size_t bar) const;
@@ -32,8 +68,20 @@ struct History {
   [[nodiscard]] double prior_log_odds() const;
 };
 
-/// What is wrong with a history, naming the period and the value; empty if nothing is.
-std::string find_fault(const History& history);
+/// A history read a bar at a time. Expects one without a fault, which must outlive it.
+class Bars {
+ public:
+  Bars(const History& history, std::span<const Covariate> covariates);
+  [[nodiscard]] Bar operator[](std::size_t bar) const;
+
+ private:
+  const History& history_;
+  std::size_t count_;
+  std::array<std::span<const double>, kMaxCovariates> columns_{};
+};
+
+/// What is wrong with a history that must hold these covariates, naming the period and the value; empty if nothing is.
+std::string find_fault(const History& history, std::span<const Covariate> covariates = {});
 
 class InvalidHistory : public std::invalid_argument {
  public:
@@ -44,13 +92,13 @@ class InvalidHistory : public std::invalid_argument {
 };
 
 /// Throws InvalidHistory for the first history with a fault.
-void validate(std::span<const History> histories);
+void validate(std::span<const History> histories, std::span<const Covariate> covariates = {});
 
 /// The log-odds of a price, after clipping.
 double price_to_log_odds(double price);
 double sigmoid(double log_odds);
 
-/// One period as the model's parts see it. All but `move` is known before it, save at a stray print.
+/// The covariates that every period has. model/fields.hpp names them.
 template <class T>
 struct Covariates {
   T move;            ///< In log-odds.
@@ -61,7 +109,13 @@ struct Covariates {
   T log_level;       ///< log(4 p (1 - p)) at the previous price.
   T stall;           ///< 1 while the price bounces within a band, 0 while it travels as a random walk does.
 };
-using Period = Covariates<double>;
+
+/// One period as the model sees it.
+template <class T>
+struct BasicPeriod : Covariates<T> {
+  std::array<T, kMaxCovariates> named;  ///< The model's own covariates, in its order; 0 past the last.
+};
+using Period = BasicPeriod<double>;
 
 /// How bars become periods. The default is the paper's: every bar, at its raw volume.
 struct Preparation {
@@ -75,32 +129,53 @@ struct Preparation {
   static Preparation real_bars() { return {.skip_flat = true, .relative_volume = true, .detect_stalls = true}; }
 };
 
-/// Turns bars into periods one at a time, for batches, streams and the simulator alike. It holds plain numbers.
+/// Turns bars into periods one at a time, for batches, streams and the simulator alike.
 class Preparer {
  public:
-  Preparer() = default;
-  Preparer(const Preparation& preparation, double first_log_odds);
+  /// All that it remembers. It holds only doubles, so that the stability analysis can differentiate by each.
+  struct State {
+    double log_odds = 0;
+    double previous_move = 0;
+    double volatility = 0;
+    double volume_total = 0;
+    double traded_bars = 0;
+    // Running means over recent periods, for the stall.
+    double periods = 0;
+    double lead = 0;  ///< Of the log-odds over their running mean.
+    double lead_square = 0;
+    double move_square = 0;
 
-  /// The covariates that a bar with this volume would have, with a move of 0.
-  [[nodiscard]] Period upcoming(std::optional<double> volume) const;
+    /// Calls use(name, member) for each member. A saved stream holds them under these names.
+    template <class Use>
+    void for_each(const Use& use) {
+      use("log_odds", log_odds);
+      use("previous_move", previous_move);
+      use("volatility", volatility);
+      use("volume_total", volume_total);
+      use("traded_bars", traded_bars);
+      use("periods", periods);
+      use("lead", lead);
+      use("lead_square", lead_square);
+      use("move_square", move_square);
+    }
+    /// Whether bars could have led to these numbers, as far as their ranges tell.
+    [[nodiscard]] bool is_possible() const;
+  };
+
+  Preparer(const Preparation& preparation, const Bar& first);
+  Preparer(const Preparation& preparation, const State& state) : preparation_(preparation), state_(state) {}
+
+  /// The period that this bar would make with a move of 0. Its price is not read.
+  [[nodiscard]] Period upcoming(const Bar& bar) const;
   /// Takes the next bar. Returns its period, unless the bar is skipped.
-  std::optional<Period> push(double log_odds, std::optional<double> volume);
-  [[nodiscard]] double log_odds() const { return log_odds_; }
+  std::optional<Period> push(const Bar& bar);
+  [[nodiscard]] const State& state() const { return state_; }
 
  private:
   [[nodiscard]] double stall() const;
 
   Preparation preparation_;
-  double log_odds_ = 0;
-  double previous_move_ = 0;
-  double volatility_ = 0;
-  double volume_total_ = 0;
-  double traded_bars_ = 0;
-  // Running means over recent periods, for stall().
-  double periods_ = 0;
-  double lead_ = 0;  ///< Of the log-odds over their running mean.
-  double lead_square_ = 0;
-  double move_square_ = 0;
+  State state_;
 };
 
 struct Prepared {
@@ -110,10 +185,11 @@ struct Prepared {
 };
 
 /// Expects a history without a fault.
-Prepared prepare(const Preparation& preparation, const History& history);
+Prepared prepare(const Preparation& preparation, const History& history, std::span<const Covariate> covariates);
 
 /// One period for each move, flat or not, as if from a first price of one half. Checks its input.
 std::vector<Period> prepare_moves(Preparation preparation, std::span<const double> moves,
-                                  std::span<const double> volumes);
+                                  std::span<const double> volumes, std::span<const Column> columns = {},
+                                  std::span<const Covariate> covariates = {});
 
 }  // namespace pmbip

@@ -20,6 +20,9 @@ struct Layout;
 }
 
 /// A drift, a scale or a base noise: its kind, and its arguments by symbol. docs/model.md lists the kinds.
+///
+/// An argument named after one of the model's covariates is its coefficient in a linear term, which is added to a drift
+/// and to the logarithm of a scale.
 struct Part {
   std::string kind;
   std::map<std::string, Parameter> parameters{};
@@ -33,9 +36,11 @@ struct TraderType {
   bool against = false;                     ///< The drift points away from the outcome, as the manipulator's does.
   bool is_signed = false;                   ///< Lifts the orientation constraint of Remark 3.2 for this type.
   std::optional<Parameter> active_above{};  ///< The type has no weight at or below this volume.
+  Part common_drift{"zero"};                ///< Added to the mean under both outcomes.
 };
 
-/// The softmax gate (1). Each entry of `parameters` holds one value for each type.
+/// The softmax gate (1). Each entry of `parameters` holds one value for each type. Covariates add linear terms to
+/// the logits, as in a Part.
 struct Gate {
   std::string kind = "log_volume";
   Omega omega{};  ///< Equal shares if empty.
@@ -62,6 +67,7 @@ struct ModelSpec {
   Dynamics dynamics{};
   Preparation preparation{};
   std::optional<Population> population{};
+  std::vector<Covariate> covariates{};  ///< At most kMaxCovariates. Every history must hold them.
 };
 
 /// A checked, immutable model. Copies are cheap, and threads may share one.
@@ -77,13 +83,17 @@ class Model {
   /// The tilt model for real venues.
   static Model market();
 
+  /// Reads what this or any earlier version wrote.
   static Model from_json(std::string_view text);
   [[nodiscard]] std::string to_json() const;
 
+  /// These parameters get the new priors, in a fit as well.
   [[nodiscard]] Model with_priors(const std::map<std::string, Prior>& priors) const;
   [[nodiscard]] Model with_omega(Omega omega) const;
   [[nodiscard]] Model with_preparation(const Preparation& preparation) const;
   [[nodiscard]] Model with_population(std::optional<Population> population) const;
+  /// The model whose population a fit learns: each fit_prior takes its prior's place, and there is no population yet.
+  [[nodiscard]] Model for_fitting() const;
 
   /// The description, with every parameter named and every default filled in.
   [[nodiscard]] const ModelSpec& spec() const;
@@ -108,6 +118,11 @@ class Model {
  private:
   std::shared_ptr<const detail::Layout> layout_;
 };
+
+/// Under the model's preparation. Expects a history without a fault.
+inline Prepared prepare(const Model& model, const History& history) {
+  return prepare(model.spec().preparation, history, model.spec().covariates);
+}
 
 /// The true values of the paper's experiments (section 5.2), as a parameter vector of Model::paper().
 std::vector<double> paper_theta();

@@ -32,7 +32,8 @@ class OnlinePosterior {
   /// Takes one bar: its price, and the volume traded since the last one. The first bar's volume is unused.
   void update(double price, std::optional<double> volume = {}, const Execution& execution = {});
   /// Takes several bars, all or none, with a volume for each or for none. A stream with no bar yet also takes
-  /// T volumes for T + 1 prices. `bars.prior` must be empty.
+  /// T volumes for T + 1 prices. The same holds for covariates. Quotes and times come in `bars` too, and its
+  /// `prior` must be empty.
   void update(const History& bars, const Execution& execution = {});
 
   [[nodiscard]] const Model& model() const;
@@ -48,7 +49,7 @@ class OnlinePosterior {
 
   /// The whole state. On the same build and instruction set, a restored stream carries on bit for bit.
   [[nodiscard]] std::string to_bytes() const;
-  /// Throws std::invalid_argument for bytes that are damaged or come from a library with another state layout.
+  /// Throws std::invalid_argument for bytes that are damaged or come from a newer library.
   static OnlinePosterior from_bytes(std::string_view bytes);
 
  private:

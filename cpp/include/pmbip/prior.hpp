@@ -1,6 +1,7 @@
 // Priors of the nuisance parameters (section 3.8). All have compact support, as Proposition A.1 requires.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,6 +26,7 @@ struct Prior {
   }
 
   [[nodiscard]] bool is_fixed() const { return kind == Kind::fixed; }
+  friend bool operator==(const Prior&, const Prior&) = default;
 };
 
 /// One argument of a model part. Without a name it is called by its symbol and its type's number, as `mu1` is.
@@ -32,10 +34,16 @@ struct Parameter {
   Prior prior;
   std::string name;
   bool shared = false;  ///< Stands for the parameter called `name`, which another part defines.
+  /// The prior under which a fit learns it, if that is not `prior`, which then serves the unfitted model alone.
+  std::optional<Prior> fit_prior{};
 
   Parameter(double value = 0) : prior(Prior::fixed(value)) {}
   Parameter(Prior distribution, std::string label = {}) : prior(distribution), name(std::move(label)) {}
 
+  static Parameter learnt(Parameter unfitted, Prior prior) {
+    unfitted.fit_prior = prior;
+    return unfitted;
+  }
   static Parameter same_as(std::string name) {
     Parameter parameter(Prior{}, std::move(name));
     parameter.shared = true;
@@ -47,6 +55,8 @@ struct Parameter {
 struct Omega {
   std::vector<double> values;
   bool is_dirichlet = false;
+  /// The concentrations of the Dirichlet prior under which a fit learns them, if that is not the above.
+  std::vector<double> fit_prior{};
 
   static Omega fixed(std::vector<double> shares) { return {std::move(shares), false}; }
   static Omega dirichlet(std::vector<double> concentration) { return {std::move(concentration), true}; }

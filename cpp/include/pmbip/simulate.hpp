@@ -18,6 +18,7 @@ struct Design {
   std::span<const int> outcome;            ///< One for each market.
   std::span<const double> first_log_odds;  ///< One for each market.
   std::span<const double> theta;           ///< One parameter vector for all markets, or one for each.
+  std::span<const Column> covariates{};    ///< Those of the model, each laid out as `volume` is.
 };
 
 /// The log-odds paths, T + 1 values for each market, one after another.

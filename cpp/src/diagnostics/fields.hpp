@@ -1,38 +1,15 @@
-// A period's covariates by number, for code that treats them all alike.
+// Which of a period's fields the diagnostics must follow.
 #pragma once
 
-#include <array>
-#include <bit>
 #include <cstddef>
 
 #include "model/layout.hpp"
 
 namespace pmbip::detail {
 
-inline constexpr std::size_t kFields = sizeof(Period) / sizeof(double);
-inline constexpr std::size_t kMoveField = offsetof(Period, move) / sizeof(double);
-inline constexpr std::size_t kVolumeField = offsetof(Period, volume) / sizeof(double);
-inline constexpr std::size_t kLogVolumeField = offsetof(Period, log_volume) / sizeof(double);
-inline constexpr std::size_t kPreviousMoveField = offsetof(Period, previous_move) / sizeof(double);
-inline constexpr std::size_t kStallField = offsetof(Period, stall) / sizeof(double);
-
-template <class T>
-using Fields = std::array<T, kFields>;
-
-template <class T>
-Fields<T> to_fields(const Covariates<T>& period) {
-  return std::bit_cast<Fields<T>>(period);
-}
-
-template <class T>
-Covariates<T> from_fields(const Fields<T>& fields) {
-  return std::bit_cast<Covariates<T>>(fields);
-}
-
-/// Whether the field comes from earlier prices, and the model's density can depend on it.
+/// Whether the density can depend on the field, and it is neither the move nor a form of the volume.
 inline bool is_carried(const Layout& model, std::size_t field) {
-  if (field == kStallField) return model.spec.preparation.detect_stalls;
-  return model.dynamic && field != kMoveField && field != kVolumeField && field != kLogVolumeField;
+  return has(model.reads & ~fields("move", "volume", "log_volume"), field);
 }
 
 /// Whether the density can depend on the field. The log-volume counts as part of the volume.
@@ -40,7 +17,8 @@ inline bool is_read(const Layout& model, std::size_t field) {
   return field == kMoveField || field == kVolumeField || is_carried(model, field);
 }
 
-/// A period of a quiet market at a price of one half, with this as its prepared volume.
-inline Period quiet_period(double volume) { return Preparer(Preparation{}, 0).upcoming(volume); }
+/// A period of a quiet market at a price of one half, with this as its prepared volume and named
+/// covariates of 0.
+inline Period quiet_period(double volume) { return Preparer(Preparation{}, Bar{}).upcoming({.volume = volume}); }
 
 }  // namespace pmbip::detail

@@ -39,7 +39,7 @@ void restore_mean(WeightedDraws& draws, const std::vector<double>& wanted) {
   weights /= static_cast<float>(weights.cast<double>().sum());
 }
 
-Cloud to_cloud(const Layout& model, const WeightedDraws& draws, std::size_t size) {
+WeightedParameters thinned_parameters(const Layout& model, const WeightedDraws& draws, std::size_t size) {
   WeightedDraws kept = thin(draws, size, 0.5);
   // The lanes that fill the last block must not set the scale of a sum of exponentials.
   for (std::size_t i = 0; i < kept.weights.size(); ++i) {
@@ -86,13 +86,13 @@ SampledPosterior::SampledPosterior(const Model& of, std::span<const Period> give
   const double at_rough_tol =
       size == Size::few ? std::clamp(7 * dimension * dimension, kFewDraws, kManyDraws) : kManyDraws;
   const double count = std::clamp(at_rough_tol * std::pow(kRoughTol / options.tol, 2), at_rough_tol, kMostDraws);
-  for (const int y : {0, 1}) clouds[y] = to_cloud(model.layout(), sample[y], static_cast<std::size_t>(count));
+  for (const int y : {0, 1}) draws[y] = thinned_parameters(model.layout(), sample[y], static_cast<std::size_t>(count));
 }
 
 std::vector<double> SampledPosterior::log_likelihoods(std::span<const Period> part, int outcome) const {
   const std::vector<FastPeriod> fast = narrow(part);
   const MarketTarget target(model.layout(), fast);
-  return log_likelihood_of_each(target, clouds[outcome].theta, target.all(), outcome, team);
+  return log_likelihood_of_each(target, draws[outcome].theta, target.all(), outcome, team);
 }
 
 Shift SampledPosterior::shift_to(std::span<const Period> other) {
@@ -113,10 +113,10 @@ Shift SampledPosterior::shift_to(std::span<const Period> other) {
   if (!other.empty()) {
     const auto reweigh = [&](int y) {
       if (removed.size() < periods.size()) {
-        return log_mean_ratio(clouds[y].weights, log_likelihoods(removed, y), log_likelihoods(added, y));
+        return log_mean_ratio(draws[y].weights, log_likelihoods(removed, y), log_likelihoods(added, y));
       }
       if (whole_[y].empty()) whole_[y] = log_likelihoods(periods, y);
-      return log_mean_ratio(clouds[y].weights, whole_[y], log_likelihoods(added, y));
+      return log_mean_ratio(draws[y].weights, whole_[y], log_likelihoods(added, y));
     };
     const auto [yes, yes_variance] = reweigh(1);
     const auto [no, no_variance] = reweigh(0);

@@ -13,7 +13,7 @@ namespace pmbip::detail {
 std::vector<double> mean_point(const WeightedDraws& draws);
 
 /// Parameter vectors, with a weight for each lane. The weights sum to 1.
-struct Cloud {
+struct WeightedParameters {
   Draws theta;
   std::vector<float> weights;
 };
@@ -40,10 +40,10 @@ class SampledPosterior {
   std::span<const Period> periods;
   Team& team;
   Marginals marginals;
-  std::array<Cloud, 2> clouds;  ///< By outcome.
+  std::array<WeightedParameters, 2> draws;  ///< By outcome.
 
  private:
-  /// Of each draw of the outcome's cloud.
+  /// Of each draw of the outcome's draws.
   [[nodiscard]] std::vector<double> log_likelihoods(std::span<const Period> part, int outcome) const;
 
   const Options& options_;

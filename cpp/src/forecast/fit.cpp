@@ -34,8 +34,7 @@ VectorXd last_log_odds(const Training& training) {
 std::vector<Index> tilt_coordinates(const Layout& model) {
   return coordinates_of(model, [&](std::size_t row) {
     return std::ranges::any_of(model.types, [&](const TypeLayout& type) {
-      return Drifts::infos[type.drift.kind].kind == TiltDrift<double>::info.kind &&
-             std::ranges::count(type.drift.rows, row) > 0;
+      return type.drift.kind == Drifts::position<TiltDrift>() && std::ranges::count(type.drift.rows, row) > 0;
     });
   });
 }

@@ -109,8 +109,8 @@ Forecaster Forecaster::from_json(std::string_view text) {
             "not a saved pmbip model");
     const json& format = file["about"].at("format");
     require(!format.is_number() || format <= kSavedFormat, "the model was saved in format ", format,
-            " by a newer pmbip; this one reads format ", kSavedFormat, ". Upgrade pmbip to load it");
-    require(format == kSavedFormat, "the saved model is damaged: there is no format ", format);
+            " by a newer pmbip; this one reads up to format ", kSavedFormat, ". Upgrade pmbip to load it");
+    require(format.is_number_integer() && format >= 1, "the saved model is damaged: there is no format ", format);
     require(file["about"].at("checksum") == checksum(file.at("content")),
             "the saved model is damaged: its content does not match its checksum");
     return read_content(file["content"]);

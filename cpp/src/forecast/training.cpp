@@ -7,7 +7,6 @@
 #include <unordered_map>
 
 #include "kernel/kernels.hpp"
-#include "model/presets.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"
 
@@ -17,7 +16,7 @@ namespace {
 /// About how many passes a fit makes. Progress nears its end as the count passes this.
 constexpr double kUsualPasses = 25;
 
-void check(const Resolved& resolved) {
+void check(const Resolved& resolved, const Model& model) {
   const std::size_t count = resolved.histories.size();
   require_outcomes(resolved.outcomes, count);
   require_each_or_none(resolved.events.size(), count, "event");
@@ -25,7 +24,7 @@ void check(const Resolved& resolved) {
   for (const double weight : resolved.weights) {
     require(weight >= 0 && std::isfinite(weight), "weights must be finite and at least 0, not ", weight);
   }
-  validate(resolved.histories);
+  validate(resolved.histories, model.spec().covariates);
 }
 
 /// Ignores volume, the outcome and the direction of the moves, so that none of them decides a market's fold.
@@ -39,8 +38,8 @@ std::uint64_t fingerprint(const Example& market) {
 }  // namespace
 
 Training::Training(const Forecaster& start, const Resolved& resolved, const Execution& execution)
-    : model(for_fitting(start.model)), execution_(execution), team_(reporting()) {
-  check(resolved);
+    : model(start.model.for_fitting()), execution_(execution), team_(reporting()) {
+  check(resolved, model);
   const double heaviest = resolved.weights.empty() ? 1 : std::ranges::max(resolved.weights);
   for (std::size_t i = 0; i < resolved.histories.size(); ++i) {
     const double weight = resolved.weights.empty() ? 1 : resolved.weights[i];
@@ -56,7 +55,7 @@ Training::Training(const Forecaster& start, const Resolved& resolved, const Exec
 
   std::vector<std::pair<std::uint64_t, std::size_t>> order(markets.size());
   for_each([&](const Example& market, std::size_t i) {
-    markets[i].periods = narrow(prepare(model.spec().preparation, market.history).periods);
+    markets[i].periods = narrow(prepare(model, market.history).periods);
     order[i] = {fingerprint(market), i};
   });
   std::ranges::sort(order, {}, [&](const auto& entry) {

@@ -43,7 +43,7 @@ std::vector<TypeShare> share_among_types(Training& training, const PopulationFit
       const MatrixXd made = latent_points.responsibilities(stretch, market.outcome);
       Index column = 0;
       for (const FastPeriod& period : stretch) {
-        type_laws_at(model, theta, convert<double>(period), laws);
+        type_laws_at(model, theta, convert_period<double>(period), laws);
         for (Index k = 0; k < types; ++k, ++column) {
           const double drift = laws[static_cast<std::size_t>(k)].drift;
           const Index directed = drift > 0 ? kInformed : kAdversarial;

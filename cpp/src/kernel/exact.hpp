@@ -24,16 +24,24 @@ struct Math<Doubles> {
 
 namespace {
 
+constexpr std::size_t kDoubles = Doubles::size;
+
 struct PeriodLaneSource {
   using Number = Doubles;
   const double* theta;
   const Covariates<Doubles>* periods;
+  std::span<const Period> given;  ///< The same periods, and any later ones, one by one.
 
   [[nodiscard]] Doubles parameter(std::size_t row) const { return theta[row]; }
   [[nodiscard]] const Covariates<Doubles>& period(std::size_t t) const { return periods[t]; }
+  [[nodiscard]] Doubles named(std::size_t t, std::size_t j) const {
+    alignas(64) std::array<double, kDoubles> values;
+    for (std::size_t lane = 0, first = t * kDoubles; lane < kDoubles; ++lane) {
+      values[lane] = given[first + (first + lane < given.size() ? lane : 0)].named[j];
+    }
+    return Doubles::load_aligned(values.data());
+  }
 };
-
-constexpr std::size_t kDoubles = Doubles::size;
 
 /// A period in each lane. Lanes past the `left` that there are repeat the first.
 template <std::size_t... Lane>
@@ -52,7 +60,7 @@ void for_each_exact_chunk(const Layout& model, const double* theta, std::span<co
     for (std::size_t t = first; count < length && t < periods.size(); t += kDoubles) {
       packed[count++] = side_by_side(&periods[t], periods.size() - t, std::make_index_sequence<kDoubles>{});
     }
-    use(PeriodLaneSource{theta, packed.data()}, first, count);
+    use(PeriodLaneSource{theta, packed.data(), periods.subspan(first)}, first, count);
   }
 }
 

@@ -11,9 +11,9 @@ namespace {
 
 /// The periods that go through the formulas side by side, as the registers allow.
 constexpr std::size_t kStride = kWidth == 16 ? 4 : 2;
-constexpr std::size_t kPlainPeriods = 128;
+constexpr std::size_t kDirectPeriods = 128;
 using Stride = Interleaved<Floats, kStride>;
-using Column = std::array<Stride, kPlainPeriods / kStride>;
+using Strides = std::array<Stride, kDirectPeriods / kStride>;
 
 /// Takes kStride consecutive periods as one. The last stride is read from a padded copy.
 struct StrideSource {
@@ -24,18 +24,24 @@ struct StrideSource {
 
   [[nodiscard]] Stride parameter(std::size_t row) const { return values.parameter(row); }
   [[nodiscard]] Covariates<Stride> period(std::size_t t) const {
+    return map_covariates<Stride>([&](auto covariate) { return gather(t, covariate); });
+  }
+  [[nodiscard]] Stride named(std::size_t t, std::size_t j) const {
+    return gather(t, [j](const FastPeriod& period) { return period.named[j]; });
+  }
+
+  template <class Read>
+  [[nodiscard]] Stride gather(std::size_t t, const Read& read) const {
     const FastPeriod* const periods = t == last ? padded : values.periods + t * kStride;
-    return map_covariates<Stride>([&](auto covariate) {
-      Stride stride;
-      Stride::each([&](std::size_t i) { stride.at[i] = Floats(covariate(periods[i])); });
-      return stride;
-    });
+    Stride stride;
+    Stride::each([&](std::size_t i) { stride.at[i] = Floats(read(periods[i])); });
+    return stride;
   }
 };
 
 /// log2 of the product of density / normaliser, two periods at a time. Clears `in_range` in lanes where a factor
 /// came near the ends of single precision.
-inline Floats log2_product(const Column& density, const Column& normaliser, std::size_t count,
+inline Floats log2_product(const Strides& density, const Strides& normaliser, std::size_t count,
                            xsimd::batch_bool<float, Arch>& in_range) {
   Floats exponent(0.0F);
   Floats mantissa(1.0F);
@@ -53,12 +59,10 @@ inline Floats log2_product(const Column& density, const Column& normaliser, std:
   return exponent + log_2(mantissa);
 }
 
-/// Whether all of the gate's arguments but the first, its intercept, are 0.
 inline bool has_constant_gate(const TypeLayout& type, const LaneSource& source) {
-  bool constant = type.activation == kNoRow;
-  for (std::size_t i = 1; i < kMaxArguments && type.gate.rows[i] != kNoRow; ++i) {
-    constant = constant && xsimd::all(source.parameter(type.gate.rows[i]) == 0.0F);
-  }
+  if (!type.gate_slopes) return false;
+  bool constant = true;
+  for (const std::size_t row : *type.gate_slopes) constant = constant && xsimd::all(source.parameter(row) == 0.0F);
   return constant;
 }
 
@@ -70,8 +74,8 @@ struct Add {
 
 /// Adds height * 2^exponent to each of the totals.
 template <class... Totals>
-[[gnu::flatten, gnu::noinline]] void add_bells(const Column& height, const Column& exponent, std::size_t count, Add add,
-                                               Totals&... totals) {
+[[gnu::flatten, gnu::noinline]] void add_densities(const Strides& height, const Strides& exponent, std::size_t count,
+                                                   Add add, Totals&... totals) {
   for (std::size_t t = 0; t < count; ++t) {
     const Stride term = height[t] * exp_2(exponent[t]);
     (add(totals[t], term), ...);
@@ -80,9 +84,9 @@ template <class... Totals>
 
 /// A chunk's sums over the types. Side 0 is the outcome asked for, and side 1 the other.
 template <std::size_t Outcomes>
-struct PlainSums {
-  Column normaliser;
-  std::array<Column, Outcomes> density;
+struct DirectSums {
+  Strides normaliser;
+  std::array<Strides, Outcomes> density;
 
   /// Adds type k's weight and weighted density. Each step has a loop of its own, because the processor overlaps short
   /// chains of instructions far better than long ones.
@@ -90,7 +94,7 @@ struct PlainSums {
                 int outcome) {
     const std::size_t count = source.last + 1;
     const Add add{k == 0};
-    Column height;
+    Strides height;
     const auto weigh = [this, &height, add](std::size_t t, const Stride weight) {
       height[t] = weight;
       add(normaliser[t], weight);
@@ -100,29 +104,29 @@ struct PlainSums {
     const Stride constant = height[0];
     for (std::size_t t = varying; t < count; ++t) weigh(t, constant);
 
-    std::array<Column, Outcomes> exponent;
+    std::array<Strides, Outcomes> exponent;
     const auto direction = static_cast<float>(model.types[k].direction * (2 * outcome - 1));
-    const Traits traits =
-        type_laws(model, k, source, serial, count, [&height, &exponent, direction](std::size_t t, const auto& law) {
-          const auto log2_bell = [&](float sign) { return law.log2_peak + law.noise(law.square(Floats(sign))); };
-          exponent[0][t] = log2_bell(direction);
-          if (Outcomes == 2 && !law.kTraits.outcome_free) exponent.back()[t] = log2_bell(-direction);
-          if (!law.kTraits.steady) height[t] = height[t] * Math<Stride>::map<Math<Floats>::root>(law.own_precision);
-        });
+    type_laws(model, k, source, serial, count, [&height, &exponent, direction](std::size_t t, const auto& law) {
+      const auto log2_density = [&](float sign) { return law.log2_peak + law.noise(law.square(Floats(sign))); };
+      exponent[0][t] = log2_density(direction);
+      if (Outcomes == 2 && !law.traits.outcome_free) exponent.back()[t] = log2_density(-direction);
+      if (!law.traits.steady) height[t] = height[t] * Math<Stride>::map<Math<Floats>::root>(law.own_precision);
+    });
 
-    if (Outcomes == 2 && traits.outcome_free) {
-      add_bells(height, exponent[0], count, add, density[0], density.back());
+    if (Outcomes == 2 && model.types[k].traits.outcome_free) {
+      add_densities(height, exponent[0], count, add, density[0], density.back());
     } else {
-      for (std::size_t side = 0; side < Outcomes; ++side) add_bells(height, exponent[side], count, add, density[side]);
+      for (std::size_t side = 0; side < Outcomes; ++side)
+        add_densities(height, exponent[side], count, add, density[side]);
     }
   }
 };
 
-/// The quick way: sums of plain densities, and one logarithm for the chunk. A second outcome needs one more
+/// The fast path: sums of the densities themselves, and one logarithm for the chunk. A second outcome needs one more
 /// exponential for each type with a drift. Adds nothing, and returns false, if a period was too extreme for this.
 template <std::size_t Outcomes>
-[[gnu::flatten]] bool add_plainly(const Layout& model, const LaneSource& lanes, std::size_t periods, int outcome,
-                                  const std::array<double*, Outcomes>& out) {
+[[gnu::flatten]] bool add_directly(const Layout& model, const LaneSource& lanes, std::size_t periods, int outcome,
+                                   const std::array<double*, Outcomes>& out) {
   const std::size_t last = (periods - 1) / kStride;
   const std::size_t count = last + 1;
   const std::size_t in_last = periods - last * kStride;
@@ -131,7 +135,7 @@ template <std::size_t Outcomes>
   const StrideSource source{lanes, last, padded.data()};
 
   const SerialTerms<Stride> serial(model, source, count);
-  PlainSums<Outcomes> sums;
+  DirectSums<Outcomes> sums;
   for (std::size_t k = 0; k < model.types.size(); ++k) sums.add_type(model, k, source, serial, outcome);
 
   xsimd::batch_bool<float, Arch> in_range(true);
@@ -166,9 +170,9 @@ void sum_log_densities(const Layout& model, const Lanes* theta, Periods periods,
     for (std::size_t lane = 0; lane < kLanes; ++lane) values[lane] = 0;
   }
   [[maybe_unused]] const FlushSubnormals flushing;
-  for_each_chunk(kPlainPeriods, theta, periods,
+  for_each_chunk(kDirectPeriods, theta, periods,
                  [&](const LaneSource& source, std::size_t /*first*/, std::size_t count) {
-                   if (add_plainly(model, source, count, outcome, out)) return;
+                   if (add_directly(model, source, count, outcome, out)) return;
                    for (std::size_t side = 0; side < Outcomes; ++side) {
                      add_in_logarithms(model, source, count, side == 0 ? outcome : 1 - outcome, out[side]);
                    }

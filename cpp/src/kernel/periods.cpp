@@ -6,7 +6,7 @@ namespace pmbip::detail {
 
 std::vector<FastPeriod> narrow(std::span<const Period> periods) {
   std::vector<FastPeriod> narrowed(periods.size());
-  std::ranges::transform(periods, narrowed.begin(), convert<float, double>);
+  std::ranges::transform(periods, narrowed.begin(), convert_period<float, double>);
   return narrowed;
 }
 

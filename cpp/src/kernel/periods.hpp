@@ -9,7 +9,7 @@
 namespace pmbip::detail {
 
 /// Periods in the kernels' single precision.
-using FastPeriod = Covariates<float>;
+using FastPeriod = BasicPeriod<float>;
 using Periods = std::span<const FastPeriod>;
 
 /// Covariates whose every member is make(pick), where pick(covariates) reads that member.
@@ -24,6 +24,13 @@ Covariates<To> map_covariates(const Make& make) {
 template <class To, class From>
 Covariates<To> convert(const Covariates<From>& at) {
   return map_covariates<To>([&](auto covariate) { return To(covariate(at)); });
+}
+
+template <class To, class From>
+BasicPeriod<To> convert_period(const BasicPeriod<From>& period) {
+  BasicPeriod<To> converted{convert<To>(period), {}};
+  for (std::size_t j = 0; j < kMaxCovariates; ++j) converted.named[j] = static_cast<To>(period.named[j]);
+  return converted;
 }
 
 std::vector<FastPeriod> narrow(std::span<const Period> periods);

@@ -16,6 +16,7 @@ struct LaneSource {
 
   [[nodiscard]] Floats parameter(std::size_t row) const { return load(theta[row], lane); }
   [[nodiscard]] Covariates<Floats> period(std::size_t t) const { return convert<Floats>(periods[t]); }
+  [[nodiscard]] Floats named(std::size_t t, std::size_t j) const { return periods[t].named[j]; }
 };
 
 /// Differentiates by one parameter, or by the covariates at rates that may differ from period to period.
@@ -33,6 +34,9 @@ struct SlopeSource {
     return map_covariates<Number>([&](auto covariate) {
       return Number(Floats(covariate(values.periods[t])), Floats(covariate(rates[t * rate_stride])));
     });
+  }
+  [[nodiscard]] Number named(std::size_t t, std::size_t j) const {
+    return {values.named(t, j), Floats(rates[t * rate_stride].named[j])};
   }
 };
 

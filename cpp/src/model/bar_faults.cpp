@@ -10,6 +10,8 @@ namespace {
 
 bool is_price(double price) { return price >= 0 && price <= 1; }
 bool is_log_odds(double log_odds) { return std::abs(log_odds) <= kMaxLogOdds; }
+bool is_covariate(double value) { return std::abs(value) <= kMaxCovariateSize; }
+bool is_quote(double quote) { return std::isnan(quote) || is_price(quote); }
 bool is_volume(double volume) { return volume >= 0 && volume <= kMaxVolume; }
 
 /// The position of the first value that fails, or else their count.
@@ -25,9 +27,7 @@ std::string volume_fault(std::span<const double> volume, std::size_t first_bar) 
                      "]");
 }
 
-}  // namespace
-
-std::string find_bar_fault(const History& bars, std::size_t before) {
+std::string price_fault(const History& bars, std::size_t before) {
   const bool priced = bars.log_odds.empty();
   const std::size_t count = bars.bars();
   const std::size_t bar = priced ? first_failure<is_price>(bars.price) : first_failure<is_log_odds>(bars.log_odds);
@@ -42,6 +42,81 @@ std::string find_bar_fault(const History& bars, std::size_t before) {
     return concatenate("period ", before + bar, " has price ", bars.price[bar], "; prices must lie in [0, 1]");
   return concatenate("period ", before + bar, " has log_odds ", bars.log_odds[bar], "; log-odds must be within ",
                      kMaxLogOdds, " of 0");
+}
+
+std::string quote_fault(const History& bars, std::size_t before) {
+  for (const auto& [name, quotes] : {Column{"bid", bars.bid}, Column{"ask", bars.ask}}) {
+    if (!quotes.empty() && quotes.size() != bars.bars()) {
+      return concatenate(bars.bars(), " prices need as many values of ", name, ", not ", quotes.size());
+    }
+    const std::size_t t = first_failure<is_quote>(quotes);
+    if (t < quotes.size()) {
+      return concatenate("period ", before + t, " has ", name, " ", quotes[t],
+                         "; quotes must lie in [0, 1], or be NaN");
+    }
+  }
+  for (std::size_t t = 0; t < std::min(bars.bid.size(), bars.ask.size()); ++t) {
+    if (bars.bid[t] > bars.ask[t]) {
+      return concatenate("period ", before + t, " has a crossed quote: bid ", bars.bid[t], " is above ask ",
+                         bars.ask[t]);
+    }
+  }
+  return {};
+}
+
+std::string time_fault(const History& bars, std::size_t before, double latest) {
+  if (bars.close_time && std::isinf(*bars.close_time)) return "close_time must be finite";
+  if (!bars.time.empty() && bars.time.size() != bars.bars()) {
+    return concatenate(bars.bars(), " prices need as many times, not ", bars.time.size());
+  }
+  for (std::size_t t = 0; t < bars.time.size(); ++t) {
+    const double time = bars.time[t];
+    if (std::isinf(time)) return concatenate("period ", before + t, " has time ", time, "; times must be finite");
+    if (time < latest) {
+      return concatenate("period ", before + t, " has a time ", latest - time,
+                         " s before an earlier bar's; times are out of order");
+    }
+    if (!std::isnan(time)) latest = time;
+  }
+  return {};
+}
+
+/// A market's first bar needs no value.
+std::string covariate_fault(const History& bars, const std::string& name, std::size_t before) {
+  const std::size_t first = before == 0 ? 1 : 0;
+  const std::size_t needed = bars.bars() - std::min(first, bars.bars());
+  const std::span<const double> values = find_column(bars.covariates, name);
+  if (values.size() == needed || values.size() == bars.bars()) {
+    return find_covariate_fault({name, values.last(needed)}, before + first);
+  }
+  if (values.empty()) return concatenate("period ", before + first, " has no value of the covariate '", name, "'");
+  return concatenate(bars.bars(), " prices need ", first == 0 ? "" : concatenate(needed, " or "), bars.bars(),
+                     " values of the covariate '", name, "', not ", values.size());
+}
+
+}  // namespace
+
+std::span<const double> find_column(std::span<const Column> columns, std::string_view name) {
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  return found == columns.end() ? std::span<const double>() : found->values;
+}
+
+std::string find_bar_fault(const History& bars, std::span<const Covariate> covariates, std::size_t before,
+                           double latest) {
+  std::string fault = price_fault(bars, before);
+  if (fault.empty()) fault = quote_fault(bars, before);
+  if (fault.empty()) fault = time_fault(bars, before, latest);
+  for (const Covariate& covariate : covariates) {
+    if (fault.empty()) fault = covariate_fault(bars, covariate.name, before);
+  }
+  return fault;
+}
+
+std::string find_covariate_fault(const Column& column, std::size_t first) {
+  const std::size_t t = first_failure<is_covariate>(column.values);
+  if (t == column.values.size()) return {};
+  return concatenate("period ", first + t, " has ", column.name, " ", column.values[t],
+                     "; a covariate must be a number within ", kMaxCovariateSize, " of 0");
 }
 
 std::string find_volume_fault(std::span<const double> volume) { return volume_fault(volume, 1); }

@@ -11,8 +11,16 @@
 
 namespace pmbip::detail {
 
-/// Of bars that follow `before` others. Expects a count of volumes that fits.
-std::string find_bar_fault(const History& bars, std::size_t before = 0);
+/// The values of the column with this name; none if there is no such column.
+std::span<const double> find_column(std::span<const Column> columns, std::string_view name);
+
+/// Of bars that follow `before` others, the latest known time of which is `latest`. Expects a count of volumes that
+/// fits.
+std::string find_bar_fault(const History& bars, std::span<const Covariate> covariates = {}, std::size_t before = 0,
+                           double latest = kUnknown);
+
+/// Of a covariate whose first value belongs to period `first`.
+std::string find_covariate_fault(const Column& column, std::size_t first = 1);
 
 /// Of a design: one volume for each period.
 std::string find_volume_fault(std::span<const double> volume);

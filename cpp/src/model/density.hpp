@@ -1,15 +1,12 @@
 // The mixture density (3) for any number type. Values, SIMD lanes and derivatives all run this code.
-//
-// A Source supplies the numbers: `Number`, `parameter(row)` and `period(t)`. Parts are chosen once for a
-// chunk of periods, so the inner loops are free of dispatch.
 #pragma once
 
 #include <array>
 #include <cstddef>
+#include <tuple>
 #include <type_traits>
-#include <utility>
 
-#include "model/layout.hpp"
+#include "model/building.hpp"
 #include "model/number.hpp"
 #include "model/parts.hpp"
 
@@ -20,30 +17,11 @@ inline constexpr double kHuge = 1e30;
 /// The most periods in a chunk, and the most periods times types.
 inline constexpr std::size_t kChunkPeriods = 64;
 inline constexpr std::size_t kChunkSlots = 128;
+/// Named covariates multiply a precision by at most 2 to this power, or divide it: a scale by about a million.
+inline constexpr double kLargestLog2Factor = 40;
 
 inline std::size_t chunk_length(const Layout& model) {
   return model.types.size() == 1 ? kChunkPeriods : kChunkSlots / model.types.size();
-}
-
-/// Calls `use` with a std::type_identity of the family's part number `kind`, for the number type T.
-template <class T, template <class> class... Parts, class Use>
-void with_kind(Family<Parts...> /*family*/, std::size_t kind, const Use& use) {
-  std::size_t position = 0;
-  (void)((kind == position++ && (use(std::type_identity<Parts<T>>{}), true)) || ...);
-}
-
-template <class Part, class Source>
-Part build(const PartLayout& layout, const Source& source) {
-  return [&]<std::size_t... I>(std::index_sequence<I...>) {
-    return Part{source.parameter(layout.rows[I])...};
-  }(std::make_index_sequence<Part::info.arity()>{});
-}
-
-/// Calls `use` with the part that `layout` names, built from the source's parameters.
-template <class Parts, class Source, class Use>
-void with_part(Parts family, const PartLayout& layout, const Source& source, const Use& use) {
-  with_kind<typename Source::Number>(family, layout.kind,
-                                     [&]<class Part>(std::type_identity<Part>) { use(build<Part>(layout, source)); });
 }
 
 /// What the dynamics add to each period of a chunk, for all types alike.
@@ -79,9 +57,11 @@ template <class Gate, class Source, class Sink>
   const T log2_omega = if_above(omega, T(0.0), log_2(larger(omega, T(1 / kHuge))), T(-kHuge));
   const bool gated = type.activation != kNoRow;
   const T activation = gated ? source.parameter(type.activation) : T(0.0);
+  const bool has_terms = type.gate.terms > 0;
   for (std::size_t t = 0; t < count; ++t) {
     const Covariates<T> at = source.period(t);
-    const T logit = log2_omega + gate(at) * kLog2E;
+    T logit = log2_omega + gate(at) * kLog2E;
+    if (has_terms) logit = logit + linear_terms(type.gate, source, t) * kLog2E;
     sink(t, gated ? if_above(at.volume, activation, logit, T(-kHuge)) : logit);
   }
 }
@@ -94,19 +74,12 @@ void gate_logits(const Layout& model, std::size_t k, const Source& source, std::
   });
 }
 
-/// What is known of a type's law for all periods, and saves work.
-struct Traits {
-  bool outcome_free;  ///< It has no drift.
-  bool steady;        ///< Its own precision is constant, and so is part of Law::log2_peak.
-};
-
-/// One type's law of one period's move (2).
-template <class T, class Drift, class Scale, class Noise>
+/// One type's law of one period's move (2). `Known` has the members of Traits.
+template <class T, class Noise, class Known>
 struct Law {
-  static constexpr Traits kTraits{std::is_same_v<Drift, ZeroDrift<T>>, std::is_same_v<Scale, ConstantScale<T>>};
-
+  Known traits;
   const Noise& noise;
-  T move;           ///< The observed move, less the bounce.
+  T move;           ///< The observed move, less the bounce and the common drift.
   T drift;          ///< The mean of `move` when sign = 1.
   T precision;      ///< 1 / s^2
   T own_precision;  ///< The same before the dynamics.
@@ -114,55 +87,65 @@ struct Law {
 
   /// `sign` is the type's direction times 2y - 1.
   [[nodiscard]] T square(const T& sign) const {
-    const T residual = kTraits.outcome_free ? move : move - sign * drift;
+    const T residual = traits.outcome_free ? move : move - sign * drift;
     return residual * residual * precision;
   }
   [[nodiscard]] T log2_density(const T& sign) const {
-    const T peak = kTraits.steady ? log2_peak : log2_peak + 0.5 * log_2(own_precision);
+    const T peak = traits.steady ? log2_peak : log2_peak + 0.5 * log_2(own_precision);
     return peak + noise(smaller(square(sign), T(kHuge)));
   }
 };
 
-template <class Drift, class Scale, class Noise, bool Dynamic, class Source, class Sink>
-[[gnu::flatten, gnu::noinline]] Traits law_loop(const TypeLayout& type, const Source& given_source,
-                                                const SerialTerms<typename Source::Number>& serial, std::size_t count,
-                                                const Sink& given_sink) {
+template <class Parts, class Source, class Sink>
+[[gnu::flatten, gnu::noinline]] void law_loop(const Layout& model, const TypeLayout& type, const Source& given_source,
+                                              const SerialTerms<typename Source::Number>& serial, std::size_t count,
+                                              const Sink& given_sink) {
   const Source source = given_source;
   const Sink sink = given_sink;
   using T = typename Source::Number;
-  using PeriodLaw = Law<T, Drift, Scale, Noise>;
-  const auto drift = build<Drift>(type.drift, source);
-  const auto scale = build<Scale>(type.scale, source);
-  const auto noise = build<Noise>(type.noise, source);
-  const T bounce = Dynamic ? serial.bounce : T(0.0);
-  T peak = noise.log2_peak();
-  if constexpr (PeriodLaw::kTraits.steady) peak = peak + 0.5 * log_2(scale.precision);
+  const Parts parts(model, type, source);
+  using PeriodLaw = Law<T, decltype(parts.noise), std::remove_const_t<decltype(parts.traits)>>;
+  const bool dynamic = parts.dynamic;
+  const T bounce = dynamic ? serial.bounce : T(0.0);
+  T peak = parts.noise.log2_peak();
+  if (parts.traits.steady) peak = peak + 0.5 * log_2(parts.scale(Covariates<T>{}));
   for (std::size_t t = 0; t < count; ++t) {
     const Covariates<T> at = source.period(t);
-    const T own_precision = scale(at);
-    const T precision = Dynamic ? smaller(own_precision * serial.factor[t], T(kHuge)) : own_precision;
-    sink(t, PeriodLaw{noise, Dynamic ? at.move + bounce * at.previous_move : at.move, drift(at, {precision, bounce}),
-                      precision, own_precision, Dynamic ? peak + 0.5 * serial.log2_factor[t] : peak});
+    T own_precision = parts.scale(at);
+    if (Parts::kHasTerms && type.scale.terms > 0) {
+      const T log2_factor = linear_terms(type.scale, source, t) * (-2 * kLog2E);
+      const T factor = exp_2(larger(smaller(log2_factor, T(kLargestLog2Factor)), T(-kLargestLog2Factor)));
+      own_precision = smaller(own_precision * factor, T(kHuge));
+    }
+    const T precision = dynamic ? smaller(own_precision * serial.factor[t], T(kHuge)) : own_precision;
+    const Setting<T> setting{precision, bounce};
+    T move = dynamic ? at.move + bounce * at.previous_move : at.move;
+    T drift = parts.drift(at, setting);
+    if constexpr (Parts::kHasTerms) {
+      if (type.drift.terms > 0) drift = drift + linear_terms(type.drift, source, t);
+      if (type.has_common_drift)
+        move = move - (parts.common_drift(at, setting) + linear_terms(type.common_drift, source, t));
+    }
+    sink(t, PeriodLaw{parts.traits, parts.noise, move, drift, precision, own_precision,
+                      dynamic ? peak + 0.5 * serial.log2_factor[t] : peak});
   }
-  return PeriodLaw::kTraits;
 }
 
 /// Calls sink(t, law) with type k's Law in each period.
 template <class Source, class Sink>
-Traits type_laws(const Layout& model, std::size_t k, const Source& source,
-                 const SerialTerms<typename Source::Number>& serial, std::size_t count, const Sink& sink) {
+void type_laws(const Layout& model, std::size_t k, const Source& source,
+               const SerialTerms<typename Source::Number>& serial, std::size_t count, const Sink& sink) {
   const TypeLayout& type = model.types[k];
   using T = typename Source::Number;
-  Traits traits{};
-  with_kind<T>(Drifts{}, type.drift.kind, [&]<class Drift>(std::type_identity<Drift>) {
-    with_kind<T>(Scales{}, type.scale.kind, [&]<class Scale>(std::type_identity<Scale>) {
-      with_kind<T>(Noises{}, type.noise.kind, [&]<class Noise>(std::type_identity<Noise>) {
-        traits = model.dynamic ? law_loop<Drift, Scale, Noise, true>(type, source, serial, count, sink)
-                               : law_loop<Drift, Scale, Noise, false>(type, source, serial, count, sink);
-      });
-    });
+  const auto run_fixed = [&]<class Shape>(Shape /*shape*/) {
+    if (!Shape::fits(model, type)) return false;
+    law_loop<typename Shape::template Parts<T>>(model, type, source, serial, count, sink);
+    return true;
+  };
+  if (std::apply([&](auto... shapes) { return (run_fixed(shapes) || ...); }, FixedShapes{})) return;
+  with_kind<T>(Noises{}, type.noise.kind, [&]<class Noise>(std::type_identity<Noise>) {
+    law_loop<AnyParts<T, Noise>>(model, type, source, serial, count, sink);
   });
-  return traits;
 }
 
 /// A chunk of at most chunk_length() periods, in logarithms, so that no move is too extreme for it.
@@ -229,7 +212,8 @@ struct ExactSource {
   const Period* periods;
 
   [[nodiscard]] double parameter(std::size_t row) const { return theta[row]; }
-  [[nodiscard]] Period period(std::size_t t) const { return periods[t]; }
+  [[nodiscard]] const Covariates<double>& period(std::size_t t) const { return periods[t]; }
+  [[nodiscard]] double named(std::size_t t, std::size_t j) const { return periods[t].named[j]; }
 };
 
 }  // namespace pmbip::detail

@@ -28,7 +28,7 @@ std::optional<double> History::volume_at(std::size_t bar) const {
 
 double History::prior_log_odds() const { return prior ? logit(*prior) : log_odds_at(0); }
 
-std::string find_fault(const History& history) {
+std::string find_fault(const History& history, std::span<const Covariate> covariates) {
   const std::size_t bars = history.bars();
   if (bars == 0) return "the history has no prices";
   if (bars - 1 > kMaxPeriods) return concatenate(bars - 1, " periods are more than the limit of ", kMaxPeriods);
@@ -37,12 +37,12 @@ std::string find_fault(const History& history) {
     return concatenate(bars, " prices need ", bars - 1, " or ", bars, " volumes, not ", volumes);
   }
   const std::string fault = find_prior_fault(history.prior);
-  return fault.empty() ? find_bar_fault(history) : fault;
+  return fault.empty() ? find_bar_fault(history, covariates) : fault;
 }
 
-void validate(std::span<const History> histories) {
+void validate(std::span<const History> histories, std::span<const Covariate> covariates) {
   for (std::size_t market = 0; market < histories.size(); ++market) {
-    const std::string fault = find_fault(histories[market]);
+    const std::string fault = find_fault(histories[market], covariates);
     if (!fault.empty()) throw InvalidHistory(market, fault);
   }
 }

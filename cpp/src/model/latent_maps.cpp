@@ -81,11 +81,15 @@ ScalarMap scalar_map(const std::string& name, const Prior& prior, std::size_t ro
   return map;
 }
 
-std::vector<StickMap> stick_maps(std::span<const double> concentration) {
+void check_concentration(std::span<const double> concentration) {
   for (const double alpha : concentration) {
     require(alpha >= kLeastConcentration && alpha <= kMostConcentration, "a Dirichlet concentration must lie in [",
             kLeastConcentration, ", ", kMostConcentration, "], not ", alpha);
   }
+}
+
+std::vector<StickMap> stick_maps(std::span<const double> concentration) {
+  check_concentration(concentration);
   std::vector<StickMap> sticks;
   for (auto alpha = concentration.begin(); alpha + 1 != concentration.end(); ++alpha) {
     sticks.push_back(fit_stick(*alpha, std::accumulate(alpha + 1, concentration.end(), 0.0)));

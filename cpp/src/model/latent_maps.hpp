@@ -12,6 +12,9 @@ namespace pmbip::detail {
 
 ScalarMap scalar_map(const std::string& name, const Prior& prior, std::size_t row);
 
+/// Throws unless these are concentrations of a Dirichlet prior.
+void check_concentration(std::span<const double> concentration);
+
 /// Stick j takes a Beta(alpha_j, alpha_{j+1} + ... + alpha_K) share of what the earlier ones left.
 std::vector<StickMap> stick_maps(std::span<const double> concentration);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -26,10 +27,15 @@ class Rows {
     layout_.domains.push_back(domain);
   }
 
-  void use(Parameter& parameter, Argument argument, const std::string& suffix, std::size_t& row) {
-    if (parameter.name.empty()) parameter.name = std::string(argument.symbol) + suffix;
+  void use(Parameter& parameter, Argument argument, const std::string& default_name, std::size_t& row) {
+    if (parameter.name.empty()) parameter.name = default_name;
     if (!parameter.shared) add(parameter.name, parameter.prior, argument);
     uses_.push_back({parameter.name, argument, &row});
+    if (const std::optional<Prior>& prior = parameter.fit_prior) {
+      require(!parameter.shared && !prior->is_fixed(), "a fit needs a prior of its own to learn ", parameter.name);
+      (void)scalar_map(parameter.name, *prior, 0);
+      fit_priors_.emplace(parameter.name, *prior);
+    }
   }
 
   void resolve() {
@@ -44,6 +50,7 @@ class Rows {
       domain.lowest = std::max(domain.lowest, use.argument.lowest);
       domain.highest = std::min(domain.highest, use.argument.highest);
       check_prior(use, layout_.priors[*use.row]);
+      if (fit_priors_.contains(use.name)) check_prior(use, fit_priors_.at(use.name));
     }
   }
 
@@ -70,6 +77,7 @@ class Rows {
 
   Layout& layout_;
   std::vector<Use> uses_;
+  std::map<std::string, Prior> fit_priors_;
 };
 
 template <class Range, class Name>
@@ -79,52 +87,96 @@ std::string listing(const Range& items, const Name& name) {
   return text.empty() ? "none" : text;
 }
 
-/// The position of `kind` in its family, after checking the given symbols against its arguments.
-template <class Given>
-std::size_t find_kind(std::span<const PartInfo> family, const std::string& what, const std::string& kind,
-                      const Given& given) {
-  const auto info = std::ranges::find(family, kind, &PartInfo::kind);
-  require(info != family.end(), "unknown ", what, " '", kind, "'; the kinds are ", listing(family, &PartInfo::kind));
+/// One of the places that a part can take in a type.
+struct Slot {
+  std::span<const PartInfo> family;
+  std::string what;
+  std::string term{};     ///< A covariate's coefficient is called `term`_covariate. Empty if the part takes none.
+  bool oriented = false;  ///< Whether the orientation constraint applies.
+  std::string prefix{};   ///< Of its parameters' names.
+};
+
+/// Checks the given symbols against the kind's arguments and the covariates. Then calls use(symbol, argument, name
+/// without the type's number, place in PartLayout::rows) for each parameter.
+template <class Given, class Use>
+void place_part(const Slot& slot, const std::string& kind, const Given& given, std::span<const Covariate> covariates,
+                PartLayout& placed, const Use& use) {
+  const auto info = std::ranges::find(slot.family, kind, &PartInfo::kind);
+  require(info != slot.family.end(), "unknown ", slot.what, " '", kind, "'; the kinds are ",
+          listing(slot.family, &PartInfo::kind));
   const auto arguments = std::span(info->arguments).first(info->arity());
+  if (slot.term.empty()) covariates = {};
   for (const auto& [symbol, value] : given) {
-    require(std::ranges::find(arguments, symbol, &Argument::symbol) != arguments.end(), "the ", kind, " ", what,
-            " has no argument '", symbol, "'; its arguments are ", listing(arguments, &Argument::symbol));
+    const bool is_own = std::ranges::count(arguments, symbol, &Argument::symbol) > 0;
+    const bool is_covariate = std::ranges::count(covariates, symbol, &Covariate::name) > 0;
+    require(!(is_own && is_covariate), "'", symbol, "' is both a covariate and an argument of the ", kind, " ",
+            slot.what);
+    require(is_own || is_covariate, "the ", kind, " ", slot.what, " has no argument '", symbol, "'; its arguments are ",
+            listing(arguments, &Argument::symbol),
+            slot.term.empty() ? "" : ", and the model's covariates are " + listing(covariates, &Covariate::name));
   }
-  for (const Argument& argument : arguments) {
-    require(argument.optional || given.contains(std::string(argument.symbol)), "the ", kind, " ", what, " needs '",
-            argument.symbol, "'");
+  placed.kind = static_cast<std::size_t>(info - slot.family.begin());
+  placed.reads = info->reads;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    Argument argument = arguments[i];
+    const std::string symbol(argument.symbol);
+    require(argument.optional || given.contains(symbol), "the ", kind, " ", slot.what, " needs '", symbol, "'");
+    if (!slot.oriented && argument.role != Role::threshold) argument.role = Role::plain;
+    use(symbol, argument, slot.prefix + symbol, i);
   }
-  return static_cast<std::size_t>(info - family.begin());
+  for (std::size_t j = 0; j < covariates.size(); ++j) {
+    const std::string& name = covariates[j].name;
+    if (!given.contains(name) || std::ranges::count(arguments, name, &Argument::symbol) > 0) continue;
+    placed.terms = j + 1;
+    placed.reads |= only(kBuiltIn.size() + j);
+    use(name, {.symbol = "a coefficient", .role = slot.oriented ? Role::turning : Role::plain},
+        slot.prefix + slot.term + "_" + name, kMaxArguments + j);
+  }
 }
 
-void place_type(TraderType& type, const std::string& suffix, Rows& rows, TypeLayout& layout) {
-  const auto place = [&](Part& part, std::span<const PartInfo> family, const char* what, PartLayout& placed) {
-    placed.kind = find_kind(family, what, part.kind, part.parameters);
-    for (std::size_t i = 0; i < family[placed.kind].arity(); ++i) {
-      Argument argument = family[placed.kind].arguments[i];
-      if (type.is_signed && argument.role != Role::threshold) argument.role = Role::plain;
-      rows.use(part.parameters[std::string(argument.symbol)], argument, suffix, placed.rows[i]);
-    }
+void place_type(ModelSpec& spec, std::size_t k, Rows& rows, TypeLayout& layout) {
+  TraderType& type = spec.types[k];
+  const std::string number = std::to_string(k + 1);
+  const auto place = [&](Part& part, const Slot& slot, PartLayout& placed) {
+    place_part(slot, part.kind, part.parameters, spec.covariates, placed,
+               [&](const std::string& symbol, const Argument& argument, const std::string& name, std::size_t i) {
+                 rows.use(part.parameters[symbol], argument, name + number, placed.rows[i]);
+               });
   };
-  if (type.name.empty()) type.name = "type" + suffix;
+  if (type.name.empty()) type.name = "type" + number;
   layout.direction = type.against ? -1 : 1;
-  place(type.drift, Drifts::infos, "drift", layout.drift);
-  place(type.scale, Scales::infos, "scale", layout.scale);
-  place(type.noise, Noises::infos, "noise", layout.noise);
-  if (type.active_above) rows.use(*type.active_above, kActivation, suffix, layout.activation);
+  place(type.drift, {Drifts::infos, "drift", "mu", !type.is_signed}, layout.drift);
+  place(type.scale, {Scales::infos, "scale", "sigma"}, layout.scale);
+  place(type.noise, {Noises::infos, "noise"}, layout.noise);
+  place(type.common_drift, {Drifts::infos, "drift", "mu", false, "common_"}, layout.common_drift);
+  if (type.active_above) rows.use(*type.active_above, kActivation, "activation" + number, layout.activation);
 }
 
-void place_gate(Gate& gate, Rows& rows, std::vector<TypeLayout>& types) {
-  const std::size_t kind = find_kind(Gates::infos, "gate", gate.kind, gate.parameters);
-  for (std::size_t i = 0; i < Gates::infos[kind].arity(); ++i) {
-    const Argument& argument = Gates::infos[kind].arguments[i];
-    auto& values = gate.parameters.try_emplace(std::string(argument.symbol), types.size()).first->second;
-    require(values.size() == types.size(), "the gate's ", argument.symbol, " has ", values.size(), " values for ",
-            types.size(), " types");
-    for (std::size_t k = 0; k < types.size(); ++k) {
-      types[k].gate.kind = kind;
-      rows.use(values[k], argument, std::to_string(k + 1), types[k].gate.rows[i]);
-    }
+void place_gate(ModelSpec& spec, Rows& rows, std::vector<TypeLayout>& types) {
+  Gate& gate = spec.gate;
+  PartLayout shape;
+  place_part({Gates::infos, "gate", "gamma"}, gate.kind, gate.parameters, spec.covariates, shape,
+             [&](const std::string& symbol, const Argument& argument, const std::string& name, std::size_t place) {
+               auto& values = gate.parameters.try_emplace(symbol, types.size()).first->second;
+               require(values.size() == types.size(), "the gate's ", symbol, " has ", values.size(), " values for ",
+                       types.size(), " types");
+               for (std::size_t k = 0; k < types.size(); ++k) {
+                 rows.use(values[k], argument, name + std::to_string(k + 1), types[k].gate.rows[place]);
+               }
+             });
+  for (TypeLayout& type : types) type.gate = shape;  // Rows::resolve fills in each type's rows.
+}
+
+void check_covariates(std::span<const Covariate> covariates) {
+  static constexpr auto kTaken =
+      std::to_array<std::string_view>({"", "price", "log_odds", "volume", "bid", "ask", "time", "close_time"});
+  require(covariates.size() <= kMaxCovariates, "a model may have ", kMaxCovariates, " covariates, not ",
+          covariates.size());
+  for (const Covariate& covariate : covariates) {
+    require(std::ranges::count(kTaken, covariate.name) == 0, "a covariate cannot be called '", covariate.name,
+            "'; copy the column under another name");
+    require(std::ranges::count(covariates, covariate.name, &Covariate::name) == 1, "two covariates are called '",
+            covariate.name, "'");
   }
 }
 
@@ -133,6 +185,11 @@ void place_omega(Layout& layout, Rows& rows) {
   const std::size_t types = layout.types.size();
   if (omega.values.empty()) omega = Omega::fixed(std::vector(types, 1.0 / static_cast<double>(types)));
   require(omega.values.size() == types, "omega has ", omega.values.size(), " values for ", types, " types");
+  if (!omega.fit_prior.empty()) {
+    require(omega.fit_prior.size() == types, "omega's prior has ", omega.fit_prior.size(), " values for ", types,
+            " types");
+    check_concentration(omega.fit_prior);
+  }
   if (omega.is_dirichlet) {
     layout.sticks = stick_maps(omega.values);
   } else {
@@ -163,7 +220,7 @@ void find_smooth_rows(Layout& layout) {
     TypeLayout& type = layout.types[k];
     collect(type.gate_rows, std::array{k});
     collect(type.gate_rows, type.gate.rows);
-    for (const PartLayout* part : {&type.drift, &type.scale, &type.noise}) collect(type.density_rows, part->rows);
+    for (const PartLayout* part : type.law_parts()) collect(type.density_rows, part->rows);
     collect(type.density_rows, std::array{layout.bounce, layout.clustering, layout.level});
   }
 }
@@ -188,25 +245,24 @@ Layout compile(ModelSpec description) {
   ModelSpec& spec = layout.spec;
   require(!spec.types.empty() && spec.types.size() <= kMaxTypes, "a model needs 1 to ", kMaxTypes, " types, not ",
           spec.types.size());
-  (void)Preparer(spec.preparation, 0);
+  (void)Preparer(spec.preparation, Bar{});
+  check_covariates(spec.covariates);
 
   layout.types.resize(spec.types.size());
   Rows rows(layout);
   place_omega(layout, rows);
   for (std::size_t k = 0; k < spec.types.size(); ++k) {
-    place_type(spec.types[k], std::to_string(k + 1), rows, layout.types[k]);
+    place_type(spec, k, rows, layout.types[k]);
     require(std::ranges::count(spec.types, spec.types[k].name, &TraderType::name) == 1, "two types are called '",
             spec.types[k].name, "'");
   }
-  place_gate(spec.gate, rows, layout.types);
-  rows.use(spec.dynamics.bounce, kBounce, "", layout.bounce);
-  rows.use(spec.dynamics.clustering, kClustering, "", layout.clustering);
-  rows.use(spec.dynamics.level, kLevel, "", layout.level);
+  place_gate(spec, rows, layout.types);
+  rows.use(spec.dynamics.bounce, kBounce, "rho", layout.bounce);
+  rows.use(spec.dynamics.clustering, kClustering, "phi", layout.clustering);
+  rows.use(spec.dynamics.level, kLevel, "eta", layout.level);
   rows.resolve();
 
-  for (const std::size_t row : {layout.bounce, layout.clustering, layout.level}) {
-    layout.dynamic = layout.dynamic || layout.priors[row].lower != 0 || layout.priors[row].upper != 0;
-  }
+  find_dependence(layout);
   for (std::size_t row = layout.types.size(); row < layout.rows(); ++row) {
     if (layout.priors[row].is_fixed()) continue;
     layout.scalars.push_back(scalar_map(layout.names[row], layout.priors[row], row));

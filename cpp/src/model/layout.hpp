@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,16 +18,34 @@ inline constexpr std::size_t kMaxLatent = 256;
 inline constexpr std::size_t kNoRow = ~std::size_t{0};
 
 struct PartLayout {
+  PartLayout() { rows.fill(kNoRow); }
+
   std::size_t kind = 0;  ///< Position in its Family.
-  std::array<std::size_t, kMaxArguments> rows{kNoRow, kNoRow, kNoRow};
+  /// Of its arguments, and from kMaxArguments on of each named covariate's coefficient.
+  std::array<std::size_t, kMaxArguments + kMaxCovariates> rows;
+  std::size_t terms = 0;  ///< The named covariates from this one on have no coefficient.
+  FieldSet reads = 0;
+};
+
+/// What is known of a type's law for all periods, and saves work.
+struct Traits {
+  bool outcome_free = false;  ///< It has no drift.
+  bool steady = false;        ///< Its own precision is constant, and so is part of Law::log2_peak.
 };
 
 struct TypeLayout {
-  PartLayout drift, scale, noise, gate;
+  PartLayout drift, scale, noise, common_drift, gate;
+  Traits traits;
+  bool has_common_drift = false;
+  /// The gate's logit is the same in all periods if these rows are 0. Without a list, it may always vary.
+  std::optional<std::vector<std::size_t>> gate_slopes;
   double direction = 1;  ///< -1 if the drift points away from the outcome.
   std::size_t activation = kNoRow;
   std::vector<std::size_t> gate_rows;     ///< The free, smooth parameters in its gate logit.
   std::vector<std::size_t> density_rows;  ///< Those in its density.
+
+  /// The drift comes first.
+  [[nodiscard]] std::array<const PartLayout*, 4> law_parts() const { return {&drift, &scale, &noise, &common_drift}; }
 };
 
 /// Maps one latent coordinate z to a parameter: offset + slope * (Phi(z), or a truncated normal's quantile).
@@ -47,6 +66,11 @@ struct Layout {
   std::vector<TypeLayout> types;
   std::size_t bounce = kNoRow, clustering = kNoRow, level = kNoRow;
   bool dynamic = false;  ///< Whether any of those three can differ from 0.
+  bool has_common_drift = false;
+  FieldSet reads = 0;          ///< The fields that can vary and that the density depends on.
+  FieldSet signed_fields = 0;  ///< Those that change sign when YES and NO change places.
+  /// Whether f_0 of a period is f_1 of the period with those signs changed, throughout the prior.
+  bool symmetric = true;
 
   // By row.
   std::vector<std::string> names;
@@ -67,5 +91,8 @@ struct Layout {
 
 /// Checks the description, names its parameters and numbers its parts.
 Layout compile(ModelSpec spec);
+
+/// Sets all that follows from what the parts read: the traits, the fields and the symmetry.
+void find_dependence(Layout& layout);
 
 }  // namespace pmbip::detail

@@ -5,26 +5,14 @@
 #include <utility>
 
 #include "model/layout.hpp"
+#include "model/parameters.hpp"
 #include "support/check.hpp"
 
 namespace pmbip {
 namespace {
 
+using detail::for_each_parameter;
 using detail::require;
-
-template <class Visit>
-void for_each_parameter(ModelSpec& spec, const Visit& visit) {
-  for (TraderType& type : spec.types) {
-    for (Part* part : {&type.drift, &type.scale, &type.noise}) {
-      for (auto& [symbol, parameter] : part->parameters) visit(parameter);
-    }
-    if (auto& threshold = type.active_above) visit(*threshold);
-  }
-  for (auto& [symbol, values] : spec.gate.parameters) std::ranges::for_each(values, visit);
-  for (Parameter* parameter : {&spec.dynamics.bounce, &spec.dynamics.clustering, &spec.dynamics.level}) {
-    visit(*parameter);
-  }
-}
 
 /// A population is tied to the priors that define its latent space.
 ModelSpec restated(const Model& model) {
@@ -52,6 +40,7 @@ Model Model::with_priors(const std::map<std::string, Prior>& priors) const {
       known += ", " + parameter.name;
       if (parameter.name != entry.first) return;
       parameter.prior = entry.second;
+      parameter.fit_prior.reset();
       found = true;
     });
     require(found, "no parameter is called '", entry.first, "'; the model has omega", known);
@@ -74,6 +63,17 @@ Model Model::with_preparation(const Preparation& preparation) const {
 Model Model::with_population(std::optional<Population> population) const {
   ModelSpec changed = spec();
   changed.population = std::move(population);
+  return Model(std::move(changed));
+}
+
+Model Model::for_fitting() const {
+  ModelSpec changed = spec();
+  changed.population.reset();
+  for_each_parameter(changed, [](Parameter& parameter) {
+    parameter.prior = std::exchange(parameter.fit_prior, std::nullopt).value_or(parameter.prior);
+  });
+  Omega& omega = changed.gate.omega;
+  if (!omega.fit_prior.empty()) omega = Omega::dirichlet(omega.fit_prior);
   return Model(std::move(changed));
 }
 

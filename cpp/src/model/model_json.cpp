@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "model/format_1.hpp"
 #include "pmbip/model.hpp"
 #include "support/check.hpp"
 
@@ -13,6 +14,8 @@ using nlohmann::json;
 
 namespace {
 
+/// A description that states none is in format 1.
+constexpr int kFormat = 2;
 constexpr std::array<std::string_view, 4> kPriorKinds{"fixed", "uniform", "log_uniform", "truncated_normal"};
 
 template <class T>
@@ -30,15 +33,33 @@ void read_nullable(const json& object, const char* key, std::optional<T>& value)
 // nlohmann::json finds these by argument-dependent lookup, so they live in the types' own namespace.
 // NOLINTBEGIN(misc-use-anonymous-namespace, misc-use-internal-linkage)
 
+static void to_json(json& out, const Prior& prior) {
+  out = prior.is_fixed() ? json{{"value", prior.lower}} : json{{"lower", prior.lower}, {"upper", prior.upper}};
+  out["kind"] = kPriorKinds.at(static_cast<std::size_t>(prior.kind));
+  if (prior.kind == Prior::Kind::truncated_normal) out.update({{"mean", prior.mean}, {"sd", prior.sd}});
+}
+
+static void from_json(const json& in, Prior& prior) {
+  const std::string kind = in.at("kind");
+  const auto position = static_cast<std::size_t>(std::ranges::find(kPriorKinds, kind) - kPriorKinds.begin());
+  detail::require(position < kPriorKinds.size(), "unknown kind of prior '", kind, "'");
+  prior = {static_cast<Prior::Kind>(position)};
+  prior.lower = in.at(prior.is_fixed() ? "value" : "lower");
+  prior.upper = in.at(prior.is_fixed() ? "value" : "upper");
+  if (prior.kind == Prior::Kind::truncated_normal) {
+    prior.mean = in.at("mean");
+    prior.sd = in.at("sd");
+  }
+}
+
 static void to_json(json& out, const Parameter& parameter) {
-  const Prior& prior = parameter.prior;
   if (parameter.shared) {
     out = {{"same_as", parameter.name}};
     return;
   }
-  out = {{"name", parameter.name}, {"kind", kPriorKinds.at(static_cast<std::size_t>(prior.kind))}};
-  out.update(prior.is_fixed() ? json{{"value", prior.lower}} : json{{"lower", prior.lower}, {"upper", prior.upper}});
-  if (prior.kind == Prior::Kind::truncated_normal) out.update({{"mean", prior.mean}, {"sd", prior.sd}});
+  out = parameter.prior;
+  out["name"] = parameter.name;
+  if (parameter.fit_prior) out["fit_prior"] = *parameter.fit_prior;
 }
 
 static void from_json(const json& in, Parameter& parameter) {
@@ -46,21 +67,27 @@ static void from_json(const json& in, Parameter& parameter) {
     parameter = Parameter::same_as(in.at("same_as"));
     return;
   }
-  const std::string kind = in.at("kind");
-  const auto position = static_cast<std::size_t>(std::ranges::find(kPriorKinds, kind) - kPriorKinds.begin());
-  detail::require(position < kPriorKinds.size(), "unknown kind of prior '", kind, "'");
-  Prior prior{static_cast<Prior::Kind>(position)};
-  prior.lower = in.at(prior.is_fixed() ? "value" : "lower");
-  prior.upper = in.at(prior.is_fixed() ? "value" : "upper");
-  if (prior.kind == Prior::Kind::truncated_normal) {
-    prior.mean = in.at("mean");
-    prior.sd = in.at("sd");
-  }
-  parameter = Parameter(prior, in.value("name", ""));
+  parameter = Parameter(in.get<Prior>(), in.value("name", ""));
+  read_nullable(in, "fit_prior", parameter.fit_prior);
 }
 
+static void to_json(json& out, const Omega& omega) {
+  out = {{"values", omega.values}, {"is_dirichlet", omega.is_dirichlet}};
+  if (!omega.fit_prior.empty()) out["fit_prior"] = omega.fit_prior;
+}
+
+static void from_json(const json& in, Omega& omega) {
+  omega = {in.at("values").get<std::vector<double>>(), in.at("is_dirichlet"),
+           in.value("fit_prior", std::vector<double>())};
+}
+
+static void to_json(json& out, const Covariate& covariate) {
+  out = {{"name", covariate.name}, {"signed", covariate.is_signed}};
+}
+
+static void from_json(const json& in, Covariate& covariate) { covariate = {in.at("name"), in.at("signed")}; }
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Part, kind, parameters)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Omega, values, is_dirichlet)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gate, kind, omega, parameters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, bounce, clustering, level)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Population, mean, factor)
@@ -72,6 +99,7 @@ static void to_json(json& out, const TraderType& type) {
          {"drift", type.drift},
          {"scale", type.scale},
          {"noise", type.noise},
+         {"common_drift", type.common_drift},
          {"against", type.against},
          {"signed", type.is_signed},
          {"active_above", nullable(type.active_above)}};
@@ -80,13 +108,16 @@ static void to_json(json& out, const TraderType& type) {
 static void from_json(const json& in, TraderType& type) {
   type = {in.at("name"), in.at("drift"), in.at("scale"), in.at("noise"), in.at("against"), in.at("signed")};
   read_nullable(in, "active_above", type.active_above);
+  type.common_drift = in.value("common_drift", type.common_drift);
 }
 
 // NOLINTEND(misc-use-anonymous-namespace, misc-use-internal-linkage)
 
 std::string Model::to_json() const {
   const ModelSpec& model = spec();
-  return json{{"types", model.types},
+  return json{{"format", kFormat},
+              {"types", model.types},
+              {"covariates", model.covariates},
               {"gate", model.gate},
               {"dynamics", model.dynamics},
               {"preparation", model.preparation},
@@ -98,11 +129,16 @@ Model Model::from_json(std::string_view text) {
   ModelSpec model;
   try {
     const json in = json::parse(text);
+    const int format = in.value("format", 1);
+    detail::require(format >= 1 && format <= kFormat, "the model is in format ", format,
+                    ", and this pmbip reads up to ", kFormat, ". Upgrade pmbip to load it");
     in.at("types").get_to(model.types);
     in.at("gate").get_to(model.gate);
     in.at("dynamics").get_to(model.dynamics);
     in.at("preparation").get_to(model.preparation);
     read_nullable(in, "population", model.population);
+    model.covariates = in.value("covariates", model.covariates);
+    if (format == 1) detail::upgrade_format_1(model);
   } catch (const json::exception& error) {
     throw std::invalid_argument(std::string("not a model description: ") + error.what());
   }

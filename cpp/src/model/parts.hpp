@@ -1,7 +1,8 @@
 // Every drift, scale, base noise and gate logit, each written once for any number type.
 //
 // To add one, write its struct and name it in the list at the end. Its members are its arguments, in the
-// order of `info`. Checks, Python, saved models, the simulator, gradients and every method follow from that.
+// order of `info`, which also says what it reads. Checks, Python, saved models, the simulator, gradients and every
+// method follow from that.
 #pragma once
 
 #include <array>
@@ -9,6 +10,7 @@
 #include <random>
 #include <string_view>
 
+#include "model/fields.hpp"
 #include "model/number.hpp"
 #include "pmbip/history.hpp"
 #include "support/random.hpp"
@@ -38,6 +40,8 @@ struct Argument {
 struct PartInfo {
   std::string_view kind;
   std::array<Argument, kMaxArguments> arguments{};
+  FieldSet reads = 0;        ///< The covariates in its formula.
+  std::string_view slope{};  ///< An argument that, at 0, makes the formula read none of them.
 
   [[nodiscard]] constexpr std::size_t arity() const {
     std::size_t count = 0;
@@ -47,6 +51,7 @@ struct PartInfo {
 };
 
 inline constexpr Argument kMu{.symbol = "mu", .role = Role::magnitude};
+inline constexpr Argument kOptionalMu{.symbol = "mu", .role = Role::magnitude, .optional = true};
 inline constexpr Argument kLambda{"lambda", 0};
 inline constexpr Argument kTau{"tau", 0, kMaxVolume, Role::threshold};
 inline constexpr Argument kTilt{"b", -100, 100, Role::magnitude};
@@ -84,10 +89,18 @@ struct ConstantDrift {
   T operator()(const Covariates<T>& /*at*/, const Setting<T>& /*setting*/) const { return mu; }
 };
 
+/// mu, as the intercept of a drift that is linear in named covariates.
+template <class T>
+struct LinearDrift {
+  static constexpr PartInfo info{"linear", {kOptionalMu}};
+  T mu;
+  T operator()(const Covariates<T>& /*at*/, const Setting<T>& /*setting*/) const { return mu; }
+};
+
 /// mu (1 - exp(-lambda v))
 template <class T>
 struct SaturatingDrift {
-  static constexpr PartInfo info{"saturating", {kMu, kLambda}};
+  static constexpr PartInfo info{"saturating", {kMu, kLambda}, fields("volume")};
   T mu, lambda;
   T operator()(const Covariates<T>& at, const Setting<T>& /*setting*/) const {
     return mu - mu * exp_2(lambda * -kLog2E * at.volume);
@@ -97,7 +110,7 @@ struct SaturatingDrift {
 /// mu 1{v > tau}
 template <class T>
 struct ThresholdDrift {
-  static constexpr PartInfo info{"threshold", {kMu, kTau}};
+  static constexpr PartInfo info{"threshold", {kMu, kTau}, fields("volume")};
   T mu, tau;
   T operator()(const Covariates<T>& at, const Setting<T>& /*setting*/) const {
     return if_above(at.volume, tau, mu, T(0.0));
@@ -109,7 +122,7 @@ struct ThresholdDrift {
 /// long run of bounces then cancel, and teach nothing about b or c.
 template <class T>
 struct TiltDrift {
-  static constexpr PartInfo info{"tilt", {kTilt, kTiltSlope}};
+  static constexpr PartInfo info{"tilt", {kTilt, kTiltSlope}, fields("log_volume", "stall")};
   T b, c;
   T operator()(const Covariates<T>& at, const Setting<T>& setting) const {
     const T beta = b + c * (at.log_volume - kLn2);
@@ -127,10 +140,17 @@ struct ConstantScale {
   T operator()(const Covariates<T>& /*at*/) const { return precision; }
 };
 
+/// sigma, as the scale at 0 of one whose logarithm is linear in named covariates.
+template <class T>
+struct LogLinearScale : ConstantScale<T> {
+  static constexpr PartInfo info{"log_linear", {kSigma}};
+  using ConstantScale<T>::ConstantScale;
+};
+
 /// s = sigma / sqrt(1 + kappa v)
 template <class T>
 struct ShrinkingScale {
-  static constexpr PartInfo info{"shrinking", {kSigma, kKappa}};
+  static constexpr PartInfo info{"shrinking", {kSigma, kKappa}, fields("volume")};
   T base, rate;
   ShrinkingScale(const T& sigma, const T& kappa) : base(1.0 / (sigma * sigma)), rate(base * kappa) {}
   T operator()(const Covariates<T>& at) const { return base + rate * at.volume; }
@@ -177,21 +197,21 @@ struct StudentNoise {
 
 template <class T>
 struct LinearGate {
-  static constexpr PartInfo info{"linear", {kIntercept, kGamma}};
+  static constexpr PartInfo info{"linear", {kIntercept, kGamma}, fields("volume"), "gamma"};
   T intercept, gamma;
   T operator()(const Covariates<T>& at) const { return intercept + gamma * at.volume; }
 };
 
 template <class T>
 struct LogVolumeGate {
-  static constexpr PartInfo info{"log_volume", {kIntercept, kGamma}};
+  static constexpr PartInfo info{"log_volume", {kIntercept, kGamma}, fields("log_volume"), "gamma"};
   T intercept, gamma;
   T operator()(const Covariates<T>& at) const { return intercept + gamma * at.log_volume; }
 };
 
 template <class T>
 struct ThresholdGate {
-  static constexpr PartInfo info{"threshold", {kIntercept, kGamma, kCut}};
+  static constexpr PartInfo info{"threshold", {kIntercept, kGamma, kCut}, fields("volume"), "gamma"};
   T intercept, gamma, cut;
   T operator()(const Covariates<T>& at) const { return if_above(at.volume, cut, intercept + gamma, intercept); }
 };
@@ -199,10 +219,17 @@ struct ThresholdGate {
 template <template <class> class... Parts>
 struct Family {
   static constexpr std::array<PartInfo, sizeof...(Parts)> infos{Parts<double>::info...};
+
+  template <template <class> class Part>
+  static consteval std::size_t position() {
+    std::size_t kind = 0;
+    while (infos.at(kind).kind != Part<double>::info.kind) ++kind;
+    return kind;
+  }
 };
 
-using Drifts = Family<ZeroDrift, ConstantDrift, SaturatingDrift, ThresholdDrift, TiltDrift>;
-using Scales = Family<ConstantScale, ShrinkingScale>;
+using Drifts = Family<ZeroDrift, ConstantDrift, LinearDrift, SaturatingDrift, ThresholdDrift, TiltDrift>;
+using Scales = Family<ConstantScale, LogLinearScale, ShrinkingScale>;
 using Noises = Family<GaussianNoise, StudentNoise>;
 using Gates = Family<LinearGate, LogVolumeGate, ThresholdGate>;
 

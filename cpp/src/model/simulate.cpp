@@ -16,11 +16,12 @@ namespace {
 
 /// The move whose period has the innovation `drawn` + rho * upcoming().previous_move. That is `drawn` itself, except
 /// where the preparation counts a return or a leap at once. Each step leaves at most |rho| / (1 + rho) of the error.
-double move_for(double drawn, const Preparer& preparer, double volume, double rho) {
-  const double expected = preparer.upcoming(volume).previous_move;
+double move_for(double drawn, const Preparer& preparer, Bar bar, double rho) {
+  const double expected = preparer.upcoming(bar).previous_move;
   double move = drawn;
   for (int step = 0; step < 100 && rho > -0.5; ++step) {
-    const auto period = Preparer(preparer).push(preparer.log_odds() + move, volume);
+    bar.log_odds = preparer.state().log_odds + move;
+    const auto period = Preparer(preparer).push(bar);
     const double excess = period ? move + rho * (period->previous_move - expected) - drawn : 0;
     if (std::abs(excess) < 1e-12) break;
     move -= excess / (1 + rho);
@@ -28,11 +29,24 @@ double move_for(double drawn, const Preparer& preparer, double volume, double rh
   return move;
 }
 
-std::span<const double> volumes_of(const Design& design, std::size_t market) {
-  return {design.volume.begin() + design.offsets[market], design.volume.begin() + design.offsets[market + 1]};
+/// One market's values of a column of the design.
+std::span<const double> part_of(const Design& design, std::span<const double> column, std::size_t market) {
+  return {column.begin() + design.offsets[market], column.begin() + design.offsets[market + 1]};
 }
 
-void check(const Model& model, const Design& design) {
+/// The design's values of each of the model's covariates.
+std::vector<Column> columns_of(const Model& model, const Design& design) {
+  std::vector<Column> columns;
+  for (const Covariate& covariate : model.spec().covariates) {
+    const auto values = find_column(design.covariates, covariate.name);
+    require(values.size() == design.volume.size(), design.volume.size(),
+            " periods need as many values of the covariate '", covariate.name, "', not ", values.size());
+    columns.push_back({covariate.name, values});
+  }
+  return columns;
+}
+
+void check(const Model& model, const Design& design, std::span<const Column> columns) {
   const std::size_t markets = design.outcome.size();
   const std::size_t rows = model.layout().rows();
   require(design.offsets.size() == markets + 1 && design.offsets.front() == 0 &&
@@ -48,7 +62,10 @@ void check(const Model& model, const Design& design) {
   for (std::size_t market = 0; market < markets; ++market) {
     require_outcome(design.outcome[market]);
     std::string fault = find_bar_fault({.log_odds = design.first_log_odds.subspan(market, 1)});
-    if (fault.empty()) fault = find_volume_fault(volumes_of(design, market));
+    if (fault.empty()) fault = find_volume_fault(part_of(design, design.volume, market));
+    for (const auto& [name, values] : columns) {
+      if (fault.empty()) fault = find_covariate_fault({name, part_of(design, values, market)});
+    }
     if (!fault.empty()) throw InvalidHistory(market, fault);
   }
 }
@@ -56,7 +73,8 @@ void check(const Model& model, const Design& design) {
 }  // namespace
 
 std::vector<double> simulate(const Model& model, const Design& design, std::uint64_t seed, const Execution& execution) {
-  check(model, design);
+  const std::vector<Column> columns = columns_of(model, design);
+  check(model, design, columns);
   const std::size_t markets = design.outcome.size();
   const std::size_t rows = model.layout().rows();
   const double settled = price_to_log_odds(1);
@@ -64,24 +82,28 @@ std::vector<double> simulate(const Model& model, const Design& design, std::uint
   const double nanoseconds = 200.0 * static_cast<double>(paths.size()) / static_cast<double>(markets + 1);
   Team(execution).for_each(markets, nanoseconds, [&](std::size_t market) {
     const auto theta = design.theta.subspan(design.theta.size() == rows ? 0 : market * rows, rows);
-    const std::span<const double> volumes = volumes_of(design, market);
+    const std::span<const double> volumes = part_of(design, design.volume, market);
     double* const path = &paths[static_cast<std::size_t>(design.offsets[market]) + market];
 
     Random random(derive(derive(seed, 0), market));
-    Preparer preparer(model.spec().preparation, path[0] = design.first_log_odds[market]);
+    path[0] = design.first_log_odds[market];
+    Preparer preparer(model.spec().preparation, Bar{.log_odds = path[0], .price = sigmoid(path[0])});
     std::vector<TypeLaw> laws(model.layout().types.size());
     for (std::size_t t = 0; t < volumes.size(); ++t) {
-      const double volume = volumes[t];
+      Bar bar{.volume = volumes[t]};
+      for (std::size_t j = 0; j < columns.size(); ++j)
+        bar.covariates[j] = part_of(design, columns[j].values, market)[t];
       // A real market stands still once its price is 0 or 1. Scales that grow with past moves would run away there.
       if (model.spec().preparation.skip_flat && std::abs(path[t]) > settled) {
         path[t + 1] = path[t];
         continue;
       }
-      type_laws_at(model.layout(), theta, preparer.upcoming(volume), laws);
+      type_laws_at(model.layout(), theta, preparer.upcoming(bar), laws);
       double move = draw_move(model.layout(), theta, laws, design.outcome[market], random);
-      if (model.spec().preparation.detect_stalls) move = move_for(move, preparer, volume, theta[model.layout().bounce]);
-      path[t + 1] = std::clamp(path[t] + move, -kMaxLogOdds, kMaxLogOdds);
-      preparer.push(path[t + 1], volume);
+      if (model.spec().preparation.detect_stalls) move = move_for(move, preparer, bar, theta[model.layout().bounce]);
+      bar.log_odds = path[t + 1] = std::clamp(path[t] + move, -kMaxLogOdds, kMaxLogOdds);
+      bar.price = sigmoid(bar.log_odds);
+      preparer.push(bar);
     }
   });
   return paths;

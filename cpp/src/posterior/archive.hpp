@@ -1,4 +1,4 @@
-// Plain values and vectors of them, to bytes and back. One function of (archive, state) serves both directions.
+// Plain values and vectors of them, to bytes and back.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,6 @@
 #include <type_traits>
 #include <vector>
 
-#include "kernel/draws.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"
 
@@ -40,7 +39,12 @@ class Writer {
     put(values.data(), values.size() * sizeof(T));
   }
   void operator()(const std::string& text) { put(text.data(), text.size()); }
-  void operator()(const Draws& draws) { put(draws.block(0), draws.rows() * draws.blocks() * sizeof(Lanes)); }
+  /// Writes the name, then the value.
+  template <class T>
+  void operator()(std::string_view name, const T& value) {
+    put(name.data(), name.size());
+    (*this)(value);
+  }
 
   std::string finish() && {
     append(checksum(bytes_));
@@ -77,17 +81,20 @@ class Reader {
     text.resize(next_size());
     take(text.data(), text.size());
   }
-  /// `draws` must have its shape already.
-  void operator()(Draws& draws) { take(draws.block(0), draws.rows() * draws.blocks() * sizeof(Lanes)); }
+  template <class T>
+  void operator()(std::string_view name, T& value) {
+    std::string found;
+    (*this)(found);
+    require(found == name, "the saved stream is damaged: it lacks ", name);
+    (*this)(value);
+  }
 
   void finish() const { expect(rest_.empty()); }
-  static void expect(bool fits) {
-    require(fits, "the stream was saved by another version of pmbip; feed a new one its bars");
-  }
 
  private:
   static constexpr std::size_t kWord = sizeof(std::uint64_t);
 
+  static void expect(bool fits) { require(fits, "the saved stream is damaged: an item has the wrong size"); }
   static std::uint64_t word(std::string_view bytes) {
     std::uint64_t value = 0;
     std::memcpy(&value, bytes.data(), kWord);

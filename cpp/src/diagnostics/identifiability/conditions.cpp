@@ -1,5 +1,6 @@
 // Theorem 4.1 is stated for Example 3.1, but its proof (A.1.2) only compares mean moves: in a clean period the truth's
-// points at the outcome, and no wrong-outcome law's can. That holds for every oriented model with a known bounce.
+// points at the outcome, and no wrong-outcome law's can. That holds for every oriented model with a known bounce
+// and no common drift.
 #include "diagnostics/identifiability/conditions.hpp"
 
 #include <algorithm>
@@ -82,7 +83,7 @@ void check_conditions(const Truth& truth, std::span<const Period> periods, const
   }
   separation.clean_share = static_cast<double>(clean.size()) / static_cast<double>(periods.size());
 
-  const bool applies = std::ranges::none_of(model.spec.types, &TraderType::is_signed) &&
+  const bool applies = std::ranges::none_of(model.spec.types, &TraderType::is_signed) && !model.has_common_drift &&
                        support[model.bounce] == Interval(truth.theta[model.bounce]);
   if (applies) separation.theorem_holds = clean.empty() ? 0 : 1;
   if (applies && !clean.empty()) {

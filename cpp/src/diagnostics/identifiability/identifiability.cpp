@@ -108,11 +108,12 @@ std::vector<Period> design_periods(const Model& model, std::span<const double> v
   check_volumes(volume);
   Preparation preparation = model.spec().preparation;
   preparation.skip_flat = true;  // so that a flat bar counts its volume and leaves the rest as it was
-  Preparer preparer(preparation, 0);
+  Preparer preparer(preparation, Bar{.price = 0.5});
   std::vector<Period> periods;
   for (const double value : volume) {
-    periods.push_back(preparer.upcoming(value));
-    preparer.push(0, value);
+    const Bar bar{.price = 0.5, .volume = value};
+    periods.push_back(preparer.upcoming(bar));
+    preparer.push(bar);
   }
   return periods;
 }
@@ -154,8 +155,8 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
     result.favoured = finder.examine({model, truths[y], y}, prepared.periods, team);
     result.kl_gap.fill(result.favoured.separation.gap);
-    // Without dynamics, f_0(dx) = f_1(-dx) makes the two problems one.
-    if (truths[0] == truths[1] && !model.layout().dynamic) return;
+    // Without dynamics or a common drift, f_0(dx) = f_1(-dx) makes the two problems one.
+    if (truths[0] == truths[1] && !model.layout().dynamic && !model.layout().has_common_drift) return;
     result.kl_gap[1 - y] =
         finder.search({model, truths[1 - y], 1 - y}, prepared.periods, result.favoured.projection, team).separation.gap;
   });

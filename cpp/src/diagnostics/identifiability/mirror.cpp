@@ -12,16 +12,25 @@ namespace {
 std::vector<std::size_t> rows_of(const Layout& model, std::size_t k) {
   const TypeLayout& type = model.types[k];
   std::vector<std::size_t> rows;
-  for (const PartLayout* part : {&type.drift, &type.scale, &type.noise, &type.gate}) {
-    rows.insert(rows.end(), part->rows.begin(), part->rows.end());
-  }
+  for (const PartLayout* part : type.law_parts()) rows.insert(rows.end(), part->rows.begin(), part->rows.end());
+  rows.insert(rows.end(), type.gate.rows.begin(), type.gate.rows.end());
   rows.insert(rows.end(), {k, type.activation});
   return rows;
 }
 
 bool opposes(const TypeLayout& a, const TypeLayout& b) {
-  return a.direction != b.direction && a.drift.kind == b.drift.kind && a.scale.kind == b.scale.kind &&
-         a.noise.kind == b.noise.kind && (a.activation == kNoRow) == (b.activation == kNoRow);
+  const auto alike = [](const PartLayout* x, const PartLayout* y) {
+    return x->kind == y->kind && x->reads == y->reads;
+  };
+  return a.direction != b.direction && std::ranges::equal(a.law_parts(), b.law_parts(), alike) &&
+         (a.activation == kNoRow) == (b.activation == kNoRow);
+}
+
+/// Whether the drift changes sign with the parameter at place i of rows_of().
+bool turns_drift(const PartLayout& drift, std::size_t i) {
+  if (i >= kMaxArguments) return i < drift.rows.size();
+  const Role role = Drifts::infos[drift.kind].arguments[i].role;
+  return role == Role::magnitude || role == Role::turning;
 }
 
 }  // namespace
@@ -30,7 +39,7 @@ std::optional<Mirror> Mirror::of(const Layout& model) {
   const std::size_t types = model.types.size();
   std::vector<std::size_t> partner(types, kNoRow);
   for (std::size_t k = 0; k < types; ++k) {
-    const bool drifts = Drifts::infos[model.types[k].drift.kind].arity() > 0;
+    const bool drifts = !model.types[k].traits.outcome_free;
     if (partner[k] == kNoRow && (!drifts || model.spec.types[k].is_signed)) partner[k] = k;
     for (std::size_t j = k + 1; j < types && partner[k] == kNoRow; ++j) {
       if (partner[j] == kNoRow && opposes(model.types[k], model.types[j])) partner[partner[k] = j] = k;
@@ -46,8 +55,7 @@ std::optional<Mirror> Mirror::of(const Layout& model) {
     const std::vector<std::size_t> from = rows_of(model, partner[k]);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (rows[i] == kNoRow) continue;
-      const Role role = i < kMaxArguments ? Drifts::infos[model.types[k].drift.kind].arguments[i].role : Role::plain;
-      const bool turned = partner[k] == k && (role == Role::magnitude || role == Role::turning);
+      const bool turned = partner[k] == k && turns_drift(model.types[k].drift, i);
       const Source source{from[i], turned ? -1.0 : 1.0};
       Source& known = mirror.sources_[rows[i]];
       if (known.from != kNoRow && known != source) return std::nullopt;  // a shared parameter cannot go both ways

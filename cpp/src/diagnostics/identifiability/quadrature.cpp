@@ -27,15 +27,15 @@ class Grid {
 
   /// Grids are staggered by `index`, so that errors cancel over periods.
   void place(Period period, std::size_t index) {
-    bumps_.clear();
-    const Interval range = add_bumps(period, truth_.theta, truth_.outcome);
-    for (const std::vector<double>& rival : rivals_) add_bumps(period, rival, 1 - truth_.outcome);
+    components_.clear();
+    const Interval range = add_components(period, truth_.theta, truth_.outcome);
+    for (const std::vector<double>& rival : rivals_) add_components(period, rival, 1 - truth_.outcome);
 
     periods.clear();
     weights.clear();
     const double stagger = std::fmod((static_cast<double>(index) + 0.5) * std::numbers::phi, 1.0);
     // The way back from the first type's mean only finds where to start: the rule needs one step throughout.
-    Node start = advance({bumps_[0][0], 1}, -stagger * rule_.step);
+    Node start = advance({components_[0][0], 1}, -stagger * rule_.step);
     while (start.move > range.lower) start = advance(start, -rule_.step);
     for (Node node = start;; node = advance(node, rule_.step)) {
       period.move = node.move;
@@ -66,15 +66,15 @@ class Grid {
   };
 
   /// Returns the range that holds the types' mass.
-  Interval add_bumps(const Period& period, std::span<const double> theta, int outcome) {
+  Interval add_components(const Period& period, std::span<const double> theta, int outcome) {
     type_laws_at(truth_.model.layout(), theta, period, laws_);
     Interval range(HUGE_VAL, -HUGE_VAL);
     for (std::size_t k = 0; k < laws_.size(); ++k) {
       if (laws_[k].share <= rule_.tail) continue;
       const double mean = laws_[k].centre + (2 * outcome - 1) * laws_[k].drift;
-      // A scale far below the mean's own rounding would stall the march.
+      // A scale far below the mean's own rounding would stop the nodes from advancing.
       const double scale = std::max(laws_[k].scale, 1e-13 * std::abs(mean));
-      bumps_.push_back({mean, scale * scale});
+      components_.push_back({mean, scale * scale});
       range = hull(range, mean + scale * Interval(-reaches_[k], reaches_[k]));
     }
     return range;
@@ -87,7 +87,7 @@ class Grid {
     double sum = 0;
     double fall = 0;  // minus half of the sum's derivative
     double bend = 0;  // minus half of its second derivative
-    for (const auto& [mean, variance] : bumps_) {
+    for (const auto& [mean, variance] : components_) {
       const double offset = node.move - mean;
       const double term = 1 / (variance + offset * offset);
       const double pull = offset * term;
@@ -107,7 +107,7 @@ class Grid {
   Rule rule_;
   std::vector<double> reaches_;
   std::vector<TypeLaw> laws_;
-  std::vector<std::array<double, 2>> bumps_;  ///< The mean and the squared scale of each type that has weight.
+  std::vector<std::array<double, 2>> components_;  ///< The mean and the squared scale of each type that has weight.
 };
 
 }  // namespace

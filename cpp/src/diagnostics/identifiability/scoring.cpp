@@ -62,13 +62,13 @@ Scoring::Scoring(const Truth& truth, const Chart& chart, const Nodes& nodes, boo
   for (const double log_width : nodes.log_widths) log_widths_.insert(log_widths_.end(), kLanes, log_width);
 }
 
-void Scoring::improve(Candidate& candidate, int steps, double tolerance, bool loose) {
-  double damping = exact_ ? 1e-4 : loose ? 0.01 : 0.1;
+void Scoring::improve(Candidate& candidate, int steps, double tolerance, bool free_thresholds) {
+  double damping = exact_ ? 1e-4 : free_thresholds ? 0.01 : 0.1;
   for (int idle = 0; steps > 0 && idle < 2; --steps) {
     const double former = damping;
     double gain = step(candidate, damping);
-    if (loose && (steps % 4 == 1 || gain < tolerance)) gain += place_thresholds(candidate);
-    if (candidate.cornered) return;
+    if (free_thresholds && (steps % 4 == 1 || gain < tolerance)) gain += place_thresholds(candidate);
+    if (candidate.at_vertex) return;
     idle = gain >= tolerance || damping < former / 10 ? 0 : idle + 1;
   }
 }
@@ -152,8 +152,8 @@ double Scoring::step(Candidate& candidate, double& damping) {
   const double excess = former_masses.cast<double>().sum() - 1;
   const double value = (weights.cast<double>() * before.cast<double>()).sum() - std::max(excess, 0.0);
   candidate.value = std::isfinite(value) ? value : -HUGE_VAL;
-  candidate.cornered = !chart_.has_threshold() && (from.array() == (gradient.array() > 0).cast<double>()).all();
-  if (candidate.cornered) return 0;
+  candidate.at_vertex = !chart_.has_threshold() && (from.array() == (gradient.array() > 0).cast<double>()).all();
+  if (candidate.at_vertex) return 0;
 
   std::array<VectorXd, kLanes> trials;
   for (std::size_t d = 0; d < kDampings.size(); ++d) {

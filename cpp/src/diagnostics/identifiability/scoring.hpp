@@ -13,8 +13,8 @@ namespace pmbip::detail {
 
 struct Candidate {
   std::vector<double> point;
-  double value = 0;       ///< The wrong outcome's expected log density: a constant, less the divergence.
-  bool cornered = false;  ///< It lies at a vertex of the cube, and the gradient points outward.
+  double value = 0;        ///< The wrong outcome's expected log density: a constant, less the divergence.
+  bool at_vertex = false;  ///< It lies at a vertex of the cube, and the gradient points outward.
 };
 
 /// Fisher scoring with Levenberg-Marquardt damping. Near the truth the divergence's Hessian is the Fisher information,
@@ -25,8 +25,8 @@ class Scoring {
   /// Expects the nodes by rising volume. An `exact` gradient doubles the cost, and gains the last few digits.
   Scoring(const Truth& truth, const Chart& chart, const Nodes& nodes, bool exact);
 
-  /// Takes up to so many steps, until they gain less than `tolerance`. Thresholds move only if they are `loose`.
-  void improve(Candidate& candidate, int steps, double tolerance, bool loose);
+  /// Takes up to so many steps, until they gain less than `tolerance`. Thresholds move only with `free_thresholds`.
+  void improve(Candidate& candidate, int steps, double tolerance, bool free_thresholds);
 
  private:
   struct Local;

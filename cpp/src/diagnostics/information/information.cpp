@@ -23,9 +23,34 @@ void check_count(std::size_t count) {
           count);
 }
 
+/// What a simulated history is conditional on.
+struct Conditions {
+  std::span<const double> volume;
+  std::span<const Column> covariates;
+  double first_log_odds;
+  double prior_log_odds;
+};
+
+/// The values of each of the model's covariates in some periods.
+class Columns {
+ public:
+  Columns(const Model& model, std::span<const Period> periods) : values_(model.spec().covariates.size()) {
+    for (std::size_t j = 0; j < values_.size(); ++j) {
+      for (const Period& period : periods) values_[j].push_back(period.named[j]);
+      columns_.push_back({model.spec().covariates[j].name, values_[j]});
+    }
+  }
+  [[nodiscard]] std::span<const Column> view() const { return columns_; }
+
+ private:
+  std::vector<std::vector<double>> values_;
+  std::vector<Column> columns_;
+};
+
 /// The realised gain (19) of simulation `index`, whose outcome is index % 2.
-double simulate_gain(const Model& model, std::span<const double> volume, double first_log_odds, double prior_log_odds,
-                     std::size_t index, const Options& options, Team& team) {
+double simulate_gain(const Model& model, const Conditions& given, std::size_t index, const Options& options,
+                     Team& team) {
+  const auto [volume, covariates, first_log_odds, prior_log_odds] = given;
   Random random(derive(options.seed, index));
   std::normal_distribution<> normal;
   std::vector<double> point(model.dimension());
@@ -33,19 +58,19 @@ double simulate_gain(const Model& model, std::span<const double> volume, double 
   const std::vector<double> theta = model.parameters_at(point, 1);
   const std::array<std::int64_t, 2> offsets{0, std::ssize(volume)};
   const int outcome = static_cast<int>(index % 2);
-  const std::vector<double> path =
-      simulate(model, {volume, offsets, {&outcome, 1}, {&first_log_odds, 1}, theta}, random(), {.threads = 1});
-  const Prepared prepared = prepare(model.spec().preparation, {.volume = volume, .log_odds = path});
+  const std::vector<double> path = simulate(
+      model, {volume, offsets, {&outcome, 1}, {&first_log_odds, 1}, theta, covariates}, random(), {.threads = 1});
+  const Prepared prepared = prepare(model, {.volume = volume, .log_odds = path, .covariates = covariates});
   const Marginals marginals = solve(model, prepared.periods, options, team);
   return information_gain(prior_log_odds + marginals.log_m[1] - marginals.log_m[0], prior_log_odds);
 }
 
-ExpectedGain average_gain(const Model& model, std::span<const double> volume, double first_log_odds,
-                          double prior_log_odds, std::size_t count, const Options& options, Team& team) {
+ExpectedGain average_gain(const Model& model, const Conditions& given, std::size_t count, const Options& options,
+                          Team& team) {
   std::vector<double> gains(count + count % 2);
-  team.split(gains.size(), 100 * block_nanoseconds(volume.size()), [&](std::size_t begin, std::size_t end) {
+  team.split(gains.size(), 100 * block_nanoseconds(given.volume.size()), [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
-      gains[i] = simulate_gain(model, volume, first_log_odds, prior_log_odds, i, options, team);
+      gains[i] = simulate_gain(model, given, i, options, team);
       team.check();
     }
   });
@@ -56,7 +81,7 @@ ExpectedGain average_gain(const Model& model, std::span<const double> volume, do
     double squares = 0;
     for (std::size_t i = y; i < gains.size(); i += 2) mean += gains[i] / each;
     for (std::size_t i = y; i < gains.size(); i += 2) squares += (gains[i] - mean) * (gains[i] - mean);
-    const double prior = sigmoid(y == 1 ? prior_log_odds : -prior_log_odds);
+    const double prior = sigmoid(y == 1 ? given.prior_log_odds : -given.prior_log_odds);
     expected.gain += prior * mean;
     expected.gain_se = std::hypot(expected.gain_se, prior * std::sqrt(squares / (each * (each - 1))));
     if (prior > 0) expected.prior_entropy -= prior * std::log(prior);
@@ -84,7 +109,9 @@ std::vector<ExpectedGain> expected_information_gain(const Model& model, std::spa
   Team team(execution);
   team.for_each(designs.size(), 0, [&](std::size_t i) {
     const double log_odds = logit(designs[i].outcome_prior);
-    results[i] = average_gain(model, designs[i].volume, log_odds, log_odds, n_simulations, options, team);
+    const Columns zeros(model, std::vector<Period>(model.spec().covariates.empty() ? 0 : designs[i].volume.size()));
+    results[i] =
+        average_gain(model, {designs[i].volume, zeros.view(), log_odds, log_odds}, n_simulations, options, team);
   });
   return results;
 }
@@ -102,8 +129,9 @@ std::vector<ExpectedGain> expected_information_gain(const Model& model, std::spa
     const History& history = histories[market];
     std::vector<double> volume;
     for (const Period& period : prepared.periods) volume.push_back(period.volume);
-    results[market] =
-        average_gain(replay, volume, history.log_odds_at(0), history.prior_log_odds(), n_simulations, options, team);
+    const Columns columns(model, prepared.periods);
+    results[market] = average_gain(replay, {volume, columns.view(), history.log_odds_at(0), history.prior_log_odds()},
+                                   n_simulations, options, team);
   });
   return results;
 }

@@ -20,14 +20,15 @@ struct CellSource {
   using Number = Dual<Interval>;
   const Interval* parameters;
   std::size_t types;
-  const Covariates<Number>* at;
+  const BasicPeriod<Number>* at;
 
   [[nodiscard]] Number parameter(std::size_t row) const { return {row < types ? 1.0 : parameters[row], 0.0}; }
   [[nodiscard]] Covariates<Number> period(std::size_t /*t*/) const { return *at; }
+  [[nodiscard]] Number named(std::size_t /*t*/, std::size_t j) const { return at->named[j]; }
 };
 
 /// The cell's periods, moving along one field.
-Covariates<CellSource::Number> moving(const Cell& cell, std::size_t field) {
+BasicPeriod<CellSource::Number> moving(const Cell& cell, std::size_t field) {
   Fields<CellSource::Number> fields;
   for (std::size_t i = 0; i < kFields; ++i) fields[i] = {cell.ranges[i], i == field ? 1.0 : 0.0};
   fields[kLogVolumeField] = log_2(1.0 + fields[kVolumeField]) * kLn2;
@@ -126,7 +127,9 @@ void Cell::include(std::span<const Period> periods) {
     const Fields<double> values = to_fields(period);
     for (std::size_t i = 0; i < kFields; ++i) ranges[i] = hull(ranges[i], values[i]);
   }
-  for (const std::size_t i : {kMoveField, kPreviousMoveField}) ranges[i] = hull(ranges[i], -ranges[i]);
+  for (std::size_t i = 0; i < kBuiltIn.size(); ++i) {
+    if (kBuiltIn[i].is_signed) ranges[i] = hull(ranges[i], -ranges[i]);
+  }
 }
 
 Dual<Interval> enclose_logit(const Layout& model, std::size_t type, const Cell& cell, std::size_t field) {

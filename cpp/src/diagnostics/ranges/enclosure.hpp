@@ -17,7 +17,7 @@ struct Cell {
   std::vector<Interval> ranges;
 
   /// The least cell that holds these periods, or a quiet one if there are none. Moves and previous moves take both
-  /// signs, so that what holds under one outcome holds under the other: f_0(dx) = f_1(-dx).
+  /// signs, so that without a common drift what holds under one outcome holds under the other: f_0(dx) = f_1(-dx).
   Cell(const Box& parameters, std::span<const Period> periods);
 
   void include(std::span<const Period> periods);

@@ -23,8 +23,8 @@ class Mixture {
     for (const Interval& one : logits) {
       for (const Interval& other : logits) range = std::max(range, &one == &other ? 0 : one.upper - other.lower);
     }
-    return range + refine(model_, types_, cell_, kHalvings, [&](std::size_t k, const Cell& part) {
-             return enclose(model_, k, part, 1, field).log_density_slope.size();
+    return range + largest(types_, [&](std::size_t k, const Cell& part, int y) {
+             return enclose(model_, k, part, y, field).log_density_slope.size();
            });
   }
 
@@ -37,27 +37,39 @@ class Mixture {
       return (on - quantity(k, part)).size();
     };
     const auto logit = [&](std::size_t k, const Cell& part) { return enclose_logit(model_, k, part).value; };
-    const auto log_density = [&](std::size_t k, const Cell& part) { return enclose(model_, k, part).log_density; };
     std::vector<std::size_t> drifting;
     double gate = 0;
     for (const std::size_t k : types_) {
       const TypeLayout& type = model_.types[k];
-      const auto reads = [&](const PartLayout& part) { return std::ranges::count(part.rows, row) > 0; };
-      if (reads(type.drift) || reads(type.scale) || reads(type.noise)) drifting.push_back(k);
-      if (reads(type.gate) || type.activation == row) gate += switched(k, cell_, logit);
+      const auto reads = [&](const PartLayout* part) { return std::ranges::count(part->rows, row) > 0; };
+      if (std::ranges::any_of(type.law_parts(), reads)) drifting.push_back(k);
+      if (reads(&type.gate) || type.activation == row) gate += switched(k, cell_, logit);
     }
     // Whatever the gate does, f stays between the least and the largest f_k.
     if (gate > 0) gate = std::min(gate, extreme(1) + extreme(-1));
     if (drifting.empty()) return gate;
-    return gate + refine(model_, drifting, cell_, kHalvings,
-                         [&](std::size_t k, const Cell& part) { return switched(k, part, log_density); });
+    return gate + largest(drifting, [&](std::size_t k, const Cell& part, int y) {
+             return switched(
+                 k, part, [&](std::size_t type, const Cell& at) { return enclose(model_, type, at, y).log_density; });
+           });
   }
 
  private:
+  /// An upper bound on bound(type, part of the cell, outcome) over the cell and both outcomes.
+  template <class ByOutcome>
+  [[nodiscard]] double largest(std::span<const std::size_t> types, const ByOutcome& bound) const {
+    const auto under = [&](int y) {
+      return refine(model_, types, cell_, kHalvings,
+                    [&](std::size_t k, const Cell& part) { return bound(k, part, y); });
+    };
+    return model_.has_common_drift ? std::max(under(0), under(1)) : under(1);
+  }
+
   /// The largest sign * log f_k.
   [[nodiscard]] double extreme(double sign) const {
-    return refine(model_, types_, cell_, kHalvings,
-                  [&](std::size_t k, const Cell& part) { return (enclose(model_, k, part).log_density * sign).upper; });
+    return largest(types_, [&](std::size_t k, const Cell& part, int y) {
+      return (enclose(model_, k, part, y).log_density * sign).upper;
+    });
   }
 
   const Layout& model_;

@@ -1,6 +1,7 @@
 #include "diagnostics/stability/chain_rule.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace pmbip::detail {
@@ -9,59 +10,56 @@ namespace {
 constexpr double kRelativeStep = 1e-6;
 constexpr double kLeastSize = 1e-2;
 
-/// A Preparer by number: its settings, then all that it remembers.
-struct Memory {
-  using Numbers = std::array<double, (sizeof(Preparer) - sizeof(Preparation)) / sizeof(double)>;
-  Preparation settings;
-  Numbers numbers;
-};
+using Numbers = std::array<double, sizeof(Preparer::State) / sizeof(double)>;
 
-/// What one period makes of a memory and a move: its covariates, and the next memory.
+/// What one period makes of the preparer's state and a move: its covariates, and the next state.
 struct Step {
   std::optional<Period> period;
-  Memory::Numbers next;
+  Numbers next;
 
-  Step(const Memory& memory, double move, std::optional<double> volume) {
-    auto preparer = std::bit_cast<Preparer>(memory);
-    period = preparer.push(preparer.log_odds() + move, volume);
-    next = std::bit_cast<Memory>(preparer).numbers;
+  Step(const Preparation& preparation, const Numbers& state, double move, Bar bar) {
+    Preparer preparer(preparation, std::bit_cast<Preparer::State>(state));
+    bar.log_odds = preparer.state().log_odds + move;
+    period = preparer.push(bar);
+    next = std::bit_cast<Numbers>(preparer.state());
   }
 };
 
 }  // namespace
 
-// Backward through the periods, carrying the derivative of log BF by the preparer's memory. Each period's own
+// Backward through the periods, carrying the derivative of log BF by the preparer's state. Each period's own
 // derivatives are central differences, so the preparation's formulas are not repeated here.
 void chain_moves(const Layout& model, const History& history, const Prepared& prepared,
                  std::span<const Preparer> preparers, std::span<const Fields<double>> slopes,
                  std::span<Sensitivity> out, Team& team) {
   for (std::size_t t = 0; t < out.size(); ++t) out[t].by_move = slopes[t][kMoveField];
   if (!model.dynamic && !is_carried(model, kStallField)) return;
-  Memory::Numbers by_next{};
+  const Bars bars(history, {});
+  Numbers by_next{};
   for (std::size_t t = out.size(); t-- > 0;) {
-    auto memory = std::bit_cast<Memory>(preparers[t]);
+    auto state = std::bit_cast<Numbers>(preparers[t].state());
     double move = prepared.periods[t].move;
-    const std::optional<double> volume = history.volume_at(prepared.bar[t]);
+    const Bar bar = bars[prepared.bar[t]];
     const auto derivative = [&](double& input) {
       const double middle = input;
       const double step = kRelativeStep * std::max(std::abs(middle), kLeastSize);
       input = middle + step;
-      const Step above(memory, move, volume);
+      const Step above(model.spec.preparation, state, move, bar);
       input = middle - step;
-      const Step below(memory, move, volume);
+      const Step below(model.spec.preparation, state, move, bar);
       input = middle;
       if (!above.period || !below.period) return 0.0;
       double rise = 0;
-      for (std::size_t field = 0; field < kFields; ++field) {
+      for (std::size_t field = 0; field < kBuiltIn.size(); ++field) {
         rise += slopes[t][field] * (to_fields(*above.period)[field] - to_fields(*below.period)[field]);
       }
       for (std::size_t i = 0; i < by_next.size(); ++i) rise += by_next[i] * (above.next[i] - below.next[i]);
       return std::isfinite(rise) ? rise / (2 * step) : 0.0;
     };
     out[t].by_move = derivative(move);
-    Memory::Numbers by_memory{};
-    std::ranges::transform(memory.numbers, by_memory.begin(), derivative);
-    by_next = by_memory;
+    Numbers by_state{};
+    std::ranges::transform(state, by_state.begin(), derivative);
+    by_next = by_state;
     if (t % 1024 == 0) team.check();
   }
 }
@@ -81,10 +79,14 @@ void chain_volumes(const Layout& model, const History& history, const Prepared& 
     count += volume > 0 ? 1 : 0;
     if (bar != prepared.bar[t]) continue;
     if (total > 0) by_total[t] = -out[t].by_volume * prepared.periods[t].volume / total;
-    out[t++].by_volume *= total > 0 ? count / total : 0;
+    out[t].by_volume *= total > 0 ? count / total : 0;
+    ++t;
   }
   double later = 0;
-  for (std::size_t t = out.size(); t-- > 0;) out[t].by_volume += later += by_total[t];
+  for (std::size_t t = out.size(); t-- > 0;) {
+    later += by_total[t];
+    out[t].by_volume += later;
+  }
 }
 
 }  // namespace pmbip::detail

@@ -24,8 +24,8 @@ constexpr double kBandwidth = 0.15;
 /// One outcome's draws on one run of periods. Each method adds its part of log BF, with the outcome's sign.
 class Side {
  public:
-  Side(const Layout& model, const Cloud& cloud, Periods periods, int outcome)
-      : model_(model), cloud_(cloud), periods_(periods), outcome_(outcome), sign_(2 * outcome - 1) {}
+  Side(const Layout& model, const WeightedParameters& draws, Periods periods, int outcome)
+      : model_(model), draws_(draws), periods_(periods), outcome_(outcome), sign_(2 * outcome - 1) {}
 
   void add_slopes(std::size_t field, Fields<double>* out) {
     std::vector<FastPeriod> directions;
@@ -35,8 +35,8 @@ class Side {
       if (field == kVolumeField) direction[kLogVolumeField] = 1 / (1 + period.volume);
       directions.push_back(from_fields(direction));
     }
-    for (std::size_t block = 0; block < cloud_.theta.blocks(); ++block) {
-      kernels().period_slopes(model_, cloud_.theta.block(block), periods_, directions.data(), outcome_, values_.data());
+    for (std::size_t block = 0; block < draws_.theta.blocks(); ++block) {
+      kernels().period_slopes(model_, draws_.theta.block(block), periods_, directions.data(), outcome_, values_.data());
       for (std::size_t t = 0; t < periods_.size(); ++t) out[t][field] += sign_ * (weights(block) * value(t)).sum();
     }
   }
@@ -54,8 +54,8 @@ class Side {
     }
     std::vector<Lanes> theta(model_.rows());
     std::vector<Lanes> off(inside.size());
-    for (std::size_t block = 0; block < cloud_.theta.blocks() && !inside.empty(); ++block) {
-      std::copy_n(cloud_.theta.block(block), theta.size(), theta.begin());
+    for (std::size_t block = 0; block < draws_.theta.blocks() && !inside.empty(); ++block) {
+      std::copy_n(draws_.theta.block(block), theta.size(), theta.begin());
       theta[row].fill(-1);
       kernels().log_densities(model_, theta.data(), inside, outcome_, values_.data());
       theta[row].fill(HUGE_VALF);
@@ -64,12 +64,12 @@ class Side {
         const double volume = inside[t].volume;
         const Interval window(std::max(volume - reach, prior.lower), std::min(volume + reach, prior.upper));
         for (std::size_t lane = 0; lane < kLanes; ++lane) {
-          const float threshold = cloud_.theta.block(block)[row][lane];
+          const float threshold = draws_.theta.block(block)[row][lane];
           if (!window.contains(threshold)) continue;
           // (f_on - f_off) / f, in which f is whichever of the two the draw has.
           const float jump = std::clamp(values_[t][lane] - off[t][lane], -kLargestJump, kLargestJump);
           const float gain = threshold < volume ? 1 - std::exp(-jump) : std::exp(jump) - 1;
-          *slopes[t] += sign_ * cloud_.weights[block * kLanes + lane] * gain / (window.upper - window.lower);
+          *slopes[t] += sign_ * draws_.weights[block * kLanes + lane] * gain / (window.upper - window.lower);
         }
       }
     }
@@ -82,10 +82,10 @@ class Side {
     std::vector<double> sum(periods_.size(), 0);
     std::array<Lanes, kRun> before;
     std::array<Lanes, kRun> after;
-    for (std::size_t block = 0; block < cloud_.theta.blocks(); ++block) {
-      kernels().log_densities(model_, cloud_.theta.block(block), periods_, outcome_, values_.data());
-      kernels().log_densities(model_, cloud_.theta.block(block), next, outcome_, before.data());
-      kernels().log_densities(model_, cloud_.theta.block(block), joined, outcome_, after.data());
+    for (std::size_t block = 0; block < draws_.theta.blocks(); ++block) {
+      kernels().log_densities(model_, draws_.theta.block(block), periods_, outcome_, values_.data());
+      kernels().log_densities(model_, draws_.theta.block(block), next, outcome_, before.data());
+      kernels().log_densities(model_, draws_.theta.block(block), joined, outcome_, after.data());
       for (std::size_t t = 0; t < periods_.size(); ++t) {
         Vector log_ratio = -value(t);
         if (t < next.size()) log_ratio += View(after[t].data()) - View(before[t].data());
@@ -100,22 +100,22 @@ class Side {
  private:
   static constexpr float kLargestJump = 20;
 
-  [[nodiscard]] View weights(std::size_t block) const { return View(&cloud_.weights[block * kLanes]); }
+  [[nodiscard]] View weights(std::size_t block) const { return View(&draws_.weights[block * kLanes]); }
   [[nodiscard]] View value(std::size_t t) const { return View(values_[t].data()); }
 
   [[nodiscard]] double spread(std::size_t row) const {
     double mean = 0;
     double square = 0;
-    for (std::size_t i = 0; i < cloud_.weights.size(); ++i) {
-      const double offset = cloud_.theta.at(row, i) - cloud_.theta.at(row, 0);
-      mean += cloud_.weights[i] * offset;
-      square += cloud_.weights[i] * offset * offset;
+    for (std::size_t i = 0; i < draws_.weights.size(); ++i) {
+      const double offset = draws_.theta.at(row, i) - draws_.theta.at(row, 0);
+      mean += draws_.weights[i] * offset;
+      square += draws_.weights[i] * offset * offset;
     }
     return std::sqrt(std::max(square - mean * mean, 0.0));
   }
 
   const Layout& model_;
-  const Cloud& cloud_;
+  const WeightedParameters& draws_;
   Periods periods_;
   int outcome_;
   double sign_;
@@ -139,17 +139,17 @@ std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const 
     out.push_back({prepared.bar[t], prepared.periods[t].move, history.volume_at(prepared.bar[t]).value_or(0)});
   }
   std::vector<Fields<double>> slopes(periods.size(), Fields<double>{});
-  const double nanoseconds = 20 * block_nanoseconds(kRun) * static_cast<double>(posterior.clouds[0].theta.blocks());
+  const double nanoseconds = 20 * block_nanoseconds(kRun) * static_cast<double>(posterior.draws[0].theta.blocks());
   posterior.team.split((periods.size() + kRun - 1) / kRun, nanoseconds, [&](std::size_t begin, std::size_t end) {
     for (std::size_t first = begin * kRun; first < end * kRun; first += kRun) {
       const Periods run = Periods(periods).subspan(first, std::min(kRun, periods.size() - first));
       std::vector<FastPeriod> joined;
       for (std::size_t t = first; model.dynamic && t < std::min(first + kRun, periods.size() - 1); ++t) {
-        joined.push_back(convert<float>(spliced(prepared.periods, preparers, t, t + 1)));
+        joined.push_back(convert_period<float>(spliced(prepared.periods, preparers, t, t + 1)));
       }
       for (const int y : {0, 1}) {
-        Side side(model, posterior.clouds[y], run, y);
-        for (std::size_t field = 0; field < kFields; ++field) {
+        Side side(model, posterior.draws[y], run, y);
+        for (std::size_t field = 0; field < kBuiltIn.size(); ++field) {
           if (field == kStallField ? is_stalling(run) : is_read(model, field)) side.add_slopes(field, &slopes[first]);
         }
         for (const std::size_t row : threshold_rows(model)) side.add_crossings(row, &slopes[first]);

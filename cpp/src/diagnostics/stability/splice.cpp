@@ -6,10 +6,11 @@ std::vector<Preparer> preparers_before(const Preparation& preparation, const His
                                        const Prepared& prepared) {
   std::vector<Preparer> preparers;
   preparers.reserve(prepared.bar.size());
-  Preparer preparer(preparation, history.log_odds_at(0));
+  const Bars bars(history, {});
+  Preparer preparer(preparation, bars[0]);
   for (std::size_t bar = 1; preparers.size() < prepared.bar.size(); ++bar) {
     if (bar == prepared.bar[preparers.size()]) preparers.push_back(preparer);
-    preparer.push(history.log_odds_at(bar), history.volume_at(bar));
+    preparer.push(bars[bar]);
   }
   return preparers;
 }

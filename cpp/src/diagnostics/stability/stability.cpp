@@ -59,7 +59,8 @@ std::vector<Period> perturb(const Model& model, const History& history, const Pr
                             const StabilityOptions& options, std::uint64_t key) {
   Random random(key);
   std::normal_distribution<> normal;
-  Preparer preparer(model.spec().preparation, history.log_odds_at(0));
+  const Bars bars(history, model.spec().covariates);
+  Preparer preparer(model.spec().preparation, bars[0]);
   std::vector<Period> periods;
   double shift = 0;
   for (std::size_t t = 0, bar = 1; t < prepared.bar.size(); ++bar) {
@@ -67,11 +68,13 @@ std::vector<Period> perturb(const Model& model, const History& history, const Pr
       shift += options.noise * normal(random);
       ++t;
     }
-    std::optional<double> volume = history.volume_at(bar);
-    if (volume && options.volume_noise > 0) {
-      volume = std::min(*volume * std::exp(options.volume_noise * normal(random)), kMaxVolume);
+    Bar moved = bars[bar];
+    moved.log_odds += shift;
+    moved.price = sigmoid(moved.log_odds);
+    if (moved.volume && options.volume_noise > 0) {
+      moved.volume = std::min(*moved.volume * std::exp(options.volume_noise * normal(random)), kMaxVolume);
     }
-    if (const auto period = preparer.push(history.log_odds_at(bar) + shift, volume)) periods.push_back(*period);
+    if (const auto period = preparer.push(moved)) periods.push_back(*period);
   }
   return periods;
 }
@@ -156,12 +159,12 @@ std::vector<Comparison> compare(const Model& model, std::span<const History> his
                                 const Execution& execution) {
   validate(stability_options);
   require(others.size() == histories.size(), histories.size(), " histories need as many others, not ", others.size());
-  if (options.on_error == OnError::raise) validate(others);
+  if (options.on_error == OnError::raise) validate(others, model.spec().covariates);
   const Box box = support(model);
   std::vector<Comparison> results(histories.size(), kInvalid);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
-    if (!find_fault(others[market]).empty()) return;
-    const std::vector<Period> other = prepare(model.spec().preparation, others[market]).periods;
+    if (!find_fault(others[market], model.spec().covariates).empty()) return;
+    const std::vector<Period> other = prepare(model, others[market]).periods;
     SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
     results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), other);
     if (other.size() != prepared.periods.size()) return;

@@ -1,0 +1,62 @@
+"""The quotes and times that X may hold. A column of one of their names that holds something else is not read."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .._common._arrays import Floats, Integers, Ragged, as_lists, list_lengths, ragged
+
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def to_seconds(times: Any) -> Floats | None:
+    """An Arrow array of timestamps, dates, durations or numbers, in seconds since 1970; None for other types."""
+    if pa.types.is_date(times.type):
+        times = times.cast(pa.timestamp("ms"))
+    per_second: float = 1
+    if pa.types.is_timestamp(times.type) or pa.types.is_duration(times.type):
+        times, per_second = times.view(pa.int64()), _PER_SECOND[times.type.unit]
+    if not (pa.types.is_integer(times.type) or pa.types.is_floating(times.type) or pa.types.is_null(times.type)):
+        return None
+    values = times.to_numpy(zero_copy_only=False).astype(float, copy=False)
+    return np.asarray(values if per_second == 1 else values / per_second)
+
+
+def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
+    """A sequence of numbers, timestamps or ISO 8601 text, in seconds since 1970. A time without a zone is in UTC."""
+    values = pd.Index(moments).infer_objects()
+    if pd.api.types.is_numeric_dtype(values):
+        return np.asarray(values.to_numpy(float, na_value=np.nan))
+    return np.asarray(to_seconds(pa.array(pd.to_datetime(values, utc=True, errors=errors, format="ISO8601"))))
+
+
+def quotes(frame: pd.DataFrame) -> dict[str, Ragged]:
+    """The list columns ``bid`` and ``ask``."""
+    return {name: ragged(frame[name]) for name in ("bid", "ask") if name in frame and _holds_lists(frame[name])}
+
+
+def _holds_lists(column: "pd.Series[Any]") -> bool:
+    present = np.flatnonzero(column.notna())
+    return len(present) > 0 and np.ndim(column.iloc[present[0]]) > 0
+
+
+def times(frame: pd.DataFrame, bars: Integers) -> dict[str, Ragged]:
+    """The list column ``time``. A market's times are unknown unless it has one for each of its `bars`."""
+    try:
+        lists = as_lists(frame["time"]) if "time" in frame else None
+    except (pa.ArrowException, TypeError):  # Cells of mixed types.
+        return {}
+    if lists is None or not hasattr(lists, "value_lengths") or (seconds := to_seconds(lists.flatten())) is None:
+        return {}
+    lengths = list_lengths(lists)
+    starts = np.cumsum(lengths) - lengths
+    return {"time": Ragged(seconds, starts, starts + np.where(lengths == bars, lengths, 0))}
+
+
+def close_times(frame: pd.DataFrame) -> Floats | None:
+    """The column ``close_time``, NaN where it is unknown."""
+    if "close_time" not in frame or _holds_lists(frame["close_time"]):
+        return None
+    return moments_in_seconds(frame["close_time"], errors="coerce")
