@@ -67,10 +67,14 @@ py::list compare(const std::vector<Model>& models, const Histories& histories, c
   return rows;
 }
 
-void update(OnlinePosterior& stream, const NamedArrays& arrays, std::optional<double> close_time, const Run& run) {
+void update(OnlinePosterior& stream, const py::dict& arrays, std::optional<double> close_time, const Run& run) {
   History bars{.close_time = close_time};
   std::vector<Column> covariates;
-  for (const auto& [name, values] : arrays) {
+  for (const auto& [key, array] : arrays) {
+    // These are views, so the caller's dictionary must hold the arrays in their final form.
+    if (!Array<double>::check_(array)) throw py::type_error("a column must be a contiguous array of float64");
+    const auto name = key.cast<std::string_view>();
+    const auto values = py::reinterpret_borrow<Array<double>>(array);
     if (const auto member = member_for(name)) {
       bars.*member = view(values);
     } else {

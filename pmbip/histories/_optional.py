@@ -20,8 +20,8 @@ def to_seconds(times: Any) -> Floats | None:
         times, per_second = times.view(pa.int64()), _PER_SECOND[times.type.unit]
     if not (pa.types.is_integer(times.type) or pa.types.is_floating(times.type) or pa.types.is_null(times.type)):
         return None
-    values = times.to_numpy(zero_copy_only=False).astype(float, copy=False)
-    return np.asarray(values if per_second == 1 else values / per_second)
+    values = times.to_numpy(zero_copy_only=False)
+    return np.asarray(values if per_second == 1 else values / per_second, float)
 
 
 def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:

@@ -26,7 +26,7 @@ _ONE_MARKET = pack(np.full((1, 1, 2), 0.5))
 
 def _numbers(name: str, values: ArrayLike) -> Floats:
     try:
-        numbers = np.asarray(values, float)
+        numbers = np.ascontiguousarray(values, float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a number or a sequence of numbers: {error}") from None
     if numbers.ndim > 1:
@@ -130,16 +130,13 @@ class OnlinePosterior:
             raise ValueError("update needs a price, or log_odds in its place")
         if covariates:
             self.model._check_columns(covariates)
-        given = {
-            "price" if log_odds is None else "log_odds": levels,
-            "volume": volume,
-            "bid": bid,
-            "ask": ask,
-            **covariates,
-        }
-        columns = {name: _numbers(name, values) for name, values in given.items() if values is not None}
+        name = "price" if log_odds is None else "log_odds"
+        columns = {name: _numbers(name, levels)}
+        for name, values in (("volume", volume), ("bid", bid), ("ask", ask), *covariates.items()):
+            if values is not None:
+                columns[name] = _numbers(name, values)
         if time is not None:
-            columns["time"] = _seconds("time", time)
+            columns["time"] = _numbers("time", _seconds("time", time))
         closes = None if close_time is None else _seconds("close_time", close_time).item()
         with self._lock:
             self._stream.update(columns, closes, _core.Run(self._threads))

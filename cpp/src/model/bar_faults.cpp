@@ -71,6 +71,10 @@ std::string time_fault(const History& bars, std::size_t before, double latest) {
   }
   for (std::size_t t = 0; t < bars.time.size(); ++t) {
     const double time = bars.time[t];
+    if (time >= latest && time < HUGE_VAL) {
+      latest = time;
+      continue;
+    }
     if (std::isinf(time)) return concatenate("period ", before + t, " has time ", time, "; times must be finite");
     if (time < latest) {
       return concatenate("period ", before + t, " has a time ", latest - time,
