@@ -21,7 +21,6 @@ from .io import read_histories as read_histories
 from .io import read_markets as read_markets
 from .io import read_outcomes as read_outcomes
 from .io import write_parquet as write_parquet
-from .models._model import PAPER_THETA as PAPER_THETA
 from .models._model import LatentTypeModel as LatentTypeModel
 from .models._parts import Covariate as Covariate
 from .models._parts import Drift as Drift
@@ -37,6 +36,7 @@ from .models._priors import Learnt as Learnt
 from .models._priors import LogUniform as LogUniform
 from .models._priors import TruncatedNormal as TruncatedNormal
 from .models._priors import Uniform as Uniform
+from .models._simulate import PAPER_THETA as PAPER_THETA
 from .models._simulate import simulate as simulate
 from .plots import InformativenessDisplay as InformativenessDisplay
 from .plots import MarketDisplay as MarketDisplay

@@ -13,7 +13,8 @@ import pytest
 from joblib import Parallel, delayed
 
 import pmbip
-from pmbip import _core, _run
+from pmbip import _core
+from pmbip._common import _run
 
 BARS = Path(__file__).parents[1] / "examples" / "bars.csv"
 

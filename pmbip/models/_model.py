@@ -280,12 +280,3 @@ def resolve_model(model: LatentTypeModel | None) -> LatentTypeModel:
             found = f"{model!r}; MarketOutcomeEstimator.load reads a saved one"
         raise TypeError(f"model must be a LatentTypeModel, such as LatentTypeModel.paper(), or None, not {found}")
     return model or LatentTypeModel.market()
-
-
-def _paper_theta() -> dict[str, Any]:
-    values = LatentTypeModel.paper()._theta.unpack(np.array(_core.paper_theta()))
-    return {name: tuple(value.tolist()) if name == "omega" else float(value) for name, value in values.items()}
-
-
-#: The true values of the paper's experiments (section 5.2).
-PAPER_THETA: Mapping[str, Any] = _paper_theta()

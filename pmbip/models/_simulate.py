@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from .. import _core
 from .._common._arrays import Floats, Integers, list_column, sigmoid
 from .._common._run import RandomState, running, to_seed
 from ..histories._labels import to_outcomes
-from ._model import PAPER_THETA, LatentTypeModel
+from ._model import LatentTypeModel
 from ._source import ModelSource, resolve_source
 from ._theta import Theta
 
@@ -21,6 +21,15 @@ _MAX_BARS = 10**9
 
 
 Design: TypeAlias = ArrayLike | Callable[[np.random.Generator, int], ArrayLike]
+
+
+def _paper_theta() -> dict[str, Any]:
+    values = LatentTypeModel.paper()._theta.unpack(np.array(_core.paper_theta()))
+    return {name: tuple(value.tolist()) if name == "omega" else float(value) for name, value in values.items()}
+
+
+#: The true values of the paper's experiments (section 5.2).
+PAPER_THETA: Mapping[str, Any] = _paper_theta()
 
 
 def _gamma_volumes(generator: np.random.Generator, size: int) -> Floats:

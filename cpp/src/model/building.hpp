@@ -87,7 +87,8 @@ struct FixedShape {
   template <class T>
   struct Parts {
     struct Known {
-      enum : bool { outcome_free = std::is_same_v<Drift<T>, ZeroDrift<T>>, steady = Scale<T>::info.reads == 0 };
+      static constexpr bool outcome_free = std::is_same_v<Drift<T>, ZeroDrift<T>>;
+      static constexpr bool steady = Scale<T>::info.reads == 0;
     };
     static constexpr Known traits{};
     static constexpr bool dynamic = Dynamic;
