@@ -1,9 +1,10 @@
-"""Time `read_histories` beside what polars alone needs to read, sort and group the same file.
+"""Time `read_histories` beside what Arrow alone and polars alone need to read, sort and group the same file.
 
 python benchmarks/readers.py [--rows 2000000] [--markets 10000] [--formats parquet csv] [--folder DIR]
 """
 
 import argparse
+import json
 import tempfile
 import time
 from functools import partial
@@ -11,6 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.json
+import pyarrow.parquet
 from harness import best_seconds
 
 from pmbip.io import read_histories
@@ -26,6 +31,12 @@ BARE_READERS = {
     "csv": partial(pl.read_csv, try_parse_dates=True),
     "jsonl": pl.read_ndjson,
     "json": pl.read_json,
+}
+ARROW_READERS = {
+    "parquet": pyarrow.parquet.read_table,
+    "csv": pyarrow.csv.read_csv,
+    "jsonl": pyarrow.json.read_json,
+    "json": lambda path: pa.Table.from_pylist(json.loads(path.read_bytes())),
 }
 
 
@@ -51,6 +62,11 @@ def polars_alone(path: Path) -> pl.DataFrame:
     return trades.sort("market_id", "time").group_by("market_id").agg("time", "price", "size")
 
 
+def arrow_alone(path: Path) -> pa.Table:
+    trades = ARROW_READERS[path.suffix[1:]](path).sort_by([("market_id", "ascending"), ("time", "ascending")])
+    return trades.group_by("market_id", use_threads=False).aggregate([(n, "list") for n in ("time", "price", "size")])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000)
@@ -67,11 +83,11 @@ def main() -> None:
             path = (args.folder or Path(scratch)) / f"trades-{args.rows}-{args.markets}-{args.by_market}.{form}"
             if not path.exists():
                 WRITERS[form](make_trades(args.rows, args.markets, args.by_market), path)
-            floor = best_seconds(partial(polars_alone, path), args.repeats, time.perf_counter)
-            ours = best_seconds(partial(read_histories, path, freq=args.freq), args.repeats, time.perf_counter)
+            jobs = polars_alone, arrow_alone, partial(read_histories, freq=args.freq)
+            polars, arrow, ours = (best_seconds(partial(job, path), args.repeats, time.perf_counter) for job in jobs)
             print(
-                f"{form:8}{args.rows:,} trades, {args.markets:,} markets: polars {floor:.3f} s, "
-                f"read_histories {ours:.3f} s, ratio {ours / floor:.2f}"
+                f"{form:8}{args.rows:,} trades, {args.markets:,} markets: polars {polars:.3f} s, Arrow {arrow:.3f} s, "
+                f"read_histories {ours:.3f} s, ratios {ours / polars:.2f} and {ours / arrow:.2f}"
             )
 
 

@@ -16,6 +16,7 @@ from .inference._infer import infer as infer
 from .inference._online import OnlinePosterior as OnlinePosterior
 from .inference._periods import posterior_path as posterior_path
 from .inference._periods import type_probabilities as type_probabilities
+from .io import inspect_files as inspect_files
 from .io import iter_histories as iter_histories
 from .io import read_histories as read_histories
 from .io import read_markets as read_markets

@@ -2,20 +2,8 @@
 
 import ctypes
 import os
-import sys
 from collections.abc import MutableSequence
 from importlib.util import find_spec
-
-#: Whether this process was forked from one that had imported polars, whose threads a fork does not copy.
-inherited_polars = False
-
-
-def _note_fork() -> None:
-    global inherited_polars
-    inherited_polars = "polars" in sys.modules
-
-
-os.register_at_fork(after_in_child=_note_fork)
 
 
 def load_extension(package_path: MutableSequence[str]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -17,10 +18,10 @@ except ImportError:
 from ._common._run import to_seed
 from .histories._frame import OnError
 from .inference import _infer
-from .io._batches import BatchReader, require_ids
-from .io._grouping import KEY, market_keys
-from .io._parquet import ROW, Layout, Piece, chunks, runs, stored_histories, to_histories
-from .io._sources import Files
+from .io._batches.grouping import KEY, Units
+from .io._batches.parquet import ROW, Layout, Piece, chunks, runs, stored_histories, to_histories
+from .io._batches.reader import BatchReader, require_ids
+from .io._tables.sources import Files
 from .models._model import LatentTypeModel
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ __all__ = ["infer", "map_histories", "predict"]
 
 DaskFrame: TypeAlias = Any
 Work: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]
+
+_NO_IDS = pd.Index([], dtype=str, name="market_id")
 
 
 def infer(
@@ -74,7 +77,7 @@ def predict(
 
 
 def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[str, Any] | None = None) -> DaskFrame:
-    """Apply a function to batches of whole markets, lazily.
+    """Apply a function to batches of whole markets and events, lazily.
 
     Parameters
     ----------
@@ -95,12 +98,14 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
     table = reader.open(source)
     layout = table.layout
     tasks = list(runs(table.pieces, reader.size, lambda piece: piece.n_values))
-    if not layout.holds_histories:
-        rows = _from_map(partial(_load_rows, layout, reader.size), tasks, _keyed(_empty_rows(layout), layout))
-        return _map_markets(work, rows, table.files, meta, reader)
-    first = table.pieces[:1]
-    index = to_histories(next(chunks(first, layout, 1)), layout).index[:0]
-    return _from_map(partial(_work_on_pieces, work, layout, reader.size), tasks, meta.set_axis(index))
+    index: Any = _NO_IDS
+    if layout.holds_histories:
+        index = to_histories(next(chunks(table.pieces[:1], layout, 1)), layout).index[:0]
+        if not layout.event:
+            return _from_map(partial(_work_on_pieces, work, layout, reader.size), tasks, meta.set_axis(index))
+    load = partial(_load_rows, layout, reader.size)
+    rows = _from_map(load, tasks, _to_pandas(next(chunks(table.pieces[:1], layout, 1))).iloc[:0])
+    return _map_units(work, rows, layout, table.files, meta.set_axis(index), reader)
 
 
 def _from_map(function: Callable[[list[Piece]], pd.DataFrame], tasks: list[list[Piece]], meta: pd.DataFrame) -> Any:
@@ -114,7 +119,15 @@ def _map_frame(work: Work, frame: DaskFrame, meta: pd.DataFrame, reader: BatchRe
         reader.require_no_changes("the frame")
         if reader.reading.columns:
             raise ValueError("the frame holds whole histories, and columns= applies only to a long table")
-        return frame.map_partitions(work, meta=meta.set_axis(empty.index), enforce_metadata=False)
+        if "market_id" in empty:
+            frame = frame.map_partitions(
+                pd.DataFrame.set_index, "market_id", meta=empty.set_index("market_id"), clear_divisions=True
+            )
+        if "event_kind" in empty and "event_id" in empty:
+            keyed = frame.map_partitions(_add_event_keys, meta=_add_event_keys(frame._meta))
+            frame = keyed.shuffle(KEY, shuffle_method="tasks").drop(columns=KEY)
+        meta = meta.set_axis(frame._meta.index)
+        return frame.map_partitions(partial(_work_on_frame, work, meta), meta=meta, enforce_metadata=False)
     if isinstance(empty.dtypes.get("price"), pd.StringDtype) and frame["price"].head(1).str.startswith("[").any():
         raise ValueError(
             "Dask has turned the lists of prices into text; set its option dataframe.convert-string to False, or "
@@ -125,40 +138,58 @@ def _map_frame(work: Work, frame: DaskFrame, meta: pd.DataFrame, reader: BatchRe
     require_ids(layout, "the frame")
     rows = frame.assign(**{ROW: 1})
     rows = rows.assign(**{ROW: rows[ROW].cumsum() - 1})
-    rows = rows.map_partitions(_add_keys, layout.ids, meta=_add_keys(rows._meta, layout.ids))
-    return _map_markets(work, rows, Files("the frame", ["the frame"], [0]), meta, reader)
+    return _map_units(work, rows, layout, Files("the frame", ["the frame"], [0]), meta.set_axis(_NO_IDS), reader)
 
 
-def _map_markets(work: Work, rows: DaskFrame, files: Files, meta: pd.DataFrame, reader: BatchReader) -> DaskFrame:
-    meta = meta.set_axis(pd.Index([], dtype=str, name="market_id"))
-    task = partial(_work_on_rows, work, reader, files, meta)
-    return rows.shuffle(KEY, ignore_index=True).map_partitions(task, meta=meta, enforce_metadata=False)
+def _map_units(
+    work: Work, rows: DaskFrame, layout: Layout, files: Files, meta: pd.DataFrame, reader: BatchReader
+) -> DaskFrame:
+    units = Units(layout, reader.reading)
+    if units.must_learn:
+        units.learn(_to_arrow(rows[units.columns].drop_duplicates().compute()))
+    rows = rows.map_partitions(partial(_add_keys, units), meta=rows._meta.assign(**{KEY: np.uint64(0)}))
+    task = partial(_work_on_rows, work, reader, layout, files, meta)
+    shuffled = rows.shuffle(KEY, ignore_index=True, shuffle_method="tasks" if layout.holds_histories else None)
+    return shuffled.map_partitions(task, meta=meta, enforce_metadata=False)
+
+
+def _work_on_frame(work: Work, meta: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
+    return work(X) if len(X) else meta
 
 
 def _work_on_pieces(work: Work, layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:
     return pd.concat([work(X) for X in stored_histories(pieces, layout, size)])
 
 
-def _work_on_rows(work: Work, reader: BatchReader, files: Files, meta: pd.DataFrame, rows: pd.DataFrame) -> Any:
+def _work_on_rows(
+    work: Work, reader: BatchReader, layout: Layout, files: Files, meta: pd.DataFrame, rows: pd.DataFrame
+) -> Any:
     # A shuffle loses the order of the rows, which settles trades at one instant.
-    table = pa.Table.from_pandas(rows, preserve_index=False).sort_by(ROW)
-    return work(X) if len(table) and len(X := reader.read_alone(table, files)) else meta
+    table = _to_arrow(rows).sort_by(ROW)
+    return _work_on_frame(work, meta, reader.read_alone(table, layout, files)) if len(table) else meta
 
 
 def _load_rows(layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:
-    return _keyed(pa.concat_tables(chunks(pieces, layout, size)), layout)
+    return _to_pandas(pa.concat_tables(chunks(pieces, layout, size)))
 
 
-def _empty_rows(layout: Layout) -> pa.Table:
-    return layout.schema.append(pa.field(ROW, pa.int64())).empty_table()
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
+    frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    return frame
 
 
-def _keyed(table: pa.Table, layout: Layout) -> pd.DataFrame:
-    return _add_keys(table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True), layout.ids)
+def _to_arrow(rows: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
 
 
-def _add_keys(rows: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
-    return rows.assign(**{KEY: market_keys(pa.Table.from_pandas(rows[ids], preserve_index=False), ids)})
+def _add_keys(units: Units, rows: pd.DataFrame) -> pd.DataFrame:
+    keys = units.keys(_to_arrow(rows.filter(units.columns or ["market_id"]))) if len(rows) else np.uint64(0)
+    return rows.assign(**{KEY: keys})
+
+
+def _add_event_keys(X: pd.DataFrame) -> pd.DataFrame:
+    units = np.where(X["event_id"].isna(), X.index.to_numpy(object), X["event_id"].to_numpy(object))
+    return X.assign(**{KEY: pd.util.hash_array(units.astype(str).astype(object))})
 
 
 def _may_hold_lists(dtype: Any) -> bool:

@@ -85,6 +85,35 @@ def test_long_tables_keep_the_order_of_trades_at_one_instant(X, tmp_path):
         assert_identical(pmbip.dask.infer(source, read={"freq": "trade", "batch_size": 300}), expected)
 
 
+def test_ids_survive_a_frame_read_from_our_own_files(X, tmp_path):
+    X = X.set_axis([f"m{n}" for n in X.index])
+    for number in range(3):
+        pmbip.write_parquet(X[number::3], tmp_path / f"{number}.parquet")
+    assert_identical(pmbip.dask.infer(dd.read_parquet(tmp_path)), pmbip.infer(X))
+
+
+def test_an_event_is_never_divided(X, tmp_path):
+    markets = pd.DataFrame(
+        {"market_id": [f"m{n}" for n in X.index], "event_id": X.index % 20, "event_kind": "exclusive"}
+    )
+    bars = long_table(X)
+    stored = pmbip.read_histories(bars, markets=markets)
+    joined = bars.join(pl.from_pandas(markets), on="market_id")
+
+    def count_siblings(batch):
+        return batch.groupby("event_id")[["event_kind"]].transform("count")
+
+    for source, read in (
+        (write_parts(bars, tmp_path / "long", 3), {"markets": markets}),
+        (write_parts(joined, tmp_path / "joined", 3), {}),
+        (write_parts(pl.from_pandas(stored.reset_index()), tmp_path / "stored", 3), {}),
+        (dd.from_pandas(stored, npartitions=4), {}),
+    ):
+        expected = count_siblings(stored)
+        lazy = pmbip.dask.map_histories(count_siblings, source, expected, read={"batch_size": 300, **read})
+        assert_identical(lazy, expected)
+
+
 def test_faults_surface(X):
     frame = dd.from_pandas(X.assign(poll=np.where(X.index == 77, 2, 0.5)), npartitions=4)
     with pytest.raises(ValueError, match="tol must be positive"):

@@ -13,7 +13,7 @@ from large_inputs import long_table, write_parts
 
 import pmbip
 from pmbip.cli import _inputs, main
-from pmbip.io import ReadError, ReadWarning, _grouping
+from pmbip.io import ReadError, ReadWarning
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,6 @@ def test_stored_histories_keep_their_ids_order_and_results(X, tmp_path, index):
 @pytest.mark.parametrize("order", ["market", "time", "random"])
 @pytest.mark.parametrize("n_files", [1, 7])
 def test_a_long_table_in_any_order_reads_as_it_does_whole(bars, tmp_path, monkeypatch, order, n_files):
-    monkeypatch.setattr(_grouping, "_MOST_OPEN_FILES", 3)  # So that the dealing recurs.
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     ordered = {"market": bars, "time": bars.sort("time"), "random": bars.sample(fraction=1, shuffle=True, seed=0)}
     folder = write_parts(ordered[order], tmp_path / "bars", n_files)
@@ -64,15 +63,35 @@ def test_a_long_table_in_any_order_reads_as_it_does_whole(bars, tmp_path, monkey
 
 
 def test_a_market_that_returns_much_later_is_still_one(bars, tmp_path):
-    folder = write_parts(pl.concat([bars[1:], bars[:1].with_columns(market_id=pl.lit("M0 "))]), tmp_path, 2)
-    with pytest.warns(ReadWarning, match="stray spellings"):
-        assert_same(read_in_batches(folder), pmbip.read_histories(bars))
+    folder = write_parts(pl.concat([bars[1:], bars[:1].with_columns(market_id=pl.lit("m0 "))]), tmp_path, 2)
+    assert_same(read_in_batches(folder), pmbip.read_histories(bars))
 
 
 @pytest.mark.parametrize("order", ["market_id", "time"])
 def test_a_market_larger_than_a_batch_stays_whole(tmp_path, order):
     bars = long_table(pmbip.simulate(12, [9] * 8 + [200] + [9] * 3, random_state=0)[0])
     assert_same(read_in_batches(write_parts(bars.sort(order), tmp_path, 1), batch_size=8), pmbip.read_histories(bars))
+
+
+@pytest.mark.parametrize("told_by", ["the table of markets", "some of the rows", "stored histories", "the option"])
+def test_an_events_markets_stay_in_one_batch(bars, tmp_path, told_by):
+    markets = pd.DataFrame({"market_id": [f"m{n}" for n in range(90)], "event_id": [f"e{n % 20}" for n in range(90)]})
+    markets["event_kind"] = "exclusive"
+    options, joined = {}, bars.join(pl.from_pandas(markets), on="market_id", maintain_order="left")
+    if told_by == "stored histories":
+        pmbip.write_parquet(pmbip.read_histories(bars, markets=markets), tmp_path / "x.parquet")
+    elif told_by == "some of the rows":
+        write_parts(joined.with_columns(pl.when(pl.col("time").dt.hour() == 1).then("event_id")), tmp_path, 2)
+    elif told_by == "the option":
+        options = {"event_kind": "exclusive"}
+        write_parts(joined.drop("event_kind"), tmp_path, 2)
+    else:
+        options = {"markets": markets}
+        write_parts(bars, tmp_path, 2)
+    batches = list(pmbip.iter_histories(tmp_path, batch_size=200, **options))
+    assert len(batches) > 3
+    assert sum(batch["event_id"].nunique() for batch in batches) == 20
+    assert_same(pd.concat(batches).sort_index(), pmbip.read_histories(bars, markets=markets))
 
 
 def test_ids_may_be_folder_names_or_categories(bars, tmp_path):

@@ -1,5 +1,8 @@
 """Invented records in each venue's format, and a plain view of what a reader returns."""
 
+import json
+import re
+
 T0 = 1767225600  # 2026-01-01 00:00 UTC
 
 
@@ -125,3 +128,78 @@ Blue,1/2/2026 12:00:00 AM,$0.60,$0.66,$0.58,$0.62,12
 Red,1/3/2026 12:00:00 AM,$0.40,$0.57,$0.40,$0.57,30
 Blue,1/3/2026 12:00:00 AM,$0.62,$0.62,$0.44,$0.44,7
 """
+
+
+def _betfair(second, **change):
+    return json.dumps({"op": "mcm", "pt": (T0 + second) * 1000, "mc": [{"id": "1.100", **change}]}) + "\n"
+
+
+def _definition(*statuses, **more):
+    runners = [{"id": n, "name": f"Horse {n}", "status": status} for n, status in enumerate(statuses, 1)]
+    return {"numberOfWinners": 1, "marketTime": "2026-01-01T00:00:05.000Z", "runners": runners, **more}
+
+
+BETFAIR = "".join(
+    [
+        _betfair(0, marketDefinition=_definition("ACTIVE", "ACTIVE", "ACTIVE")),
+        _betfair(1, rc=[{"id": 1, "ltp": 2, "trd": [[2, 100]], "atb": [[1.6, 5], [2, 5]], "atl": [[2.5, 5], [4, 1]]}]),
+        _betfair(2, rc=[{"id": 1, "ltp": 2.5, "trd": [[2.5, 40]], "tv": 40, "atl": [[2.5, 0]]}, {"id": 2, "ltp": 4}]),
+        _betfair(3, rc=[{"id": 1, "ltp": 2, "trd": [[2, 160]], "tv": 160}, {"id": 3, "ltp": 10}]),
+        _betfair(
+            4,
+            rc=[{"id": 1, "trd": [[2.5, 39.98]]}],
+            marketDefinition=_definition("ACTIVE", "ACTIVE", "REMOVED", inPlay=True),
+        ),
+        _betfair(5, rc=[{"id": 1, "ltp": 1.25, "trd": [[1.25, 7]]}]),
+        _betfair(6, rc=[{"id": 1, "trd": [[2, 0], [2.5, 0], [1.25, 0]], "tv": 0}]),
+        _betfair(7, marketDefinition=_definition("WINNER", "LOSER", "REMOVED", inPlay=True)),
+    ]
+)
+
+EXCHANGE = "0x4bFb41d5B3570DeFd03C39a9A4D8dE6Bd8B8982E"
+YES, NO = "7" * 77, "8" * 77
+
+
+def _fill(block, index, taker, token, maker_buys, cash, shares):
+    gives, takes = (("0", cash), (token, shares))[:: 1 if maker_buys else -1]
+    return {
+        "block_number": block,
+        "transaction_hash": f"0x{block}",
+        "log_index": index,
+        "taker": taker,
+        "maker_asset_id": gives[0],
+        "taker_asset_id": takes[0],
+        "maker_amount": gives[1] * 10**6,
+        "taker_amount": takes[1] * 10**6,
+    }
+
+
+# A taker buys 100 YES at .60 from a seller; then 50 YES are minted at .62 against a buyer of NO; then one sells 10.
+FILLS = [
+    _fill(1, 0, "0xt", YES, False, 60, 100),
+    _fill(1, 1, EXCHANGE, YES, True, 60, 100),
+    _fill(2, 0, "0xt", NO, True, 19, 50),
+    _fill(2, 1, EXCHANGE, YES, True, 31, 50),
+    _fill(3, 0, "0xt", YES, True, 5, 10),
+    _fill(3, 1, EXCHANGE, YES, False, 5, 10),
+]
+
+BOOK = "market,event_type,price,side,size,timestamp\n" + "".join(
+    f"m,{kind},{price},{side},{size},{T0 + second}\n"
+    for second, kind, price, side, size in [
+        (0, "price_change", 0.9, "ask", 5),
+        (1, "book", 0.1, "bid", 9),
+        (1, "book", 0.2, "bid", 9),
+        (1, "book", 0.3, "ask", 9),
+        (1, "book", 0.5, "ask", 9),
+        (2, "price_change", 0.3, "ask", 0),
+        (3, "last_trade_price", 0.5, "BUY", 4),
+        (4, "book", 0.4, "bid", 9),
+        (4, "book", 0.6, "ask", 9),
+    ]
+)
+
+
+def remedies(message):
+    """The options that a message offers, each as keyword arguments."""
+    return [{name: json.loads(value)} for name, value in re.findall(r'(\w+)=(\{.*?\}|"[^"]*")', message)]

@@ -13,6 +13,7 @@ from ._pickles import public
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
 
 _LISTS = pa.large_list(pa.float64())
 
@@ -134,3 +135,7 @@ def _cell(cell: Any, name: Any, label: Any) -> Floats | None:
             "pmbip.read_histories turns a long table into that"
         )
     return values
+
+
+def is_list(kind: Any) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))

@@ -3,6 +3,8 @@
 import os
 import secrets
 import shutil
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +26,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".pmbip-{secrets.token_hex(8)}.tmp")  # Beside it: a rename cannot cross disks.
     try:
-        with open(draft, "xb") as stream:
+        with _removed_on_sigterm(draft), open(draft, "xb") as stream:
             if target.exists():
                 shutil.copymode(target, draft)
             yield stream
@@ -37,3 +39,24 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _removed_on_sigterm(draft: Path) -> Iterator[None]:
+    """SIGTERM ends Python with no clean-up, unless the program handles it. It still ends it, once the draft is gone."""
+    outer = signal.getsignal(signal.SIGTERM)
+    is_ours = getattr(outer, "__module__", None) == __name__
+    if threading.current_thread() is not threading.main_thread() or not (outer == signal.SIG_DFL or is_ours):
+        yield
+        return
+
+    def terminate(*_: object) -> None:
+        draft.unlink(missing_ok=True)
+        signal.signal(signal.SIGTERM, outer)
+        signal.raise_signal(signal.SIGTERM)
+
+    signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, outer)

@@ -105,6 +105,9 @@ def make_parser() -> argparse.ArgumentParser:
     _add_accuracy(report)
     _add_reading(report, needs_outcomes=False)
 
+    inspect = command("inspect", "show how files are read, and the options that would change it", "trades.csv")
+    _add_reading(inspect, needs_outcomes=False)
+
     simulate = command("simulate", "write simulated markets as a long table", "-o bars.csv --outcomes markets.csv")
     _add_output(simulate, default="csv")
     _add_simulation(simulate)
@@ -122,8 +125,8 @@ def _add_reading(parser: argparse.ArgumentParser, *, needs_outcomes: bool) -> No
         "files",
         nargs="+",
         metavar="FILE",
-        help="a download from Kalshi, Polymarket, Manifold, PredictIt or Intrade, or a long table of bars or "
-        "trades (CSV, JSON, Parquet); files, folders and globs make one table; - is standard input",
+        help="a venue's download, or a long table of bars, trades or quotes (CSV, JSON, Parquet, xlsx, zip); files, "
+        "folders and globs make one table; - is standard input",
     )
     add = parser.add_argument_group("reading").add_argument
     listing = "outcomes (default: in the histories)" if needs_outcomes else "titles, events and cut-off times"
@@ -149,16 +152,20 @@ def _add_reading(parser: argparse.ArgumentParser, *, needs_outcomes: bool) -> No
         default=[],
         type=_role_and_name,
         metavar="ROLE=NAME",
-        help="an unusual column name, as in price=px; the roles are market_id, time, price, log_odds, volume "
-        "(of bars), size (of trades), outcome, title, event_id, event_time, close_time and prior",
+        help="an unusual column name, as in price=px; the roles include market_id (may be repeated), time, price, "
+        "bid, ask, volume (of bars), size (of trades), token, taker_side, outcome, title, event_id and event_time",
     )
+    add("--keep", action="append", default=[], metavar="NAME", help="carry this column too; may be repeated")
+    add("--event-kind", choices=("exclusive", "nested"), help="how an event's contracts relate, if no file says")
     add("--market-id", metavar="ID", help="the market in files that name none (default: the file's name)")
-    add("--price-unit", choices=("probability", "cents"), help="whether bare prices run to 1 or to 100")
+    add("--price-unit", choices=("probability", "cents", "odds"), help="the unit of prices that have no symbol")
+    add("--volume-kind", choices=("bar", "total"), help="whether a bar's volume is its own or a running total")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark of volumes such as 1.234")
     add("--dayfirst", action=argparse.BooleanOptionalAction, help="whether 01/02/2024 is the first of February")
     add("--timezone", metavar="ZONE", help="of times that state none (default: UTC; US Eastern for PredictIt)")
     add("--stamp", choices=("start", "end"), help="which end of its period a bar's time marks")
-    add("--encoding", default="utf-8", metavar="NAME", help="of text files (default: utf-8)")
+    add("--encoding", metavar="NAME", help="of text that is not UTF-8 or UTF-16 (default: cp1252)")
+    add("--blocks", action="append", metavar="FILE", help="the times of blocks, for on-chain fills that have none")
 
 
 def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: bool = False) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import polars as pl
 
 import pmbip
 
@@ -16,12 +15,12 @@ from .._common._extras import matplotlib
 from ..io import ReadWarning
 from ._arguments import PRESETS
 from ._forecasts import write_forecasts
-from ._inputs import input_paths, is_stored, read_open, read_resolved
-from ._messages import say
+from ._inputs import input_paths, inspection, is_stored, read_open, read_resolved
+from ._messages import printable, say, with_flags
 from ._output import aligned, check_destinations, choose_format, destination, write_table
 from ._simulation import simulated_tables
 
-DONE, SOME_MARKETS_FAILED = 0, 3
+DONE, FAILED, SOME_MARKETS_FAILED = 0, 1, 3
 
 _ACCURACY = ("method", "tol", "max_draws", "n_particles", "n_jobs")
 _INFERENCE = (*_ACCURACY, "outcome_prior", "random_state")
@@ -42,6 +41,7 @@ def run(args: Namespace) -> int:
         "predict": predict,
         "backtest": backtest,
         "report": report,
+        "inspect": inspect,
         "simulate": simulate,
     }
     return commands[args.command](args)
@@ -111,6 +111,15 @@ def report(args: Namespace) -> int:
     return SOME_MARKETS_FAILED if "read_error" in X and X["read_error"].notna().any() else DONE
 
 
+def inspect(args: Namespace) -> int:
+    found = inspection(args)
+    with destination(None) as stream:
+        stream.write("".join(f"{printable(with_flags(line))}\n" for line in str(found).split("\n")).encode())
+    if found.histories is None:
+        return FAILED
+    return SOME_MARKETS_FAILED if found.histories["price"].isna().any() else DONE
+
+
 def simulate(args: Namespace) -> int:
     X, y = pmbip.simulate(args.n_markets, args.horizon, model=_model(args), random_state=args.random_state)
     bars, markets = simulated_tables(X, y, args.tick)
@@ -132,7 +141,7 @@ def _model(args: Namespace) -> "pmbip.LatentTypeModel":
 
 
 def _loads_model(args: Namespace) -> bool:
-    return args.command == "predict" or args.model not in PRESETS
+    return args.command == "predict" or vars(args).get("model", PRESETS[0]) not in PRESETS
 
 
 def _saved_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
@@ -150,17 +159,16 @@ def _estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
     return pmbip.MarketOutcomeEstimator(_model(args), **_given(args, *_INFERENCE, "pooling", "anchor"))
 
 
-def _flat(table: pd.DataFrame) -> pl.DataFrame:
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
     """Turn the index into columns. Horizons mix numbers with durations, so they become text."""
     table = table.reset_index()
-    return pl.from_pandas(table.astype({"horizon": str}) if "horizon" in table else table)
+    return table.astype({"horizon": str}) if "horizon" in table else table
 
 
-def _score_table(result: "pmbip.BacktestResult") -> pl.DataFrame:
+def _score_table(result: "pmbip.BacktestResult") -> pd.DataFrame:
     """Each forecast's scores, and its log loss as a ratio to each baseline's."""
-    table, comparisons = _flat(result.scores), _flat(result.comparisons).filter(metric="log_loss")
+    table, comparisons = _flat(result.scores), _flat(result.comparisons).query("metric == 'log_loss'")
     for baseline in ("price", "recalibration"):
-        ratios = pl.col("^ratio.*$").name.prefix(f"to_{baseline}_")
-        part = comparisons.filter(baseline=baseline).select("horizon", "forecast", ratios)
-        table = table.join(part, on=["horizon", "forecast"], how="left", maintain_order="left")
+        part = comparisons[comparisons["baseline"] == baseline].set_index(["horizon", "forecast"])
+        table = table.join(part.filter(regex="^ratio").add_prefix(f"to_{baseline}_"), on=["horizon", "forecast"])
     return table

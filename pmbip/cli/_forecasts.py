@@ -6,7 +6,6 @@ from functools import partial
 from importlib import import_module
 
 import pandas as pd
-import polars as pl
 
 from .._common._run import progress_bar
 from ._inputs import batch_settings, file_names, prior_column, read_batches, with_prior
@@ -24,11 +23,11 @@ def write_forecasts(work: Work, args: Namespace) -> bool:
     task = partial(_forecast, work, prior_column(args))
     all_valid = True
 
-    def tables() -> Iterator[pl.DataFrame]:
+    def tables() -> Iterator[pd.DataFrame]:
         nonlocal all_valid
         for results in _on_cluster(task, args) if args.scheduler else map(task, read_batches(args)):
-            table = pl.from_pandas(results.reset_index())
-            all_valid &= not table["status"].str.starts_with("invalid").any()
+            table = results.reset_index()
+            all_valid &= not table["status"].str.startswith("invalid").any()
             yield _readable(table) if args.format == "table" else table
 
     with destination(args.output) as stream:
@@ -44,11 +43,12 @@ def _forecast(work: Work, prior: str | None, X: pd.DataFrame) -> pd.DataFrame:
     return results.assign(**{name: X[name].astype("string").array for name in X if name in ("event_id", "title")})
 
 
-def _readable(table: pl.DataFrame) -> pl.DataFrame:
-    shown = [pl.col(name) for name in _READABLE if name in table.columns]
-    if "title" in table.columns:
-        shown.insert(-1, pl.col("title").str.replace(rf"(?s)^(.{{{_TITLE_WIDTH - 3}}}).{{4,}}", "${1}..."))
-    return table.select(shown)
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    shown = table.filter(_READABLE)
+    if "title" in table:
+        titles = table["title"].str.replace(rf"(?s)^(.{{{_TITLE_WIDTH - 3}}}).{{4,}}", r"\1...", regex=True)
+        shown.insert(shown.shape[1] - 1, "title", titles)
+    return shown
 
 
 def _on_cluster(task: Work, args: Namespace) -> Iterator[pd.DataFrame]:

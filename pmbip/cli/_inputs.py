@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..io import ReadError, ReadOptions, iter_histories, read_histories, read_markets
-from ..io._batches import BATCH_SIZE
-from ..io._parquet import ParquetTable, changes_asked, holds_histories
+from ..io import Inspection, ReadError, ReadOptions, inspect_files, iter_histories, read_histories, read_markets
+from ..io._batches.parquet import ParquetTable, changes_asked, holds_histories
+from ..io._batches.reader import BATCH_SIZE
 from ..io._reading import Reading
-from ..io._sources import Item, expand
+from ..io._tables.sources import Item, expand
 from ._messages import say, with_flags
 
 _NAMED_FAULTS = 5
@@ -20,7 +20,11 @@ _MOST_ROWS_AT_ONCE = 2 * BATCH_SIZE
 
 
 def input_paths(args: Namespace) -> list[Path]:
-    return [item for item in expand([*file_names(args), *(args.markets or ())]) if isinstance(item, Path)]
+    return [
+        item
+        for item in expand([*file_names(args), *(args.markets or ()), *(args.blocks or ())])
+        if isinstance(item, Path)
+    ]
 
 
 def is_stored(args: Namespace) -> bool:
@@ -37,6 +41,10 @@ def read_open(args: Namespace) -> pd.DataFrame:
     X = read_histories(file_names(args), **batch_settings(args))
     _report(X, args)
     return with_prior(X, prior_column(args))
+
+
+def inspection(args: Namespace) -> Inspection:
+    return inspect_files(file_names(args), **batch_settings(args))
 
 
 def read_batches(args: Namespace) -> Iterator[pd.DataFrame]:
@@ -63,7 +71,7 @@ def _batches(args: Namespace) -> Iterator[pd.DataFrame]:
         if source.layout.holds_histories:
             is_streamed = not changes_asked(reading, **_requests(args))
         else:
-            is_streamed = bool(source.layout.ids) and source.n_rows > _MOST_ROWS_AT_ONCE
+            is_streamed = bool(source.layout.ids or source.layout.assets) and source.n_rows > _MOST_ROWS_AT_ONCE
     settings = batch_settings(args)
     return iter_histories(items, **settings) if is_streamed else iter([read_histories(items, **settings)])
 
@@ -98,7 +106,7 @@ def _until(args: Namespace, default: str | None) -> str | None:
 
 
 def prior_column(args: Namespace) -> str | None:
-    prior = args.outcome_prior
+    prior = getattr(args, "outcome_prior", None)
     return prior if isinstance(prior, str) and prior != "first_price" else None
 
 
@@ -115,6 +123,10 @@ def _options(args: Namespace) -> ReadOptions:
         columns.setdefault("prior", [prior])
     return {
         "columns": columns,
+        "keep": args.keep,
+        "event_kind": args.event_kind,
+        "volume_kind": args.volume_kind,
+        "blocks": args.blocks,
         "market_id": args.market_id,
         "price_unit": args.price_unit,
         "decimal": args.decimal,
@@ -143,6 +155,6 @@ def _tell(notes: Mapping[str, int], faults: list[tuple[Hashable, str]], any_good
         raise ValueError(lines[0])
     if not args.quiet:
         for what, count in notes.items():
-            say("note", f"{what}: {count:,}")
+            say("note", f"{with_flags(what)}: {count:,}")
     for line in lines:
         say("warning", with_flags(line))

@@ -1,10 +1,18 @@
 """One-line messages on stderr, in the command line's own terms."""
 
+import json
 import re
 import shlex
 import sys
 
-_OPTIONS = "columns|market_id|price_unit|decimal|dayfirst|timezone|stamp|encoding|freq|until|markets|outcomes|on_error"
+UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+"
+
+_OPTIONS = (
+    "columns|keep|market_id|event_kind|price_unit|volume_kind|decimal|dayfirst|timezone|stamp|encoding|blocks|freq|"
+    "until|markets|outcomes|on_error"
+)
+_TEXT = r'"(?:[^"\\]|\\["\\nrt]|\\u[0-9a-f]{4})*"'
+_ROLE = rf'"\w+": (?:{_TEXT}|\[{_TEXT}(?:, {_TEXT})*\])'
 _SETTINGS = "n_(?:splits|repeats|particles|jobs|markets)|random_state|tol|max_draws|outcome_prior"
 
 
@@ -14,7 +22,7 @@ def say(kind: str, text: str) -> None:
 
 def printable(text: str) -> str:
     """Keep a file's text from breaking the line or steering the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+", " ", text)
+    return re.sub(UNPRINTABLE, " ", text)
 
 
 def describe(error: Exception) -> str:
@@ -29,7 +37,7 @@ def describe(error: Exception) -> str:
 
 def with_flags(message: str) -> str:
     """Respell the library's advice: price_unit="cents" becomes --price-unit cents."""
-    message = re.sub(r'columns=\{"(\w+)": "(.*?)"\}', lambda m: f"--column {shlex.quote(f'{m[1]}={m[2]}')}", message)
+    message = re.sub(rf"columns=(\{{{_ROLE}(?:, {_ROLE})*\}})", _column_flags, message)
     message = message.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--no-dayfirst")
     message = re.sub(rf"(?<!\S)({_SETTINGS})(?!\S)", lambda m: _flag(m[1]), message)
 
@@ -38,6 +46,12 @@ def with_flags(message: str) -> str:
 
     pattern = rf"""(?<![^\s(])(?P<name>{_OPTIONS})=(?:"(?P<value>[^"]*)"|(?P<word>None)|(?=(?P<quote>')|[\s:,]|$))"""
     return re.sub(pattern, respell, message)
+
+
+def _column_flags(match: re.Match[str]) -> str:
+    roles = json.loads(match[1], strict=False).items()
+    pairs = (f"{role}={name}" for role, names in roles for name in ([names] if isinstance(names, str) else names))
+    return " ".join(f"--column {shlex.quote(pair)}" for pair in pairs)
 
 
 def _flag(name: str) -> str:

@@ -1,6 +1,7 @@
 """Write a table for a person, or as CSV, JSON or Parquet for a program."""
 
 import errno
+import json
 import os
 import sys
 import unicodedata
@@ -8,13 +9,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-import polars as pl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._common._atomic import atomic_write
 from ..io._write import write_arrow
-from ._messages import printable
+from ._messages import UNPRINTABLE, printable
 
 _EXTENSIONS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".pq": "parquet", ".txt": "table"}
 
@@ -55,44 +58,90 @@ def destination(path: str | None) -> Iterator[BinaryIO]:
             yield stream
 
 
-def write_table(frame: pl.DataFrame, stream: BinaryIO, form: str) -> None:
+def write_table(frame: pd.DataFrame, stream: BinaryIO, form: str) -> None:
     write_tables([frame], stream, form)
 
 
-def write_tables(frames: Iterable[pl.DataFrame], stream: BinaryIO, form: str) -> None:
-    """Write the parts of one table, each once the next has come, so that a job of one part fails with no output."""
-    parts = (frame for frame, _ in pairwise(chain(frames, [None])) if frame is not None)
+def write_tables(frames: Iterable[pd.DataFrame], stream: BinaryIO, form: str) -> None:
+    """Write the parts of one table, each once the next has come, so that a job of one part fails with no output.
+
+    Their index is left out.
+    """
+    parts = (_to_arrow(frame) for frame, _ in pairwise(chain(frames, [None])) if frame is not None)
     if form == "parquet":
-        write_arrow((frame.to_arrow() for frame in parts), stream)
+        write_arrow(parts, stream)
         return
-    for number, frame in enumerate(parts):
+    for number, table in enumerate(parts):
         if form == "csv":
-            _write_csv(frame, stream, has_header=number == 0)
+            _write_csv(table, stream, has_header=number == 0)
         elif form == "json":
-            stream.write((b"," if number else b"[") + frame.write_json().encode()[1:-1])
+            stream.write((b"," if number else b"[") + _json_records(table, is_terminal=stream.isatty()))
         else:
-            stream.write(aligned(frame).encode())
+            stream.write(aligned(table).encode())
     if form == "json":
         stream.write(b"]\n")
 
 
-def _write_csv(frame: pl.DataFrame, stream: BinaryIO, has_header: bool) -> None:
-    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
-    texts = pl.col(pl.String)
-    is_formula = texts.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~texts.str.contains(r"^[+-]?\d+\.?\d*$")
-    safe = frame.with_columns(pl.when(is_formula).then("'" + texts).otherwise(texts).name.keep())
-    for number, chunk in enumerate(safe.iter_slices(2**18)):
-        stream.write(chunk.write_csv(include_header=has_header and number == 0, datetime_format="%FT%TZ").encode())
+def _to_arrow(frame: pd.DataFrame | pa.Table) -> pa.Table:
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1) if isinstance(frame, pd.DataFrame) else frame
+    return pa.table(table).replace_schema_metadata()
 
 
-def aligned(frame: pl.DataFrame) -> str:
+def _as_text(column: Any) -> Any:
+    """Spell times in UTC, and floats so that they read back exactly, and as floats."""
+    if pa.types.is_timestamp(column.type):
+        exact = column.cast(pa.timestamp("us"), safe=False).cast(pa.string())
+        return pc.replace_substring_regex(exact, r"^(\S+) (.*?)(?:\.0+)?$", r"\1T\2Z")
+    text = column.cast(pa.string())
+    if pa.types.is_floating(column.type):
+        return pc.if_else(
+            pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), pc.binary_join_element_wise(text, ".0", ""), text
+        )
+    return text
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return not (pa.types.is_primitive(kind) or pa.types.is_null(kind))
+
+
+def _json_records(table: pa.Table, is_terminal: bool) -> bytes:
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_floating(column.type):  # JSON has no infinity.
+            column = pc.if_else(pc.is_finite(column), column, None)
+        columns[name] = _as_text(column) if pa.types.is_temporal(column.type) else column
+    return json.dumps(pa.table(columns).to_pylist(), ensure_ascii=is_terminal, separators=(",", ":")).encode()[1:-1]
+
+
+def _write_csv(table: pa.Table, stream: BinaryIO, has_header: bool) -> None:
+    def cells(column: Any) -> Any:
+        text = _as_text(column)
+        if _is_text(column.type):
+            text = pc.replace_substring_regex(text, UNPRINTABLE, " ") if stream.isatty() else text
+            # A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text. Where its
+            # separator is a semicolon or a tab, a cell also starts after one of those, or after a line break.
+            marked = pc.replace_substring_regex(text, r"""(^|[;\t\r\n])([\s"]*[=+\-@])""", r"\1'\2")
+            text = pc.if_else(pc.match_substring_regex(text, r"^[+-]?\d+\.?\d*$"), text, marked)
+            quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+            text = pc.if_else(pc.match_substring_regex(text, r'[",\r\n]|^$'), quoted, text)
+        return text.fill_null("")
+
+    if has_header:
+        stream.write((",".join(cells(pa.array(table.column_names)).to_pylist()) + "\n").encode())
+    for batch in table.to_batches(2**16):
+        lines = pc.binary_join_element_wise(*map(cells, batch.columns), ",").to_pylist()
+        stream.write("\n".join([*lines, ""]).encode())
+
+
+def aligned(frame: pd.DataFrame | pa.Table) -> str:
     """Lay a table out in columns: text to the left, and numbers to the right."""
-    columns = []
-    for series in frame:
-        spell = "{:.4f}".format if series.dtype.is_float() else lambda cell: printable(str(cell))
-        cells = [series.name, *("-" if cell is None else spell(cell) for cell in series)]
+    table, columns = _to_arrow(frame), []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        is_float = pa.types.is_floating(column.type)
+        spell = "{:.4f}".format if is_float else lambda cell: printable(str(cell))
+        cells = [printable(name), *("-" if cell is None else spell(cell) for cell in column.to_pylist())]
         widths = list(map(_width, cells))
-        widest, is_number = max(widths), series.dtype.is_numeric()
+        widest, is_number = max(widths), is_float or pa.types.is_integer(column.type)
         pads = (" " * (widest - width) for width in widths)
         columns.append([pad + cell if is_number else cell + pad for cell, pad in zip(cells, pads, strict=True)])
     return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))

@@ -1,32 +1,29 @@
 """Simulated markets as the two tables that the readers take."""
 
-from datetime import UTC, datetime
-
+import numpy as np
 import pandas as pd
-import polars as pl
 
-_START = datetime(2026, 1, 1, tzinfo=UTC)
+from .._common._arrays import places, ragged
+
+_START = pd.Timestamp("2026-01-01", tz="UTC").as_unit("us")
 
 
-def simulated_tables(X: pd.DataFrame, y: "pd.Series[int]", tick: float | None) -> tuple[pl.DataFrame, pl.DataFrame]:
+def simulated_tables(X: pd.DataFrame, y: "pd.Series[int]", tick: float | None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return hourly bars, and a table of markets. Each market is its own event, and opens an hour after the last."""
-    number = pl.col("number").cast(pl.String).str.zfill(len(str(len(X) - 1)))
-    markets = pl.from_pandas(X.reset_index(drop=True)).with_row_index("number")
-    markets = markets.with_columns(
-        market_id="m" + number, hour=pl.int_ranges("number", pl.col("number") + pl.col("price").list.len())
-    )
-    values = ["price", "log_odds", "volume"]
-    bars = markets.select("market_id", "hour", *values).explode("hour", *values)
-    bars = bars.select("market_id", (_START + pl.duration(hours="hour")).alias("time"), *values)
+    number = pd.Index(range(len(X))).astype(str).str.zfill(len(str(len(X) - 1)))
+    lengths = X["price"].list.len().to_numpy(np.int64)
+    time = _START + pd.Index((np.arange(len(X)).repeat(lengths) + places(lengths)).astype("m8[h]"))
+    values = {name: ragged(X[name]).values for name in ("price", "log_odds", "volume")}
     if tick is not None:
         if not 1e-9 <= tick < 0.5:
             raise ValueError(f"--tick must lie between 1e-9 and 0.5, not {tick}")
-        price = ((pl.col("price") / tick).round() * tick).clip(tick, 1 - tick).round(12)
-        bars = bars.with_columns(price, pl.col("volume").round(2)).drop("log_odds")
-    return bars, markets.select(
-        "market_id",
-        outcome=pl.Series(y.to_numpy()),
-        title="Simulated market " + number,
-        event_id="e" + number,
-        event_time=_START + pl.duration(hours=pl.col("hour").list.last()),
-    )
+        price = ((values["price"] / tick).round() * tick).clip(tick, 1 - tick).round(12)
+        values = {"price": price, "volume": values["volume"].round(2)}
+    markets = {
+        "market_id": "m" + number,
+        "outcome": y.to_numpy(),
+        "title": "Simulated market " + number,
+        "event_id": "e" + number,
+        "event_time": time[lengths.cumsum() - 1],
+    }
+    return pd.DataFrame({"market_id": ("m" + number).repeat(lengths), "time": time, **values}), pd.DataFrame(markets)

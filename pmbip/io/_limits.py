@@ -2,8 +2,11 @@
 
 MAX_TEXT_BYTES = 8 * 2**30
 MAX_JSON_BYTES = 2 * 2**30  # Parsed JSON takes several times its size in memory.
-MAX_JSON_DEPTH = 64
+MAX_PACKING = 200  # Tables of prices shrink 3 to 30 times.
+FREELY_PACKED_BYTES = 2**26
+MAX_SHEET_CELLS = 50_000_000
 MAX_COLUMNS = 10_000
 MAX_ROWS = 500_000_000
 MAX_BARS_A_MARKET = 5_000_000
 MAX_BARS = 200_000_000
+MAX_GAP_YEARS = 10

@@ -4,50 +4,76 @@ import re
 import unicodedata
 from functools import lru_cache
 
-CLOSES = ("close", "closeprice", "closingprice", "closeshareprice", "priceclose")
-BAR_ENDS = ("endperiodts", "endtime", "periodend", "barend", "endts")
-BAR_STARTS = ("starttime", "opentime")
-DAYS = ("date", "day", "tradedate")
-PERIODS = ("period", "step", "bar")
-CONTRACTS = ("contractid", "contract", "contractname", "tokenid")
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+CLOSES = _names("close closeprice closingprice closeshareprice priceclose priceclosedollars closedollars")
+BAR_ENDS = _names("endperiodts endtime periodend barend endts")
+BAR_STARTS = _names("starttime opentime hour minute")
+DAYS = _names("date day tradedate")
+PERIODS = _names("period step bar")
+TOTALS = _names("totalvolume volumetotal cumulativevolume cumvolume volumenum totalmatched")
+CONTRACTS = _names("contractid contract contractname")
 
 NAMES: dict[str, tuple[str, ...]] = {
-    "market_id": (
-        *("marketid", "marketticker", "ticker", "conditionid", "market", "marketslug", "slug", "symbol"),
-        *("marketsymbol", "marketname", "instrument"),
+    "market_id": _names(
+        "marketid marketticker ticker tickername conditionid market marketslug slug symbol marketsymbol marketname "
+        "instrument"
     ),
-    "time": (
-        *BAR_ENDS,
-        *("timestamp", "time", "datetime", "ts", "timestamputc", "timeutc", "datetimeutc", "timestampms"),
-        *("unixtime", "createdtime", "createdat", "tradetime", *BAR_STARTS, *DAYS, "t", *PERIODS),
-    ),
-    "price": (
-        *("yesprice", "priceyes", *CLOSES, "price", "probability", "prob", "lastprice", "lasttradeprice"),
-        *("last", "midprice", "mid", "pricecents", "pricedollars", "priceusd", "p"),
-    ),
+    "time": BAR_ENDS
+    + _names(
+        "timestamp time datetime ts timestamputc timeutc datetimeutc tsutc timestampms unixtime tradetimestamp "
+        "tradetime matchtime blocktime executedat createdtime createdat starttime opentime"
+    )
+    + (*DAYS, "t", *PERIODS),
+    "price": _names("yesprice priceyes yespricedollars")
+    + CLOSES
+    + _names("price probability prob lastprice lasttradeprice last midprice mid pricecents pricedollars priceusd p"),
     "log_odds": ("logodds",),
-    "volume": ("volume", "tradevolume", "vol", "volumeusd", "usdvolume", "v"),
-    "bid": ("bid",),
-    "ask": ("ask",),
+    "bid": _names("yesbid bestyesbid yesbiddollars yesbidclose yesbidclosedollars bid bestbid bidprice bidclose"),
+    "ask": _names("yesask bestyesask yesaskdollars yesaskclose yesaskclosedollars ask bestask askprice askclose"),
+    "no_bid": _names("nobid bestnobid nobiddollars"),
+    "volume": _names("volume tradevolume vol volumefp volumecontracts volumeusd usdvolume v") + TOTALS,
+    "size": _names(
+        "size quantity qty shares contracts numcontracts contractstraded tokenamount sizetokens countfp amount count"
+    ),
     "signed_volume": ("signedvolume",),
-    "size": ("size", "quantity", "qty", "shares", "contracts", "tokenamount", "amount", "count"),
-    "outcome": ("result", "resolution", "outcome", "resolvedyes", "label", "winner", "won", "y"),
-    "title": ("title", "question", "marketname"),
-    "event_id": ("eventid", "eventticker", "eventslug", "event"),
-    "event_time": ("eventtime",),
-    "close_time": (),
+    "token": _names("tokenoutcome outcometoken nonusdcside yesno optionyesno outcome outcomename token side"),
+    "taker_side": _names("takerside takeroutcomeside takerdirection tradedirection direction side"),
+    "trade_id": _names("tradeid id transactionhash txhash"),
+    "sequence": _names("logindex evtindex sequence seq tradeid id"),
+    "outcome": _names("result resolution marketoutcome outcome resolvedyes label winner won y"),
+    "title": _names("title question marketname markettitle marketquestion questiontitle"),
+    "event_id": _names("eventid eventticker eventslug event"),
     "event_kind": ("eventkind",),
+    "event_time": _names("eventtime occurrencedatetime gamestarttime eventstarttime sportsstarttimestamp"),
+    "close_time": _names("closetime enddate enddateiso marketendtime scheduledclosetime closedtime"),
     "lower": ("lower",),
     "upper": ("upper",),
     "prior": ("prior",),
     "cutoff": (),  # The column that until= names.
 }
 
-_VENUE_NAMES = ("id", "probafter", "outcomeprices", "yespricedollars", "open", "high", "low")
-KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _VENUE_NAMES) for name in names)
+#: The roles that describe a market as a whole.
+FACTS = _names("title event_id event_kind event_time close_time lower upper prior cutoff")
+
+_OTHERS = _names("tokenid probafter outcomeprices open high low")
+KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _OTHERS) for name in names)
 
 
 @lru_cache(4096)
 def name_key(name: str) -> str:
     """Reduce a column name to its letters and digits, less any unit in brackets: "Price ($)" is "price"."""
     return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+@lru_cache(4096)
+def words_of(name: str) -> frozenset[str]:
+    """The whole words of a column name: "lastPrice (%)" has last, price and %."""
+    return frozenset(re.findall(r"[^\W_]+|[%¢]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))

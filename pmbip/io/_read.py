@@ -1,26 +1,24 @@
 """The public readers."""
 
+import re
 import sys
+from collections import Counter
 from typing import Any, Unpack
 
 import pandas as pd
-import polars as pl
 
-from ._align import read_aligned, start
-from ._bars import Frequency
-from ._cutoffs import Until
-from ._fork import fork_safe
-from ._listings import gather_labels
-from ._parquet import ParquetTable, changes_asked, check_roles, holds_histories, stored_histories
-from ._paths import to_pandas
+from ._bars.bars import Frequency
+from ._bars.cutoffs import Cutoffs, Until
+from ._bars.gather import gather_listing
+from ._bars.histories import read_aligned, to_public
+from ._batches.parquet import ParquetTable, changes_asked, holds_histories, stored_histories
+from ._meaning.listing import OPEN, SPLIT, VOID
 from ._reading import Reading, ReadOptions
-from ._sources import Source, expand
-from ._venues._common import OPEN, SPLIT, VOID
+from ._tables.sources import Source, expand
 
 _REASONS_KEPT = 100  # pandas copies `attrs` at every operation.
 
 
-@fork_safe
 def read_histories(
     source: Source,
     *,
@@ -34,8 +32,8 @@ def read_histories(
     Parameters
     ----------
     source : path, glob, folder, frame, parsed JSON, or a list of them
-        Downloads from Kalshi, Polymarket, Manifold, PredictIt or Intrade, or any long table of bars or trades
-        as CSV, JSON, Parquet, or a pandas or polars frame. The content tells which. All make one table.
+        A venue's downloads, or any long table of bars, trades or quotes, as CSV, JSON, Parquet, a workbook, an
+        archive, or a pandas, polars or Arrow frame. The content tells which. All make one table.
         Parquet that already has a row a market, as from ``X.to_parquet``, comes back as it was stored,
         unless another argument asks for a change.
     freq : str or timedelta, optional
@@ -54,7 +52,8 @@ def read_histories(
     pandas.DataFrame
         Indexed by `market_id`, in order of id. The list columns `price` (of YES), `volume` and `time` (UTC,
         at which the price was known) have T + 1 values each, and the first volume is unused. `volume` is null
-        for a market that has none, and absent if none has any. ``attrs["notes"]`` counts everything that was
+        for a market that has none, and absent if none has any. So are `bid`, `ask` and `signed_volume` there
+        only if the source has them. ``attrs["notes"]`` counts everything that was
         dropped, merged, flipped or rescaled, and ``attrs["freq"]`` has `freq` if it was given.
 
     Raises
@@ -62,18 +61,25 @@ def read_histories(
     ReadError
         If the input is damaged, ambiguous or past a limit.
     """
-    reading, listings = start(until, options), None if markets is None else expand(markets)
-    items = expand(source, listings or ())
-    if not changes_asked(reading, freq=freq, until=until, markets=markets) and holds_histories(items[0], reading):
-        stored = ParquetTable(items, reading)
-        check_roles(stored, reading)
-        return next(stored_histories(stored.pieces, stored.layout, sys.maxsize))
-    X = read_aligned(items, listings, freq, until, reading, resolved_only=False)[0]
+    reading = Reading(**options)
+    X = histories_of(source, freq, until, markets, reading)
     X.attrs["notes"] = reading.report()
     return X
 
 
-@fork_safe
+def histories_of(
+    source: Source, freq: Frequency, until: Until, markets: Source | None, reading: Reading
+) -> pd.DataFrame:
+    cutoffs, listings = Cutoffs(until, reading), [] if markets is None else expand(markets)
+    items = expand(source, listings)
+    if not changes_asked(reading, freq=freq, until=until, markets=markets) and holds_histories(items[0], reading):
+        stored = ParquetTable(items, reading)
+        return next(stored_histories(stored.pieces, stored.layout, sys.maxsize))
+    if listings:
+        reading.listing = gather_listing(listings, reading, need_outcome=False)
+    return read_aligned(items, freq, cutoffs, reading)[0]
+
+
 def read_outcomes(source: Source, **options: Unpack[ReadOptions]) -> "pd.Series[int]":
     """Read the outcomes of resolved markets.
 
@@ -92,14 +98,13 @@ def read_outcomes(source: Source, **options: Unpack[ReadOptions]) -> "pd.Series[
         reasons; `read_market_facts` lists them all.
     """
     reading = Reading(**options)
-    labels = gather_labels(source, reading)
+    markets = gather_listing(expand(source), reading, need_outcome=True).markets
     reading.check_columns()
-    y = _to_outcomes(labels.drop_nulls("outcome"), labels, reading)
+    y = _to_outcomes(markets, markets["outcome"].dropna(), reading)
     y.attrs["notes"] = reading.report()
     return y
 
 
-@fork_safe
 def read_markets(
     histories: Source,
     outcomes: "Source | pd.Series[Any] | None" = None,
@@ -127,41 +132,41 @@ def read_markets(
     Returns
     -------
     X : pandas.DataFrame
-        The markets that have both a history and an outcome. It gains `event_id`, `title`, `event_time`,
-        `close_time` and `prior`, as far as the outcomes' table has them.
+        The markets that have both a history and an outcome. It gains `event_id`, `event_kind`, `lower`, `upper`,
+        `title`, `event_time`, `close_time` and `prior`, as far as the outcomes' table has them.
     y : pandas.Series
         Their outcomes, under the same index.
     """
     if isinstance(outcomes, pd.Series):
         outcomes = outcomes.rename_axis("market_id").to_frame("outcome")
-    reading, listings = start(until, options), [] if outcomes is None else expand(outcomes)
-    items = expand(histories, listings)
-    X, labels, kept = read_aligned(items, listings or items, freq, until, reading, resolved_only=True)
-    y = _to_outcomes(labels[kept], labels, reading)
+    reading, listings = Reading(**options), [] if outcomes is None else expand(outcomes)
+    cutoffs, items = Cutoffs(until, reading), expand(histories, listings)
+    reading.has_own_outcomes = outcomes is None
+    reading.listing = gather_listing(listings or items, reading, need_outcome=True)
+    X, markets = read_aligned(items, freq, cutoffs, reading, resolved_only=True)
+    y = _to_outcomes(markets, markets["outcome"][X.index], reading)
     X.attrs["notes"] = y.attrs["notes"] = reading.report()
     return X, y
 
 
-@fork_safe
 def read_market_facts(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     """Read a table of markets whole: each one's `outcome`, or the `reason` that it has none, and its facts.
 
     The arguments are those of `read_outcomes`.
     """
     reading = Reading(**options)
-    labels = gather_labels(source, reading, need_outcome=False)
+    facts = to_public(gather_listing(expand(source), reading, need_outcome=False).markets).astype({"outcome": "Int64"})
     reading.check_columns()
-    facts = to_pandas(labels.drop("aliases", strict=False)).astype({"outcome": "Int64"})
     facts.attrs["notes"] = reading.report()
     return facts
 
 
-def _to_outcomes(kept: pl.DataFrame, labels: pl.DataFrame, reading: Reading) -> "pd.Series[int]":
-    left_out = labels.select("market", "reason").drop_nulls()
-    for reason, count in (
-        left_out["reason"].str.replace(r"(?s).*row \d.*", "unreadable").value_counts().sort("reason").rows()
+def _to_outcomes(markets: pd.DataFrame, outcomes: "pd.Series[float]", reading: Reading) -> "pd.Series[int]":
+    left_out = markets["reason"].dropna()
+    for reason, count in sorted(
+        Counter("unreadable" if re.search(r"row \d|one file", why) else why for why in left_out).items()
     ):
         reading.note(f"markets left out as {reason}", count, surprise=reason not in (OPEN, SPLIT, VOID))
-    y = to_pandas(kept.select("market", "outcome"))["outcome"]
-    y.attrs["left_out"] = dict(left_out.head(_REASONS_KEPT).rows())
+    y = to_public(outcomes.astype("int64").to_frame())["outcome"]
+    y.attrs["left_out"] = left_out.head(_REASONS_KEPT).to_dict()
     return y

@@ -1,18 +1,31 @@
 """The options of one call to a reader, and its tally of what was done to the data."""
 
-import codecs
+import json
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, SupportsInt, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, SupportsInt, TypedDict
 from zoneinfo import ZoneInfo
 
 from ._names import NAMES, name_key
 
+if TYPE_CHECKING:
+    from ._meaning.listing import Listing
+    from ._meaning.plan import Plan
+    from ._tables.sources import Source
+
 
 class ReadError(ValueError):
     """The input cannot be read, or can be read in more than one way. The message names the cause."""
+
+
+class EmptyError(ReadError):
+    """A file holds no rows, as the last page of a download may."""
+
+
+class KindError(ReadError):
+    """A table is not of the kind that was asked for, as other sheets of a workbook may not be."""
 
 
 class ReadWarning(UserWarning):
@@ -25,13 +38,18 @@ class ReadOptions(TypedDict, total=False):
     Attributes
     ----------
     columns : mapping of role to column name
-        For unusual names, such as ``{"price": "px"}``. The roles are market_id (a name, or several to join),
-        time, price, log_odds, volume (rows are bars), size (rows are trades), outcome, title, event_id,
-        event_time, close_time and prior.
+        For unusual names, such as ``{"price": "px"}``. docs/files.md lists the roles. market_id may be several
+        names, which are joined.
+    keep : str or sequence of str
+        Other columns to carry: a list for each market from the histories, or one value from the table of markets.
+    event_kind : {"exclusive", "nested"}
+        How the contracts of an event relate, where the files do not say. With no `event_id`, a file is an event.
     market_id : str
         The market in files that do not name one. By default, each file's name without its extension.
-    price_unit : {"probability", "cents"}
-        Whether prices with no symbol run to 1 or to 100.
+    price_unit : {"probability", "cents", "odds"}
+        Whether prices with no symbol run to 1, run to 100, or are decimal odds.
+    volume_kind : {"bar", "total"}
+        Whether a bar's volume is its own, or a running total.
     decimal : {".", ","}
         The decimal mark of volumes such as 1.234.
     dayfirst : bool
@@ -40,26 +58,34 @@ class ReadOptions(TypedDict, total=False):
         The zone of times that state none. By default UTC, and US Eastern for PredictIt.
     stamp : {"start", "end"}
         Which end of its period a bar's time marks, in a table of no known venue.
-    encoding : str, default "utf-8"
-        The encoding of text files.
+    encoding : str
+        The encoding of text that is neither UTF-8 nor UTF-16, by default Windows-1252.
+    blocks : path, glob, folder or frame
+        A table of `block_number` and `timestamp`, for on-chain fills that have no times.
     on_error : {"raise", "status"}, default "raise"
         With "status", a market that holds a bad value keeps its row, with no history and the cause in a
         `read_error` column, and the other markets are read as usual.
     """
 
     columns: Mapping[str, str | Sequence[str]]
+    keep: str | Sequence[str]
+    event_kind: Literal["exclusive", "nested"] | None
     market_id: str | None
-    price_unit: Literal["probability", "cents"] | None
+    price_unit: Literal["probability", "cents", "odds"] | None
+    volume_kind: Literal["bar", "total"] | None
     decimal: Literal[".", ","] | None
     dayfirst: bool | None
     timezone: str | None
     stamp: Literal["start", "end"] | None
-    encoding: str
+    encoding: str | None
+    blocks: "Source | None"
     on_error: Literal["raise", "status"]
 
 
 _CHOICES = {
-    "price_unit": (None, "probability", "cents"),
+    "event_kind": (None, "exclusive", "nested"),
+    "price_unit": (None, "probability", "cents", "odds"),
+    "volume_kind": (None, "bar", "total"),
     "decimal": (None, ".", ","),
     "dayfirst": (None, True, False),
     "stamp": (None, "start", "end"),
@@ -72,22 +98,37 @@ class Reading:
     """Checked `ReadOptions`, and the notes gathered so far."""
 
     columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    keep: str | Sequence[str] = ()
+    event_kind: str | None = None
     market_id: str | None = None
     price_unit: str | None = None
+    volume_kind: str | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
     timezone: str | None = None
     stamp: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
+    blocks: Any = None
     on_error: str = "raise"
     notes: Counter[str] = field(default_factory=Counter, init=False)
     surprises: set[str] = field(default_factory=set, init=False)
     seen_columns: dict[str, str] = field(default_factory=dict, init=False)
     #: In a batch, what `require_any` left for the end: by kind, the complaint, or None once it is met.
     pending: dict[str, str | None] | None = field(default=None, init=False)
+    #: The table of markets, once it has been read.
+    listing: "Listing | None" = field(default=None, init=False)
+    #: The role of the column that until= names.
+    cut_at: str | None = field(default=None, init=False)
+    #: Whether the histories' own table is also the table of outcomes.
+    has_own_outcomes: bool = field(default=False, init=False)
+    #: What was read once and is needed again: the bytes of a pipe, and the times of blocks.
+    cache: dict[str, Any] = field(default_factory=dict, init=False)
+    #: For `inspect`, the plan of each table.
+    plans: "list[Plan] | None" = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.columns = dict(self.columns or {})
+        self.keep = [self.keep] if isinstance(self.keep, str) else list(self.keep or ())
         for option, choices in _CHOICES.items():
             if (value := getattr(self, option)) not in choices:
                 raise ValueError(f"{option} must be one of {choices}, not {value!r}")
@@ -96,10 +137,9 @@ class Reading:
                 roles = ", ".join(role for role in NAMES if role != "cutoff")
                 raise ValueError(f"columns= maps a role to a column's name, and {role!r} is none of {roles}")
         try:
-            "".encode(self.encoding)
+            "".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"unknown encoding {self.encoding!r}") from None
-        self.encoding = codecs.lookup(self.encoding).name
         try:
             ZoneInfo(self.timezone or "UTC")
         except (LookupError, ValueError, OSError):
@@ -112,11 +152,11 @@ class Reading:
 
     def check_columns(self) -> None:
         """Insist that each column that the caller named was in one of the tables read."""
-        for role in self.columns:
-            for name in self.chosen(role):
-                if role != "cutoff" and name_key(name) not in self.seen_columns:
-                    known = ", ".join(map(repr, list(self.seen_columns.values())[:20]))
-                    raise ReadError(f"there is no column {name!r} to serve as {role}; the columns are {known}")
+        wanted = [(name, f"serve as {role}") for role in self.columns if role != "cutoff" for name in self.chosen(role)]
+        for name, purpose in (*wanted, *((name, "keep") for name in self.keep)):
+            if name_key(name) not in self.seen_columns:
+                known = ", ".join(map(repr, list(self.seen_columns.values())[:20]))
+                raise ReadError(f"there is no column {name!r} to {purpose}; the columns are {known}")
 
     def note(self, what: str, count: SupportsInt, *, surprise: bool = False) -> None:
         """Count something done to the data. A surprise is also raised as a `ReadWarning`."""
@@ -136,5 +176,11 @@ class Reading:
         """Warn of the surprises, and return all the notes."""
         if self.surprises:
             summary = "; ".join(f"{what}: {self.notes[what]:,}" for what in sorted(self.surprises))
-            warnings.warn(summary, ReadWarning, stacklevel=4)
+            warnings.warn(summary, ReadWarning, stacklevel=3)
         return dict(self.notes)
+
+
+def columns_option(**roles: str | Sequence[str]) -> str:
+    """Spell the option that gives columns these roles, for a message."""
+    single = {role: names[0] if isinstance(names, list) and len(names) == 1 else names for role, names in roles.items()}
+    return f"columns={json.dumps(single, ensure_ascii=False)}"

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .._common._atomic import atomic_write
-from ._batches import BATCH_SIZE
-from ._parquet import ATTRS
+from ._batches.parquet import ATTRS
+from ._batches.reader import BATCH_SIZE
 
 
 def write_parquet(tables: Iterable[pd.DataFrame] | pd.DataFrame, path: str | os.PathLike[str]) -> int:
@@ -34,7 +34,9 @@ def write_arrow(tables: Iterable[pa.Table], stream: BinaryIO) -> int:
                 kinds = {field.name: pa.string() if field.type == pa.null() else field.type for field in table.schema}
                 texts = [name for name, kind in kinds.items() if kind in (pa.string(), pa.large_string())]
                 schema = pa.schema(kinds, table.schema.metadata)
-                writer = stack.enter_context(pq.ParquetWriter(stream, schema, use_dictionary=texts))
+                writer = stack.enter_context(
+                    pq.ParquetWriter(stream, schema, use_dictionary=texts, write_page_checksum=True)
+                )
             if new := [name for name in table.column_names if name not in writer.schema.names]:
                 raise ValueError(f"a later table has the column {new[0]!r}, which the first lacks")
             given = dict(zip(table.column_names, table.columns, strict=True))

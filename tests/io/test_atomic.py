@@ -1,5 +1,8 @@
 import os
+import signal
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -36,3 +39,14 @@ def test_links_and_permissions_survive(tmp_path):
 def test_a_missing_folder_is_reported_under_the_users_path(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"out\.csv"), atomic_write(tmp_path / "none" / "out.csv"):
         pass
+
+
+def test_sigterm_ends_the_process_and_leaves_no_draft(tmp_path):
+    script = (
+        "import signal, sys\n"
+        "from pmbip._common._atomic import atomic_write\n"
+        "with atomic_write(sys.argv[1]), atomic_write(sys.argv[2]):\n"
+        "    signal.raise_signal(signal.SIGTERM)"
+    )
+    assert subprocess.call([sys.executable, "-c", script, tmp_path / "a", tmp_path / "b"]) == -signal.SIGTERM
+    assert not os.listdir(tmp_path)

@@ -92,17 +92,17 @@ def test_an_until_that_would_cut_nothing_is_refused(until):
 
 def test_read_markets_aligns_and_cuts_at_the_event(save):
     markets = save(
-        "market,outcome,event_id,event_time,lock\nz,1,e,,\nb,0,e,,2026-01-01\na,1,e,2026-01-01 00:01,\nc,void,e,,\n"
+        "market,outcome,event_id,event_time,lock\nz,1,e,,\nb,0,e,,2026-01-01\na,1,e,2026-01-01 00:01,\nc,void,,,\n"
     )
     X, y = read_markets(BARS, markets)
     assert X.index.equals(y.index)
     assert y.to_dict() == {"a": 1, "b": 0}
-    assert X["price"].tolist() == [[0.3, 0.4], [0.3, 0.4, 0.99]]
+    assert X["price"].tolist() == [[0.3, 0.4], [0.3, 0.4]]  # An event is cut at one time.
     assert X["event_id"].tolist() == ["e", "e"]
     assert y.attrs["left_out"] == {"c": "voided"}
     assert read_markets(BARS, markets, until=None)[0].at["a", "price"] == [0.3, 0.4, 0.99]
     assert read_markets(BARS, markets, until="lock")[0].at["b", "price"] == [0.3]
-    assert read_histories(BARS, markets=markets, until="event_time")["price"].list.len().tolist() == [2, 3, 3]
+    assert read_histories(BARS, markets=markets, until="event_time")["price"].list.len().tolist() == [2, 2, 3]
 
 
 def test_histories_survive_pandas_parquet(tmp_path):

@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ import pytest
 import venue_records as venues
 from venue_records import T0
 
-from pmbip.io import ReadError, _open, read_histories, read_outcomes
+from pmbip.io import ReadError, read_histories, read_outcomes, write_parquet
+from pmbip.io._tables import archives
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::pmbip.io.ReadWarning")
 
@@ -35,6 +37,9 @@ DOCUMENTS = {
         [venues.polymarket_trade(str(n // 2), n, 0.4, 2, n % 2) for n in range(4)],
     ),
     "bets": (read_histories, venues.BETS),
+    "betfair": (read_histories, list(map(json.loads, venues.BETFAIR.splitlines()))),
+    "fills": (read_histories, venues.FILLS),
+    "betfair results": (read_outcomes, list(map(json.loads, venues.BETFAIR.splitlines()))),
     "long": (read_histories, pl.read_csv(LONG.encode()).to_dicts()),
     "gamma": (read_outcomes, venues.GAMMA_MARKETS),
     "clob": (read_outcomes, [{"condition_id": "c", "tokens": [{"outcome": "Yes", "winner": True}]}]),
@@ -55,6 +60,13 @@ FILES = {
     "lines": (read_histories, pl.read_csv(LONG.encode()).write_ndjson().encode()),
     "json": (read_histories, json.dumps(DOCUMENTS["candles"][1]).encode()),
     "parquet": (read_histories, PARQUET.getvalue()),
+    "betfair": (read_histories, venues.BETFAIR.encode()),
+    "book": (read_histories, venues.BOOK.encode()),
+    "quotes": (
+        read_histories,
+        b"ts,team,price,bid,ask,volume\n"
+        + b"".join(b"17672256%02d,t%d,4%d,39,49,%d00\n" % (n // 2, n % 2, n, n) for n in range(9)),
+    ),
     "gzip": (read_histories, gzip.compress(LONG.encode(), mtime=0)),
 }
 ODD_VALUES = [
@@ -82,6 +94,9 @@ def check(read, source, rng):
             price = np.array(market["price"], float)
             assert len(price)
             assert ((price >= 0) & (price <= 1)).all()
+            if "bid" in market:
+                bid, ask = (np.array(market[name], float) for name in ("bid", "ask"))
+                assert not ((bid < 0) | (ask > 1) | (bid > ask)).any()
             if "time" in market:
                 assert list(market["time"]) == sorted(market["time"])
             if "volume" in market and market["volume"] is not pd.NA:
@@ -134,7 +149,7 @@ def test_too_many_bars_are_refused_before_they_are_made():
 
 @pytest.mark.parametrize("opening", ["[", '{"a":', '{"a":\n', '\n{"a":'])
 def test_deep_nesting_is_refused(save, opening):
-    with pytest.raises(ReadError, match="nested past the limit of 64"):
+    with pytest.raises(ReadError, match="nested past the limit of 200"):
         read_histories(save((opening * 200_000).strip(), "deep.json"))
 
 
@@ -147,8 +162,39 @@ def test_large_files_are_refused_unread(save, monkeypatch):
     os.truncate(sparse := save("time,price\n"), 9 * 2**30)
     with pytest.raises(ReadError, match="limit of 8,589,934,592 bytes"):
         read_histories(sparse)
-    monkeypatch.setattr(_open, "MAX_TEXT_BYTES", 10**5)
+    monkeypatch.setattr(archives, "MAX_TEXT_BYTES", 10**5)
     with pytest.raises(ReadError, match="limit of 100,000 bytes"):
         read_histories(save(gzip.compress(b"0" * 10**6)))
     with pytest.raises(ReadError, match="the limit is 10,000"):
         read_histories(save("time" + ",a" * 20_000 + "\n1\n"))
+    with pytest.raises(ReadError, match="10,000 columns"):
+        read_histories(save([{"t": T0, "p": 0.5, f"k{n}": 1} for n in range(11_000)]))
+
+
+def test_what_unpacks_to_far_more_than_a_table_could_is_refused(save, monkeypatch, tmp_path):
+    monkeypatch.setattr(archives, "FREELY_PACKED_BYTES", 10**5)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", b"0" * 10**7)
+    for source in (tmp_path / "a.zip", save(gzip.compress(b"0" * 10**7))):
+        with pytest.raises(ReadError, match="limit of 200 times its size"):
+            read_histories(source)
+
+
+def test_a_placeholder_date_is_named_and_makes_no_bars(save):
+    with pytest.raises(ReadError, match="row 3: time is '1970-01-01', which is past the limit of 10 years"):
+        read_histories(save("time,price,size\n2026-01-01,0.5,1\n1970-01-01,0.6,1\n"))
+
+
+def test_a_flipped_bit_in_our_own_parquet_is_never_read_as_other_prices(tmp_path):
+    X = read_histories(pd.DataFrame({"t": range(300), "price": np.random.default_rng(0).uniform(0.4, 0.5, 300)}))
+    write_parquet(X, path := tmp_path / "x.parquet")
+    sound, rng, n_refused = path.read_bytes(), random.Random(0), 0
+    for _ in range(100):
+        data = bytearray(sound)
+        data[rng.randrange(4, len(data) - 4)] ^= 1 << rng.randrange(8)
+        path.write_bytes(data)
+        try:
+            assert read_histories(path)["price"].tolist() == X["price"].tolist()
+        except ReadError:
+            n_refused += 1
+    assert n_refused > 50

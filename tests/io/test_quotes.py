@@ -1,7 +1,9 @@
-"""Quotes, signed volume and the columns that describe an event."""
+"""Quotes, signed volume and kept columns."""
 
 import numpy as np
 import pandas as pd
+import pytest
+from venue_records import BETS, BOOK, T0, candles, history, kalshi_trade, polymarket_trade
 
 import pmbip
 
@@ -25,3 +27,51 @@ def test_quotes_and_event_columns_reach_the_histories():
     hourly = pmbip.read_histories(X, freq="1h")
     assert list(hourly.loc["a", "signed_volume"]) == [-1, 7]
     np.testing.assert_array_equal(np.array(hourly.loc["a", "ask"], float), [np.nan, 0.44])
+
+
+def lists(X, *names):
+    return [np.array(X[name].iloc[0], float).tolist() for name in names]
+
+
+def test_quotes_stand_for_the_price_until_the_first_trade(save):
+    rows = [f"{T0 + n},{row}\n" for n, row in enumerate(["0,0,100,0", "0,39,42,0", "45,40,102,5", "0,44,46,0"])]
+    with pytest.warns(pmbip.io.ReadWarning, match="quotes outside 0 to 1 dropped: 1"):
+        X = pmbip.read_histories(save("ts,yes_price,yes_bid,yes_ask,volume\n" + "".join(rows)))
+    expected = [[(0.39 + 0.42) / 2, 0.45, 0.45], [0.39, 0.4, 0.44], [0.42, np.nan, 0.46], [0, 5, 0]]
+    np.testing.assert_array_equal(lists(X, "price", "bid", "ask", "volume"), expected)
+
+
+def test_a_bid_for_no_is_an_ask_for_yes():
+    X = pmbip.read_histories(pd.DataFrame({"ts": [T0, T0], "best_yes_bid": [10, 20], "best_no_bid": [60, 70]}))
+    assert lists(X, "price", "bid", "ask") == [[0.25], [0.2], [0.3]]
+
+
+@pytest.mark.parametrize("dialect", ["cents", "live", "historical"])
+def test_kalshis_quotes(dialect):
+    assert lists(pmbip.read_histories(candles(dialect)), "bid") == [[0.02] * 3]
+
+
+def test_a_book_is_replayed(save):
+    X = pmbip.read_histories(save(BOOK))
+    assert history(X) == ([1, 2, 3, 4], [0.25, 0.35, 0.5, 0.5], [0, 0, 4, 0])
+    assert lists(X, "bid", "ask") == [[0.2, 0.2, 0.2, 0.4], [0.3, 0.5, 0.5, 0.6]]
+
+
+def test_each_venues_takers_give_the_signed_volume():
+    kalshi = [kalshi_trade(side, n, 40, n) | {"taker_side": side} for n, side in ((1, "yes"), (2, "no"))]
+    sale_of_no = polymarket_trade("0x3", 3, 0.5, 3, index=1) | {"side": "SELL"}
+    polymarket = [polymarket_trade("0x1", 1, 0.5, 1), polymarket_trade("0x2", 2, 0.5, 2, index=1), sale_of_no]
+    for source, signed in ((kalshi, [1, -2]), (polymarket, [1, -2, 3]), (BETS, [0, 10, 11, 6, -3])):
+        assert lists(pmbip.read_histories(source, freq="trade"), "signed_volume") == [signed]
+
+
+def test_kept_columns_give_each_bars_last_value_or_the_markets_own():
+    bars = pd.DataFrame({"market": "a", "time": T0 + np.array([30, 60, 180]), "price": 0.5, "depth": [1, 2, 3]})
+    markets = pd.DataFrame({"market": ["a"], "topic": "rain"})
+    X = pmbip.read_histories(
+        bars.assign(phase=list("pqr")), markets=markets, freq="1min", keep=["depth", "phase", "topic"]
+    )
+    assert [X.at["a", name] for name in ("depth", "phase", "topic")] == [[2, 2, 3], list("qqr"), "rain"]
+    assert pmbip.read_histories(X, until=T0 + 120).at["a", "depth"] == [2, 2]
+    with pytest.raises(pmbip.io.ReadError, match="no column 'width' to keep"):
+        pmbip.read_histories(bars, keep="width")

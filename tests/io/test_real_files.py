@@ -2,15 +2,16 @@
 
 import csv
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 from reference import SHARED
-from venue_records import T0, history
+from venue_records import T0, history, remedies
 
-from pmbip.io import read_histories, read_markets, read_outcomes
+from pmbip.io import ReadError, read_histories, read_market_facts, read_markets, read_outcomes
 
 SAMPLES, CASES = SHARED / "venue-samples", SHARED / "cases"
 pytestmark = [
@@ -148,3 +149,64 @@ def test_trades_give_the_published_bars(name):
             theirs[column].list.flatten(),
             atol=1e-2 if column == "volume" else 1e-6,
         )
+
+
+WILD = list(csv.DictReader((SHARED / "wild/manifest.csv").read_text().splitlines())) if SAMPLES.is_dir() else []
+# Where the manifest takes the bid, or the book before its last change, the price is the latest mid.
+MIDS = {"07": 0.425, "15": 0.56}
+
+
+@pytest.mark.parametrize("entry", WILD, ids=lambda entry: entry["file"][:2])
+def test_files_as_people_keep_them(entry):
+    path, number, advice = SHARED / "wild" / entry["file"], entry["file"][:2], {}
+    if number in ("05", "06", "23", "24"):
+        with pytest.raises(ReadError) as caught:
+            read_histories(path)
+        advice = {name: value for remedy in remedies(str(caught.value)) for name, value in remedy.items()}
+    X = read_histories(path, **advice)
+    assert len(X) == int(entry["expected_markets"])
+    name = re.split(r" \(|, token|\.\.\.", entry["named_market"])[0].replace(" / ", ":")
+    titles = X.get("title", X.index)
+    named = [market for market, title in zip(X.index, titles, strict=True) if market.startswith(name) or title == name]
+    assert X.at[named[0], "price"][-1] == pytest.approx(
+        MIDS.get(number, float(entry["expected_last_yes_price"])), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "prices", "volume"),
+    [
+        ("unnamed_market_column.csv", [0.02, 0.02, 0.03, 0.01], 55),
+        ("named_tokens_no_index.csv", [0.6, 0.62, 0.65], 33),
+        ("dune_polymarket_ohlcv.csv", [0.7, 0.75, 0.8], 30),
+        ("dune_polymarket_trades_no_asset.csv", [0.8, 0.81, 0.82, 0.83], 400),
+        ("dune_kalshi_ohlcv.csv", [0.5, 0.55, 0.6], 30),
+        ("dune_kalshi_trade_report.csv", [0.5, 0.55], 30),
+        ("zero_is_untraded.csv", [0.4, 0.41, 0.41, 0.43, 0.42], 15),
+        ("becker_kalshi_trades.parquet", [0.5, 0.01, 0.6], 17),
+        ("book_levels_as_trades.csv", [0.16, 0.17, 0.18, 0.19], 0),
+        ("manifold_row_per_fill.csv", [0.5, 0.6, 0.57], 120),
+        ("polydata_trades.csv", [0.6, 0.62, 0.64, 0.65], 300),
+        ("pm_activity_with_redeem.json", [0.6, 0.7], 100),
+        ("pm_clob_trades.json", [0.6, 0.62], 20),
+        ("metaculus_export.csv", [0.7, 0.75, 0.8, 0.78], 0),
+    ],
+)
+def test_known_misreadings(name, prices, volume):
+    X = read_histories(CASES / "files" / name, freq="trade")
+    _, read, volumes = history(X, X.index[0])
+    assert (read, sum(volumes or [])) == (pytest.approx(prices), volume)
+
+
+def test_known_misreadings_of_markets():
+    files = CASES / "files"
+    for path in (*files.glob("*markets*"), *files.glob("*event*")):
+        assert read_outcomes(path).iloc[0] == 1
+    assert set(read_market_facts(files / "gamma_markets_via_pandas.csv")["event_id"]) == {"ev"}
+    assert read_market_facts(files / "clob_markets.json")["event_id"].iloc[0] == "0xee"
+    assert read_markets(files / "dune_kalshi_ohlcv.csv")[1].tolist() == [1, 0]
+    assert read_markets(files / "911.json", files / "gamma_markets_position_ids.json")[1].tolist() == [1]
+    assert (
+        history(read_markets(files / "kalshi_trades.json", files / "kalshi_markets_occurrence.json")[0])[1][-1] == 0.6
+    )
+    assert history(read_histories(files / "one_short_gap.csv", until="2026-01-09 06:00"))[1][-1] == 0.44

@@ -43,5 +43,5 @@ def test_a_nan_in_a_list_is_named_with_its_market():
     records = [
         {"market": name, "price": [0.4, last], "volume": [5]} for name, last in (("a", 0.5), ("b", float("nan")))
     ]
-    with pytest.raises(ReadError, match="market 'b': the JSON, row 2: the price is NaN"):
+    with pytest.raises(ReadError, match="market 'b': the JSON, row 2: the price is missing"):
         pmbip.read_histories(records)

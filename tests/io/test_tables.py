@@ -1,7 +1,10 @@
 """A table as people save or type it gives the clean table's result, or a message that names the cause."""
 
+import bz2
 import gzip
 import io
+import tarfile
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -9,7 +12,7 @@ import polars as pl
 import pytest
 from venue_records import T0, history
 
-from pmbip.io import ReadError, ReadWarning, read_histories, read_outcomes
+from pmbip.io import ReadError, ReadWarning, read_histories, read_markets, read_outcomes
 
 pytestmark = pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
 
@@ -56,7 +59,9 @@ SAVED = {
     "files joined": CLEAN + CLEAN,
     "trailing separators": HEADER + "".join(ROWS).replace("\n", ",\n"),
     "reversed": HEADER + "".join(reversed(ROWS)),
-    "stray case in an id": CLEAN.replace("Big", "big", 1),
+    "an unusual time column": CLEAN.replace("time", "when"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "bz2": bz2.compress(CLEAN.encode()),
     "percent": with_prices(lambda cents: f"{cents}%"),
     "dollars": with_prices(lambda cents: f"${cents / 100:.2f}"),
     "cent signs": with_prices(lambda cents: f"{cents} ¢"),
@@ -141,14 +146,11 @@ def test_ids_that_differ_in_case_stay_apart_if_they_trade_side_by_side(save):
 @pytest.mark.parametrize(
     ("content", "message", "options"),
     [
-        (CLEAN.encode("utf-16"), "encoding=", {"encoding": "utf-16"}),
         (
             CLEAN.replace("price", "px").replace("time", "when"),
             "columns=",
             {"columns": {"price": "px", "time": "when"}},
         ),
-        (CLEAN.replace("time", "when"), "no time column", {"columns": {"time": "When"}}),
-        (CLEAN.replace("market_id", "mkt"), "columns=", {"columns": {"market_id": "mkt"}}),
         (SEMICOLONS.replace("1200", "1.200"), "decimal=", {"decimal": ","}),
     ],
 )
@@ -182,13 +184,6 @@ def test_cents_may_fall_below_one():
     assert history(read_histories(pl.DataFrame({"price": [30, 12, 2, 0.5]}, strict=False)))[1][-1] == 0.005
 
 
-def test_trades_of_several_markets_under_an_unknown_id_column():
-    frame = pl.DataFrame({"mkt": ["a", "b"] * 5, "time": range(T0, T0 + 10), "price": [0.2, 0.8] * 5, "size": 1})
-    with pytest.raises(ReadError, match="'mkt' seems to tell several markets apart"):
-        read_histories(frame)
-    assert list(read_histories(frame, market_id="one").index) == ["one"]
-
-
 def test_the_takers_side_flips_nothing_in_a_market_that_averages_a_half():
     prices = [0.22, 0.2, 0.52, 0.5, 0.8, 0.78]
     assert (
@@ -196,14 +191,7 @@ def test_the_takers_side_flips_nothing_in_a_market_that_averages_a_half():
     )
 
 
-def test_opposite_tokens_with_no_yes_among_them_are_not_mixed():
-    frame = pl.DataFrame({"game": "g", "t": range(4), "outcome": ["Reds", "Blues"] * 2, "price": [0.7, 0.3] * 2})
-    with pytest.raises(ReadError, match="opposite tokens"):
-        read_histories(frame, columns={"market_id": "game"})
-    assert list(read_histories(frame, columns={"market_id": ["game", "outcome"]}).index) == ["g:Blues", "g:Reds"]
-
-
-@pytest.mark.parametrize("header", ["time,bestBid,bestAsk", "time,no_price,n", "time,px,turnover"])
+@pytest.mark.parametrize("header", ["time,bestBid,spread", "time,no_price,n", "time,px,turnover"])
 def test_measures_are_not_taken_for_markets(save, header):
     with pytest.raises(ReadError, match="no price column"):
         read_histories(save(f"{header}\n{T0},0.5,0.6\n"))
@@ -218,7 +206,7 @@ def test_a_side_column_flips_prices_only_if_they_are_the_sides_own(no_price, yes
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("0.29", "NaN", "price is NaN"),
+        ("0.29", "NaN", "price is missing"),
         ("0.29", "inf", "'inf', which is not a price"),
         ("0.29", "-0.2", "'-0.2', which is not a price"),
         ("0.29", "about 0.3", "'about 0.3', which is not a number"),
@@ -253,10 +241,72 @@ def test_outcomes_as_people_type_them(save):
         read_outcomes(save("market,outcome\na,0\na,1\n"))
 
 
-def test_a_retyped_contract_name_is_merged_under_a_market_id(tmp_path):
-    names = ["Reds", "REDS", "Reds", "Blues"]
-    rows = [f"{name},3/{day}/2026 12:00:00 AM,$0.4{day},5" for day, name in enumerate(names, 1)]
-    (path := tmp_path / "chart.csv").write_text("\n".join(["ContractName,Date,CloseSharePrice,TradeVolume", *rows]))
-    with pytest.warns(ReadWarning, match="stray spellings"):
-        X = read_histories(path, market_id="cup", dayfirst=False)
-    assert X.at["cup:Reds", "price"] == [0.41, 0.42, 0.43]
+def test_ids_that_differ_only_in_case_are_pointed_out(save):
+    with pytest.warns(ReadWarning, match="differ only in case"):
+        assert list(read_histories(save(CLEAN.replace("Big", "big", 1))).index) == ["007", "Big", "big"]
+
+
+@pytest.mark.parametrize("title", ["Zürich €", "72°", "é"])
+def test_each_file_has_its_own_encoding(save, title):
+    text = f"market,time,price,title\n{{}},{T0},0.5,{title}\n"
+    files = [save(text.format(name).encode(name), f"{name}.csv") for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")]
+    assert read_histories(files)["title"].tolist() == [title] * 4
+    japanese = save(text.format("j").replace(title, "東京").encode("shift_jis"))
+    assert read_histories([japanese, files[0]], encoding="shift_jis")["title"].tolist() == ["東京", title]
+
+
+def test_workbooks_and_archives(tmp_path):
+    frame = pd.read_csv(io.StringIO(CLEAN), dtype={"market_id": str})
+    frame["time"] = pd.to_datetime(frame["time"]).dt.tz_localize(None)
+    outcomes = pd.DataFrame({"market_id": ["007", "Big"], "result": ["no", "yes"]})
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["Prices that I saved"]}).to_excel(book, sheet_name="Notes")
+        frame.to_excel(book, sheet_name="Bars", index=False, startrow=2, startcol=1)
+        book.sheets["Bars"].merge_cells("B6:B8")
+        outcomes.to_excel(book, sheet_name="Results", index=False)
+    members = {"a/bars.csv.bz2": bz2.compress(CLEAN.encode()), "markets.csv": outcomes.to_csv().encode(), "a.png": b"x"}
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as zipped, tarfile.open(tmp_path / "all.tar", "w") as tarred:
+        for name, content in members.items():
+            zipped.writestr(name, content)
+            (entry := tarfile.TarInfo(name)).size = len(content)
+            tarred.addfile(entry, io.BytesIO(content))
+    for name in ("book.xlsx", "all.zip", "all.tar"):
+        X, y = read_markets(tmp_path / name)
+        assert_clean(X)
+        assert y.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["26-01-30", "26-01-31", "26-02-01"],
+        ["26/01/30", "26/01/31", "26/02/01"],
+        ["300126", "310126", "010226"],
+        ["30.01.26", "31.01.26", "01.02.26"],
+        ["2026013000", "2026013100", "2026020100"],
+        ["2026年1月30日", "2026年1月31日", "2026年2月1日"],
+    ],
+)
+def test_dates_with_short_years_or_no_marks(dates):
+    X = read_histories(pd.DataFrame({"date": dates, "price": [0.2, 0.3, 0.9]}))
+    assert history(X)[:2] == ([day * 86_400 for day in (30, 31, 32)], [0.2, 0.3, 0.9])
+
+
+def test_dates_that_custom_would_put_out_of_order_are_ambiguous():
+    frame = pd.DataFrame({"date": ["01.11.2026", "01.12.2026", "02.01.2026"], "price": [0.2, 0.3, 0.9]})
+    with pytest.raises(ReadError, match="day or month first"):
+        read_histories(frame)
+    assert history(read_histories(frame, dayfirst=False))[1] == [0.2, 0.3, 0.9]
+
+
+def test_names_match_by_whole_words():
+    bars = pd.DataFrame({"time": ["2026-01-14 09:00", "2026-01-14 15:00"], "recent_price": [0.57, 0.99], "market": "m"})
+    markets = pd.DataFrame({"market": ["m"], "outcome": 1, "outcome_time": "2026-01-14 12:00"})
+    assert history(read_markets(bars, markets, until="outcome_time", timezone="Asia/Tokyo")[0])[1] == [0.57]
+
+
+def test_decimal_odds():
+    frame = pd.DataFrame({"t": range(3), "price": [1.25, 2.5, 4]})
+    with pytest.raises(ReadError, match='price_unit="odds"'):
+        read_histories(frame)
+    assert history(read_histories(frame, price_unit="odds"))[1] == [0.8, 0.4, 0.25]

@@ -175,7 +175,7 @@ def test_only_resolved_markets_get_labels(save, markets, labels, reasons):
 
 
 def test_gamma_outcomes_that_do_not_pair_with_their_prices_are_refused(save):
-    market = gamma_market("1", '["1", "0"]') | {"outcomes": '<b>["Yes", "No"]</b>'}
+    market = gamma_market("1", '["1", "0"]') | {"outcomes": '["Yes", "No", "Maybe"]'}
     with pytest.raises(ReadError, match="does not match outcomePrices"):
         read_outcomes(save([market]))
 
@@ -266,10 +266,3 @@ def test_pmxt_volume_of_zero_throughout_is_missing(save):
         assert history(read_histories(save(rows))) == ([3600, 7200, 10800, 14400], prices, None)
     with pytest.warns(ReadWarning):
         assert history(read_histories(save(rows), stamp="end"))[0] == [0, 3600, 7200, 10800]
-
-
-def test_formats_that_are_not_read_are_named(save):
-    with pytest.raises(ReadError, match="Betfair"):
-        read_histories(save('{"op": "mcm", "pt": 1, "mc": [{"id": "1.100"}]}\n' * 2, "stream"))
-    with pytest.raises(ReadError, match="workbook"):
-        read_histories(save(b"PK\x03\x04....", "bars.xlsx"))

@@ -1,35 +1,31 @@
 """Recognise a table's venue from its columns.
 
-A venue's module has `histories(table)`, `outcomes(table)` or both. Each returns None for a table that is not
-its own. To add a venue, write such a module and list it here, ahead of the generic ones.
+A venue's module has `histories(table)`, which returns a plan, `outcomes(table)`, or both. Each returns None for a
+table that is not its own. To add a venue, write such a module and list it here, ahead of the generic ones.
 """
 
-import polars as pl
+from collections.abc import Callable
 
-from .._table import Table
-from . import kalshi, listing, long, manifold, polymarket, stored, wide
-from ._common import FACTS, Rows
+import pandas as pd
 
-__all__ = ["FACTS", "Rows", "to_labels", "to_rows"]
+from .._meaning.plan import Plan
+from .._tables.table import Table
+from . import betfair, dune, fills, kalshi, long, manifold, metaculus, polymarket, stored, wide
 
-_UNSUPPORTED = {
-    ("op", "mc"): "a Betfair stream",
-    ("makerassetid", "takerassetid"): "on-chain fills",
-}
-
-
-def to_rows(table: Table) -> Rows:
-    for columns, what in _UNSUPPORTED.items():
-        if table.has(*columns):
-            raise table.error(f"holds {what}, which pmbip does not read; make a long table of trades from it")
-    for recognise in (kalshi.histories, polymarket.histories, manifold.histories, stored.histories, wide.histories):
-        if (rows := recognise(table)) is not None:
-            return rows
-    return long.histories(table)
+_HISTORIES: list[Callable[[Table], Plan | None]] = [
+    venue.histories for venue in (betfair, metaculus, fills, dune, kalshi, polymarket, manifold, stored, wide)
+]
+_OUTCOMES: list[Callable[[Table], pd.DataFrame | None]] = [
+    venue.outcomes for venue in (betfair, metaculus, kalshi, polymarket, manifold)
+]
 
 
-def to_labels(table: Table, *, need_outcome: bool = True) -> pl.DataFrame:
-    for recognise in (kalshi.outcomes, polymarket.outcomes, manifold.outcomes):
-        if (labels := recognise(table)) is not None:
-            return labels
-    return listing.outcomes(table, need_outcome)
+def plan_for(table: Table) -> Plan:
+    return next(filter(None, (recognise(table) for recognise in _HISTORIES)), None) or long.histories(table)
+
+
+def markets_in(table: Table, *, need_outcome: bool) -> pd.DataFrame:
+    for recognise in _OUTCOMES:
+        if (markets := recognise(table)) is not None:
+            return markets
+    return long.outcomes(table, need_outcome)

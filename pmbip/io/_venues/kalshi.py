@@ -1,79 +1,113 @@
 """Kalshi: candlesticks in three dialects, trades and markets. Its web download is a `wide` table."""
 
-import polars as pl
+import re
+from functools import reduce
 
-from .._numbers import flag_improbable, from_cents, read_numbers, read_volumes
-from .._table import Table
-from ._common import VOID, Rows, labels, lookup, read_facts, read_ids, required_times
+import numpy as np
+import pandas as pd
+
+from ..._common._arrays import Floats
+from .._meaning.events import Strike, bounds, by_event
+from .._meaning.listing import VOID, listed
+from .._meaning.numbers import from_cents, read_numbers, read_volumes
+from .._meaning.plan import Kind, Plan, usual_plan
+from .._tables.table import Table
 
 _IDS = ("ticker", "marketticker", "marketid", "market")
+_CANDLE = ("priceclose", "priceprevious", "yesbidclose", "yesaskclose")
 
 
-def histories(table: Table) -> Rows | None:
-    if table.has("endperiodts") and not table.chosen("price") and not table.named("close", "price"):
-        return _candles(table)
-    if table.has("createdtime") and table.named("yesprice", "yespricedollars") and not table.chosen("price"):
-        return _trades(table)
-    return None
-
-
-def outcomes(table: Table) -> pl.DataFrame | None:
-    if not table.has("ticker", "status", "result") or table.chosen("outcome"):
+def histories(table: Table) -> Plan | None:
+    if table.chosen("price"):
         return None
-    result, status = table.words(table.named("result")), table.words(table.named("status"))
-    if not result.is_in(["yes", "no", "scalar", "void", ""]).all():
-        table.judge_files_apart()
+    if (
+        table.has("endperiodts")
+        and table.named(*(field + end for field in _CANDLE for end in ("", "dollars")))
+        and not table.named("close", "price")
+    ):
+        close, previous, bid, ask = _prices(table, *_CANDLE)
+        table.reading.note("quiet bars given the previous price", (np.isnan(close) & ~np.isnan(previous)).sum())
+        volume = _count(table, "volumefp", "volume")
+        price = np.where(np.isnan(close) & ~(read_numbers(table, volume) > 0), previous, close)
+        given = {"price": table.derive("price.close, else price.previous", price), "volume": volume}
+        if not np.isnan(bid).all() or not np.isnan(ask).all():
+            given |= {
+                "bid": table.derive("yes_bid.close in dollars", bid),
+                "ask": table.derive("yes_ask.close in dollars", ask),
+            }
+        plan = usual_plan(table, "Kalshi candlesticks", token=None, **given)
+        plan.kind = Kind.BARS
+    elif table.has("createdtime") and table.named("yesprice", "yespricedollars"):
+        price_column = table.derive("yes_price in dollars", _prices(table, "yesprice")[0])
+        size = _count(table, "countfp", "count", "size", "volume")
+        plan = usual_plan(
+            table, "Kalshi trades", price=price_column, size=size, token=None, time=table.named("createdtime")
+        )
+        plan.kind, plan.is_newest_first = Kind.TRADES, True
+    else:
         return None
-    is_disputed = status == "disputed"
-    payout = lookup(result, {"yes": 1.0, "no": 0.0, "scalar": 0.5}).set(is_disputed, None)
-    reason = lookup(result, {"void": VOID}).set(is_disputed, "disputed")
-    return labels(table, read_ids(table, *_IDS), payout, reason, **read_facts(table, "closetime"))
+    plan.ids = table.chosen("market_id") or list(filter(None, [table.named(*_IDS)])) or plan.ids
+    plan.unit, plan.is_fixed, plan.sources = "probability", bool(table.named(*_IDS)), set(table.fetched)
+    return plan
 
 
-def _candles(table: Table) -> Rows:
-    fields = ("priceclose", "priceprevious")
-    if not any(table.named(field, field + "dollars") for field in fields):
-        raise table.error(f"these Kalshi candles hold no trade prices, only {table.listing()}")
-    close, previous = (_price(table, field) for field in fields)
-    volume = _count(table, "volumefp", "volume")
-    if volume is not None and (column := table.named("volumefp", "volume")):
-        table.flag(column, close.is_null() & (volume > 0), "but the candle has no closing price")
-    table.reading.note("quiet bars given the previous price", (close.is_null() & previous.is_not_null()).sum())
-    time = required_times(table, table.require("time", "endperiodts"))
-    return Rows(table.frame(market=read_ids(table, *_IDS), time=time, price=close.fill_null(previous), volume=volume))
-
-
-def _trades(table: Table) -> Rows:
-    frame = table.frame(
-        market=read_ids(table, *_IDS),
-        time=required_times(table, table.require("time", "createdtime")),
-        price=_price(table, "yesprice"),
-        volume=_count(table, "countfp", "count", "size", "volume"),
-        trade_id=table.text(table.named("tradeid")),
-    )
-    return Rows(frame, is_trades=True, is_newest_first=True)
-
-
-def _price(table: Table, field: str) -> pl.Series:
+def _prices(table: Table, *fields: str) -> list[Floats]:
     """Read `field_dollars`, else `field`: whole cents in old files, and dollars from /historical.
 
-    The two share a name, and a CSV round trip loses the JSON type, so the value decides. Contracts trade
-    below a dollar and old prices are whole cents: 1 is a cent, unless it is spelt as dollars are, "1.0000".
+    The two share a name, and a CSV round trip loses the JSON type, so the values decide: those of the row, and
+    where they are all 0 or 1 those of the table. With nothing else to go by, 1 is a cent unless spelt "1.0000".
     """
-    dollar_column, column = table.named(field + "dollars"), table.named(field)
-    prices = read_numbers(table, dollar_column)
-    if dollar_column is not None:
-        flag_improbable(table, dollar_column, prices)
-    if column is not None and prices.has_nulls():
-        values = read_numbers(table, column).set(prices.is_not_null(), None)
-        may_be_cents = table.raw(column).dtype.is_integer() or table.text(column) != "1.0000"
-        values = from_cents(table, values, (values >= 1) & may_be_cents)
-        flag_improbable(table, column, values)
-        prices = prices.fill_null(values)
-    return prices
+    columns = [table.named(field) for field in fields]
+    values = np.array([read_numbers(table, column) for column in columns])
+    is_dollars, is_large = ((values > 0) & (values < 1)).any(axis=0), (values > 1).any(axis=0)
+    if (is_open := (values == 1).any(axis=0) & ~is_dollars & ~is_large).any():
+        is_spelt = np.any([table.labels(column).is_in(["1.0000"]) for column in columns], axis=0)
+        is_dollars |= is_open & (is_spelt | (is_dollars.any() and not is_large.any()))
+    is_cents = (values > 1) | ((values == 1) & ~is_dollars)
+    dollars = np.array([read_numbers(table, table.named(field + "dollars")) for field in fields])
+    table.reading.note("prices rescaled from cents or percent", (is_cents & np.isnan(dollars))[:2].any(axis=0).sum())
+    return list(np.where(np.isnan(dollars), np.where(is_cents, from_cents(values), values), dollars))
 
 
-def _count(table: Table, *names: str) -> pl.Series | None:
-    columns = table.chosen("volume") or table.chosen("size") or list(filter(None, map(table.named, names)))
-    counts = [pl.lit(read_volumes(table, column)) for column in columns]
-    return pl.select(pl.coalesce(counts)).to_series() if counts else None
+def _count(table: Table, *names: str) -> str | None:
+    if len(columns := list(filter(None, map(table.named, names)))) < 2:
+        return next(iter(columns), None)
+    counts = (read_volumes(table, column) for column in columns)
+    return table.derive(", else ".join(columns), reduce(lambda a, b: np.where(np.isnan(a), b, a), counts))
+
+
+def outcomes(table: Table) -> pd.DataFrame | None:
+    if not (table.has("ticker", "status", "result") or table.has("ticker", "striketype")) or table.chosen("outcome"):
+        return None
+    result = table.words(table.named("result"))
+    if not set(result.names) <= {"yes", "no", "scalar", "void", ""}:
+        return None
+    is_disputed = table.words(table.named("status")).is_in(["disputed"])
+    payout = result.map(lambda word: {"yes": 1, "no": 0, "scalar": 0.5}.get(word, np.nan), float)
+    reason = np.where(is_disputed, "disputed", result.map({"void": VOID}.get))
+    ids = table.labels(table.find("market_id", *_IDS))
+    kinds, ends = _events(table, ids.map(str).tolist())
+    payout = np.where(is_disputed, np.nan, payout)
+    return listed(table, ids, payout, reason, event_kind=kinds, lower=ends[:, 0], upper=ends[:, 1])
+
+
+def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:
+    """An event is exclusive if it says so or has brackets, and nested if its strikes are all on one quantity."""
+    types = table.words(table.named("striketype")).map(str)
+    floors, caps = (read_numbers(table, table.named(name)).tolist() for name in ("floorstrike", "capstrike"))
+    stated = table.words(table.named("mutuallyexclusive")).map(
+        {"true": True, "1": True, "false": False, "0": False}.get
+    )
+    kinds, ends = np.where(stated.astype(bool), "exclusive", None), np.full((table.height, 2), np.nan)  # type: ignore[call-overload]
+    for event in by_event(table.labels(table.find("event_id")).map(lambda name: name or None).tolist()):
+        found = bounds([Strike(types[at], floors[at], caps[at]) for at in event])
+        # The strikes of two teams or players share an event, but not the letters before their tickers' numbers.
+        stems = {match[1] for at in event if (match := re.fullmatch(r"(.*?)-?[TB]?N?-?[\d.]+", tickers[at][-80:]))}
+        has_brackets = "between" in types[event]
+        if np.isnan(found).all(axis=1).any() or (len(stems) > 1 and not has_brackets):
+            continue
+        if stated[event[0]] or (has_brackets and stated[event[0]] is None):
+            kinds[event], ends[event] = "exclusive", found
+        elif not has_brackets:
+            kinds[event], ends[event] = "nested", found
+    return kinds, ends

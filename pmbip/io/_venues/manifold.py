@@ -1,113 +1,97 @@
 """Manifold: bets and markets."""
 
-import polars as pl
+from typing import Any
 
-from .._numbers import read_numbers, read_prices
-from .._table import Table
-from ._common import (
-    OPEN,
-    SPLIT,
-    VOID,
-    Rows,
-    drop,
-    join_ids,
-    labels,
-    lookup,
-    market_columns,
-    read_facts,
-    read_ids,
-    read_objects,
-    required_times,
-)
+import numpy as np
+import pandas as pd
+
+from ..._common._arrays import Floats, Integers
+from .._meaning.listing import NOT_BINARY, VOID, listed
+from .._meaning.numbers import read_numbers
+from .._meaning.plan import Plan, missing_roles, usual_plan
+from .._meaning.times import read_times
+from .._names import FACTS
+from .._reading import KindError
+from .._tables.table import Labels, Table
 
 _FILL = ("matchedBetId", "amount", "timestamp")
-_PAYOUTS = {"yes": 1.0, "no": 0.0, "mkt": 0.5}  # MKT pays some fraction; which one makes no label.
+_PAYOUTS = {"YES": 1.0, "NO": 0.0, "MKT": 0.5, "CHOOSE_MULTIPLE": 0.5}  # Which fraction is paid makes no label.
 _PLACEMENT_MS = 1000  # A bet and its own fills are stamped by separate readings of the clock.
 
 
-def histories(table: Table) -> Rows | None:
+def histories(table: Table) -> Plan | None:
     if not table.has("probafter", "createdtime"):
         return None
-    market = read_ids(table, "contractid", "marketid", "market")
-    if market is not None and not table.chosen("market_id"):
-        market = join_ids(market, table.text(table.named("answerid")))
-    time = required_times(table, table.require("time", "createdtime"))
-    after = read_prices(table, table.require("price", "probafter"), "probability")
-    before = read_prices(table, column, "probability") if (column := table.named("probbefore")) else after
-    amount_column = table.require("size", "amount")
-    amount = read_numbers(table, amount_column).abs()  # A sale is negative.
-    table.flag(amount_column, ~amount.is_finite(), "which is not a finite number")
+    id_column, time, price = table.named("id", "betid", "idx"), table.named("createdtime"), table.named("probafter")
+    if (column := table.find("size", "amount")) is None:
+        raise missing_roles(usual_plan(table), ["size"])
+    paid = read_numbers(table, column)  # A sale is negative.
+    table.flag(column, ~np.isfinite(paid), "which is not a finite number")
+    has_moved = read_numbers(table, price) != read_numbers(table, table.named("probbefore") or price)
+    amount, bets = abs(paid), table.labels(id_column)
+    first = np.unique(bets.codes, return_index=True)[1][np.unique(bets.codes, return_inverse=True)[1]]
+    is_flattened = bool(id_column and table.named("fillsamount"))  # A row for each fill.
+    owners = first if is_flattened else np.arange(table.height)
+    if (is_limit := ~np.isnan(read_numbers(table, table.named("limitprob")))).any():
+        taken = _taken_at_placement(table, bets, read_times(table, str(time)) // 1000, owners)
+        amount = np.where(is_limit, amount * has_moved if taken is None else taken, amount)
+    amount = np.where(table.is_true("isredemption") | table.is_true("isrebalance"), 0, amount)
+    side = table.words(table.named("outcome")).map(lambda word: {"yes": 1, "no": -1}.get(word, 0), int)
+    sources = set(table.fetched)
+    size = table.derive("the takers' mana", amount)
+    signed = table.derive("the takers' mana for YES", np.copysign(amount, paid) * side) if side.any() else None
+    given = {"time": time, "price": price, "price_before": table.named("probbefore"), "trade_id": id_column}
+    plan = usual_plan(table, "Manifold bets", signed_volume=signed, token=None, sequence=None, size=size, **given)
+    market = table.named("contractid", "marketid", "market")
+    plan.ids = table.chosen("market_id") or list(filter(None, (market, market and table.named("answerid")))) or plan.ids
+    plan.roles["size"], plan.sources = size, sources
+    plan.unit, plan.is_fixed, plan.is_newest_first = "probability", True, True
+    plan.skipped["further fills of one bet merged"] = owners != np.arange(table.height)
+    plan.skipped["redemptions and resting orders dropped"] = (amount == 0) & ~has_moved
+    return plan
 
-    is_limit = read_numbers(table, table.named("limitprob")).is_not_null()
-    if is_limit.any():
-        amount = _taken_at_placement(table, time, amount * (before != after)).zip_with(is_limit, amount)
-    is_bookkeeping = table.is_true("isredemption") | table.is_true("isrebalance")
-    frame = table.frame(
-        market=market,
-        time=time,
-        price=after,
-        price_before=before,
-        volume=amount.set(is_bookkeeping, 0.0),
-        trade_id=table.text(table.named("id")),
-    )
-    is_idle = (frame["volume"] == 0) & (before == after)
-    frame = drop(table, frame, is_idle, "redemptions and resting orders dropped")
-    return Rows(frame, is_trades=True, is_newest_first=True)
 
-
-def _taken_at_placement(table: Table, time: pl.Series, without_fills: pl.Series) -> pl.Series:
+def _taken_at_placement(table: Table, bets: Labels, placed: Integers, owners: Integers) -> Floats | None:
     """Return what each order traded as it was placed. Its later fills are counted on the takers' bets."""
-    if (column := table.named("fills")) is None:
-        return without_fills
-    bets = pl.DataFrame(
-        {"id": table.text(table.named("id")), "placed": time // 1000, "fill": read_objects(table, column, *_FILL)}
-    )
-    makers = bets.select(matchedBetId="id", matched_placed="placed").unique("matchedBetId")
-    fills = bets.with_row_index().explode("fill").select("index", "placed", pl.col("fill").struct.field(*_FILL))
-    fills = fills.cast({"amount": pl.Float64, "timestamp": pl.Float64}).join(makers, on="matchedBetId", how="left")
-    is_taker = pl.col("matchedBetId").is_null() | (
-        (pl.col("timestamp") <= pl.col("placed") + _PLACEMENT_MS)
-        & (pl.col("matched_placed") <= pl.col("placed")).fill_null(True)
-    )
-    taken = fills.filter(is_taker).group_by("index").agg(pl.col("amount").abs().sum().cast(pl.Float64))
-    return pl.zeros(table.height, eager=True).scatter(taken["index"], taken["amount"])
+    if table.named("fillsamount"):
+        fills, columns = table, [table.named(f"fills{field.lower()}") for field in _FILL]
+    elif column := table.named("fills"):
+        found = [
+            (row, fill) for row, cell in enumerate(table.objects(column)) for fill in cell if isinstance(fill, dict)
+        ]
+        owners, columns = np.array([row for row, _ in found], np.int64), list(_FILL)
+        fills = table.reshaped({field: [fill.get(field) for _, fill in found] for field in _FILL}, owners)
+    else:
+        return None
+    matched, (amount, time) = fills.labels(columns[0]), (read_numbers(fills, column) for column in columns[1:])
+    placed_by_id = dict(zip(bets.map(str).tolist(), placed.tolist(), strict=True))
+    is_after_maker = matched.map(lambda bet: placed_by_id.get(bet, 0), np.int64) <= placed[owners]
+    is_taker = matched.is_in([""]) | ((time <= placed[owners] + _PLACEMENT_MS) & is_after_maker)
+    return np.bincount(owners, np.where(is_taker & np.isfinite(amount), abs(amount), 0), table.height).astype(float)
 
 
-def outcomes(table: Table) -> pl.DataFrame | None:
-    if table.has("probafter"):
-        raise table.error("holds Manifold bets, whose 'outcome' is the side bet on; use Manifold markets")
+def outcomes(table: Table) -> pd.DataFrame | None:
+    if table.has("probafter") and not table.has("resolution"):
+        raise table.error("holds Manifold bets, whose 'outcome' is the side bet on; use Manifold markets", KindError)
     if not table.has("outcometype", "id"):
         return None
-    resolution = table.words(table.named("resolution"))
-    is_binary = table.words(table.named("outcometype")) == "binary"
-    reason = lookup(resolution, {"cancel": VOID}).set(~is_binary, "not a yes/no market")
-    payout = lookup(resolution, _PAYOUTS).set(~is_binary, None)
-    frame = labels(table, read_ids(table, "id"), payout, reason, **read_facts(table, "closetime"))
-    if (column := table.named("answers")) is None:
-        return frame
-
-    # Each answer of a multiple-choice market is a yes/no market of its own.
-    frame = frame.with_columns(
-        answer=read_objects(table, column, "id", "resolution"), winner=table.text(table.named("resolution"))
-    )
-    has_answers = (frame["answer"].list.len() > 0).fill_null(False)
-    answer, winner = pl.col("answer").struct, pl.col("winner")
-    is_won_by_one = (answer.field("id") == winner).any().over(market_columns(frame))
-    verdict = pl.coalesce(
-        pl.when(is_won_by_one).then(pl.when(answer.field("id") == winner).then(pl.lit("YES")).otherwise(pl.lit("NO"))),
-        answer.field("resolution"),
-        winner,
-    )
-    outcome = verdict.replace_strict({"YES": 1, "NO": 0}, default=None, return_dtype=pl.Int64)
-    why = pl.when(verdict.is_null()).then(pl.lit(OPEN)).when(verdict == "CANCEL").then(pl.lit(VOID))
-    answers = (
-        frame.filter(has_answers)
-        .explode("answer")
-        .with_columns(
-            market=pl.col("market") + ":" + answer.field("id"),
-            event_id="market",
-            outcome=outcome,
-            reason=why.when(outcome.is_null()).then(pl.lit(SPLIT)),
-        )
-    )
-    return pl.concat([part.drop("answer", "winner") for part in (frame.filter(~has_answers), answers)], how="diagonal")
+    ids, verdicts = (table.labels(name).map(str) for name in (table.find("market_id", "id"), table.named("resolution")))
+    is_binary = table.words(table.named("outcometype")).is_in(["binary"])
+    sums_to_one = table.is_true("shouldanswerssumtoone")
+    found: list[tuple[int, str, Any, str | None, str | None]] = []
+    for row, cell in enumerate(table.objects(table.named("answers"))):
+        # Each answer of a multiple-choice market is a yes/no market of its own.
+        answers = {str(answer.get("id")): answer.get("resolution") for answer in cell if isinstance(answer, dict)}
+        if not answers:
+            found.append((row, ids[row], verdicts[row] if is_binary[row] else NOT_BINARY, None, None))
+        for name, own in answers.items():
+            verdict = ("YES" if name == verdicts[row] else "NO") if verdicts[row] in answers else own or verdicts[row]
+            found.append((row, f"{ids[row]}:{name}", verdict, ids[row], "exclusive" if sums_to_one[row] else None))
+    origins, markets, words, events, kinds = (np.array(column, object) for column in zip(*found, strict=True))
+    origins = origins.astype(np.int64)
+    facts = [*filter(None, (table.find(role) for role in FACTS)), *table.exact(table.reading.keep)]
+    answered = table.reshaped({column: table.raw(column).take(origins) for column in facts}, origins)
+    payout = np.array([_PAYOUTS.get(str(word).upper(), np.nan) for word in words])
+    reason = np.array([{"CANCEL": VOID, NOT_BINARY: NOT_BINARY}.get(str(word)) for word in words], object)
+    labels = Labels(np.arange(len(markets)), []).renamed(markets)
+    return listed(answered, labels, payout, reason, event_id=events, event_kind=kinds)

@@ -1,192 +1,185 @@
 """Polymarket: price histories (both versions), trades, the web download, and Gamma and CLOB markets."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
-import polars as pl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from .._numbers import read_numbers, read_prices, read_volumes
-from .._table import Table
-from .._times import SECOND, is_period_number
-from . import wide
-from ._common import (
-    PAYOUTS_DROPPED,
-    RESTAMPED,
-    Rows,
-    as_yes,
-    by_market,
-    drop,
-    labels,
-    lookup,
-    market_columns,
-    read_facts,
-    read_ids,
-    read_objects,
-    required_times,
-)
-
-_HISTORY_IDS = ("marketid", "market", "conditionid", "tokenid", "slug", "ticker")
+from ..._common._arrays import Flags, Floats
+from .._meaning.listing import NOT_BINARY, listed
+from .._meaning.numbers import read_numbers
+from .._meaning.plan import Plan, find_ids, join_columns, usual_plan
+from .._meaning.rows import Rows
+from .._meaning.stamps import RESTAMPED
+from .._meaning.times import SECOND, is_period_number, read_times
+from .._reading import KindError
+from .._tables.table import Labels, Table
+from . import long, wide
 
 
-def histories(table: Table) -> Rows | None:
+def histories(table: Table) -> Plan | None:
+    plan: Plan | None
     if table.has("resolutionseconds", "timestamp", "price"):
-        return Rows(_history_v2(table)[0])
-    if table.has("outcomeindex") or table.has("conditionid", "outcome", "size"):
+        plan = usual_plan(table, "Polymarket prices, v2", resolution=table.named("resolutionseconds"))
+        plan.finish = partial(_at_bucket_ends, plan)
+    elif table.has("outcomeindex", "price") and table.find("size"):
         return _trades(table)
-    if table.has("t", "p") and len(table.columns) <= 3 and not table.find("volume") and not table.find("size"):
-        is_timed = not is_period_number(table, table.require("time", "t"))
-        return Rows(_without_payouts(table, _points(table, "t", "p"))) if is_timed else None
-    is_web_download = {"date (utc)", "timestamp (utc)"} <= {column.lower() for column in table.columns}
-    if is_web_download and (rows := wide.histories(table, "probability")) is not None:
-        rows.frame = _without_payouts(table, rows.frame)
-        return rows
-    return None
+    elif table.has("t", "p") and len(table.columns) <= 3 and not table.find("volume") and not table.find("size"):
+        if is_period_number(table, str(table.named("t"))):
+            return None
+        plan = usual_plan(table, "Polymarket prices")
+        plan.finish = partial(_without_payouts, plan)
+    elif {"date (utc)", "timestamp (utc)"} <= set(map(str.lower, table.columns)) and (plan := wide.histories(table)):
+        plan.venue, plan.finish = "Polymarket's web download", partial(_without_payouts, plan)
+    else:
+        return None
+    plan.unit = "probability"
+    return plan
 
 
-def outcomes(table: Table) -> pl.DataFrame | None:
-    if table.has("resolutionseconds", "timestamp", "price"):
-        _, payout = _history_v2(table)
-        return labels(table, read_ids(table, *_HISTORY_IDS), payout)
-    if table.has("outcomeindex", "size"):
-        raise table.error("holds Polymarket trades, whose 'outcome' is the token traded; use Gamma markets")
-    if table.has("outcomeprices"):
-        return _gamma_markets(table)
-    if table.has("tokens", "conditionid"):
-        return _clob_markets(table)
-    return None
-
-
-def _points(table: Table, time: str, price: str) -> pl.DataFrame:
-    return table.frame(
-        market=read_ids(table, *_HISTORY_IDS),
-        time=required_times(table, table.require("time", time)),
-        price=read_prices(table, table.require("price", price), "probability"),
-    )
-
-
-def _without_payouts(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
+def _without_payouts(plan: Plan, rows: Rows) -> Rows:
     """Drop a closing run of exact 0s or 1s, at which no token trades."""
-    if not np.isin(frame["price"].to_numpy(), (0, 1)).any():
-        return frame
-    last_quote = pl.col("time").filter(~pl.col("price").is_in([0.0, 1.0])).max()
-    return drop(
-        table,
-        frame,
-        by_market(frame, pl.col("time") > last_quote.fill_null(0)) & frame["price"].is_not_null(),
-        PAYOUTS_DROPPED,
-    )
+    last_quote = rows.reduce(np.maximum, np.where(np.isin(rows["price"], (0, 1)), -1, np.arange(len(rows))))
+    return plan.drop(rows, np.arange(len(rows)) > rows.spread(last_quote), long.PAYOUTS_DROPPED)
 
 
-def _history_v2(table: Table) -> tuple[pl.DataFrame, pl.Series]:
-    """Return the prices, each at its bucket's end, and for each row the payout if it holds one."""
-    column = table.named("resolutionseconds")
-    seconds = read_numbers(table, column)
-    table.flag(str(column), ~seconds.is_between(0, 1e8).fill_null(False), "which is not a bucket's width")
-    width = (seconds * SECOND).cast(pl.Int64, strict=False)
-    frame = _points(table, "timestamp", "price").with_columns(width=width)
+def _bucket_widths(table: Table) -> Floats:
+    seconds = read_numbers(table, column := str(table.named("resolutionseconds")))
+    table.flag(column, is_bad := ~((seconds >= 0) & (seconds <= 1e8)), "which is not a bucket's width")
+    return np.where(is_bad, 0, seconds)
 
-    # The oracle pays 0, 1/2 or 1. A last tick at exactly 1/2 cannot be told from a payout, so it goes too.
-    time, price = pl.col("time"), pl.col("price")
-    is_last_tick = (pl.col("width") == 0) & (time == time.max())
-    is_payout = by_market(frame, is_last_tick & price.is_in([0.0, 0.5, 1.0])).fill_null(False)
-    payout = frame["price"].set(~is_payout, None)
-    frame = drop(table, frame, is_payout, PAYOUTS_DROPPED)
+
+def _is_payout(is_last_tick: Flags, price: Floats) -> Flags:
+    """The oracle pays 0, 1/2 or 1. A last tick at exactly 1/2 cannot be told from a payout."""
+    return is_last_tick & np.isin(price, (0, 0.5, 1))
+
+
+def _at_bucket_ends(plan: Plan, rows: Rows) -> Rows:
+    width, time = (_bucket_widths(plan.table)[rows["index"]] * SECOND).astype(np.int64), rows["time"]
+    is_last_tick = (width == 0) & (time == rows.spread(rows.reduce(np.maximum, time)))
+    is_payout = _is_payout(is_last_tick, rows["price"])
     # A bucket that was still open at the last tick would be stamped after that fresher price.
-    is_stale = (pl.col("width") > 0) & (time + pl.col("width") >= time.filter(is_last_tick).max())
-    frame = drop(table, frame, by_market(frame, is_stale), "open buckets replaced by the last tick")
-    table.reading.note(RESTAMPED, (frame["width"] > 0).sum())
-    return frame.with_columns(time + pl.col("width")).drop("width"), payout
+    tick = rows.reduce(np.minimum, np.where(is_last_tick & ~is_payout, time, np.iinfo(np.int64).max))
+    is_stale = (width > 0) & (time + width >= rows.spread(tick))
+    plan.table.reading.note("open buckets replaced by the last tick", is_stale.sum())
+    plan.table.reading.note(RESTAMPED, ((width > 0) & ~is_stale).sum())
+    plan.table.reading.note(long.PAYOUTS_DROPPED, is_payout.sum())
+    return Rows(rows.ids, rows.columns | {"time": time + width}).take(~(is_stale | is_payout)).sorted()
 
 
-def _trades(table: Table) -> Rows:
-    by_label = lookup(table.words(table.named("outcome")), {"yes": 0.0, "no": 1.0})
-    token = by_label.fill_null(read_numbers(table, table.named("outcomeindex")))
-    price_column = table.require("price", "price")
-    price = as_yes(table, read_prices(table, price_column, "probability"), token.eq_missing(1))
-    volume = read_volumes(table, table.require("size", "size"), price_column)
-    transaction = table.text(table.named("transactionhash"))
+def _trades(table: Table) -> Plan:
+    by_label = table.words(table.named("outcome")).map(lambda word: {"yes": 0, "no": 1}.get(word, np.nan), float)
+    index = np.where(np.isnan(by_label), read_numbers(table, table.named("outcomeindex")), by_label)
+    token = table.derive("outcomeIndex as YES or NO", pa.DictionaryArray.from_arrays((index == 1) * 1, ["yes", "no"]))
     # There is no trade id. Within one transaction, the trader, side and token tell the rows apart.
-    within = [table.text(table.named(name)).fill_null("") for name in ("proxywallet", "side", "outcomeindex")]
-    frame = table.frame(
-        market=read_ids(table, "conditionid", "marketid", "market", "slug"),
-        time=required_times(table, table.require("time", "timestamp")),
-        price=price,
-        volume=volume,
-        trade_id=transaction + within[0] + within[1] + within[2],
-        transaction=transaction,
-        **read_facts(table),
+    transaction = table.text(table.named("transactionhash", "txhash")).cast(pa.string())
+    within = (
+        table.text(table.named(name)).fill_null("").cast(pa.string())
+        for name in ("proxywallet", "side", "outcomeindex")
     )
-    is_unknown = ~token.is_in([0.0, 1.0]).fill_null(False)
-    frame = drop(table, frame, is_unknown, "trades in an unknown token dropped", surprise=True)
-    if frame["transaction"].drop_nulls().is_duplicated().any():
-        frame = drop(table, frame, _is_maker(frame), "makers' sides of trades dropped")
-    return Rows(frame.drop("transaction"), is_trades=True, is_newest_first=True)
+    trade_id = table.derive("transaction and trader", pc.binary_join_element_wise(transaction, *within, ""))
+    sources = set(table.fetched)
+    plan = long.histories(table, "Polymarket trades", token=token, trade_id=trade_id, size=table.find("size"))
+    plan.ids = table.chosen("market_id") or list(filter(None, [table.named("conditionid")])) or plan.ids
+    plan.unit, plan.is_fixed, plan.is_newest_first, plan.sources = "probability", bool(plan.ids), True, sources
+    plan.skipped["trades in an unknown token dropped"] = ~np.isin(index, (0, 1))
+    plan.finish = partial(_without_makers, plan, transaction)
+    return plan
 
 
-def _is_maker(frame: pl.DataFrame) -> pl.Series:
-    """Find the rows that takerOnly=false adds: in one transaction, they sum to the taker's size."""
-    size, trade = pl.col("volume"), pl.col("trade_id")
-    distinct = size.filter(pl.struct("trade_id", "volume", "price").is_first_distinct())
-    is_paired = ((distinct.sum() - 2 * size.max()).abs() <= 1e-4 * size.max()) | (
-        (size.sum() - 2 * size.max()).abs() <= 1e-4 * size.max()
+def _without_makers(plan: Plan, transactions: Any, rows: Rows) -> Rows:
+    """Drop the rows that takerOnly=false adds: in one transaction, they sum to the taker's size."""
+    is_tie = rows.is_tie()
+    if not len(at := np.flatnonzero(is_tie | np.roll(is_tie, -1))):
+        return rows
+    trades = pd.DataFrame({name: rows[name][at] for name in ("market", "price", "volume")}, at)
+    trades["transaction"], trades["id"] = (
+        np.asarray(transactions.take(rows["index"][at])),
+        np.asarray(rows["trade_id"].take(at)),
     )
-    is_maker = is_paired & (trade != trade.get(size.fill_null(0).arg_max()))
-    return frame.select(is_maker.over("transaction", *market_columns(frame))).to_series()
+    trades = trades.dropna().sort_values("volume", ascending=False, kind="stable")
+    trades["distinct"] = trades["volume"] * ~trades.duplicated()
+    together = trades.groupby(["market", "transaction"], sort=False)
+    taker, totals = together[["id", "volume"]].transform("first"), together[["volume", "distinct"]].transform("sum")
+    is_paired = totals.sub(2 * taker["volume"], axis=0).abs().min(axis=1) <= 1e-4 * taker["volume"]
+    is_maker = np.isin(np.arange(len(rows)), trades.index[is_paired & (trades["id"] != taker["id"])])
+    return plan.drop(rows, is_maker, "makers' sides of trades dropped")
 
 
-def _gamma_markets(table: Table) -> pl.DataFrame:
-    names, prices, tokens = (_items(table, name) for name in ("outcomes", "outcomeprices", "clobtokenids"))
-    status = table.words(table.named("umaresolutionstatus")).replace("", None)
-    status = status.fill_null(table.words(table.named("resolutionstatus")))
-    is_resolved = status.is_in(["resolved", "settled"])
+def outcomes(table: Table) -> pd.DataFrame | None:
+    if table.has("resolutionseconds", "timestamp", "price"):
+        own = join_columns(table, columns := find_ids(table))
+        time, price = read_times(table, str(table.named("timestamp"))), read_numbers(table, table.named("price"))
+        is_last = time == pd.Series(time).groupby(own.codes).transform("max").to_numpy()
+        markets = listed(table, own, np.where(_is_payout(is_last & (_bucket_widths(table) == 0), price), price, np.nan))
+        return markets if columns else markets.assign(market=None)
+    if table.has("outcomeindex", "size"):
+        raise table.error("holds Polymarket trades, whose 'outcome' is the token traded; use Gamma markets", KindError)
+    if table.has("tokens") and table.named("conditionid", "id"):
+        tokens = [[token for token in cell if isinstance(token, dict)] for cell in table.objects(table.named("tokens"))]
+        ids, names, won = (
+            [[token.get(key) for token in cell] for cell in tokens] for key in ("token_id", "outcome", "winner")
+        )
+        paid = [[(flag is True) / flags.count(True) if True in flags else None for flag in flags] for flags in won]
+        return _markets(table, names, paid, ids, np.ones(table.height, bool))
+    if not table.named("outcomeprices", "clobtokenids"):
+        return None
+    names, paid, ids, positions = (
+        table.objects(table.named(name)) for name in ("outcomes", "outcomeprices", "clobtokenids", "positionids")
+    )
+    is_odd = np.array([bool(prices) and len(prices) != len(labels) for labels, prices in zip(names, paid, strict=True)])
     table.flag(
-        str(table.named("outcomes")),
-        (prices.list.len() > 0) & (names.list.len() != prices.list.len()),
-        "which does not match outcomePrices",
+        table.named("outcomes") or str(table.named("outcomeprices")), is_odd, "which does not match outcomePrices"
     )
-    yes = _yes_position(names)
-    paid = prices.list.get(yes, null_on_oob=True).cast(pl.Float64, strict=False)
-    other = prices.list.get(1 - yes, null_on_oob=True).cast(pl.Float64, strict=False)
-    # Markets from before the status field have only `closed`; their payouts are within rounding of 0 or 1.
-    paid = paid.round(4)
-    is_payout = paid.is_in([0.0, 0.5, 1.0]) & ((paid + other - 1).abs() < 1e-3)
-    is_final = (is_resolved | (table.is_true("closed") & (status == ""))) & is_payout
-    is_binary = (prices.list.len() <= 2).fill_null(True)
-    reason = lookup(status, {"disputed": "disputed"}).set(~is_binary, "not a yes/no market")
-    payout = paid.set(~(is_final & is_binary).fill_null(False), None)
-    return _market_labels(table, payout, reason, tokens.list.get(yes, null_on_oob=True))
+    status = table.words(table.named("umaresolutionstatus")).map(str)
+    status = np.where(status == "", table.words(table.named("resolutionstatus")).map(str), status)
+    # Markets from before the status field have only `closed`.
+    is_final = np.isin(status, ("resolved", "settled")) | (table.is_true("closed") & (status == ""))
+    return _markets(
+        table, names, paid, [a or b for a, b in zip(ids, positions, strict=True)], is_final, status == "disputed"
+    )
 
 
-def _clob_markets(table: Table) -> pl.DataFrame:
-    fields = ("token_id", "outcome", "winner")
-    tokens = read_objects(table, table.named("tokens") or "", *fields)
-    ids, names, won = (tokens.list.eval(pl.element().struct.field(field)) for field in fields)
-    won = won.list.eval(pl.element() == "true")
-    yes = _yes_position(names)
-    payout = (won.list.get(yes, null_on_oob=True).cast(pl.Float64) / won.list.sum()).fill_nan(None)
-    return _market_labels(table, payout, None, ids.list.get(yes, null_on_oob=True))
-
-
-def _market_labels(table: Table, payout: pl.Series, reason: pl.Series | None, token: pl.Series) -> pl.DataFrame:
-    """Trades name a market by its condition; a history's file may be named by its slug, id or YES token."""
-    others = [pl.lit(table.text(table.named(name))) for name in ("id", "slug", "marketslug")]
-    facts = read_facts(table, "closedtime", "enddate", "enddateiso")
-    facts["aliases"] = pl.select(pl.concat_list(*others, pl.lit(token))).to_series()
-    if "event_id" not in facts and (events := table.named("events")) and table.raw(events).dtype == pl.String:
-        facts["event_id"] = table.text(events).str.json_path_match("$[0].slug")
-    ids = read_ids(table, "conditionid", "id", "marketid", "slug")
-    if ids is not None:
-        ids = ids.replace("", None).fill_null(table.text(table.named("id")))
-    return labels(table, ids, payout, reason, **facts)
-
-
-def _yes_position(names: pl.Series) -> pl.Series:
+def _markets(
+    table: Table, names: list[Any], paid: list[Any], tokens: list[Any], is_final: Flags, is_disputed: Any = False
+) -> pd.DataFrame:
     """YES is the token so named, else the first, such as the first of two teams."""
-    return names.list.get(1, null_on_oob=True).str.to_lowercase().eq_missing("yes").cast(pl.Int64)
+    is_swapped = [len(cell) > 1 and str(cell[1]).lower() == "yes" for cell in names]
 
+    def pairs(cells: list[Any]) -> Any:
+        ordered = ([*cell, None, None][:2][:: -1 if swap else 1] for cell, swap in zip(cells, is_swapped, strict=True))
+        return np.array([[None if item is None else str(item) for item in pair] for pair in ordered], object).T
 
-def _items(table: Table, name: str) -> pl.Series:
-    """Read a list that may be JSON inside a string, or Python's spelling of it after a trip through CSV."""
-    column = table.named(name)
-    if column is not None and isinstance(table.raw(column).dtype, pl.List):
-        return table.raw(column).cast(pl.List(pl.String))
-    items = table.text(column).str.extract_all(r""""(?:[^"\\]|\\.)*"|'[^']*'|[^\s,\[\]]+""")
-    return items.list.eval(pl.element().str.strip_chars("\"'"))
+    yes, no = (pd.to_numeric(side, errors="coerce").astype(float).clip(-1, 2) for side in pairs(paid))
+    is_binary = np.array([len(cell) <= 2 for cell in paid])
+    is_payout = np.isin(yes.round(4), (0, 0.5, 1)) & (abs(yes + no - 1) < 1e-3)  # Old ones are within rounding of it.
+    payout = np.where(is_final & is_binary & is_payout, yes.round(4), np.nan)
+    reason = np.where(is_binary, np.where(is_disputed, "disputed", None), NOT_BINARY)  # type: ignore[call-overload]
+
+    def text(*keys: str) -> Any:
+        return table.labels(table.named(*keys)).map(lambda cell: cell or None)
+
+    # Trades name a market by its condition; a history's file may be named by its slug, id or YES token.
+    own = (
+        text("conditionid")
+        if not table.chosen("market_id")
+        else join_columns(table, table.chosen("market_id")).map(str)
+    )
+    ids = Labels(np.arange(table.height), []).renamed(
+        a or b or "" for a, b in zip(own, text("id", "marketid", "slug"), strict=True)
+    )
+    events = [
+        next((e.get("slug") for e in cell if isinstance(e, dict)), None)
+        for cell in table.objects(table.named("events"))
+    ]
+    # Of the markets that share a neg-risk id, at most one pays.
+    event_id = np.array([str(a) if a else b for a, b in zip(events, text("negriskmarketid"), strict=True)], object)
+    more = dict(zip(("yes_token", "no_token", "yes_name", "no_name"), (*pairs(tokens), *pairs(names)), strict=True))
+    more |= {"alias": text("id"), "slug": text("slug", "marketslug"), "event_id": event_id}
+    more["event_kind"] = np.where(table.is_true("negrisk"), "exclusive", None)  # type: ignore[call-overload]
+    if table.has("gamestarttime", "eventstarttime"):
+        more["event_time"] = read_times(table, str(table.named("eventstarttime"))).view("M8[us]")
+    return listed(table, ids, payout, reason, **more)

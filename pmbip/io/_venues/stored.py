@@ -3,59 +3,68 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
-from ..._common._arrays import list_lengths, places
-from .._table import Table
-from . import long
-from ._common import Rows
+from ..._common._arrays import is_list, list_lengths, places
+from .._meaning.plan import Kind, Plan, find_ids, usual_plan
+from .._reading import columns_option
+from .._tables.table import Table
+
+_ROLES = ("time", "price", "log_odds", "volume", "signed_volume", "bid", "ask")
 
 
-def histories(table: Table) -> Rows | None:
+def histories(table: Table) -> Plan | None:
     level = table.find("log_odds") or table.find("price")
-    if level is None or not _holds_lists(table.raw(level)):
+    if level is None or not _holds_lists(table, level):
         return None
-    table.judge_files_apart()
-    if long.read_market_ids(table, is_trades=False, is_listing=True) is None:
-        table.require("market_id")
+    if not (ids := find_ids(table, is_listing=True)):
+        raise table.error(f"has no column of market ids; name it with {columns_option(market_id='NAME')}")
     lengths = list_lengths(_lists(table, level))
     table.reading.note("stored markets with no history left out", np.count_nonzero(lengths == 0), surprise=True)
     owner, period = np.arange(table.height).repeat(lengths), places(lengths)
+    roles = [table.find(role) for role in _ROLES]
+    others = [column for column in table.columns if column not in roles and is_list(table.raw(column).type)]
+    aligned = [column for column in others if (list_lengths(table.raw(column)) % np.maximum(lengths, 1) == 0).all()]
+    table.reading.keep = list(dict.fromkeys((*table.reading.keep, *aligned)))
 
-    def fetch(column: str) -> pl.Series:
+    def fetch(column: str) -> Any:
         if column not in table.columns:
-            return pl.Series(period)
-        if column not in map(table.find, ("time", "price", "log_odds", "volume", "bid", "ask", "signed_volume")):
-            return table.raw(column).gather(owner)
-        if not _holds_lists(table.raw(column)):
-            raise table.error(f"column {column!r} must hold lists, as {level!r} does")
+            return pa.array(period)
+        if not _holds_lists(table, column):
+            if column in roles and table.raw(column).null_count < table.height:
+                raise table.error(f"column {column!r} must hold lists, as {level!r} does")
+            values = table.raw(column)
+            return (values.dictionary_encode() if column in ids else values).take(owner)
         lists = _lists(table, column)
-        counts = list_lengths(lists)
-        lacking = lengths - counts
-        is_volume = column == table.find("volume")  # It may be missing, or leave out the unused first value.
-        if (is_odd := (lacking != 0) & ~(is_volume & ((lacking == 1) | (counts == 0)))).any():
-            raise table.error(f"{table.describe(column, pl.Series(is_odd))}, which differs in length from {level!r}")
-        position = pl.Series((np.cumsum(counts) - lengths)[owner] + period)
-        return pl.Series(lists.flatten()).gather(position.set(pl.Series(period < lacking[owner]), None))
+        lacking = lengths - (counts := list_lengths(lists))
+        if not lacking.any():
+            return lists.flatten()
+        # A list may be missing, and volumes may leave out the unused first value.
+        if (is_odd := (lacking != 0) & (counts > 0) & ~((lacking == 1) & ("volume" in column))).any():
+            raise table.error(f"{table.describe(column, is_odd.argmax())}, which differs in length from {level!r}")
+        return lists.flatten().take(pa.array((counts.cumsum() - lengths)[owner] + period, mask=period < lacking[owner]))
 
     columns = table.columns if table.find("time") else [*table.columns, "period"]
-    return long.histories(Table(table.name, table.reading, columns, fetch, table.rows.gather(owner)))
+    plan = usual_plan(
+        Table(table.name, table.reading, columns, fetch, len(owner), table.number(owner)), "histories", token=None
+    )
+    plan.ids, plan.kind, plan.is_fixed = ids, Kind.STORED, True
+    return plan
 
 
-def _holds_lists(cells: pl.Series) -> bool:
+def _holds_lists(table: Table, column: str) -> bool:
     """In JSON and CSV, a list is text."""
-    if cells.dtype == pl.String:
-        return bool(cells.head(100).str.starts_with("[").any())
-    return isinstance(cells.dtype, pl.List | pl.Array)
+    return is_list(table.raw(column).type) or any(
+        cell.startswith("[") and cell.endswith("]") and "]" not in cell[:-1] for cell in table.head(column)
+    )
 
 
 def _lists(table: Table, column: str) -> Any:
-    cells = table.raw(column)
-    if cells.dtype != pl.String:
-        return cells.to_arrow()
-    try:  # Python writes NaN and Infinity bare, which is not JSON.
-        return cells.str.replace_all(r"NaN|-?Infinity", '"$0"').str.json_decode(pl.List(pl.String)).to_arrow()
-    except pl.exceptions.PolarsError:
+    if is_list(table.raw(column).type):
+        return table.raw(column)
+    lists = table.objects(column)
+    if table.faults is not None or any(... in cells for cells in lists):
         raise table.error(
             f"column {column!r} holds lists as they are printed, which loses values; store histories with to_parquet"
-        ) from None
+        )
+    return pa.array(lists)

@@ -1,0 +1,1 @@
+"""From the rows of every file to one history a market."""

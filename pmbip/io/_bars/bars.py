@@ -1,0 +1,127 @@
+"""Gather trades, or finer bars, into bars of one width. A bar covers (end - width, end]."""
+
+import re
+from datetime import timedelta
+
+import numpy as np
+
+from ..._common._arrays import Flags, Integers
+from .._limits import MAX_BARS, MAX_BARS_A_MARKET
+from .._meaning.rows import Rows
+from .._meaning.times import SECOND
+from .._reading import ReadError, Reading
+
+Frequency = str | timedelta | None
+
+AS_GIVEN = 0
+_UNIT_SECONDS = {
+    "s|secs?|seconds?": 1,
+    "m|mins?|minutes?": 60,
+    "h|hours?|hourly": 3600,
+    "d|days?|daily": 86_400,
+    "w|weeks?|weekly": 604_800,
+}
+_DEFAULT_SECONDS = {"1s": 1, "10s": 10, "1min": 60, "10min": 600, "1h": 3600, "4h": 14_400, "1d": 86_400}
+_DEFAULT_MIN_BARS = 30
+_GIVEN = "markets given {} bars"
+
+
+def parse_width(freq: Frequency) -> int | None:
+    """Return a bar's width in microseconds; `AS_GIVEN` for "trade", and None for the default."""
+    if freq is None or freq == "trade":
+        return None if freq is None else AS_GIVEN
+    seconds = freq.total_seconds() if isinstance(freq, timedelta) else 0.0
+    if isinstance(freq, str) and not freq.endswith("M"):  # pandas means months by that.
+        for unit, size in _UNIT_SECONDS.items():
+            if match := re.fullmatch(rf"(?i)\s*(\d+\.?\d*)?\s*({unit})\s*", freq):
+                seconds = float(match[1] or 1) * size
+    if not 1e-3 <= seconds <= 1e9:
+        raise ValueError(f'freq must be a width such as "30s", "5min", "1h" or "1d", or "trade"; not {freq!r}')
+    return round(seconds * SECOND)
+
+
+def width_attrs(width: int | None, reading: Reading) -> dict[str, str | list[str]]:
+    """What X records of its bars' width, for an estimator to check: the one asked for, or else those chosen."""
+    if width is not None:
+        return {"freq": _spell_width(width)}
+    chosen = [name for name in _DEFAULT_SECONDS if _GIVEN.format(name) in reading.notes]
+    return {"default_freqs": chosen} if chosen else {}
+
+
+def _spell_width(width: int) -> str:
+    """Return the one spelling of a width that `parse_width` reads back: 60min and "hourly" are both "1h"."""
+    for unit, seconds in {"d": 86_400, "h": 3600, "min": 60, "s": 1}.items():
+        if width % (seconds * SECOND) == 0:
+            return f"{width // (seconds * SECOND)}{unit}" if width else "trade"
+    return f"{width / SECOND}s"
+
+
+def _ends(rows: Rows) -> tuple[Integers, Integers]:
+    """Each market's first and last time."""
+    return rows["time"].take(rows.offsets[:-1], mode="clip"), rows["time"].take(rows.offsets[1:] - 1, mode="clip")
+
+
+def default_widths(rows: Rows, is_trades: Flags, reading: Reading) -> Integers:
+    """Give each market of trades the widest usual bar that it spans 30 times, whatever the others get."""
+    ladder, (first, last) = np.array(list(_DEFAULT_SECONDS.values())) * SECOND, _ends(rows)
+    rung = np.maximum(np.searchsorted(ladder * _DEFAULT_MIN_BARS, last - first, side="right") - 1, 0)
+    counts = np.bincount(rung[is_trades & (rows.sizes > 0)], minlength=len(ladder))
+    for name, count in zip(_DEFAULT_SECONDS, counts, strict=True):
+        reading.note(_GIVEN.format(name), count)
+    return np.where(is_trades, ladder[rung], AS_GIVEN)
+
+
+def with_openings(rows: Rows, widths: Integers) -> Rows:
+    """Put each market's price before its first trade, where known, at the start of that trade's bar."""
+    is_known = rows.is_first & ~np.isnan(rows["price_before"])
+    opened = rows.take(np.arange(len(rows)).repeat(1 + is_known))
+    at = np.flatnonzero(is_known) + np.arange(is_known.sum())
+    width = np.maximum(widths[opened["market"][at]], 1000)
+    opened["time"][at] = (opened["time"][at] - 1) // width * width
+    opened["price"][at] = opened.columns.pop("price_before")[at]
+    for name in {"volume", "signed_volume"} & set(opened.columns):
+        opened[name][at] = 0
+    return opened
+
+
+def to_bars(rows: Rows, widths: Integers, reading: Reading) -> Rows:
+    """Give each bar its total volume and its last of everything else. An empty bar keeps what came before it."""
+    is_kept, divisor = (widths == AS_GIVEN) | (rows.sizes == 0), np.maximum(widths, 1)
+    first, last = ((time - 1) // divisor for time in _ends(rows))
+    counts = np.where(is_kept, rows.sizes, last - first + 1)
+    _check_size(counts * ~is_kept, rows.ids)
+    shift, n_bars = np.cumsum(counts) - counts - first, counts.sum()
+    bars = Rows(rows.ids, {"market": np.arange(len(counts), dtype=np.int32).repeat(counts)})
+    bar = rows["time"] - 1
+    bar //= rows.spread(divisor)
+    bar += rows.spread(shift)
+    bars["time"] = np.arange(1, n_bars + 1)
+    bars["time"] -= bars.spread(shift)
+    bars["time"] *= bars.spread(divisor)
+    if (is_kept & (counts > 0)).any():
+        bar[rows.spread(is_kept)] = np.flatnonzero(bars.spread(is_kept))
+        bars["time"][bars.spread(is_kept)] = rows["time"][rows.spread(is_kept)]
+    sizes = np.bincount(bar, minlength=n_bars)
+    reading.note("rows merged into bars with others", len(rows) - np.count_nonzero(sizes))
+    reading.note("empty bars given the previous price", n_bars - np.count_nonzero(sizes))
+    closing = np.cumsum(sizes, out=sizes)
+    closing -= 1
+    for name, values in rows.columns.items():
+        if name in ("volume", "signed_volume"):
+            bars[name] = np.bincount(bar, values, n_bars)
+            if (is_absent := np.isnan(rows.reduce(np.fmax, values))).any():
+                bars[name][bars.spread(is_absent)] = np.nan
+        elif name not in bars:
+            bars[name] = values.take(closing)
+    return bars
+
+
+def _check_size(counts: Integers, ids: list[str]) -> None:
+    longest, total = int(counts.argmax()), counts.sum(dtype=np.float64)
+    if counts[longest] > MAX_BARS_A_MARKET:
+        problem = f"market {ids[longest]!r} would have {counts[longest]:,} bars; the limit is {MAX_BARS_A_MARKET:,}"
+    elif total > MAX_BARS:
+        problem = f"the markets would have {total:,.0f} bars in all; the limit is {MAX_BARS:,}"
+    else:
+        return
+    raise ReadError(f'{problem}. Use wider bars, such as freq="1h", or freq="trade"')

@@ -1,0 +1,202 @@
+"""Read every file of a source into one long table, or into one table of markets."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..._common._arrays import Flags
+from .._meaning.listing import Listing
+from .._meaning.plan import Kind
+from .._meaning.read import Part, read_rows
+from .._meaning.rows import Rows
+from .._reading import EmptyError, KindError, ReadError, Reading
+from .._tables.open import File, blaming, files_of
+from .._tables.records import collector_paused
+from .._tables.sources import Item
+from .._tables.table import Labels, Table
+from .._venues import markets_in, plan_for
+from .cutoffs import Cutoffs
+
+R = TypeVar("R")
+
+
+@dataclass
+class Gathered:
+    """The rows of a whole source, in order. Their `file`, absent if there is one, is a position in `paths`."""
+
+    rows: Rows
+    paths: list[str]
+    has_clock: bool
+    facts: pd.DataFrame
+    faults: dict[int, str]
+    # For each market:
+    kind: NDArray[Any]
+    is_fixed: Flags
+    has_total_volume: Flags
+    #: The id of its file.
+    origin: NDArray[Any]
+
+    def place(self, rows: Rows, at: int) -> str:
+        return f"{self.paths[rows['file'][at] if 'file' in rows else 0]}, row {rows['row'][at]}"
+
+    def fault(self, rows: Rows, where: Flags, describe: Callable[[int], str]) -> None:
+        """Fault each market that has such a row, with a message about the first."""
+        at = np.flatnonzero(where)
+        for first in at[np.unique(rows["market"][at], return_index=True)[1]].tolist():
+            self.faults.setdefault(int(rows["market"][first]), describe(first))
+
+
+def _convert(
+    items: list[Item], reading: Reading, convert: Callable[[Table, File], R]
+) -> Iterator[tuple[File, R | ReadError]]:
+    """Yield each file's result or error. An archive's or a workbook's tables of another kind are passed over."""
+    passed: list[ReadError] = []
+    n_files = 0
+    for file in files_of(items, reading):
+        before = reading.notes.copy(), reading.surprises.copy()
+        result: R | ReadError
+        try:
+            with blaming(file.name), collector_paused():
+                result = convert(file.open(), file)
+        except ReadError as error:
+            (reading.notes, reading.surprises), result = before, error
+        if file.is_member and isinstance(result, KindError | EmptyError):
+            passed.append(result)
+            reading.note(f"tables of another kind passed over, as {passed[0]}".partition(";")[0], 1)
+        else:
+            n_files += 1
+            yield file, result
+    if not n_files:
+        raise passed[0]
+
+
+def gather_listing(items: list[Item], reading: Reading, *, need_outcome: bool) -> Listing:
+    frames, empties = [], []
+    for file, frame in _convert(items, reading, lambda table, _: markets_in(table, need_outcome=need_outcome)):
+        if isinstance(frame, EmptyError):
+            empties.append(frame)
+        elif isinstance(frame, ReadError):
+            raise frame
+        else:
+            reading.note("listed markets with no id left out", (is_blank := frame["market"] == "").any(), surprise=True)
+            frames.append(frame[~is_blank].fillna({"market": reading.market_id or file.default_id}))
+    if not sum(map(len, frames)):
+        raise empties[0] if empties else ReadError("the table of markets has no ids")
+    reading.note("files with no rows skipped", len(empties), surprise=True)
+    return Listing(frames, reading)
+
+
+def gather_histories(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> Gathered:
+    parts = _read_parts(items, cutoffs, reading)
+    has_clock = parts[0][1].has_clock
+    if any(part.has_clock != has_clock for _, part in parts):
+        raise ReadError("some of the files have times and others only an order; read them separately")
+    if len(parts) > 1:  # Their order settles trades at one instant.
+        parts.sort(key=lambda pair: (pair[1].rows["time"].min(initial=2**62), pair[1].rows["time"].max(initial=0)))
+    has_prefix = reading.market_id is not None or sum(part.has_local_ids for _, part in parts) > 1
+    names = [
+        f"{file_id}:{name}" if name and has_prefix and part.has_local_ids else name or file_id
+        for file_id, part in parts
+        for name in part.rows.ids
+    ]
+    codes, ids = Labels(np.arange(len(names), dtype=np.int32), []).renamed(names)
+    reading.note(
+        "market ids that differ only in case, read apart", len(ids) - len(set(map(str.lower, ids))), surprise=True
+    )
+    counts = [len(part.rows.ids) for _, part in parts]
+    own_codes = np.split(codes, np.cumsum(counts)[:-1])
+
+    def by_market(values: list[Any], dtype: Any) -> NDArray[Any]:
+        result = np.zeros(len(ids), dtype)
+        result[codes] = np.array(values, dtype).repeat(counts)
+        return result
+
+    faults = {
+        int(own[market]): text
+        for own, (_, part) in zip(own_codes, parts, strict=True)
+        for market, text in part.faults.items()
+    }
+    facts = [pd.DataFrame(part.facts, own) for own, (_, part) in zip(own_codes, parts, strict=True) if part.facts]
+    merged = pd.concat(facts).groupby(level=0).first() if len(facts) > 1 else facts[0] if facts else pd.DataFrame()
+    gathered = Gathered(
+        _joined([part for _, part in parts], own_codes, ids),
+        [path for _, part in parts for path in part.paths],
+        has_clock,
+        merged.reindex(range(len(ids))).set_axis(pd.Index(ids, dtype=object)),
+        faults,
+        by_market([part.kind for _, part in parts], np.int8),
+        by_market([part.is_fixed for _, part in parts], bool),
+        by_market([part.has_total_volume for _, part in parts], bool),
+        by_market([file_id for file_id, _ in parts], object),
+    )
+    for own, (_, part) in zip(own_codes, parts, strict=True):
+        for market in own[((gathered.kind[own] == Kind.TRADES) != (part.kind == Kind.TRADES)) & (part.rows.sizes > 0)]:
+            faults.setdefault(
+                market, f"{part.paths[0]}: the market comes as both trades and bars, which would count it twice"
+            )
+    return gathered
+
+
+def _read_parts(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> list[tuple[str, Part]]:
+    """Where files are markets, one that cannot be read becomes a market with a fault."""
+
+    def convert(table: Table, file: File) -> Part:
+        plan = plan_for(table)
+        if reading.plans is not None:
+            reading.plans.append(plan)
+        return read_rows(plan, lambda ids: cutoffs.early(ids, reading.market_id or file.default_id))
+
+    parts, failures = [], []
+    for file, result in _convert(items, reading, convert):
+        if not isinstance(result, ReadError):
+            parts.append((reading.market_id or file.default_id, result))
+        elif reading.on_error == "raise" and not isinstance(result, EmptyError):
+            raise result
+        else:
+            failures.append((file, result))
+    if not parts:
+        raise failures[0][1]
+    holds_trades = [reading.market_id is not None or part.kind == Kind.TRADES for _, part in parts]
+    for file, failure in failures:
+        if isinstance(failure, EmptyError) and all(holds_trades):  # The last page of a download.
+            reading.note("files with no rows skipped", 1, surprise=True)
+        elif not isinstance(failure, EmptyError) and any(holds_trades):  # Any market might have rows on a lost page.
+            raise failure
+        else:
+            rows = Rows([""], {name: np.zeros(0, np.int64) for name in ("market", "time", "row")})
+            parts.append(
+                (file.default_id, Part(rows, {}, {0: str(failure)}, [file.name], has_clock=parts[0][1].has_clock))
+            )
+    return parts
+
+
+def _joined(parts: list[Part], own_codes: list[NDArray[Any]], ids: list[str]) -> Rows:
+    if len(parts) == 1 and parts[0].rows.ids == ids:
+        return parts[0].rows
+    firsts = np.cumsum([0, *(len(part.paths) for part in parts)], dtype=np.int32)
+    tables = [
+        part.rows.columns
+        | {
+            "market": own[part.rows["market"]],
+            "file": first + part.rows.columns.get("file", np.zeros(len(part.rows), np.int32)),
+        }
+        for own, part, first in zip(own_codes, parts, firsts, strict=False)
+    ]
+    joined = {}
+    for name in dict.fromkeys(name for table in tables for name in table):
+        pieces = [table[name] if name in table else np.full(len(table["row"]), np.nan) for table in tables]
+        if all(isinstance(piece, np.ndarray) for piece in pieces):
+            joined[name] = np.concatenate(pieces)
+        else:
+            joined[name] = pa.concat_arrays(
+                [pa.array(piece, from_pandas=True).cast(pa.large_string()) for piece in pieces]
+            )
+    if "log_odds" in joined:  # Only some of the files may have them.
+        price = joined["price"].clip(1e-6, 1 - 1e-6)
+        joined["log_odds"] = np.where(np.isnan(joined["log_odds"]), np.log(price / (1 - price)), joined["log_odds"])
+    return Rows(ids, joined).sorted()

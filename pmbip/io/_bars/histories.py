@@ -1,0 +1,153 @@
+"""From a source to the public frame: join the table of markets, cut, clean, make bars and pack the lists."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..._common._arrays import Flags, Integers, list_column
+from .._meaning.events import with_one_time, with_stated_kind
+from .._meaning.listing import Listing, market_error
+from .._meaning.plan import Kind
+from .._meaning.rows import Rows
+from .._reading import ReadError, Reading, columns_option
+from .._tables.sources import Item
+from . import values
+from .bars import AS_GIVEN, Frequency, default_widths, parse_width, to_bars, width_attrs, with_openings
+from .cutoffs import Cutoffs
+from .gather import Gathered, gather_histories
+from .repeats import drop_repeats, merge_updates
+
+_LISTS = ("price", "log_odds", "volume", "time", "bid", "ask", "signed_volume")
+
+
+def read_aligned(
+    items: list[Item], freq: Frequency, cutoffs: Cutoffs, reading: Reading, *, resolved_only: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the histories, and every market in the source with its outcome if there is a table of markets."""
+    width = parse_width(freq)
+    gathered = gather_histories(items, cutoffs, reading)
+    reading.check_columns()
+    markets = _facts(gathered, resolved_only, reading)
+    rows, times = gathered.rows, cutoffs.final(markets, gathered.has_clock)
+    if not gathered.has_clock and (times is not None or width):
+        raise ReadError("until= and freq= need times, and the table has only an order; give until=None")
+    is_wanted = markets["outcome"].notna().to_numpy() if resolved_only else np.ones(len(markets), bool)
+    if not is_wanted.any():
+        raise ReadError(f"no market has an outcome: {markets.index[0]!r} is {markets['reason'].iloc[0]}")
+    if times is not None:
+        is_late = rows["time"] > rows.spread(times)
+        reading.note("rows after the cut-off dropped", is_late.sum())
+        rows = rows.take(~is_late)
+
+    def sound(rows: Rows) -> Rows:
+        is_sound = is_wanted & ~np.isin(np.arange(len(markets)), list(gathered.faults))
+        return rows if is_sound.all() else rows.take(rows.spread(is_sound))
+
+    if len(rows := sound(rows)):
+        rows = drop_repeats(rows, gathered, width is not None, reading)
+        is_updated = values.difference_totals(rows, gathered, reading) | (gathered.kind == Kind.UPDATES)
+        rows = merge_updates(rows, gathered, is_updated, width is not None, reading)
+        values.drop_void_quotes(rows, reading)
+        rows = sound(values.fill_prices(rows, gathered, reading))
+    faults = {markets.index[market]: text for market, text in gathered.faults.items() if is_wanted[market]}
+    if faults and reading.on_error == "raise":
+        raise market_error(faults)
+    is_kept = (rows.sizes > 0) | markets.index.isin(faults)
+    reading.note("markets that could not be read", len(faults), surprise=True)
+    reading.note("markets with no price, or none by the cut-off, left out", (is_wanted & ~is_kept).sum(), surprise=True)
+    when = "" if times is None else " by the cut-off"
+    reading.require_any("price", bool(is_kept.any()), f"{gathered.paths[0]}: no market has a price{when}")
+    facts = markets.drop(columns=["outcome", "reason", "cutoff"], errors="ignore")
+    if reading.on_error == "status":
+        facts["read_error"] = pd.Series(faults, facts.index, object)
+    X = to_public(
+        facts[is_kept], _lists(_as_bars(rows, gathered, width, times, reading), is_kept, gathered.has_clock, reading)
+    )
+    X.attrs |= width_attrs(width, reading)
+    return X, markets
+
+
+def _facts(gathered: Gathered, resolved_only: bool, reading: Reading) -> pd.DataFrame:
+    markets = with_one_time(gathered.facts, reading)
+    if reading.listing is not None:
+        markets = _join(markets, reading.listing, resolved_only, reading)
+    if reading.event_kind is not None:
+        return with_stated_kind(markets, gathered.origin.tolist(), reading)
+    if "event_kind" in markets and markets["event_kind"].notna().any():  # With no id of its own, an event is a file.
+        files = pd.Series(gathered.origin, markets.index).where(markets["event_kind"].notna())
+        markets["event_id"] = markets.get("event_id", files).astype(object).fillna(files)
+    return markets
+
+
+def _join(markets: pd.DataFrame, listing: Listing, resolved_only: bool, reading: Reading) -> pd.DataFrame:
+    at = listing.positions(markets.index.tolist())
+    reading.require_any(
+        "markets",
+        bool((at >= 0).any()),
+        f"no market id is in both tables: the histories have {markets.index[0]!r}, and the markets "
+        f"{listing.markets.index[0]!r}. Choose the id with {columns_option(market_id='NAME')}",
+    )
+    if resolved_only:
+        reading.note("listed markets with no history", len(listing.markets) - len(set(at[at >= 0])))
+    else:
+        reading.note("markets missing from the markets' table", (at < 0).sum(), surprise=True)
+    matched = listing.markets.reset_index(drop=True).reindex(at).set_axis(markets.index)
+    matched["reason"] = matched["reason"].mask(at < 0, "not listed")
+    for name, own in markets.items():
+        matched[name] = matched[name].where(matched[name].notna(), own) if name in matched else own
+    return matched
+
+
+def _as_bars(rows: Rows, gathered: Gathered, width: int | None, cutoffs: Integers | None, reading: Reading) -> Rows:
+    rows = Rows(
+        rows.ids, {name: column for name, column in rows.columns.items() if name not in ("row", "file", "trade_id")}
+    )
+    if not len(rows):
+        return rows
+    if width is None and gathered.has_clock:
+        widths = default_widths(rows, gathered.kind == Kind.TRADES, reading)
+    else:
+        widths = np.full(len(rows.ids), width or AS_GIVEN)
+    if "price_before" in rows:
+        rows = with_openings(rows, widths)
+    if widths.any():
+        rows = to_bars(rows, widths, reading)
+        if cutoffs is not None:  # A bar that the cut-off falls in ends there.
+            rows["time"] = np.minimum(rows["time"], rows.spread(cutoffs))
+    return rows
+
+
+def _lists(rows: Rows, is_kept: Flags, has_clock: bool, reading: Reading) -> dict[str, Any]:
+    """Build the list columns on the rows' own memory. A market that lacks one has a null cell."""
+    rows.columns.setdefault("price", np.zeros(0))
+    lacks = {"volume": values.settle_volume(rows, reading)}
+    if "signed_volume" in rows:
+        lacks["signed_volume"] = ~rows.any(~np.isnan(rows["signed_volume"]))
+    lists: dict[str, Any] = {}
+    for name in (*_LISTS, *(f"keep {name}" for name in reading.keep)):
+        is_null = (rows.sizes == 0) | lacks.get(name, False)
+        if name in rows and (name == "price" or not is_null.all()) and (has_clock or name != "time"):
+            column = pa.array(rows[name])
+            column = column.filter(~rows.spread(is_null)) if (is_null & (rows.sizes > 0)).any() else column
+            column = column.view(pa.timestamp("us", "UTC")) if name == "time" else column
+            lists.setdefault(
+                name.removeprefix("keep "), list_column(column, (rows.sizes * ~is_null)[is_kept], is_null[is_kept])
+            )
+    return lists
+
+
+def to_public(markets: pd.DataFrame, first: dict[str, Any] | None = None) -> pd.DataFrame:
+    """Give a table of markets its public types and index, after any other columns."""
+    columns = dict(first or {})
+    for name, column in markets.items():
+        if column.dtype.kind == "M":
+            columns.setdefault(str(name), column.astype("M8[us]").dt.tz_localize("UTC").array)
+        else:
+            is_text = column.dtype.kind == "O"
+            columns.setdefault(
+                str(name),
+                pa.array(column, pa.large_string(), from_pandas=True).to_pandas().array if is_text else column.array,
+            )
+    return pd.DataFrame(columns, pd.Index(markets.index.tolist(), name="market_id"), copy=False)

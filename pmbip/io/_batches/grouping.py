@@ -1,0 +1,133 @@
+"""Cut a table into batches that each hold whole markets and events, in bounded memory, whatever its order."""
+
+import math
+import tempfile
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from .._meaning.plan import join_columns
+from .._reading import Reading
+from .._tables.open import open_frame
+from .._tables.table import Labels
+from .._venues import fills
+from .parquet import Layout, ParquetTable, chunks
+
+#: The column of `Units.keys`.
+KEY = "__pmbip_key__"
+
+_MOST_KEYS = 2**23  # That the search for a split market may hold, at 8 bytes each.
+
+
+class Units:
+    """Tells the rows that must be read together: an event's where it has a kind, and else a market's."""
+
+    def __init__(self, layout: Layout, reading: Reading) -> None:
+        self.layout, self.reading = layout, reading
+        self.columns = list(dict.fromkeys((layout.assets or layout.ids) + layout.event))
+        #: Whether `learn` must first see every row, since a market may name its event in only some.
+        self.must_learn = bool(layout.event) and not layout.holds_histories
+        self._events: dict[str, str] = {}
+
+    def _markets(self, rows: pa.Table) -> tuple[Labels, Labels]:
+        table = open_frame("the table", rows, self.reading)
+        if self.layout.assets:
+            markets = fills.markets_of(fills.tokens_of(table)[0], self.reading)[0]
+        else:
+            markets = join_columns(table, self.layout.ids or ["market_id"])
+        return markets, table.labels(next(iter(self.layout.event), None))
+
+    def learn(self, rows: pa.Table) -> None:
+        markets, events = self._markets(rows)
+        pairs = pd.DataFrame({"market": markets.codes, "event": events.codes}).drop_duplicates().to_numpy().tolist()
+        self._events |= {markets.names[market]: events.names[event] for market, event in pairs if events.names[event]}
+
+    def keys(self, rows: pa.Table) -> NDArray[np.uint64]:
+        """A hash of each row's unit. A collision does no harm."""
+        markets, events = self._markets(rows)
+        if self.layout.holds_histories:
+            return np.where(events.is_in([""]), _hashes(markets), _hashes(events))
+        reading, names = self.reading, markets.names
+        if reading.event_kind:  # Markets with no event of their own make one together.
+            names = [""] * len(names)
+        elif len(self.layout.ids) > 1 and not reading.chosen("market_id"):  # Contracts stay with their market.
+            names = [name.partition(":")[0] for name in names]
+        names = [self._events.get(market, name) for market, name in zip(markets.names, names, strict=True)]
+        if reading.listing is None or "event_id" not in (listed := reading.listing.markets):
+            return _hashes(Labels(markets.codes, names))
+        if reading.event_kind or "event_kind" in listed or self.layout.event:
+            at = reading.listing.positions(markets.names)
+            found = listed["event_id"].take(at).where(at >= 0).tolist()
+            names = [event if isinstance(event, str) else own for event, own in zip(found, names, strict=True)]
+        return _hashes(Labels(markets.codes, names))
+
+
+def _hashes(labels: Labels) -> NDArray[np.uint64]:
+    return np.asarray(pd.util.hash_array(np.array(labels.names, object), categorize=False)[labels.codes])
+
+
+def whole_units(source: ParquetTable, units: Units, size: int) -> Iterator[pa.Table]:
+    """Yield about `size` prices at a time. The rows keep their order if those of each unit are together."""
+    pieces, layout, step = source.pieces, source.layout, max(size // 4, 1)
+    n_rows = max(size * source.n_rows // sum(piece.n_values for piece in pieces), 1)
+    for chunk in chunks(pieces, layout, step, units.columns) if units.must_learn else ():
+        units.learn(chunk)
+    keyed = (chunk.append_column(KEY, [units.keys(chunk)]) for chunk in chunks(pieces, layout, step))
+    if _are_together(map(units.keys, chunks(pieces, layout, step, units.columns))):
+        return _cut(keyed, n_rows)
+    return _regroup(keyed, math.ceil(source.n_rows / n_rows))
+
+
+def _are_together(key_chunks: Iterable[NDArray[np.uint64]]) -> bool:
+    """Tell whether no unit has two runs of rows. With too many to check, the answer is no."""
+    heads, last, count = [], None, 0
+    for keys in key_chunks:
+        heads.append(keys[np.concatenate([[keys[0] != last], keys[1:] != keys[:-1]])])
+        last, count = keys[-1], count + len(heads[-1])
+        if count > _MOST_KEYS or not pd.Index(heads[-1]).is_unique:
+            return False
+    return bool(np.diff(np.sort(np.concatenate(heads))).all())
+
+
+def _cut(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
+    """Hold rows back, so that the last batch is not so small that its units and date order are in doubt."""
+    held: list[pa.Table] = []
+    count, enough = 0, size
+    for table in tables:
+        held.append(table)
+        count += table.num_rows
+        if count < enough * 3 // 2:
+            continue
+        rows = pa.concat_tables(held)
+        keys = rows[KEY].to_numpy()
+        starts = np.flatnonzero(keys[1:] != keys[:-1]) + 1
+        starts = starts[(starts >= size // 2) & (starts <= count - size // 2)]
+        if len(starts):
+            yield rows.slice(0, starts[-1])
+            held, count, enough = [rows.slice(starts[-1])], count - starts[-1], size
+        else:  # One market fills the batch.
+            enough *= 2
+    yield pa.concat_tables(held)
+
+
+def _regroup(tables: Iterable[pa.Table], n_batches: int) -> Iterator[pa.Table]:
+    """Share the rows out by key through one Arrow file. It has no name, so that nothing outlives the process."""
+    owners = []
+    with tempfile.TemporaryFile() as spill:
+        writer, options = None, pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+        for table in tables:
+            writer = writer or pa.ipc.new_file(spill, table.schema, options=options)
+            batch = (table[KEY].to_numpy() % np.uint64(n_batches)).astype(np.min_scalar_type(n_batches))
+            (rows,) = table.take(np.argsort(batch, kind="stable")).combine_chunks().to_batches()
+            numbers, sizes = np.unique(batch, return_counts=True)
+            for start, size in zip((sizes.cumsum() - sizes).tolist(), sizes.tolist(), strict=True):
+                writer.write_batch(rows.slice(start, size))
+            owners.append(numbers)
+        assert writer is not None
+        writer.close()
+        reader, owner = pa.ipc.open_file(spill), np.concatenate(owners)
+        for parts in pd.Series(owner).groupby(owner).indices.values():
+            yield pa.Table.from_batches([reader.get_batch(part) for part in np.asarray(parts).tolist()])

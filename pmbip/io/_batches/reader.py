@@ -1,0 +1,144 @@
+"""Read Parquet that is larger than memory, a batch of markets at a time."""
+
+import copy
+from collections.abc import Iterator
+from operator import index
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+import pyarrow as pa
+
+from ..._common._run import progress_bar
+from .._bars.bars import Frequency
+from .._bars.cutoffs import Cutoffs, Until
+from .._bars.gather import gather_listing
+from .._bars.histories import read_aligned
+from .._reading import ReadError, Reading, ReadOptions, columns_option
+from .._tables.sources import Excerpt, Files, Source, expand
+from .grouping import KEY, Units, whole_units
+from .parquet import ROW, Layout, ParquetTable, changes_asked, stored_histories, to_histories
+
+BATCH_SIZE = 2**20
+
+
+def iter_histories(
+    source: Source,
+    *,
+    batch_size: int = BATCH_SIZE,
+    freq: Frequency = None,
+    until: Until = None,
+    markets: Source | None = None,
+    **options: Unpack[ReadOptions],
+) -> Iterator[pd.DataFrame]:
+    """Read Parquet of any size in bounded memory, as batches of whole markets.
+
+    Parameters
+    ----------
+    source : path, glob, folder, or a list of them
+        Parquet files with the same columns: a row a market with list columns, or a long table of bars or trades.
+        If a long table's markets are interleaved, as in time order, it is regrouped through temporary files.
+    batch_size : int
+        About how many prices a batch holds. A market is never divided, nor an event that has an `event_kind`.
+    freq, until, markets, **options
+        As for `read_histories`. The table of `markets` is held in memory.
+
+    Returns
+    -------
+    iterator of pandas.DataFrame
+        Each as from `read_histories`, with its own ``attrs["notes"]``. Every market is in exactly one.
+
+    Examples
+    --------
+    >>> pmbip.write_parquet(map(estimator.evidence, pmbip.iter_histories("bars/")), "forecasts.parquet")
+    """
+    reader = BatchReader(batch_size=batch_size, freq=freq, until=until, markets=markets, **options)
+    return reader.batches(reader.open(source))
+
+
+class BatchReader:
+    """The settings of `iter_histories`, and the tally of its batches so far. It pickles, for a cluster's workers."""
+
+    def __init__(
+        self,
+        *,
+        batch_size: int = BATCH_SIZE,
+        freq: Frequency = None,
+        until: Until = None,
+        markets: Source | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> None:
+        if index(batch_size) < 1:
+            raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}")
+        self.size: int = batch_size
+        self.freq: Frequency = freq
+        self.reading: Reading = Reading(**options)
+        self.reading.pending = {}
+        self.cutoffs: Cutoffs = Cutoffs(until, self.reading)
+        listings = [] if markets is None else expand(markets)
+        self.listing_paths = [item for item in listings if isinstance(item, Path)]
+        if listings:
+            self.reading.listing = gather_listing(listings, self.reading, need_outcome=False)
+
+    def open(self, source: Source) -> ParquetTable:
+        table = ParquetTable(expand(source, self.listing_paths), self.reading)
+        if table.layout.holds_histories:
+            self.require_no_changes(table.files.name)
+        else:
+            require_ids(table.layout, table.files.name)
+        return table
+
+    def require_no_changes(self, name: str) -> None:
+        for option in changes_asked(
+            self.reading, freq=self.freq, until=self.cutoffs.until, markets=self.reading.listing
+        ):
+            raise ReadError(f"{name}: holds whole histories, and in batches {option}= applies only to a long table")
+
+    def batches(self, source: ParquetTable) -> Iterator[pd.DataFrame]:
+        layout = source.layout
+        if layout.holds_histories and not layout.event:
+            parts = ((X, len(X)) for X in stored_histories(source.pieces, layout, self.size))
+        else:
+            tables = whole_units(source, Units(layout, self.reading), self.size)
+            parts = ((self.read(rows, layout, source.files), len(rows)) for rows in tables)
+        done = 0
+        with progress_bar("row") as show:
+            for X, n_rows in parts:
+                if len(X):
+                    yield X
+                done += n_rows
+                if show is not None:
+                    show(done, source.n_rows)
+        self.finish()
+
+    def read(self, rows: pa.Table, layout: Layout, files: Files) -> pd.DataFrame:
+        """Turn all the rows of some markets, with their `ROW` and `KEY`, into histories."""
+        if layout.holds_histories:
+            return to_histories(rows.drop_columns(KEY), layout)
+        before = self.reading.notes.copy()
+        excerpt = Excerpt(rows.drop_columns([ROW, KEY]), rows[ROW], files)
+        X = read_aligned([excerpt], self.freq, self.cutoffs, self.reading)[0]
+        X.attrs["notes"] = dict(self.reading.notes - before)
+        return X
+
+    def finish(self) -> None:
+        """Raise or warn of what only the batches together can show."""
+        for complaint in filter(None, (self.reading.pending or {}).values()):
+            raise ReadError(complaint)
+        self.reading.report()
+
+    def read_alone(self, rows: pa.Table, layout: Layout, files: Files) -> pd.DataFrame:
+        """As `read` and `finish`, for a batch that never meets the others. It may prove to hold no market."""
+        reader = copy.copy(self)
+        reader.reading = reading = copy.copy(self.reading)
+        reading.notes, reading.surprises, reading.pending = reading.notes.copy(), set(reading.surprises), {}
+        reader.cutoffs = copy.copy(self.cutoffs)
+        reader.cutoffs.reading = reading
+        if len(X := reader.read(rows, layout, files)):
+            reader.finish()
+        return X
+
+
+def require_ids(layout: Layout, name: str) -> None:
+    if not layout.ids and not layout.assets:
+        raise ReadError(f"{name}: has no known column of market ids; name it with {columns_option(market_id='NAME')}")

@@ -1,0 +1,62 @@
+"""What a table says of each market as a whole: its title, its event, its times and its faults."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from .._names import FACTS
+from .._tables.table import MISSING, Table
+from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
+from .rows import Rows
+from .times import read_times
+
+
+def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, NDArray[Any]]:
+    """Return each market's first value of every fact. Times are in UTC."""
+    facts, index = {}, rows["index"]
+    for role in FACTS if len(rows) else ():
+        if (column := roles.get(role)) is None:
+            continue
+        values: NDArray[Any]
+        if role == "prior":
+            values = read_prices(table, [column], rows, "probability")[0][0]
+            table.flag(column, index[(values < 0) | (values > 1)], "which is not a price from 0 to 1")
+        elif role in ("lower", "upper"):
+            values = read_numbers(table, column)
+            values = np.where(np.isinf(values), np.nan, values)[index]
+        elif role == "event_kind":
+            kinds = table.words(column)
+            table.flag(column, ~kinds.is_in({"exclusive", "nested", *MISSING}), 'which is not "exclusive" or "nested"')
+            values = kinds.map(lambda kind: None if kind in MISSING else kind)[index]
+        elif role in ("title", "event_id"):
+            values = table.labels(column).map(lambda text: " ".join(text.split()) or None)[index]
+        else:  # A market with no end in sight may close in the year 9999.
+            values = read_times(table, column, strict=role != "close_time")[index].view("M8[us]")
+        facts[role] = rows.first_known(values)
+        if role == "close_time":  # Where it moves with every row, it is the bar's.
+            facts[role][rows.sum(values > rows.previous(values, "NaT")) >= rows.sizes / 2] = "NaT"
+    return facts
+
+
+def read_kept(table: Table) -> dict[str, Any]:
+    """Return the columns that keep= names, as floats or else as Arrow text."""
+    kept = {}
+    for name in table.reading.keep:
+        for column in table.exact([name]):
+            values = None if pa.types.is_temporal(table.raw(column).type) else plain_numbers(table, column)
+            if values is None and all(re.fullmatch(r"[-+$]?[\d.,\s]+(e.\d+)?", cell) for cell in table.head(column)):
+                values = read_volumes(table, column, is_signed=True)
+            kept[name] = table.text(column).cast(pa.large_string()) if values is None else values
+    return kept
+
+
+def first_faults(table: Table, rows: Rows) -> dict[int, str]:
+    """Name the first faulty cell of each market that has one."""
+    if table.faults is None:
+        return {}
+    first = rows.reduce(np.minimum, np.where(table.faults[rows["index"]], rows["index"], table.height), table.height)
+    return {market: table.fault(first[market]) for market in np.flatnonzero(first < table.height).tolist()}

@@ -1,0 +1,58 @@
+"""Move each bar's time to when its price was known."""
+
+import numpy as np
+
+from ..._common._arrays import Integers
+from .._names import DAYS, name_key
+from .plan import Kind, Plan
+from .rows import Rows
+from .times import DAY, HOUR, from_wall_clock, to_wall_clock
+
+RESTAMPED = "bars restamped from their start to their end"
+
+
+def stamp_at_ends(plan: Plan, rows: Rows) -> Rows:
+    """Candles are stamped at their start by custom, and a day's price is known at the day's end.
+
+    Where that is wrong, as for pmxt's Kalshi candles, a price counts one bar late, which can never leak the future.
+    """
+    reading = plan.table.reading
+    stamp = (None if plan.kind == Kind.TRADES else reading.stamp) or plan.stamp
+    if stamp == "end" or (stamp is None and name_key(plan.roles["time"]) not in DAYS):
+        return rows
+    zone, time = reading.timezone or plan.zone, rows["time"]
+    wall = to_wall_clock(time, zone)
+    if stamp is None:  # A `date` with a time of day is a moment, and one without is a whole day.
+        is_midnight = wall % DAY == 0
+        width = DAY * (is_midnight & rows.spread(2 * rows.sum(is_midnight) >= rows.sizes))
+    else:
+        width = rows.spread(_widths(rows, wall))
+    ends = time + width
+    if zone != "UTC":  # A day may have 23 or 25 hours.
+        ends = np.where((width > 0) & (width % DAY == 0), from_wall_clock(wall + width, zone, False), ends)
+    reading.note(RESTAMPED, np.count_nonzero(width))
+    plan.units["time"] += ", moved to the bar's end" * bool(width.any())
+    return Rows(rows.ids, rows.columns | {"time": ends})
+
+
+def _widths(rows: Rows, wall: Integers) -> Integers:
+    """Each market's commonest gap, which neither a stray row nor a missing bar changes.
+
+    With no gap twice, it is the longest period that all the stamps lie on: a day, if they are a day or more apart.
+    """
+    gaps = wall - np.roll(wall, 1)
+    is_gap = (gaps > 0) & ~rows.is_first
+    shortest = rows.reduce(np.minimum, np.where(is_gap, gaps, 1000 * DAY))
+    aligned = np.gcd(rows.reduce(np.gcd, wall % DAY), DAY)
+    widths = np.where((shortest >= 23 * HOUR) & (aligned % HOUR == 0), DAY, aligned)
+    widths[shortest == 7 * DAY] *= 7
+
+    market, gaps = rows["market"][is_gap], gaps[is_gap]
+    is_irregular = rows.any(is_gap & (wall - np.roll(wall, 1) != rows.spread(shortest)))
+    mixed = np.flatnonzero(is_irregular[market])
+    gaps[mixed] = gaps[mixed][np.lexsort((gaps[mixed], market[mixed]))]
+    starts = np.flatnonzero((np.diff(market, prepend=-1) != 0) | (np.diff(gaps, prepend=0) != 0))
+    counts = np.diff(starts, append=len(gaps))
+    rising = starts[counts > 1][np.lexsort((-gaps[starts[counts > 1]], counts[counts > 1]))]
+    widths[market[rising]] = gaps[rising]  # The last for each market stays: its commonest, and then its shortest.
+    return widths

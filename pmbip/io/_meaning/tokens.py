@@ -1,0 +1,149 @@
+"""Tables that quote each row in its own token. Every price becomes that of YES.
+
+A yes/no column may instead be the market's result, or the taker's side beside a YES price. Each market's own prices
+decide where they can, and the column's name where they cannot.
+"""
+
+import numpy as np
+
+from ..._common._arrays import Flags, Floats
+from ...histories._labels import OUTCOME_WORDS
+from .._names import name_key, words_of
+from .._reading import columns_option
+from .._tables.table import MISSING, Labels
+from .plan import Kind, Plan
+from .rows import Rows
+
+_SIDES = dict.fromkeys(("yes", "token1", "up", "over"), 1) | dict.fromkeys(("no", "token2", "down", "under"), -1)
+_TAKERS = {"buy": 1, "b": 1, "sell": -1, "s": -1, "yes": 2, "no": -2}  # A buyer of the row's token; a buyer of YES.
+_TWO_TOKEN_WORDS = frozenset(("condition", "asset", "usdc", "wallet", "hash", "polymarket"))
+
+
+def levels(rows: Rows) -> Floats:
+    """Each row's price, or else its mid; NaN for neither."""
+    price = np.where(rows["price"] > 0, rows["price"], np.nan)
+    return np.where(np.isnan(price), (rows["bid"] + rows["ask"]) / 2, price) if "bid" in rows else price
+
+
+def flipped(plan: Plan, prices: Floats, is_no: Flags) -> Floats:
+    plan.table.reading.note("NO prices flipped to YES", is_no.sum())
+    return np.where(is_no & (prices != 0), (1 - prices).round(14), prices)  # 0 stands for no price.
+
+
+def token_labels(plan: Plan) -> Labels | None:
+    """Settle the plan's column of tokens, by name or by id, and return it."""
+    table, column = plan.table, plan.roles.pop("token", None)
+    key = name_key(column or "")
+    if not table.chosen("token") and not plan.is_fixed:
+        words = set(table.words(column).names) - MISSING
+        is_result = all(word in OUTCOME_WORDS or word == "void" or word[0].isdigit() for word in words - {"yes", "no"})
+        if (
+            column in plan.ids
+            or (key == "side" and words.isdisjoint(_SIDES))
+            or (key == "outcome" and (table.reading.has_own_outcomes or (is_result and not words <= {"yes", "no"})))
+            or not words
+        ):
+            column = None
+        column = column or table.named("assetid", "asset")
+        is_one_token = any(name_key(name) in ("tokenid", "assetid") for name in plan.ids)
+        if is_one_token or "log_odds" in plan.roles or {"yes", "no"} & words_of(plan.roles.get("price", "")):
+            column = None
+    if column is None:
+        return None
+    plan.roles["token"] = column
+    return table.labels(column)
+
+
+def as_yes(plan: Plan, rows: Rows) -> Rows:
+    is_no = np.zeros(len(rows), bool)
+    if len(rows) and (labels := token_labels(plan)) is not None:
+        rows = _name_sides(plan, rows, labels)
+        is_no = _to_flip(plan, rows, rows.columns.pop("side"))
+        rows["price"] = flipped(plan, rows["price"], is_no)
+        if "bid" in rows:
+            bid, ask = rows["bid"], rows["ask"]
+            rows["bid"], rows["ask"] = (
+                np.where(is_no, (1 - ask).round(14), bid),
+                np.where(is_no, (1 - bid).round(14), ask),
+            )
+    if "taker_side" in plan.roles and "volume" in rows and "signed_volume" not in rows:
+        sign = plan.table.words(plan.roles["taker_side"]).map(lambda side: _TAKERS.get(side, 0), int)[rows["index"]]
+        if sign.any():
+            signed = np.where(is_no & (abs(sign) == 1), -sign, np.sign(sign)) * rows["volume"]
+            rows["signed_volume"] = np.where(rows.spread(rows.any(sign != 0)), signed, np.nan)
+    if plan.kind == Kind.TRADES or not is_no.any():
+        return rows
+    return plan.drop(rows, is_no & rows.spread(rows.any(~is_no)), "NO bars dropped where YES bars are given")
+
+
+def _name_sides(plan: Plan, rows: Rows, labels: Labels) -> Rows:
+    """Give each row a `side`: 1 for YES, -1 for NO, and twice that where it is certain.
+
+    Labels such as teams are the two tokens of one market, which then bears the name of the first, or else are
+    markets of their own.
+    """
+    table, codes = plan.table, labels.codes[rows["index"]]
+    rows["side"] = labels.map(lambda name: _SIDES.get(name.lower().rstrip("."), 0), np.int8)[rows["index"]]
+    if plan.is_fixed or table.chosen("token"):
+        rows["side"] *= 2
+    is_named = (rows["side"] == 0) & ~labels.map(lambda name: name.lower() in MISSING, bool)[rows["index"]]
+    if is_named.any() and (listing := table.reading.listing) is not None:
+        pairs = Labels(rows["market"], rows.ids).joined(Labels(codes, labels.names))
+        rows["side"] = np.where(is_named, 2 * pairs.map(listing.side_of, np.int8), rows["side"])
+        is_named &= rows["side"] == 0
+    if not is_named.any():
+        return rows
+    is_open = rows.any(is_named)
+    at_start = rows["time"] == rows.spread(rows["time"].take(rows.offsets[:-1], mode="clip"))
+    first = rows.spread(rows.reduce(np.minimum, np.where(at_start, codes, len(labels.names))))
+    second = rows.spread(rows.reduce(np.maximum, np.where(codes != first, codes, -1), -1))
+    has_many = rows.any((codes != first) & (codes != second))
+    sides = np.where(codes == first, 2, -2)
+    is_binary = plan.kind == Kind.TRADES and any(words_of(column) & _TWO_TOKEN_WORDS for column in table.columns)
+    is_by_id = "asset" in words_of(plan.roles["token"])
+    may_pair = is_binary | (_evidence(rows, sides)[0] & (plan.kind == Kind.TRADES or is_by_id))
+    is_pair = rows.spread(is_open & ~has_many & may_pair)
+    is_apart = rows.spread(is_open & rows.any(codes != first)) & ~is_pair
+    table.reading.note("markets of two named tokens, read as the one in the id", rows.any(is_pair).sum())
+    rows["side"] = np.where(is_pair, sides, np.where(rows.spread(is_open), 0, rows["side"]))
+    suffix = np.where(is_pair, first, np.where(is_apart, codes, len(labels.names)))
+    return rows.divided(Labels(suffix, [*labels.names, ""]))
+
+
+def _evidence(rows: Rows, side: Floats, margin: float = 0.5) -> tuple[Flags, Flags]:
+    """Whether a market's neighbouring rows of unlike sides plainly sum to one, and whether they are plainly equal."""
+    level = levels(rows)
+    before = rows.previous(level)
+    switches = (side * rows.previous(side, 0) < 0) & ~np.isnan(level + before)
+    mirror, equal = rows.sum(abs(level + before - 1), switches), rows.sum(abs(level - before), switches)
+    return (mirror < 0.5 * equal) & (equal - mirror > 0.1), (equal < margin * mirror) & (mirror - equal > 0.1)
+
+
+def _to_flip(plan: Plan, rows: Rows, side: Floats) -> Flags:
+    table, column = plan.table, plan.roles["token"]
+    key, is_no = name_key(column), side < 0
+    has_yes, has_no, is_certain = rows.any(side > 0), rows.any(is_no), rows.any(abs(side) == 2)
+    if (is_certain | ~has_no).all():
+        return is_no
+    is_mirror, is_equal = _evidence(rows, side, 0.5 if key == "side" else 0.2)
+    is_open = has_no & ~(is_mirror | is_equal | is_certain)
+    by_default, is_doubtful = np.ones_like(is_open), np.full_like(is_open, is_equal.sum() > is_mirror.sum())
+    other = "outcome"
+    if key == "side":
+        by_default[:], is_doubtful[:], other = is_mirror.any(), is_mirror.any() == is_equal.any(), "taker_side"
+    elif key == "outcome":
+        is_token = (has_yes & has_no).any() or table.named("result", "resolution", "marketoutcome", "winner")
+        has_ids = table.named("tokenid", "assetid", "asset")
+        if plan.kind == Kind.TRADES:
+            is_sided = not set(table.words(plan.roles.get("taker_side")).names).isdisjoint(("buy", "sell"))
+            is_doubtful |= has_yes.any() and not (is_token or has_ids or is_sided)
+        else:  # Under No alone, a market's bars give its result, unless the table shows that the column holds tokens.
+            by_default = has_yes | bool(is_token and has_ids)
+            is_doubtful |= ~has_yes & (bool(is_token) != bool(has_ids))
+    table.flag(
+        column,
+        rows["index"][is_no & rows.spread(is_open & is_doubtful)],
+        f"which may or may not make the price that of NO; give {columns_option(token=column)} if it does, and "
+        f"{columns_option(**{other: column})} if not",
+    )
+    return np.asarray(is_no & rows.spread(is_certain | is_mirror | (is_open & by_default)))

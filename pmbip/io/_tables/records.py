@@ -1,0 +1,114 @@
+"""JSON and JSON lines: unwrap the records, and offer their fields as columns."""
+
+import gc
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, repeat
+from typing import Any
+
+import jiter
+
+from .._limits import MAX_COLUMNS
+from .._names import NAMES, name_key
+from .._reading import ReadError, Reading
+from .table import Table
+
+Record = dict[str, Any]
+
+_WRAPPERS = ("candlesticks", "trades", "history", "bets", "candles", "bars", "event", "markets", "market", "events")
+_PLAIN_WRAPPERS = ("data", "results", "result", "records", "rows", "items")
+_EVENT_FIELDS = ("mutually_exclusive", "negRisk", "eventStartTime")
+_BETWEEN_OBJECTS, _BETWEEN_LISTS = re.compile(rb"\}[ \t\r]*\n(?=\s*\{)"), re.compile(rb"\][ \t\r]*\n(?=\s*\[)")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsed JSON holds no cycles, and Python's search for them would take as long again as reading it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def read_json(name: str, data: bytes, reading: Reading) -> Table:
+    """Read one document, or several on lines of their own. The fields of a nested object become "outer.inner"."""
+    # In one document a line cannot end a value and the next begin one, so a comma there makes a list of them all.
+    data = _BETWEEN_OBJECTS.sub(b"},\n", data)
+    data = _BETWEEN_LISTS.sub(b"],\n", data) if data[:99].lstrip().startswith(b"[") else data
+    try:
+        documents = jiter.from_json(b"[%b]" % data, cache_mode="keys")
+    except ValueError as error:
+        problem = "is nested past the limit of 200 levels" if "recursion" in str(error) else "is not valid JSON"
+        raise ReadError(f"{name}: {problem} ({error})") from None
+    try:
+        records = _unwrap(documents, {})
+    except ValueError as error:
+        raise ReadError(f"{name}: {error}") from None
+
+    paths: dict[str, tuple[str, str | None]] = {}
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    nested = {
+        key for record in records[:1000] + records[-1000:] for key, value in record.items() if type(value) is dict
+    }
+    for key in keys[: MAX_COLUMNS + 1]:
+        if key in nested:
+            inner = (value for value in map(dict.get, records, repeat(key)) if type(value) is dict)
+            paths |= {f"{key}.{field}": (key, field) for field in dict.fromkeys(chain.from_iterable(inner))}
+        else:
+            paths[key] = (key, None)
+
+    def fetch(column: str) -> list[Any]:
+        key, field = paths[column]
+        cells = list(map(dict.get, records, repeat(key)))
+        return cells if field is None else [cell.get(field) if type(cell) is dict else cell for cell in cells]
+
+    return Table(name, reading, list(paths), fetch, len(records))
+
+
+def _unwrap(node: Any, inherited: Record) -> list[Record]:
+    """Return the records under any wrappers and pages, each with the ids that its wrappers gave."""
+    if isinstance(node, list):
+        is_flat = len(node) > 1 and set(map(type, node)) == {dict} and _contents(node[0]) is None
+        if not is_flat or any(map(dict.__contains__, node, repeat("markets"))):
+            return [record for item in node for record in _unwrap(item, inherited)]
+        return [inherited | record for record in node] if inherited else node
+    if not isinstance(node, dict):
+        raise ValueError(f"expected JSON objects with named fields, and found {str(node)[:40]!r}")
+    if (contents := _contents(node)) is None:
+        return [inherited | node]
+    return [record for ids, content in contents for record in _unwrap(content, inherited | ids)]
+
+
+def _contents(node: Record) -> list[tuple[Record, Any]] | None:
+    """Return what a wrapper holds, as (ids, content) pairs; None if the node is itself a record."""
+    if "outcomes" in node or not node:
+        return None
+    if isinstance(candles := node.get("market_candlesticks"), list):
+        tickers = node.get("market_tickers")
+        if not isinstance(tickers, list) or len(tickers) != len(candles):
+            raise ValueError("market_tickers does not name each list in market_candlesticks")
+        return [({"ticker": ticker}, content) for ticker, content in zip(tickers, candles, strict=True)]
+    if isinstance(event := node.get("event"), dict) and "markets" in node:  # Kalshi puts them in it, or beside it.
+        node = event | {"markets": event.get("markets") or node["markets"]}
+    for key in (*_WRAPPERS, *_PLAIN_WRAPPERS):
+        if not isinstance(content := node.get(key), list | dict) or (key == "event" and "markets" not in content):
+            continue
+        if key == "markets":  # The wrapper is an event.
+            given = {"event_id": node.get("event_ticker", node.get("slug", node.get("id")))}
+            given |= {field: node.get(field) for field in _EVENT_FIELDS}
+        else:
+            given = {name: value for name, value in node.items() if name_key(name) in NAMES["market_id"]}
+        return [({name: value for name, value in given.items() if isinstance(value, str | int)}, content)]
+    values = list(node.values())
+    if not all(isinstance(value, list | dict) for value in values):
+        return None
+    if any(name_key(name) in (*NAMES["price"], *NAMES["outcome"]) for name in node):  # A list a column.
+        columns = [value.values() if isinstance(value, dict) else value for value in values]
+        if len(set(map(len, columns))) > 1:
+            raise ValueError("the lists of values differ in length")
+        return [({}, [dict(zip(node, cells, strict=True)) for cells in zip(*columns, strict=True)])]
+    return [({"market": market}, content) for market, content in node.items()]

@@ -1,0 +1,188 @@
+"""Tables that could be misread are read right, or refused with a remedy that reads them right."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from venue_records import T0, history, remedies
+
+from pmbip.io import ReadError, inspect_files, read_histories, read_markets
+
+pytestmark = pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
+
+LOW, HIGH = [0.2, 0.21, 0.23, 0.22, 0.2, 0.21], [0.8, 0.78, 0.79, 0.81, 0.8, 0.82]
+
+
+def two_markets(column, labels=("x", "y"), step=1, **more):
+    """Their rows alternate, at the same times if `step` is 2."""
+    times = T0 + np.arange(12) // step
+    return pd.DataFrame({column: labels * 6, "time": times, "price": np.ravel([LOW, HIGH], "F"), **more})
+
+
+def refusal(source, **options):
+    with pytest.raises(ReadError) as caught:
+        read_histories(source, **options)
+    return str(caught.value)
+
+
+def prices(source, **options):
+    return read_histories(source, **{"freq": "trade"} | options)["price"].to_dict()
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        two_markets("game_id", size=1),
+        two_markets("option_type", size=1),
+        two_markets("mkt", step=2),
+        two_markets("mkt", step=2, bid=0.1, ask=0.9),
+        two_markets("outcome", step=2),
+        two_markets("candidate", step=2, party="z", source=["p", "p", "q", "q"] * 3),
+    ],
+    ids=lambda frame: " ".join(frame),
+)
+def test_a_column_that_plainly_tells_markets_apart_names_them(frame):
+    assert prices(frame, freq=None if "size" not in frame else "trade") == {"x": LOW, "y": HIGH}
+
+
+def test_such_a_column_joins_an_id_that_is_there():
+    assert prices(two_markets("team", step=2, market="cup")) == {"cup:x": LOW, "cup:y": HIGH}
+    assert prices(two_markets("strike", (4, 4.5), 2, market="cpi")) == {"cpi:4": LOW, "cpi:4.5": HIGH}
+
+
+@pytest.mark.parametrize("more", [{}, {"market": "m"}])
+def test_a_column_that_only_seems_to_is_refused_and_both_remedies_work(more):
+    frame = two_markets("mkt", size=1, **more)
+    apart, together = remedies(refusal(frame))
+    assert list(prices(frame, **apart).values()) == [LOW, HIGH]
+    assert list(prices(frame, **together).values()) == [frame["price"].tolist()]
+
+
+def test_markets_that_follow_one_another_under_an_unknown_column_are_refused():
+    frame = pd.DataFrame({"mkt": np.repeat(list("xyz"), 6), "time": T0 + np.arange(18), "price": LOW + HIGH + LOW})
+    assert prices(frame, **remedies(refusal(frame))[0]) == {"x": LOW, "y": HIGH, "z": LOW}
+
+
+def test_prices_that_seesaw_with_nothing_to_tell_them_apart_are_refused():
+    frame = two_markets("market", ("m", "m"), size=1)
+    assert "keeps leaping between two levels" in (message := refusal(frame))
+    assert prices(frame, **remedies(message)[0]) == {"m": frame["price"].tolist()}
+
+
+def test_labels_that_mean_nothing_divide_nothing():
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        n = rng.integers(6, 120)
+        side = rng.choice([-1, 1], n)
+        price = (0.5 + rng.normal(0, rng.choice([0.005, 0.03]), n).cumsum() + 0.02 * side).clip(0.01, 0.99).round(2)
+        noise = {
+            "desk": rng.choice(list("pqr"), n),
+            "team": rng.choice(list("uv"), n),
+            "leader": np.where(price > 0.5, "u", "v"),
+        }
+        frame = pd.DataFrame(
+            {"time": T0 + np.arange(n), "price": price, "size": 1, "side": np.where(side > 0, "buy", "sell"), **noise}
+        )
+        assert prices(frame) == {"market": price.tolist()}
+
+
+def test_two_named_tokens_are_one_market_that_bears_the_name_of_its_yes():
+    mirrored = np.ravel([LOW, 1 - np.array(LOW)], "F").round(2)
+    trades = two_markets("outcome", ("Reds", "Blues"), conditionId="0xc", size=1).assign(price=mirrored)
+    assert prices(trades) == {"0xc:Reds": np.repeat(LOW, 2).tolist()}
+    gamma = {"conditionId": "0xc", "outcomes": ["Blues", "Reds"], "outcomePrices": ["1", "0"], "closed": True}
+    X, y = read_markets(trades, gamma, freq="trade")
+    assert (X.at["0xc", "price"][0], y["0xc"]) == (0.8, 1)
+
+
+def test_a_side_that_no_price_explains_is_refused_and_both_remedies_work():
+    frame = pd.DataFrame({"time": [T0, T0 + 1], "side": "no", "price": 0.9, "size": 1})
+    assert [prices(frame, **remedy)["market"][0] for remedy in remedies(refusal(frame))] == [0.1, 0.9]
+
+
+def test_an_outcome_that_never_changes_within_a_market_may_be_its_result():
+    trades = two_markets("market", outcome=["yes", "no"] * 6, size=1)
+    as_token, as_result = remedies(refusal(trades))
+    assert (prices(trades, **as_token)["y"][0], prices(trades, **as_result)["y"][0]) == (0.2, 0.8)
+    assert read_markets(trades, freq="trade")[0].at["y", "price"] == HIGH
+    assert prices(trades.rename(columns={"size": "volume"}))["y"] == HIGH
+
+
+@pytest.mark.parametrize(
+    ("volume", "options", "expected"),
+    [
+        ([5000, 5040, 5040, 5100, 5101, 5200], {}, [0, 40, 0, 60, 1, 99]),
+        ([5000, 5040, 5040, 5100, 5101, 5200], {"volume_kind": "bar"}, [5000, 5040, 5040, 5100, 5101, 5200]),
+        ([0, 0, 5, 20, 90, 400], {}, [0, 0, 5, 20, 90, 400]),
+        ([0, 0, 5, 20, 90, 400], {"volume_kind": "total"}, [0, 0, 5, 15, 70, 310]),
+        ([91_234.5] * 6, {}, None),
+        ([10] * 6, {}, [10] * 6),
+    ],
+)
+def test_running_and_lifetime_totals(volume, options, expected):
+    frame = pd.DataFrame({"time": T0 + np.arange(6), "price": LOW, "volume": volume})
+    assert history(read_histories(frame, **options))[2] == expected
+
+
+def test_a_total_is_differenced_across_a_file_a_day():
+    days = [pd.DataFrame({"market": ["m"], "time": T0 + n, "price": 0.5, "volume": 5000 + 7 * n}) for n in range(4)]
+    assert history(read_histories(days))[2] == [0, 7, 7, 7]
+
+
+def test_zero_is_no_price_unless_one_near_it_was_rounded():
+    bars = pd.DataFrame({"price": [0, 0.4, 0, 0.01, 0], "volume": [0, 5, 0, 3, 2]})
+    assert history(read_histories(bars))[1:] == ([0.4, 0.4, 0.01, 0], [5, 0, 3, 2])
+    assert history(read_histories(bars.rename(columns={"volume": "size"})))[1] == [0.4, 0.01]
+
+
+def test_rows_that_are_not_trades():
+    frame = pd.DataFrame({"time": T0 + np.arange(3), "price": [0.5, 1, 0.9], "size": 1})
+    assert prices(frame.assign(type=["TRADE", "REDEEM", "TRADE"], status=["MINED", "", "FAILED"])) == {"market": [0.5]}
+
+
+def test_trades_at_one_instant_go_by_their_numbers():
+    frame = pd.DataFrame(
+        {"trade_id": [1, 4, 2, 3], "time": [T0] + [T0 + 9] * 3, "price": [0.1, 0.4, 0.2, 0.3], "size": 1}
+    )
+    assert prices(frame)["market"] == [0.1, 0.2, 0.3, 0.4]
+
+
+def test_columns_of_prices_and_volumes_for_each_market():
+    frame = pd.DataFrame(
+        {"time": T0 + 60 * np.arange(6), "close_x": LOW, "close_y": HIGH, "volume_x": 1, "volume_y": 2}
+    )
+    assert history(read_histories(frame.assign(high_x=0.9)), "y") == ([60 * n for n in range(1, 7)], HIGH, [2] * 6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1/13/2026,x,0.2\n1/13/2026,y,0.8\n1/14/2026,x,0.3\n1/14/2026,y,0.7\n",
+        "pulled,who,prob_win,prob_run\n"
+        + "".join(f"{T0 + n // 2},{'xy'[n % 2]},{p},1\n" for n, p in enumerate([0.2, 0.8, 0.3, 0.7])),
+        "market,datetime,date,price\nx,9,2026-01-01,0.2\nx,2026-01-02 10:00,2026-01-02,0.3\n"
+        "y,,2026-01-01,0.8\ny,,2026-01-02,0.7\n",
+    ],
+    ids=["no header", "two prices", "bad times"],
+)
+def test_one_run_of_the_advice_reads_the_file(save, text):
+    advice = {name: value for remedy in remedies(refusal(save(text))) for name, value in remedy.items()}
+    assert prices(save(text), **advice) == {"x": [0.2, 0.3], "y": [0.8, 0.7]}
+
+
+def test_the_plan_names_each_columns_role_and_unit():
+    frame = two_markets("game_id", step=2, volume=1, score=3).assign(price=lambda x: (100 * x["price"]).round())
+    found = inspect_files(frame)
+    plan = found.columns.set_index("column")
+    assert plan["role"].to_dict() == {
+        "game_id": "market_id",
+        "time": "time",
+        "price": "price",
+        "volume": "volume",
+        "score": "not used",
+    }
+    assert plan.at["price", "unit"] == "cents"
+    assert all(part in str(found) for part in ("not used: score", "markets: 2", "first rows of x", "price_unit="))
+    refused = inspect_files(two_markets("mkt", size=1))
+    assert refused.histories is None
+    assert "'mkt' seems to tell" in refused.error
+    assert "not used: mkt" in str(refused)

@@ -1,0 +1,105 @@
+"""Events, their kinds, strikes and times, from the venues' own fields."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from venue_records import PREDICTIT, T0, gamma_market
+
+from pmbip.io import ReadError, read_histories, read_market_facts, read_markets, read_outcomes
+
+NAN = np.nan
+
+
+def kalshi(ticker, kind=None, floor=None, cap=None, **more):
+    fields = {"strike_type": kind, "floor_strike": floor, "cap_strike": cap, "status": "finalized", "result": "no"}
+    return {"ticker": ticker, "event_ticker": "E", **fields, **more}
+
+
+def assert_event(facts, kind, ends):
+    assert facts["event_kind"].tolist() == [kind] * len(ends)
+    np.testing.assert_array_equal(facts.reindex(columns=["lower", "upper"]), ends)
+
+
+def test_kalshis_brackets_of_whole_degrees_meet_halfway():
+    markets = [kalshi("E-B70.5", "between", 70, 71), kalshi("E-T70", "less", None, 70), kalshi("E-T71", "greater", 71)]
+    assert_event(read_market_facts(markets), "exclusive", [[69.5, 71.5], [NAN, 69.5], [71.5, NAN]])
+
+
+def test_kalshis_strikes_are_nested_only_on_one_quantity():
+    ladder = [kalshi("E-T-5", "greater", -5), kalshi("E-T4.5", "greater", 4.5)]
+    assert_event(read_market_facts(ladder), "nested", [[-5, NAN], [4.5, NAN]])
+    assert "event_kind" not in read_market_facts([kalshi("E-MIL3", "greater", 3.5), kalshi("E-IND6", "greater", 6.5)])
+
+
+def test_each_venue_says_which_events_are_exclusive(save):
+    event = {"event_ticker": "E", "mutually_exclusive": True}
+    answers = {"id": "E", "outcomeType": "MULTIPLE_CHOICE", "answers": [{"id": "a"}], "shouldAnswersSumToOne": True}
+    for source in (
+        {"event": event | {"markets": [kalshi("E-A")]}, "markets": []},
+        {"event": event, "markets": [kalshi("E-A")]},
+        [{"slug": "empty", "id": "6"}, {"slug": "E", "negRisk": True, "markets": [gamma_market("1", '["1", "0"]')]}],
+        save(pd.DataFrame([gamma_market("1", '["1", "0"]', negRisk=True, events=[{"slug": "E"}])]).to_csv()),
+        {"condition_id": "c", "neg_risk": True, "neg_risk_market_id": "E", "tokens": [{"outcome": "Yes"}]},
+        answers,
+    ):
+        assert read_market_facts(source).iloc[0][["event_id", "event_kind"]].tolist() == ["E", "exclusive"]
+    assert "event_kind" not in read_market_facts(answers | {"shouldAnswersSumToOne": False})
+    assert read_histories(save(PREDICTIT, "E.csv")).iloc[0][["event_id", "event_kind"]].tolist() == ["E", "exclusive"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "names", "ends"),
+    [
+        ("nested", ["Above -0.1%", "Above 4.4%"], [[-0.1, NAN], [4.4, NAN]]),
+        ("nested", ["$90,000 or above", "↑ 100k"], [[90_000, NAN], [100_000, NAN]]),
+        (
+            "exclusive",
+            ["46.6% or lower", "46.7% to 46.9%", "47.0% or higher"],
+            [[NAN, 46.65], [46.65, 46.95], [46.95, NAN]],
+        ),
+        ("exclusive", ["1-2", "2-3", "<1"], [[1, 2], [2, 3], [NAN, 1]]),
+        ("exclusive", ["Blues", "Reds"], [[NAN, NAN]] * 2),
+    ],
+)
+def test_the_option_makes_a_file_an_event_and_reads_strikes_from_names(save, kind, names, ends):
+    X = read_histories(
+        save(pd.DataFrame({"time": [T0]} | dict.fromkeys(names, 0.3)).to_csv(index=False)), event_kind=kind
+    )
+    assert_event(X, kind, ends)
+    assert set(X["event_id"]) == {"data"}
+
+
+def test_nested_markets_with_no_strike_are_refused():
+    with pytest.raises(ReadError, match="'Blues': its name gives no strike"):
+        read_histories(pd.DataFrame({"time": [T0], "Blues": 0.3, "Above 4": 0.3}), event_kind="nested")
+
+
+@pytest.mark.parametrize(
+    "markets",
+    [
+        [kalshi("a", occurrence_datetime="2026-01-01T00:01:00Z"), kalshi("b")],
+        [
+            gamma_market(n, '["1", "0"]', events=[{"slug": "E"}], gameStartTime=t)
+            for n, t in (("a", "2026-01-01 00:01:00+00"), ("b", "2026-01-02 00:00:00+00"))
+        ],
+        [gamma_market(n, '["1", "0"]', eventStartTime="2026-01-01T00:01:00Z") for n in "ab"],
+        [
+            {"id": n, "outcomeType": "BINARY", "resolution": "NO", "sportsStartTimestamp": "2026-01-01T00:01:00.000Z"}
+            for n in "ab"
+        ],
+    ],
+)
+def test_an_event_is_cut_at_the_venues_own_time(markets):
+    bars = pd.DataFrame({"market": list("aabb"), "time": [T0 + 60, T0 + 61] * 2, "price": [0.5, 0.99] * 2})
+    assert read_markets(bars, markets)[0]["price"].tolist() == [[0.5], [0.5]]
+
+
+def test_close_time_is_the_scheduled_end_and_may_be_far_off():
+    market = gamma_market("1", '["1", "0"]', endDate="2026-03-01T00:00:00Z", closedTime="2026-01-02 03:04:05+00")
+    assert read_market_facts(market).at["1", "close_time"].month == 3
+    far = [
+        {"id": str(t), "outcomeType": "BINARY", "resolution": "NO", "closeTime": t}
+        for t in (16_725_225_600_000, 253_402_300_740_000)
+    ]
+    assert read_market_facts(far)["close_time"].isna().all()
+    assert len(read_outcomes(far)) == 2
