@@ -149,7 +149,7 @@ def test_bad_results_on_the_reference_histories_are_flagged(paper, method):
     error = (table["log_bf"] - reference["log_bf"]).abs()
     assert (error <= 2 * np.hypot(table["log_bf_se"], reference["se_bf"])).sum() >= 13
     assert (table["status"] == "ok").any()
-    assert (table["status"][error > 0.4] == "unreliable").all()
+    assert table["status"][error > 0.4].str.contains("unreliable").all()
 
 
 @pytest.mark.parametrize("method", METHODS)

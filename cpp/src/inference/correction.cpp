@@ -8,7 +8,7 @@
 namespace pmbip::detail {
 namespace {
 
-/// The budget, in the pilot's least rounds.
+/// The budget, in the least rounds.
 constexpr double kRounds = 18;
 /// Of the covariances: both approximations are too narrow.
 constexpr double kInflation = 2;
@@ -22,11 +22,13 @@ Marginals correct(const Problem& problem, Clusters clusters, Sample* sample) {
       for (double& entry : cluster.covariance) entry *= kInflation;
     }
   }
-  const Pilot pilot(std::move(clusters), problem.target.observations());
-  Marginals result = sample_in_rounds(problem, pilot, static_cast<std::size_t>(kRounds * pilot.least_round()), sample);
+  const AdaptiveProposal proposal(problem, std::move(clusters));
+  Marginals result =
+      sample_in_rounds(problem, proposal, static_cast<std::size_t>(kRounds * proposal.least_round()), sample);
   // A standard error of log m is about 1 / sqrt(the effective size).
   const double worst = std::ranges::max(result.log_m_se);
-  result.status = worst * worst * kLeastEffectiveSize < 1 ? 0 : Doubt::unreliable;
+  result.status &= ~unsigned{Doubt::budget};  // The caller judges the error against its own limit.
+  if (!(worst * worst * kLeastEffectiveSize < 1)) result.status |= Doubt::unreliable;
   return result;
 }
 

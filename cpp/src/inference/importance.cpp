@@ -15,9 +15,9 @@ void Batch::resize(std::size_t count) {
   log_ratio.resize(count);
 }
 
-WeightSums Batch::weigh(int outcome, double beta, std::vector<float>& weights, std::size_t first) const {
+WeightSums Batch::weigh(int hypothesis, double beta, std::vector<float>& weights, std::size_t first) const {
   weights.resize(size() - first);
-  return sampler_kernels().weigh(&log_likelihood[outcome][first], &log_ratio[first], beta, weights.size(),
+  return sampler_kernels().weigh(&log_likelihood[hypothesis][first], &log_ratio[first], beta, weights.size(),
                                  weights.data());
 }
 
@@ -25,61 +25,68 @@ namespace {
 
 double weight_of(const Mixture& mixture) {
   double total = 0;
-  for (const Source& source : mixture.sources) total += source.cluster.weight;
+  for (const MixturePart& part : mixture.parts) total += part.cluster.weight;
   return total;
 }
 
+void evaluate(const Targets& targets, const Mixture& mixture, const Lanes* theta, const std::array<double*, 2>& out) {
+  if (!mixture.hypothesis && targets[0] == targets[1]) {
+    targets[0]->log_likelihoods(theta, targets[0]->all(), out[1], out[0]);
+    return;
+  }
+  for (const int y : {0, 1}) {
+    if (mixture.serves(y)) {
+      targets[y]->log_likelihood(theta, targets[y]->all(), y, out[y]);
+    } else {
+      std::fill_n(out[y], kLanes, -HUGE_VAL);
+    }
+  }
+}
+
 /// Appends `blocks` of a round's `round_blocks`.
-void append(Batch& batch, const Problem& problem, const Mixture& mixture, std::size_t blocks, std::size_t round_blocks,
-            std::uint64_t key) {
+void append(Batch& batch, const Targets& targets, const Mixture& mixture, std::size_t blocks, std::size_t round_blocks,
+            std::uint64_t key, Team& team) {
   std::vector<float> shares;
-  for (const Source& source : mixture.sources) shares.push_back(static_cast<float>(source.cluster.weight));
+  for (const MixturePart& part : mixture.parts) shares.push_back(static_cast<float>(part.cluster.weight));
   const std::vector<std::size_t> dealt = systematic_picks(shares, blocks, 0.5);
 
   std::vector<Component> components;
   std::vector<std::size_t> ends;
   for (auto begin = dealt.begin(); begin != dealt.end();) {
     const auto end = std::upper_bound(begin, dealt.end(), *begin);
-    Source source = mixture.sources[*begin];
-    source.cluster.weight = static_cast<double>(end - begin) / static_cast<double>(round_blocks);
-    components.push_back(source.guarded ? make_guarded_component(source.cluster)
-                                        : make_component(source.cluster, source.half_degrees, source.inflation));
+    MixturePart part = mixture.parts[*begin];
+    part.cluster.weight = static_cast<double>(end - begin) / static_cast<double>(round_blocks);
+    components.push_back(part.is_defensive ? make_student_component(part.cluster) : make_component(part.cluster, part.narrow));
     ends.push_back(static_cast<std::size_t>(end - dealt.begin()));
     begin = end;
   }
 
   const std::size_t first = batch.size() / kLanes;
   batch.resize((first + blocks) * kLanes);
-  const Target& target = problem.target;
+  const Target& target = *targets[mixture.hypothesis.value_or(0)];
   const SamplerKernels& kernel = sampler_kernels();
-  const double nanoseconds = kGroup * block_nanoseconds(problem.target.observations());
-  problem.team.split(blocks / kGroup, nanoseconds, [&](std::size_t begin, std::size_t end) {
+  const double nanoseconds = kGroup * block_nanoseconds(target.observations());
+  team.split(blocks / kGroup, nanoseconds, [&](std::size_t begin, std::size_t end) {
     Draws theta(target.parameters(), kLanes);
     for (std::size_t block = begin * kGroup; block < end * kGroup; ++block) {
       const auto c = static_cast<std::size_t>(std::ranges::upper_bound(ends, block) - ends.begin());
       const std::size_t at = first + block;
       kernel.draw(components[c], derive(key, c), block - (c == 0 ? 0 : ends[c - 1]), batch.points.block(at));
       target.transform(batch.points.block(at), theta.block(0));
-      const auto out = [&](int outcome) { return &batch.log_likelihood[outcome][at * kLanes]; };
-      if (const std::optional<int> only = mixture.outcome) {
-        target.log_likelihood(theta.block(0), target.all(), *only, out(*only));
-        std::fill_n(out(1 - *only), kLanes, -HUGE_VAL);
-      } else {
-        target.log_likelihoods(theta.block(0), target.all(), out(1), out(0));
-      }
+      evaluate(targets, mixture, theta.block(0), {block_of(batch.log_likelihood[0], at), block_of(batch.log_likelihood[1], at)});
       if (block % kGroup == kGroup - 1) {
         const std::size_t start = at + 1 - kGroup;
         kernel.log_prior_ratio(components, batch.points.block(start), &batch.log_ratio[start * kLanes]);
       }
     }
   });
-  batch.evaluations += blocks * kLanes * problem.target.observations() * (mixture.outcome ? 1 : 2);
+  for (const int y : {0, 1}) batch.evaluations += mixture.serves(y) ? blocks * kLanes * targets[y]->observations() : 0;
 }
 
 }  // namespace
 
-void extend(Batch& batch, const Problem& problem, std::span<const Mixture> proposal, std::size_t count,
-            std::uint64_t key) {
+void extend(Batch& batch, const Targets& targets, std::span<const Mixture> proposal, std::size_t count,
+            std::uint64_t key, Team& team) {
   std::vector<std::size_t> blocks;
   blocks.reserve(proposal.size());
   for (const Mixture& mixture : proposal) {
@@ -88,7 +95,7 @@ void extend(Batch& batch, const Problem& problem, std::span<const Mixture> propo
   }
   const std::size_t total = std::reduce(blocks.begin(), blocks.end());
   for (std::size_t i = 0; i < proposal.size(); ++i)
-    append(batch, problem, proposal[i], blocks[i], total, derive(key, i));
+    append(batch, targets, proposal[i], blocks[i], total, derive(key, i), team);
 }
 
 Sample to_sample(const Batch& batch, std::size_t first) {

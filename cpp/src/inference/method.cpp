@@ -1,6 +1,10 @@
 #include "inference/method.hpp"
 
+#include "inference/weights.hpp"
+
 namespace pmbip::detail {
+
+double WeightedDraws::effective_size() const { return 1 / (1 / detail::effective_size(weights) + dependence); }
 
 Marginals run_method(const Problem& problem, Sample* sample) {
   switch (problem.options.method) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inference/target.hpp"
+#include "inference/tuning.hpp"
 #include "kernel/sampler_kernels.hpp"
 #include "pmbip/options.hpp"
 #include "support/team.hpp"
@@ -18,23 +19,30 @@ struct Problem {
   const Options& options;
   std::uint64_t seed;
   Team& team;
+  Tuning tuning{};
 };
 
-/// Points in the samplers' space that stand for one outcome's posterior.
+/// Points in the samplers' space that stand for one hypothesis's posterior.
 struct WeightedDraws {
   Draws points;
   std::vector<float> weights;  ///< One for each of points.size(); they sum to 1.
+  /// What dependence among the draws, as after resampling, adds to the variance of a mean, over that of one draw.
+  double dependence = 0;
+
+  /// The number of independent draws that these are worth.
+  [[nodiscard]] double effective_size() const;
 };
-using Sample = std::array<WeightedDraws, 2>;  ///< By outcome.
+using Sample = std::array<WeightedDraws, 2>;  ///< By hypothesis.
 
 struct Marginals {
-  std::array<double, 2> log_m{};  ///< By outcome, as are the next two.
+  std::array<double, 2> log_m{};  ///< By hypothesis, as are the next two.
   std::array<double, 2> log_m_se{};
   std::array<double, 2> elbo{};
   double log_bf_se = 0;
   double pareto_k = 0;
   std::uint64_t evaluations = 0;
   unsigned status = 0;
+  double effective_size = 0;  ///< Of the draws, under the hypothesis that has less.
 };
 
 // Each also fills `sample`, unless that is null.

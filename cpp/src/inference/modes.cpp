@@ -8,6 +8,7 @@
 #include "inference/newton.hpp"
 #include "inference/optimise.hpp"
 #include "inference/steps.hpp"
+#include "inference/surrogate.hpp"
 #include "support/random.hpp"
 
 namespace pmbip::detail {
@@ -17,18 +18,23 @@ namespace {
 constexpr double kLeastCurvature = 0.5;
 /// Modes this many nats below the best are dropped.
 constexpr double kNegligible = 8;
+/// Peaks this far apart, in prior standard deviations, are distinct.
+constexpr double kDistinct = 0.5;
+
+/// A surrogate is refined at the peaks within `depth` nats of the top, to an error of `tolerance` among them.
+struct Refinement {
+  double depth, tolerance;
+};
+constexpr std::array kRefinements{Refinement{HUGE_VAL, 5}, Refinement{20, 1}};
 
 struct Peak {
   VectorXd point;
   double height;
 };
 
-/// The maxima reached from a block of prior draws, highest first. A step coordinate's best value can be a narrow one,
-/// which hides the peaks that the rest of its range has. So the peaks before the search over steps are kept too.
-std::vector<Peak> find_peaks(LogPosterior& posterior, std::size_t dimension, std::uint64_t key) {
-  Draws starts(dimension, kBlockColumns);
-  sampler_kernels().normals(key, dimension, starts.block(0));
-  MatrixXd points = to_columns(starts, kBlockColumns);
+/// The maxima reached from these points, highest first. A step coordinate's best value can be a
+/// narrow one, which hides the peaks that the rest of its range has. So those before the search over steps are kept too.
+std::vector<Peak> find_peaks(LogPosterior& posterior, MatrixXd points) {
   std::vector<Peak> peaks;
   const auto keep = [&](const VectorXd& heights) {
     for (Index i = 0; i < points.cols(); ++i) peaks.push_back({points.col(i), heights[i]});
@@ -38,6 +44,20 @@ std::vector<Peak> find_peaks(LogPosterior& posterior, std::size_t dimension, std
   if (!posterior.steps.empty()) keep(maximise_with_steps(posterior, points, heights));
   std::ranges::stable_sort(peaks, std::greater{}, &Peak::height);
   return peaks;
+}
+
+/// The points of the highest peaks within `depth` nats of the top, a block at most. Peaks that differ only in their step
+/// coordinates count as one.
+MatrixXd leading_points(std::span<const Peak> peaks, std::span<const std::size_t> steps, double depth) {
+  MatrixXd points(peaks.front().point.size(), kBlockColumns);
+  Index count = 0;
+  for (const Peak& peak : peaks) {
+    if (count == points.cols() || peak.height < peaks.front().height - depth) break;
+    MatrixXd offsets = points.leftCols(count).colwise() - peak.point;
+    for (const std::size_t row : steps) offsets.row(static_cast<Index>(row)).setZero();
+    if ((offsets.colwise().norm().array() > kDistinct).all()) points.col(count++) = peak.point;
+  }
+  return points.leftCols(count);
 }
 
 /// Minus the Hessian, made positive definite. Step coordinates get the prior's curvature.
@@ -102,12 +122,22 @@ void Modes::append_clusters(std::vector<Cluster>& clusters) const {
   }
 }
 
-Modes find_modes(const Problem& problem, int outcome) {
-  LogPosterior posterior(problem.target, outcome, problem.team);
+Modes find_modes(const Problem& problem, int hypothesis, Index starts, Surrogates* surrogates) {
+  const auto current = [&]() -> const Target& { return surrogates != nullptr ? *surrogates->targets()[hypothesis] : problem.target; };
+  Random random(derive(problem.seed, static_cast<std::uint64_t>(hypothesis)));
+  LogPosterior posterior(current(), hypothesis, problem.team);
+  std::vector<Peak> peaks = find_peaks(posterior, to_columns(prior_draws(problem.target.dimension(), starts, random), starts));
+  for (const auto& [depth, tolerance] : kRefinements) {
+    if (&current() == &problem.target) break;
+    const MatrixXd points = leading_points(peaks, posterior.steps, depth);
+    surrogates->refine(hypothesis, to_draws(points), tolerance);
+    posterior.set_target(current());
+    peaks = find_peaks(posterior, points);
+  }
+
   Modes modes;
   std::vector<double> heights;
-  const std::uint64_t key = derive(problem.seed, static_cast<std::uint64_t>(outcome));
-  for (const Peak& peak : find_peaks(posterior, problem.target.dimension(), key)) {
+  for (const Peak& peak : peaks) {
     if (!heights.empty() && peak.height < heights[0] - kNegligible) break;
     const auto holds_peak = [&](const Mode& known) { return square_distance(known, peak.point, posterior.steps) < 1; };
     if (std::ranges::any_of(modes.found, holds_peak)) continue;

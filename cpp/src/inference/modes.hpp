@@ -1,12 +1,12 @@
-// The modes of one outcome's posterior, each with its Gaussian approximation. Laplace and VI start from them.
+// The modes of one hypothesis's posterior, each with its Gaussian approximation. 
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
+#include "inference/columns.hpp"
 #include "inference/method.hpp"
 #include "inference/proposal.hpp"
-#include "support/linear_algebra.hpp"
 
 namespace pmbip::detail {
 
@@ -29,6 +29,9 @@ struct Modes {
   void append_clusters(std::vector<Cluster>& clusters) const;
 };
 
-Modes find_modes(const Problem& problem, int outcome);
+class Surrogates;
+
+/// From `starts` draws of the prior. Given surrogates, it works on those, and refines them at the peaks that it finds.
+Modes find_modes(const Problem& problem, int hypothesis, Index starts = kBlockColumns, Surrogates* surrogates = nullptr);
 
 }  // namespace pmbip::detail

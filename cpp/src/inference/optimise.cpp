@@ -91,22 +91,22 @@ double search_step(LogPosterior& posterior, Index row, MatrixXd& points, VectorX
 
 VectorXd LogPosterior::operator()(const MatrixXd& points, MatrixXd* gradients) {
   const Draws draws = to_draws(points);
-  const Draws theta = to_parameters(target_, draws);
+  const Draws theta = to_parameters(*target_, draws);
   std::vector<double> values(draws.size());
   if (gradients == nullptr) {
-    values = log_likelihood_of_each(target_, theta, target_.all(), hypothesis_, team_);
+    values = log_likelihood_of_each(*target_, theta, target_->all(), hypothesis_, team_);
   } else {
     Draws by_theta = theta;
     Draws by_point = draws;
     for (std::size_t block = 0; block < draws.blocks(); ++block) {
-      target_.gradient(theta.block(block), target_.all(), hypothesis_, block_of(values, block), by_theta.block(block));
-      target_.pull_back(draws.block(block), by_theta.block(block), by_point.block(block));
+      target_->gradient(theta.block(block), target_->all(), hypothesis_, block_of(values, block), by_theta.block(block));
+      target_->pull_back(draws.block(block), by_theta.block(block), by_point.block(block));
       team_.check();
     }
     *gradients = to_columns(by_point, points.cols()) - points;
     for (const std::size_t row : steps) gradients->row(static_cast<Index>(row)).setZero();
   }
-  evaluations += draws.size() * target_.observations();
+  evaluations += draws.size() * target_->observations();
   return VectorXd::Map(values.data(), points.cols()) - 0.5 * points.colwise().squaredNorm().transpose();
 }
 

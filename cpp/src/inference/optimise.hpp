@@ -14,7 +14,10 @@ namespace pmbip::detail {
 class LogPosterior {
  public:
   LogPosterior(const Target& target, int hypothesis, Team& team)
-      : steps(target.step_coordinates()), target_(target), hypothesis_(hypothesis), team_(team) {}
+      : steps(target.step_coordinates()), target_(&target), hypothesis_(hypothesis), team_(team) {}
+
+  /// To another with the same parameters.
+  void set_target(const Target& target) { target_ = &target; }
 
   /// At each column. Step coordinates get a gradient of 0.
   VectorXd operator()(const MatrixXd& points, MatrixXd* gradients = nullptr);
@@ -23,7 +26,7 @@ class LogPosterior {
   std::uint64_t evaluations = 0;  ///< Draws times observations so far.
 
  private:
-  const Target& target_;
+  const Target* target_;
   int hypothesis_;
   Team& team_;
 };

@@ -9,14 +9,8 @@
 namespace pmbip::detail {
 namespace {
 
-/// A coordinate whose conditional sd is under this, against the prior's 1, gets heavy tails at this scale.
-constexpr double kNarrow = 0.75;
-constexpr double kHeavyScale = 0.9;
-/// The former variances and correlations count as this many points.
-constexpr double kVarianceMemory = 4;
-constexpr double kCorrelationMemory = 15;
-/// A partial correlation is halved when its square is this many times its sampling variance.
-constexpr double kNoiseMultiple = 2;
+/// Each half of a split cluster moves by this many standard deviations. It must be under 1.
+constexpr double kSplitShift = 0.75;
 constexpr double kLeastWeight = 1e-5;
 
 constexpr std::size_t packed(std::size_t row, std::size_t column = 0) { return row * (row + 1) / 2 + column; }
@@ -69,7 +63,8 @@ Component from_factor(const Cluster& cluster, const std::vector<double>& factor,
 /// Replaces `covariance` by an estimate from `observed`, the covariance of `size` effective points. Most parameters
 /// are next to independent, and fitted noise in all their entries costs a proposal more than the few real correlations
 /// gain. So weak entries of the correlation's Cholesky factor are shrunk, which always leaves a valid matrix.
-void regularise(std::vector<double>& covariance, std::vector<double> observed, double size, std::size_t dimension) {
+void regularise(std::vector<double>& covariance, std::vector<double> observed, double size, std::size_t dimension,
+                const Tuning& tuning) {
   std::vector<double> sd(dimension);
   std::vector<double> per_sd(dimension);
   std::vector<double> per_former_sd(dimension);
@@ -77,9 +72,10 @@ void regularise(std::vector<double>& covariance, std::vector<double> observed, d
     const double variance = std::max(observed[packed(row, row)], 1e-12);
     per_sd[row] = 1 / std::sqrt(variance);
     per_former_sd[row] = 1 / std::sqrt(covariance[packed(row, row)]);
-    sd[row] = std::sqrt((size * variance + kVarianceMemory * covariance[packed(row, row)]) / (size + kVarianceMemory));
+    sd[row] = std::sqrt((size * variance + tuning.memory * covariance[packed(row, row)]) /
+                        (size + tuning.memory));
   }
-  const double keep = size / (size + kCorrelationMemory);
+  const double keep = size / (size + tuning.memory);
   for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
     const double seen = std::clamp(observed[entry] * per_sd[row] * per_sd[column], -1.0, 1.0);
     const double former = covariance[entry] * per_former_sd[row] * per_former_sd[column];
@@ -88,7 +84,7 @@ void regularise(std::vector<double>& covariance, std::vector<double> observed, d
   std::vector<double> factor = floored_cholesky(observed, dimension);
   for (std::size_t row = 0; row < dimension; ++row) {
     double& pivot = factor[packed(row, row)];
-    const double noise = kNoiseMultiple * pivot * pivot / size;
+    const double noise = tuning.shrinkage * pivot * pivot / size;
     double unexplained = 1;
     for (double& entry : std::span(factor).subspan(packed(row), row)) {
       entry *= entry * entry / (entry * entry + noise);
@@ -113,29 +109,11 @@ Cluster Cluster::standard(std::size_t dimension) {
   return cluster;
 }
 
-Component make_component(const Cluster& cluster, int half_degrees, double inflation) {
-  std::vector<double> factor = floored_cholesky(cluster.covariance, cluster.mean.size());
-  for (double& entry : factor) entry *= std::sqrt(inflation);
-  // A Student-t's peak over the Gaussian's is Gamma(h + d/2) / (Gamma(h) h^(d/2)), with h = nu / 2 a whole number.
-  double log_peak = 0;
-  if (half_degrees > 0) {
-    const double half = 0.5 * static_cast<double>(cluster.mean.size());
-    log_peak = std::log(std::tgamma(half + 1)) - half * std::log(half_degrees);
-    for (int i = 1; i < half_degrees; ++i) log_peak += std::log(1 + half / i);
-  }
-  Component component = from_factor(cluster, factor, log_peak);
-  component.half_degrees = half_degrees;
-  return component;
-}
-
-Component make_guarded_component(const Cluster& cluster) {
+Component make_component(const Cluster& cluster, double narrow) {
   const std::size_t dimension = cluster.mean.size();
-  std::vector<double> factor = floored_cholesky(cluster.covariance, dimension);
+  const std::vector<double> factor = floored_cholesky(cluster.covariance, dimension);
   std::vector<char> heavy(dimension);
-  for (std::size_t row = 0; row < dimension; ++row) heavy[row] = factor[packed(row, row)] < kNarrow ? 1 : 0;
-  for_each_entry(dimension, [&](std::size_t entry, std::size_t /*row*/, std::size_t column) {
-    if (heavy[column] != 0) factor[entry] *= kHeavyScale;
-  });
+  for (std::size_t row = 0; row < dimension; ++row) heavy[row] = factor[packed(row, row)] < narrow ? 1 : 0;
   const double peak_ratio = 0.375 * std::sqrt(2 * std::numbers::pi);  // t(4) has 3/8 at 0
   Component component =
       from_factor(cluster, factor, static_cast<double>(std::ranges::count(heavy, 1)) * std::log(peak_ratio));
@@ -143,7 +121,16 @@ Component make_guarded_component(const Cluster& cluster) {
   return component;
 }
 
-void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights) {
+Component make_student_component(const Cluster& cluster) {
+  // Its peak over the Gaussian's is Gamma(2 + d/2) / 2^(d/2).
+  const double half = 0.5 * static_cast<double>(cluster.mean.size());
+  const double log_peak = std::log(std::tgamma(2 + half)) - half * std::numbers::ln2;
+  Component component = from_factor(cluster, floored_cholesky(cluster.covariance, cluster.mean.size()), log_peak);
+  component.half_degrees = 2;
+  return component;
+}
+
+void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights, const Tuning& tuning) {
   const std::size_t dimension = points.rows();
   const std::size_t stride = 2 + dimension + packed(dimension);
   std::vector<Component> components;
@@ -166,7 +153,7 @@ void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const 
     for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {
       observed[entry] = (second[entry] - first[row] * first[column] * per_weight) * per_weight;
     });
-    regularise(cluster.covariance, std::move(observed), sum[0] * sum[0] / sum[1], dimension);
+    regularise(cluster.covariance, std::move(observed), sum[0] * sum[0] / sum[1], dimension, tuning);
     for (std::size_t row = 0; row < dimension; ++row) cluster.mean[row] += first[row] * per_weight;
   }
   std::erase_if(clusters, [](const Cluster& cluster) { return cluster.weight < kLeastWeight; });
@@ -178,7 +165,7 @@ void split_heaviest(std::vector<Cluster>& clusters, Random& random) {
   const std::size_t axis = random() % dimension;
   std::vector<double> shift(dimension);
   for (std::size_t row = 0; row < dimension; ++row) {
-    shift[row] = 0.75 * heaviest.covariance[packed(std::max(row, axis), std::min(row, axis))] /
+    shift[row] = kSplitShift * heaviest.covariance[packed(std::max(row, axis), std::min(row, axis))] /
                  std::sqrt(heaviest.covariance[packed(axis, axis)]);
   }
   for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {

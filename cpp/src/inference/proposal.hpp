@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "inference/tuning.hpp"
 #include "kernel/sampler_kernels.hpp"
 #include "support/random.hpp"
 
@@ -20,18 +21,19 @@ struct Cluster {
   static Cluster standard(std::size_t dimension);
 };
 
-using Clusters = std::array<std::vector<Cluster>, 2>;  ///< By outcome.
+using Clusters = std::array<std::vector<Cluster>, 2>;  ///< By hypothesis.
 
-/// The kernels' form of a cluster, with its covariance times `inflation` as the scale matrix.
-Component make_component(const Cluster& cluster, int half_degrees = 0, double inflation = 1);
-
-/// A Gaussian in which each whitened coordinate that the data have narrowed is a Student-t(4) instead. The
-/// posterior has funnels: a scale that is sharp while its type has weight is as free as its prior when it has none.
-Component make_guarded_component(const Cluster& cluster);
+/// The kernels' form of a cluster: a Gaussian, in which each whitened coordinate whose sd is under `narrow` is a
+/// Student-t(4) instead. Posteriors have funnels: a scale that is sharp while its type has weight is as free as its
+/// prior when it has none.
+Component make_component(const Cluster& cluster, double narrow = 0);
+/// A multivariate Student-t(4), with the cluster's covariance as its scale matrix.
+Component make_student_component(const Cluster& cluster);
 
 /// One step of weighted EM for Gaussian clusters. Correlations are shrunk as far as the points leave them in doubt.
 /// Clusters left with next to nothing are dropped. `points` holds whole groups of blocks.
-void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights);
+void refit(std::vector<Cluster>& clusters, const Draws& points, std::span<const float> weights,
+           const Tuning& tuning = {});
 
 /// Splits the heaviest cluster in two along a random coordinate, keeping its mean and covariance.
 void split_heaviest(std::vector<Cluster>& clusters, Random& random);

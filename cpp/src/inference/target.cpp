@@ -1,6 +1,16 @@
 #include "inference/target.hpp"
 
+#include "kernel/sampler_kernels.hpp"
+
 namespace pmbip::detail {
+
+std::unique_ptr<Surrogate> Target::surrogate(int /*hypothesis*/) const { return nullptr; }
+
+Draws prior_draws(std::size_t dimension, std::size_t count, Random& random) {
+  Draws points(dimension, count);
+  for (std::size_t block = 0; block < points.blocks(); ++block) sampler_kernels().normals(random(), dimension, points.block(block));
+  return points;
+}
 
 Draws to_parameters(const Target& target, const Draws& points) {
   Draws theta(target.parameters(), points.size());
@@ -18,6 +28,16 @@ std::vector<double> log_likelihood_of_each(const Target& target, const Draws& th
     }
   });
   return values;
+}
+
+Draws log_densities_of_each(const Target& target, const Draws& theta, Range range, int hypothesis, Team& team) {
+  Draws densities(range.size(), theta.size());
+  team.split(theta.blocks(), block_nanoseconds(range.size()) / 2, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t block = begin; block < end; ++block) {
+      target.log_densities(theta.block(block), range, hypothesis, densities.block(block));
+    }
+  });
+  return densities;
 }
 
 }  // namespace pmbip::detail

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "kernel/draws.hpp"
+#include "support/random.hpp"
 #include "support/team.hpp"
 
 namespace pmbip::detail {
@@ -17,6 +19,8 @@ struct Range {
 
   [[nodiscard]] std::size_t size() const { return end - begin; }
 };
+
+class Surrogate;
 
 /// The likelihood of a sequence of observations under two hypotheses, 0 and 1, which share their parameters and prior.
 ///
@@ -40,6 +44,11 @@ class Target {
   /// concentrations. Variational inference then gives them a Dirichlet factor.
   [[nodiscard]] virtual std::span<const double> dirichlet_prior() const { return {}; }
 
+  /// The target of the first `count` observations alone. It must not outlive this one.
+  [[nodiscard]] virtual std::unique_ptr<Target> first(std::size_t count) const = 0;
+  /// Null, unless the target has a cheaper stand-in under this hypothesis. That must not outlive it either.
+  [[nodiscard]] virtual std::unique_ptr<Surrogate> surrogate(int hypothesis) const;
+
   virtual void transform(const Lanes* point, Lanes* theta) const = 0;
   /// The chain rule through `transform`.
   virtual void pull_back(const Lanes* point, const Lanes* by_theta, Lanes* by_point) const = 0;
@@ -59,11 +68,36 @@ class Target {
   [[nodiscard]] Range all() const { return {0, observations()}; }
 };
 
+/// Of a surrogate's log-likelihood less the exact one, over some draws.
+struct SurrogateError {
+  double mean, sd;
+};
+
+/// An approximation of a target's likelihood under one hypothesis, which is made accurate near the parameters that it is shown.
+class Surrogate {
+ public:
+  Surrogate() = default;
+  Surrogate(const Surrogate&) = delete;
+  Surrogate& operator=(const Surrogate&) = delete;
+  virtual ~Surrogate() = default;
+
+  /// Null once an accurate one would save too little. `refine` must not be called after that.
+  [[nodiscard]] virtual const Target* target() const = 0;
+  /// Lowers the error's sd at these parameters to about `tolerance`. Returns the error
+  /// that it had before.
+  virtual SurrogateError refine(const Draws& theta, double tolerance, Team& team) = 0;
+};
+
+Draws prior_draws(std::size_t dimension, std::size_t count, Random& random);
+
 /// Target::transform, for every block.
 Draws to_parameters(const Target& target, const Draws& points);
 
 /// Target::log_likelihood, for every block.
 std::vector<double> log_likelihood_of_each(const Target& target, const Draws& theta, Range range, int hypothesis,
                                            Team& team);
+
+/// Target::log_densities, for every block.
+Draws log_densities_of_each(const Target& target, const Draws& theta, Range range, int hypothesis, Team& team);
 
 }  // namespace pmbip::detail

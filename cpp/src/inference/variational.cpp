@@ -41,13 +41,13 @@ class Adam {
   int steps_ = 0;
 };
 
-/// q(theta; phi) for one outcome. phi holds the Gaussians' means, their log standard deviations, then log alpha.
+/// q(theta; phi) for one hypothesis. phi holds the Gaussians' means, their log standard deviations, then log alpha.
 /// The Gaussians of a Dirichlet's sticks go unused.
 class MeanField {
  public:
-  MeanField(const Problem& problem, int outcome, const Mode& start, std::uint64_t key)
+  MeanField(const Problem& problem, int hypothesis, const Mode& start, std::uint64_t key)
       : problem_(problem),
-        outcome_(outcome),
+        hypothesis_(hypothesis),
         random_(key),
         size_(start.point.size()),
         prior_(problem.target.dirichlet_prior()),
@@ -135,9 +135,9 @@ class MeanField {
     target.transform(point_.block(0), theta_.block(0));
     shares.write(theta_.block(0));
     if (by_theta != nullptr) {
-      target.gradient(theta_.block(0), target.all(), outcome_, values.data(), by_theta);
+      target.gradient(theta_.block(0), target.all(), hypothesis_, values.data(), by_theta);
     } else {
-      target.log_likelihood(theta_.block(0), target.all(), outcome_, values.data());
+      target.log_likelihood(theta_.block(0), target.all(), hypothesis_, values.data());
     }
     evaluations += kLanes * target.observations();
     problem_.team.check();
@@ -201,7 +201,7 @@ class MeanField {
   }
 
   const Problem& problem_;
-  int outcome_;
+  int hypothesis_;
   Random random_;
   Index size_;
   std::span<const double> prior_;  ///< The Dirichlet's concentrations; empty unless q has one.

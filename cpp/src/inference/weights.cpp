@@ -55,6 +55,19 @@ double dot(std::span<const float> a, std::span<const float> b) {
   return std::reduce(sums.begin(), sums.end());
 }
 
+double effective_size(std::span<const float> weights) {
+  Lanes sums{};
+  Lanes square_sums{};
+  for (std::size_t start = 0; start < weights.size(); start += kLanes) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      sums[lane] += weights[start + lane];
+      square_sums[lane] += weights[start + lane] * weights[start + lane];
+    }
+  }
+  const double sum = std::accumulate(sums.begin(), sums.end(), 0.0);
+  return sum * sum / std::accumulate(square_sums.begin(), square_sums.end(), 0.0);
+}
+
 std::vector<std::size_t> systematic_picks(std::span<const float> weights, std::size_t count, double offset) {
   // Positions are whole numbers of 2^-32 picks, whose running sum is exact and quick. Each index writes itself at the
   // first pick that lies past the earlier weights; later ones overwrite those that got no pick. So there is no

@@ -10,6 +10,9 @@ namespace pmbip::detail {
 /// The sum of a * b, over whole blocks.
 double dot(std::span<const float> a, std::span<const float> b);
 
+/// (sum w)^2 / sum w^2, over whole blocks (Kong 1992).
+double effective_size(std::span<const float> weights);
+
 /// `count` systematic picks in rising order; `offset` is a uniform in (0, 1). The weights need not sum to 1.
 std::vector<std::size_t> systematic_picks(std::span<const float> weights, std::size_t count, double offset);
 

@@ -23,10 +23,10 @@ struct Kernels {
   /// The chain rule through `transform`.
   void (*pull_back)(const Layout&, const Lanes* point, const Lanes* by_theta, Lanes* by_point);
 
-  /// Equation (4); writes kLanes values.
-  void (*log_likelihood)(const Layout&, const Lanes* theta, Periods, int outcome, double* out);
+  /// sum_t weights[t] log f_y(t); writes kLanes values. Null weights are all 1, which is faster.
+  void (*weighted_log_likelihood)(const Layout&, const Lanes* theta, Periods, const float* weights, int outcome, double* out);
   /// Both outcomes, for about half more than one costs.
-  void (*log_likelihoods)(const Layout&, const Lanes* theta, Periods, double* out1, double* out0);
+  void (*weighted_log_likelihoods)(const Layout&, const Lanes* theta, Periods, const float* weights, double* out1, double* out0);
   /// Equation (3): out[t].
   void (*log_densities)(const Layout&, const Lanes* theta, Periods, int outcome, Lanes* out);
   /// The same in double precision, for one parameter vector.
@@ -43,6 +43,14 @@ struct Kernels {
   /// The derivative of log f_y(t) as period t's covariates change at the rates directions[t]: out[t].
   void (*period_slopes)(const Layout&, const Lanes* theta, Periods, const FastPeriod* directions, int outcome,
                         Lanes* out);
+
+  /// Equation (4).
+  void log_likelihood(const Layout& model, const Lanes* theta, Periods periods, int outcome, double* out) const {
+    weighted_log_likelihood(model, theta, periods, nullptr, outcome, out);
+  }
+  void log_likelihoods(const Layout& model, const Lanes* theta, Periods periods, double* out1, double* out0) const {
+    weighted_log_likelihoods(model, theta, periods, nullptr, out1, out0);
+  }
 };
 
 const Kernels& kernels();

@@ -18,17 +18,24 @@ inline Floats uniform(const Words& bits) {
   return xsimd::fma(xsimd::to_float(xsimd::bitwise_cast<std::int32_t>(bits >> 8)), Floats(0x1p-24F), Floats(0x1p-25F));
 }
 
-/// Reads the word as a signed fraction of 2^32, that is as a uniform folded about the normal's two tails.
+/// The word as a signed fraction of 2^32. Its size is the probability of one tail, and its sign says which.
+inline Floats signed_fraction(const Words& bits) {
+  return xsimd::to_float(xsimd::bitwise_cast<std::int32_t>(bits | Words(1U))) * 0x1p-32F;
+}
+
 inline Floats normal(const Words& bits) {
-  const Floats fraction = xsimd::to_float(xsimd::bitwise_cast<std::int32_t>(bits | Words(1U))) * 0x1p-32F;
+  const Floats fraction = signed_fraction(bits);
   return xsimd::copysign(normal_tail_quantile(xsimd::abs(fraction)), fraction);
 }
 
-/// The median m of three uniforms is Beta(2, 2), and (2m - 1) / sqrt(m (1 - m)) then Student-t(4).
-inline Floats student_4(const std::array<Words, 3>& bits) {
-  const Floats median =
-      uniform(xsimd::max(xsimd::min(bits[0], bits[1]), xsimd::min(xsimd::max(bits[0], bits[1]), bits[2])));
-  return (2.0F * median - 1.0F) / xsimd::sqrt(xsimd::max(median * (1.0F - median), Floats(1e-7F)));
+/// The same for Student-t(4), with relative error 2e-6.
+inline Floats student_4(const Words& bits) {
+  constexpr std::array kFit{1.86120695F,  -0.895173279F, 0.658069581F, -0.512190057F,
+                            0.347842959F, -0.162015229F, 0.0355951726F};
+  const Floats fraction = signed_fraction(bits);
+  const Floats tail = xsimd::abs(fraction);
+  const Floats s = xsimd::sqrt(4.0F * tail * (1.0F - tail));
+  return xsimd::copysign(polynomial(s, kFit) * (1.0F - 2.0F * tail) / xsimd::sqrt(s), fraction);
 }
 
 /// A counter-based generator: two keyed rounds of MurmurHash3's finaliser.
@@ -61,9 +68,9 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
 }
 
 /// An extensible Korobov lattice: point i has the coordinates radical_inverse(i) * a^j + shift_j (mod 1). The
-/// multiplier is the best of 1,500 by the P_2 criterion in 18 dimensions, over 2^6 to 2^15 points.
+/// multiplier comes from tools/search_lattice.py.
 [[gnu::flatten]] inline void draw(const Component& component, std::uint64_t key, std::size_t index, Lanes* point) {
-  constexpr std::uint32_t kMultiplier = 3714194499U;
+  constexpr std::uint32_t kMultiplier = 2792463427U;
   alignas(64) static constexpr std::array<std::uint32_t, kLanes> kReversed{0, 8, 4, 12, 2, 10, 6, 14,
                                                                            1, 9, 5, 13, 3, 11, 7, 15};
   std::uint32_t block_bits = 0;
@@ -80,7 +87,7 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
       return position * power + static_cast<std::uint32_t>(derive(key, coordinate++));
     };
     for (std::size_t row = 0; row < dimension; ++row) {
-      white[row] = component.heavy[row] != 0 ? student_4({next(), next(), next()}) : normal(next());
+      white[row] = component.heavy[row] != 0 ? student_4(next()) : normal(next());
     }
     Floats stretch(1.0F);
     if (component.half_degrees > 0) {

@@ -1,5 +1,5 @@
 // Single-precision vectors as a number type, with the elementary functions that the kernels need.
-// The polynomials are minimax fits; each comment gives the fit's own error.
+// The polynomials are minimax fits from tools/fit_polynomials.py; each comment gives the fit's own error.
 #pragma once
 
 #include <array>
@@ -41,7 +41,7 @@ struct Math<Floats> {
   /// Adding this rounds down to sixteenths and leaves them in the low bits, which pick 2^(j / 16) from a table.
   static constexpr float kShift = 0x1.8p19F;
   /// 2^f on [0, 1/16], with relative error 5e-7.
-  static constexpr std::array kExpFit{1.0F, 0.69305215F, 0.245117606F};
+  static constexpr std::array kExpFit{1.0F, 0.693052988F, 0.245101443F};
 
   static Floats bound(const Floats& x) { return x; }
   static Floats shift(const Floats& x) {
@@ -60,7 +60,7 @@ struct Math<Floats> {
   /// Adding this rounds to an integer and leaves it in the low bits.
   static constexpr float kShift = 0x1.8p23F;
   /// 2^f on [-1/2, 1/2], with relative error 9e-8.
-  static constexpr std::array kExpFit{1.0F, 0.693146978F, 0.240222421F, 0.0555073375F, 0.00967151287F, 0.00132647239F};
+  static constexpr std::array kExpFit{1.0F, 0.693146978F, 0.240222421F, 0.0555073373F, 0.00967151250F, 0.00132647304F};
 
   static Floats bound(const Floats& x) { return xsimd::clip(x, Floats(-127.0F), Floats(128.0F)); }
   static Floats shift(const Floats& x) { return x + kShift; }
@@ -83,11 +83,11 @@ struct Math<Floats> {
     return Math<T>::template map<scale>(polynomial(bounded - (shifted - T(kShift)), kExpFit), bounded, shifted);
   }
 
-  /// For positive normal x. The error is 2e-7, and relative just above 1, so log_2(1) is 0.
+  /// For positive normal x. The error is 7e-8, and relative just above 1, so log_2(1) is 0.
   template <class T>
   static T log_steps(const T& x) {
-    constexpr std::array kFit{1.44269204F,  -0.721229163F, 0.479292848F,  -0.350010915F,
-                              0.248200227F, -0.145559409F, 0.0572951683F, -0.0106809197F};
+    constexpr std::array kFit{1.44269379F,  -0.721246968F, 0.479295734F,  -0.349575622F,
+                              0.246494420F, -0.142782384F, 0.0551918236F, -0.0100708559F};
     const T excess = Math<T>::template map<mantissa>(x) - T(1.0F);
     return excess * polynomial(excess, kFit) + Math<T>::template map<exponent>(x);
   }
@@ -136,8 +136,8 @@ constexpr float kFarthest = 12;
 
 /// Phi(-|z|), with relative error 2e-7 before rounding.
 inline Floats normal_tail(const Floats& z) {
-  constexpr std::array kFit{-2.83972628F, 1.43031444F, 0.652691719F,  -0.388149449F, 1.34489019F,
-                            -2.66803942F, 2.14967046F, -0.790707677F, 0.109055761F};
+  constexpr std::array kFit{-2.83967353F, 1.42941773F, 0.659049810F,  -0.412772447F, 1.40203811F,
+                            -2.74971313F, 2.22009904F, -0.824317690F, 0.115871869F};
   const Floats size = xsimd::min(xsimd::abs(z), Floats(kFarthest));
   const Floats t = 1.0F / (1.0F + 0.35F * size);
   return t * exp_2(polynomial(t, kFit) - size * size * static_cast<float>(0.5 * kLog2E));
@@ -145,8 +145,8 @@ inline Floats normal_tail(const Floats& z) {
 
 /// The z >= 0 with Phi(-z) = tail, for a tail of at most 1/2, with absolute error 6e-7 before rounding.
 inline Floats normal_tail_quantile(const Floats& tail) {
-  constexpr std::array kFit{0.0171416145F, 1.91923037F, -2.91623317F, 9.94455923F,
-                            -20.362547F,   28.6881645F, -23.1203424F, 8.61959144F};
+  constexpr std::array kFit{0.0172207357F, 1.91754945F, -2.90154873F, 9.87606074F,
+                            -20.1778555F,  28.3995632F, -22.8776853F, 8.53467693F};
   const Floats root = xsimd::sqrt(-log_2(xsimd::max(tail, Floats(1e-37F))));
   return root * 1.17741002F - polynomial(1.0F / (1.0F + 0.5F * root), kFit);  // sqrt(2 ln 2)
 }

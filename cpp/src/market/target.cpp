@@ -1,5 +1,7 @@
 #include "market/target.hpp"
 
+#include "market/condensed.hpp"
+
 namespace pmbip::detail {
 
 std::vector<std::size_t> MarketTarget::step_coordinates() const {
@@ -22,6 +24,14 @@ std::span<const double> MarketTarget::dirichlet_prior() const {
   return model_.spec.gate.omega.values;
 }
 
+std::unique_ptr<Target> MarketTarget::first(std::size_t count) const {
+  return std::make_unique<MarketTarget>(model_, periods_.first(count), weights_);
+}
+
+std::unique_ptr<Surrogate> MarketTarget::surrogate(int outcome) const {
+  return weights_ == nullptr ? condense(model_, periods_, outcome) : nullptr;
+}
+
 void MarketTarget::transform(const Lanes* point, Lanes* theta) const { kernels().transform(model_, point, theta); }
 
 void MarketTarget::pull_back(const Lanes* point, const Lanes* by_theta, Lanes* by_point) const {
@@ -29,19 +39,22 @@ void MarketTarget::pull_back(const Lanes* point, const Lanes* by_theta, Lanes* b
 }
 
 void MarketTarget::log_likelihood(const Lanes* theta, Range range, int outcome, double* out) const {
-  kernels().log_likelihood(model_, theta, periods(range), outcome, out);
+  kernels().weighted_log_likelihood(model_, theta, periods(range), weights(range), outcome, out);
 }
 
 void MarketTarget::log_likelihoods(const Lanes* theta, Range range, double* out1, double* out0) const {
-  kernels().log_likelihoods(model_, theta, periods(range), out1, out0);
+  kernels().weighted_log_likelihoods(model_, theta, periods(range), weights(range), out1, out0);
 }
 
 void MarketTarget::log_densities(const Lanes* theta, Range range, int outcome, Lanes* out) const {
   kernels().log_densities(model_, theta, periods(range), outcome, out);
+  for (std::size_t t = 0; weights_ != nullptr && t < range.size(); ++t) {
+    for (float& value : out[t]) value *= weights(range)[t];
+  }
 }
 
 void MarketTarget::gradient(const Lanes* theta, Range range, int outcome, double* value, Lanes* by_theta) const {
-  kernels().gradient(model_, theta, periods(range), nullptr, outcome, value, by_theta);
+  kernels().gradient(model_, theta, periods(range), weights(range), outcome, value, by_theta);
 }
 
 }  // namespace pmbip::detail

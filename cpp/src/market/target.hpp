@@ -10,7 +10,8 @@ namespace pmbip::detail {
 /// A view: the caller keeps the model and the periods alive.
 class MarketTarget final : public Target {
  public:
-  explicit MarketTarget(const Layout& model, Periods periods = {}) : model_(model), periods_(periods) {}
+  /// `weights`, if given, holds one for each period, and multiplies its term of the log-likelihood.
+  explicit MarketTarget(const Layout& model, Periods periods = {}, const float* weights = nullptr) : model_(model), periods_(periods), weights_(weights) {}
 
   [[nodiscard]] std::size_t dimension() const override { return model_.dimension; }
   [[nodiscard]] std::size_t parameters() const override { return model_.rows(); }
@@ -18,6 +19,8 @@ class MarketTarget final : public Target {
   /// Those that move a volume threshold.
   [[nodiscard]] std::vector<std::size_t> step_coordinates() const override;
   [[nodiscard]] std::span<const double> dirichlet_prior() const override;
+  [[nodiscard]] std::unique_ptr<Target> first(std::size_t count) const override;
+  [[nodiscard]] std::unique_ptr<Surrogate> surrogate(int outcome) const override;
 
   void transform(const Lanes* point, Lanes* theta) const override;
   void pull_back(const Lanes* point, const Lanes* by_theta, Lanes* by_point) const override;
@@ -28,9 +31,11 @@ class MarketTarget final : public Target {
 
  private:
   [[nodiscard]] Periods periods(Range range) const { return periods_.subspan(range.begin, range.size()); }
+  [[nodiscard]] const float* weights(Range range) const { return weights_ == nullptr ? nullptr : weights_ + range.begin; }
 
   const Layout& model_;
   Periods periods_;
+  const float* weights_;
 };
 
 /// Target::transform, for every block.

@@ -24,6 +24,10 @@ double log_determinant(const MatrixXd& positive_definite) {
   return 2 * cholesky(positive_definite).diagonal().array().log().sum();
 }
 
+VectorXd eigenvalues(const MatrixXd& symmetric) {
+  return Eigen::SelfAdjointEigenSolver<MatrixXd>(symmetric, Eigen::EigenvaluesOnly).eigenvalues();
+}
+
 MatrixXd map_eigenvalues(const MatrixXd& symmetric, double (*map)(double)) {
   if (symmetric.size() == 0) return symmetric;
   const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(symmetric);

@@ -18,6 +18,8 @@ MatrixXd solve_positive(const MatrixXd& positive_definite, const MatrixXd& right
 MatrixXd invert_positive(const MatrixXd& positive_definite);
 double log_determinant(const MatrixXd& positive_definite);
 
+/// In rising order.
+VectorXd eigenvalues(const MatrixXd& symmetric);
 /// The symmetric matrix with the same eigenvectors, and `map` applied to its eigenvalues.
 MatrixXd map_eigenvalues(const MatrixXd& symmetric, double (*map)(double));
 
