@@ -52,13 +52,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--markets", type=int, default=2000)
     parser.add_argument("--horizon", type=int, default=50)
-    parser.add_argument("--model", choices=["paper", "market"], default="paper")
     parser.add_argument("--method", choices=["auto", "smc", "laplace", "vi"], default="auto")
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
 
-    model = getattr(pmbip.LatentTypeModel, args.model)()
+    model = pmbip.LatentTypeModel.paper()
     table, ranks = calibrate(model, args.markets, args.horizon, args.seed, method=args.method, n_jobs=args.jobs)
     uniformity = {
         "KS p-value": ranks.apply(lambda column: stats.kstest(column, "uniform").pvalue),

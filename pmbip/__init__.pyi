@@ -22,6 +22,7 @@ from .io import read_histories as read_histories
 from .io import read_markets as read_markets
 from .io import read_outcomes as read_outcomes
 from .io import write_parquet as write_parquet
+from .models._filter import FairPriceFilter as FairPriceFilter
 from .models._model import LatentTypeModel as LatentTypeModel
 from .models._parts import Covariate as Covariate
 from .models._parts import Drift as Drift

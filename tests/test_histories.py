@@ -103,7 +103,7 @@ def test_other_things_than_histories_are_refused(X, error, message):
 
 
 def test_no_markets_give_an_empty_table():
-    assert infer([]).shape == (0, 10)
+    assert infer([]).shape == (0, 13)
 
 
 def test_a_dict_of_columns_is_a_frame_and_one_row_is_not():

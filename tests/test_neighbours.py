@@ -22,7 +22,7 @@ BARS = Path(__file__).parents[1] / "examples" / "bars.csv"
 PRELUDE = """
 import os, sys, pmbip, numpy as np
 
-def histories(count=64, bars=50):
+def histories(count=640, bars=200):
     return np.random.default_rng(0).uniform(0.4, 0.6, (count, bars, 2))
 
 def n_threads():

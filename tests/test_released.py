@@ -94,7 +94,9 @@ def split_items(saved):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_odd_stream_bytes_with_a_valid_checksum_are_refused_or_harmless(version):
-    stream = OnlinePosterior(n_particles=64).update([0.4, 0.45, 0.43, 0.6, 0.7], [1, 2, 3, 40, 5])
+    stream = OnlinePosterior(LatentTypeModel.paper(), n_particles=64).update(
+        [0.4, 0.45, 0.43, 0.6, 0.7], [1, 2, 3, 40, 5]
+    )
     source, threads, saved = stream.__getstate__()
     items = split_items(unpickle("objects")["stream_bytes"] if version == 1 else saved)
     random, refused = np.random.default_rng(0), []
@@ -107,7 +109,8 @@ def test_odd_stream_bytes_with_a_valid_checksum_are_refused_or_harmless(version)
                 refused.append((i, odd))
             else:
                 assert 0 <= stream.update([0.3, 0.5, 0.9], [1, 1, 1]).evidence()["posterior"] <= 1
-    assert (len(items) - 1, b"") in refused  # No ancestors.
+    assert (0, b"") in refused
+    assert version == 1 or (len(items) - 1, b"") in refused  # No ancestors.
     assert (len(items) - 1, bytes(len(items[-1]))) not in refused
 
 

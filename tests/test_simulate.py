@@ -27,7 +27,8 @@ def test_a_model_with_dynamics_draws_from_its_own_likelihood():
 
 
 def test_a_real_market_stops_once_its_price_is_0_or_1():
-    X, y = pmbip.simulate(50, 2000, model=LatentTypeModel.market(), random_state=0)
+    model = LatentTypeModel.market(preparation=pmbip.Preparation.real_bars())
+    X, y = pmbip.simulate(50, 2000, model=model, random_state=0)
     log_odds = np.array(X.log_odds.tolist())
     assert ((log_odds[:, -1] > 0) == y).all()
     assert (np.diff(log_odds)[abs(log_odds[:, :-1]) > 14] == 0).all()

@@ -102,7 +102,8 @@ void register_stream(py::module_& module) {
 
 void register_posterior(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(ParameterSummary, mean, sd, lower, median, upper);
-  PYBIND11_NUMPY_DTYPE(PathPoint, price, log_odds, posterior, posterior_log_odds, log_bf, log_bf_se, information_gain);
+  PYBIND11_NUMPY_DTYPE(PathPoint, price, log_odds, posterior, posterior_log_odds, log_bf, log_bf_se, information_gain,
+                       fair_price, fair_lower, fair_upper, fair_variance);
 
   module.attr("MAX_KEPT_DRAWS") = kMaxKeptDraws;
   module.def("posterior_draws", &draws);

@@ -16,9 +16,11 @@ from .. import _core
 from .._common._arrays import Floats
 from .._common._pickles import public
 from .._common._run import RandomState, running
+from ..histories._bars import bar_width
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..histories._labels import check_aligned, encode_outcomes, events_of, one_for_each
 from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
+from ..models._filter import FairPriceFilter
 from ..models._model import LatentTypeModel, resolve_model
 from ..models._search import ModelHolder
 from . import _learnt, _saved
@@ -46,9 +48,9 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         ``"partial"``: each market has its own parameters, from a population that `fit` learns. ``"complete"``: one
         parameter vector serves all markets. ``"none"``: the model's prior as given.
     anchor : bool or "only"
-        Whether to learn, out of fold and with shrinkage, how far to trust the last price against the Bayes factor.
-        With False the forecast is equation (7) exactly. ``"only"`` recalibrates the last price and ignores the
-        history.
+        Whether to learn, out of fold and with shrinkage, an intercept, a slope and how far to trust the posterior
+        against the last price. With False the forecast is equation (7) exactly. ``"only"`` recalibrates the last
+        price and ignores the history.
     event : str or None
         The column of X that groups dependent contracts. They share an inner fold and one unit of weight. If the
         default column is absent, each market is its own event.
@@ -64,10 +66,12 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     pos_label_ : label
     model_ : LatentTypeModel
         The model with its learnt population. `infer` and the analyzers take it.
+    filter_ : FairPriceFilter
+        The venue's noise, as learnt.
     anchor_, parameters_, types_ : DataFrame
         What was learnt, with 95% intervals.
     freq_ : str or None
-        The ``freq`` that the training histories were read with, if any. Read those to forecast with the same.
+        The width of the training bars, from their times. Noise differs by width, so forecast from bars of the same.
     n_events_ : int
     converged_ : bool
 
@@ -107,22 +111,26 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Histories, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from resolved markets.
+    def fit(self, X: Histories, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the venue's noise from the histories, and from the outcomes how far its prices can be trusted.
 
         Parameters
         ----------
         X : histories
-            As for `infer`. Cut them where you will forecast, before the outcome begins to be known.
-        y : array-like of shape (n_markets,)
-            Any two labels. If both X and y carry market ids, they must be the same and in the same order.
+            As for `infer`. Cut them before the outcome begins to be known.
+        y : array-like of shape (n_markets,), optional
+            Any two labels. If both X and y carry market ids, they must be the same and in the same order. Without
+            them the default model learns the noise alone, and the classes are 0 and 1.
         sample_weight : array-like of shape (n_markets,), optional
             Relative weights; their scale does not matter. A market of weight 0 is left out.
         """
         frame = as_frame(X)
         model = resolve_model(self.model)
         packed = pack(frame, self.outcome_prior, covariates=model._columns)
-        outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
+        if y is None and model.preparation.fair_price:
+            outcomes, classes, yes = np.empty(0, bool), np.array([0, 1]), 1
+        else:
+            outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
         weights: ArrayLike = (
             [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
         )
@@ -139,7 +147,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
                 self._options(self.random_state),
                 run,
             )
-        self._adopt(forecaster, classes, yes, frame.attrs.get("freq"))
+        self._adopt(forecaster, classes, yes, bar_width(frame))
         if not self.converged_:
             warnings.warn(
                 "the search for the population's parameters did not converge", ConvergenceWarning, stacklevel=2
@@ -185,6 +193,11 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         table = evidence_table(records, packed, self.method)
         table.insert(0, "probability", expit(log_odds))
         return table
+
+    @property
+    def filter_(self) -> FairPriceFilter:
+        check_is_fitted(self)
+        return self.model_.filter
 
     @property
     def anchor_(self) -> pd.DataFrame:
@@ -234,9 +247,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
 
     def _pack(self, X: Histories, on_error: OnError = "raise") -> Packed:
         frame = as_frame(X)
-        widths = frame.attrs.get("default_freqs", [frame.attrs.get("freq", self.freq_)])
-        if self.freq_ is not None and widths != [self.freq_]:
-            message = f"the model was fitted on {self.freq_} bars, and these differ; read them with freq={self.freq_!r}"
+        if self.freq_ is not None and (width := bar_width(frame)) not in {None, self.freq_}:
+            message = f"the model was fitted on {self.freq_} bars, not {width}; read these with freq={self.freq_!r}"
             warnings.warn(message, stacklevel=3)
         return pack(frame, self._forecaster.outcome_prior, on_error, self.model_._columns)
 

@@ -24,7 +24,9 @@ def anchor_table(forecaster: _core.Forecaster) -> pd.DataFrame:
 
 def _require_population(forecaster: _core.Forecaster, name: str) -> None:
     if len(forecaster.summary.types) == 0:
-        raise AttributeError(f"{name} is learnt only with pooling 'partial' or 'complete', from prices that move")
+        raise AttributeError(
+            f"{name} is learnt only with pooling 'partial' or 'complete', from outcomes and prices that move"
+        )
 
 
 def parameter_table(forecaster: _core.Forecaster) -> pd.DataFrame:

@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._common._arrays import Floats, Integers, as_lists, list_lengths, market_at, ragged
 from ._frame import Histories, as_frame, market_index
+from ._optional import to_seconds
+
+_SAMPLED_MARKETS, _SAMPLED_BARS = 64, 256
+_UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
 
 
 def _bar_index(markets: "pd.Index[Any]", rows: Integers, bars: Integers) -> pd.MultiIndex:
@@ -65,3 +70,22 @@ def bar_volumes(row: pd.DataFrame, bars: int) -> Floats:
     if len(given):
         volumes[1:] = given[len(given) - (bars - 1) :]
     return volumes
+
+
+def bar_width(frame: pd.DataFrame) -> str | None:
+    """The gap between most of the bars, such as "2h", from the times of a sample of the markets. None without one."""
+    if "time" not in frame:
+        return None
+    try:
+        lists = as_lists(frame["time"].iloc[:: len(frame) // _SAMPLED_MARKETS + 1])
+    except (pa.ArrowException, TypeError):  # Cells of mixed types.
+        return None
+    if lists is None or not pa.types.is_temporal(lists.type.value_type):
+        return None
+    seconds = to_seconds(pc.list_slice(lists, 0, _SAMPLED_BARS).flatten())
+    gaps = np.diff(np.empty(0) if seconds is None else seconds)
+    widths, counts = np.unique(gaps[gaps > 0], return_counts=True)
+    if 2 * counts.max(initial=0) <= counts.sum():
+        return None
+    width = widths[counts.argmax()]
+    return next((f"{width // size:.0f}{unit}" for unit, size in _UNITS.items() if width % size == 0), None)

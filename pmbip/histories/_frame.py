@@ -38,7 +38,7 @@ class Packed:
 
 
 def as_frame(X: Histories) -> pd.DataFrame:
-    """Any accepted form of histories as a pandas frame with list columns. A pandas frame comes back as it is."""
+    """Any accepted form of histories as a pandas frame with list columns. Quotes alone gain their mid as a price."""
     if isinstance(X, pd.DataFrame):
         frame = X
     elif isinstance(X, Mapping):
@@ -72,6 +72,8 @@ def as_frame(X: Histories) -> pd.DataFrame:
             f"not {type(X).__name__}; pmbip.read_histories reads files"
         )
     if "price" not in frame and "log_odds" not in frame:
+        if len(quotes := _optional.quotes(frame)) == 2:
+            return frame.assign(price=_optional.mids(quotes["bid"], quotes["ask"], frame.index))
         raise ValueError(
             f"X needs a list column 'price' or 'log_odds', but has the columns {list(frame.columns)}; "
             "pmbip.read_histories reads other tables, and an analyzer keeps the histories with passthrough=True"

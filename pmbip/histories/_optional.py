@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._common._arrays import Floats, Integers, Ragged, as_lists, list_lengths, ragged
+from .._common._arrays import Floats, Integers, Ragged, as_lists, list_column, list_lengths, market_at, ragged
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -35,6 +35,15 @@ def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
 def quotes(frame: pd.DataFrame) -> dict[str, Ragged]:
     """The list columns ``bid`` and ``ask``."""
     return {name: ragged(frame[name]) for name in ("bid", "ask") if name in frame and _holds_lists(frame[name])}
+
+
+def mids(bid: Ragged, ask: Ragged, index: "pd.Index[Any]") -> Any:
+    """A column of prices for histories of quotes alone. A bar that lacks a quote keeps the mid before it."""
+    lengths = bid.stops - bid.starts
+    if (unequal := lengths != ask.stops - ask.starts).any():
+        raise ValueError(f"{market_at(index, unequal)}: bid and ask must be equally long")
+    mid = pd.Series((bid.values + ask.values) / 2).groupby(np.repeat(np.arange(len(lengths)), lengths)).ffill()
+    return list_column(mid.to_numpy(), lengths)
 
 
 def _holds_lists(column: "pd.Series[Any]") -> bool:

@@ -19,6 +19,7 @@ N_PARTICLES = 1000
 MAX_DRAWS = 2**20
 
 _COLUMNS = ("posterior", "last_price", "log_bf", "log_bf_se", "log_m1", "log_m0", "prior", "information_gain")
+FAIR_COLUMNS = ("fair_price", "fair_lower", "fair_upper")
 
 
 def make_options(
@@ -51,7 +52,7 @@ def status_column(codes: NDArray[Any], packed: Packed) -> NDArray[np.object_]:
 
 def evidence_table(records: NDArray[Any], packed: Packed, method: Method = "auto") -> pd.DataFrame:
     """The table of `infer`, from the core's Evidence records."""
-    columns = {name: records[name] for name in _COLUMNS}
+    columns = {name: records[name] for name in (*_COLUMNS, *FAIR_COLUMNS)}
     if method == "vi":
         columns["elbo_difference"] = records["elbo1"] - records["elbo0"]
     columns.update(n_periods=records["n_periods"].astype(np.int64), status=status_column(records["status"], packed))
@@ -77,14 +78,14 @@ def infer(
     ----------
     X : histories
         A pandas or polars frame with one row for each market and the list columns ``price`` (or ``log_odds``) and
-        ``volume``; a sequence of (T + 1, 2) arrays or frames of price and volume; or a 3-D array of them.
-        Prices are clipped to [1e-6, 1 - 1e-6].
+        ``volume``, and if there are any ``bid``, ``ask`` and ``time``; a sequence of (T + 1, 2) arrays or frames of
+        price and volume; or a 3-D array of them. Prices are clipped to [1e-6, 1 - 1e-6].
     model : LatentTypeModel, optional
         ``LatentTypeModel.market()`` by default.
     outcome_prior : "first_price", a probability or the name of a column
     method : {"auto", "smc", "laplace", "vi"}
         ``"auto"`` is adaptive importance sampling, the most efficient. ``"smc"`` and ``"vi"`` are the paper's
-        Algorithms 1 and 2.
+        Algorithms 1 and 2. The default model has nothing to integrate, so every method gives its exact answer.
     tol : float
         ``"auto"`` runs until ``log_bf_se`` is at most this.
     n_particles : int
@@ -102,7 +103,8 @@ def infer(
     -------
     DataFrame with the index of X
         ``posterior`` (equation 7), ``last_price``, ``log_bf``, its Monte Carlo standard error ``log_bf_se``,
-        ``log_m1``, ``log_m0``, ``prior``, ``information_gain`` (nats), ``n_periods``, and ``status``: ``"ok"``, or
+        ``log_m1``, ``log_m0``, ``prior``, ``information_gain`` (nats), ``fair_price`` with its 90% interval
+        ``fair_lower`` and ``fair_upper``, ``n_periods``, and ``status``: ``"ok"``, or
         what is doubtful. ``"vi"`` adds ``elbo_difference``.
     """
     options = make_options(method, tol, n_particles, max_draws, random_state, on_error)

@@ -11,7 +11,7 @@ from ..histories._bars import bar_table
 from ..histories._frame import Histories, OutcomePrior, as_frame, pack
 from ..histories._labels import outcomes_of
 from ..models._source import ModelSource, resolve_source
-from ._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, make_options
+from ._infer import FAIR_COLUMNS, MAX_DRAWS, N_PARTICLES, TOL, Method, make_options
 
 
 def posterior_path(
@@ -41,7 +41,8 @@ def posterior_path(
     -------
     DataFrame indexed by market and ``bar``, from 0 to T
         ``time`` if X has it, ``price``, ``posterior``, ``log_bf``, its Monte Carlo standard error ``log_bf_se``,
-        and ``information_gain`` (nats). An estimator adds its forecast, ``probability``.
+        ``information_gain`` (nats), ``fair_price``, ``fair_lower`` and ``fair_upper``.
+        An estimator adds its forecast, ``probability``.
     """
     source = resolve_source(model, outcome_prior)
     options = make_options("smc", n_particles=n_particles, random_state=random_state)
@@ -50,7 +51,10 @@ def posterior_path(
     with running(n_jobs) as run:
         points = _core.posterior_path(source.model._core, packed.core, options, run)
     table = pd.DataFrame(
-        {name: points[name] for name in ("price", "posterior", "log_bf", "log_bf_se", "information_gain")}
+        {
+            name: points[name]
+            for name in ("price", "posterior", "log_bf", "log_bf_se", "information_gain", *FAIR_COLUMNS)
+        }
     )
     if source.forecaster is not None:
         table.insert(
@@ -92,7 +96,7 @@ def type_probabilities(
     -------
     DataFrame indexed by market and the ``bar`` at which the move ends
         ``time`` if X has it, and a column for each type. Bars that the model skips, as the default model skips
-        those with no move, have no row.
+        those with no trade or quote, have no row.
     """
     source = resolve_source(model, outcome_prior)
     options = make_options(method, tol, n_particles, max_draws, random_state)

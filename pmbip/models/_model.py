@@ -18,6 +18,7 @@ from .._common._run import RandomState, running, to_seed
 from .._core import Model
 from ..histories._frame import Histories, as_frame, pack
 from ..histories._labels import outcomes_of, to_outcomes
+from ._filter import FairPriceFilter
 from ._parts import Covariate, Dynamics, Gate, Preparation, TraderType
 from ._priors import Learnt, decode_omega, decode_parameter, encode_omega, encode_parameter
 from ._theta import Priors, Theta, ThetaLayout
@@ -50,6 +51,8 @@ class LatentTypeModel:
         How bars become periods; ``Preparation.real_bars()`` suits real venues.
     covariates : sequence of Covariate or str, optional
         The list columns of X that the parts take as arguments; at most 6. A plain name is not signed.
+    filter : FairPriceFilter, optional
+        It gives every result its fair price, and gives the types their moves under ``Preparation(fair_price=True)``.
     """
 
     _core: Model
@@ -62,6 +65,7 @@ class LatentTypeModel:
         dynamics: Dynamics | None = None,
         preparation: Preparation | None = None,
         covariates: Sequence[Covariate | str] = (),
+        filter: FairPriceFilter | None = None,
     ) -> None:
         if isinstance(covariates, str) or not all(isinstance(given, Covariate | str) for given in covariates):
             raise TypeError(f"covariates must be a list of Covariate objects or names, not {covariates!r}")
@@ -72,6 +76,7 @@ class LatentTypeModel:
             "gate": (gate or Gate())._encode(),
             "dynamics": (dynamics or Dynamics())._encode(),
             "preparation": asdict(preparation or Preparation()),
+            "filter": asdict(filter or FairPriceFilter()),
         }
         self.__setstate__(json.dumps(description))
 
@@ -85,21 +90,25 @@ class LatentTypeModel:
 
     @classmethod
     def market(cls, **overrides: Any) -> Self:
-        """The default model, for real venues. Overrides are those of `replace`."""
+        """The default model, for real venues. It reads the fair price. Overrides are those of `replace`."""
         return cls._preset("market").replace(**overrides)
 
-    def replace(self, *, preparation: Preparation | None = None, **parameters: Any) -> Self:
-        """A copy with other numbers or priors for the named parameters, or with another preparation.
+    def replace(
+        self, *, preparation: Preparation | None = None, filter: FairPriceFilter | None = None, **parameters: Any
+    ) -> Self:
+        """A copy with other numbers or priors for the named parameters, or with another preparation or filter.
 
         A number stays as it is in a fit, even where it replaces a `Learnt`.
         """
-        if preparation is None and not parameters:
+        if preparation is None and filter is None and not parameters:
             return self
         description = self._description()
         if parameters and description["population"]:
             raise ValueError("the priors of a model with a learnt population cannot be changed")
         if preparation is not None:
             description["preparation"] = asdict(preparation)
+        if filter is not None:
+            description["filter"] = asdict(filter)
         if "omega" in parameters:
             description["gate"]["omega"] = encode_omega(parameters.pop("omega"))
         definitions = {entry["name"]: entry for entry in _definitions(description)}
@@ -124,6 +133,10 @@ class LatentTypeModel:
     @property
     def preparation(self) -> Preparation:
         return Preparation(**self._description()["preparation"])
+
+    @property
+    def filter(self) -> FairPriceFilter:
+        return FairPriceFilter(**self._description()["filter"])
 
     @property
     def covariates(self) -> list[Covariate]:

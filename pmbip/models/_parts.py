@@ -1,11 +1,9 @@
 """The parts that describe a model. The core knows their kinds and checks them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from .. import _core
 from .._common._pickles import public
 from ._priors import Omega, Parameter, decode_omega, decode_parameter, encode_omega, encode_parameter
 
@@ -200,23 +198,26 @@ class Preparation:
     Attributes
     ----------
     skip_flat : bool
-        A bar with no move is no period, except one that trades right after a jump and so shows that it held.
+        A bar with no move is no period.
     relative_volume : bool
         Divide volume by the mean of the positive volumes so far, so that its unit does not matter.
     initial_volatility, volatility_memory : float
         Recent volatility starts at the first, and after each move becomes ``memory * h + (1 - memory) * |move|``.
-    detect_stalls : bool
-        Mark runs of bounces and of stray prints. There every tilt is 1, so that their moves cancel. Also, neither
-        the return from a stray print nor a leap to or from 0 or 1 is taken for a bounce.
+    fair_price : bool
+        Each trade or tight quote is a period, whose move is that of the fair log-odds and not of the printed price.
     """
 
     skip_flat: bool = False
     relative_volume: bool = False
     initial_volatility: float = 0.2
     volatility_memory: float = 0.8
-    detect_stalls: bool = False
+    fair_price: bool = False
 
     @classmethod
     def real_bars(cls) -> Self:
-        """The preparation of ``LatentTypeModel.market()``, for use with any model."""
-        return cls(**json.loads(_core.Model.market().to_json())["preparation"])
+        """For a model of the prices that real venues print: flat bars are skipped, and volume is relative."""
+        return cls(skip_flat=True, relative_volume=True)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 0.1.0 had one more member, which is gone.
+        vars(self).update({name: value for name, value in state.items() if name != "detect_stalls"})

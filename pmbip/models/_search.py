@@ -41,4 +41,4 @@ class ModelHolder(BaseEstimator):  # type: ignore[misc]
 
 
 def _settings(model: LatentTypeModel) -> dict[str, Any]:
-    return {**model.parameters, "preparation": model.preparation}
+    return {**model.parameters, "preparation": model.preparation, "filter": model.filter}

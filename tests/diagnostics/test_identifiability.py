@@ -94,22 +94,16 @@ def test_each_mechanism_closes_the_gap(mechanism, model, theta, volume):
     np.testing.assert_allclose(model.log_density(x, v, theta, 1), model.log_density(x, v, found.theta, 0), atol=5e-3)
 
 
-def test_the_default_model_is_mimicked_only_far_out_in_its_prior():
+def test_uncertain_tilts_are_mimicked_only_far_out_in_their_prior():
+    model = LatentTypeModel.market(**dict.fromkeys(["b1", "b2", "b3"], pmbip.TruncatedNormal(1, 0.25, -2, 4)))
     calibrated = {"b1": 1, "b2": 1, "b3": 1}
-    whole = kl_gap(np.ones(10), calibrated, whole_support=True)
+    whole = kl_gap(np.ones(10), calibrated, model, whole_support=True)
     assert (whole.gap, whole.mechanism, whole.theorem_holds) == (0, "mimicry", None)
-    found = kl_gap(np.ones(10), calibrated)
+    found = kl_gap(np.ones(10), calibrated, model)
     least = 1 + 0.25 * stats.norm.ppf(0.0005)
     assert [found.theta[name] for name in calibrated] == pytest.approx([least] * 3, abs=1e-4)
     assert found.gap == pytest.approx(found.kl_at_truth * ((1 + least) / 2) ** 2, rel=0.05)
     assert (found.identifiable, found.clean_share) == (True, 1)
-
-
-def test_a_stall_cannot_be_mimicked():
-    """It pins the tilt to 1, so the mirror image of the truth no longer has the truth's law."""
-    walk, bounces = np.arange(61) * 0.05, np.arange(61) % 2 * 0.1
-    X = pd.DataFrame({"log_odds": [walk, bounces]})
-    assert KLGapAnalyzer(whole_support=True).fit(X).analyze(X).identifiable.tolist() == [False, True]
 
 
 def test_conditions_of_theorem_4_1():

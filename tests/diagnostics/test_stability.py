@@ -11,7 +11,9 @@ from pmbip import PAPER_THETA, Dirichlet, Gate, LatentTypeModel, StabilityAnalyz
 
 PAPER = LatentTypeModel.paper()
 KNOWN = PAPER.replace(**PAPER_THETA)
-KNOWN_MARKET = LatentTypeModel.market(b1=1.4, b2=0.7, b3=1.1, c1=0.3)
+KNOWN_MARKET = LatentTypeModel.market(
+    rho=0.3, preparation=pmbip.Preparation.real_bars(), b1=1.4, b2=0.7, b3=1.1, c1=0.3
+)
 
 
 def history(moves, volumes, first=0.0):
@@ -109,7 +111,7 @@ def differences(log_bf, moves, volumes, move_step, volume_step):
 
 @pytest.mark.parametrize("model", [KNOWN, KNOWN_MARKET])
 def test_sensitivity_matches_finite_differences_through_the_preparation(model):
-    """The bounces make a stall, and the flat bars carry volume."""
+    """The flat bars carry volume."""
     random = np.random.default_rng(1)
     moves = np.concatenate([random.normal(0, 0.3, 6), np.diff(random.normal(0, 0.2, 31)) + 0.03])
     moves[[3, 10]] = 0
@@ -192,7 +194,7 @@ def test_leave_out_by_bars_and_by_times():
 def test_a_move_is_left_out_with_its_bounce(moves):
     """At a tilt of 1, log BF is the sum of the moves, but for the share of the last that may yet bounce back."""
     X = history(moves, np.ones(5))
-    analyzer = StabilityAnalyzer(LatentTypeModel.market(b1=1, b2=1, b3=1)).fit(X)
+    analyzer = StabilityAnalyzer(LatentTypeModel.market(rho=0.3, preparation=pmbip.Preparation.real_bars())).fit(X)
     changes = [analyzer.leave_out(X, bar, bar + 1).change[0] for bar in range(1, 6)]
     np.testing.assert_allclose(analyzer.sensitivity(X).influence, np.negative(changes), atol=1e-4)
     np.testing.assert_allclose(changes[:-1], np.negative(moves[:-1]), atol=1e-4)

@@ -23,7 +23,7 @@ def learnt_names(model, markets):
 def test_a_number_is_kept_whatever_its_value_and_names_do_not_matter(markets):
     model = LatentTypeModel.market()
     default = learnt_names(model, markets)
-    assert learnt_names(model.replace(rho=model.priors["rho"]), markets) == default - {"rho"} != default
+    assert learnt_names(model.replace(phi=model.priors["phi"]), markets) == default - {"phi"} != default
     renamed = [replace(trader, name=trader.name.upper()) for trader in model.types]
     model = LatentTypeModel(renamed, model.gate, dynamics=model.dynamics, preparation=model.preparation)
     assert learnt_names(model, markets) == default

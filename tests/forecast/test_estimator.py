@@ -165,7 +165,7 @@ def test_pickle_and_clone(simulated):
 
 def test_accuracy_can_change_after_the_fit(simulated):
     X, y = simulated
-    estimator = MarketOutcomeEstimator(pooling="none").fit(X, y)
+    estimator = MarketOutcomeEstimator(LatentTypeModel.market(b1=pmbip.Uniform(0, 2)), pooling="none").fit(X, y)
     assert estimator.evidence(X[:10])["log_bf_se"].max() > 0.003
     assert estimator.set_params(tol=0.003).evidence(X[:10])["log_bf_se"].max() <= 0.003
 
@@ -188,7 +188,7 @@ def test_misaligned_ids_are_refused(simulated, fitted):
         ({}, lambda y: {"y": np.arange(len(y)) % 3}, "has 3 classes"),
         ({}, lambda y: {"y": y.where(y.index != "m007")}, "'m007' has no outcome"),
         ({}, lambda y: {"y": y[:5]}, "120 markets but y has 5"),
-        ({}, lambda y: {"y": None}, "requires y"),
+        ({"model": LatentTypeModel.paper()}, lambda y: {"y": None}, "requires y"),
         ({}, lambda y: {"sample_weight": -y}, "weights must be finite and at least 0, not -1"),
         ({}, lambda y: {"sample_weight": y * 0}, "weight above zero"),
         ({"pooling": "full"}, lambda y: {}, "pooling must be one of"),

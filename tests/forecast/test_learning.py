@@ -129,7 +129,7 @@ def test_a_model_that_misreads_the_history_is_not_trusted(venue):
 def test_overrides_stay_fixed_and_the_other_constants_are_learnt(venue):
     learnt = MarketOutcomeEstimator(LatentTypeModel.market(phi=0)).fit(*venue(300, 5)).parameters_
     assert "phi" not in learnt.index
-    assert abs(learnt.loc["rho", "estimate"]) < 4 * learnt.loc["rho", "se"] < 0.15
+    assert abs(learnt.loc["eta", "estimate"]) < 4 * learnt.loc["eta", "se"] < 0.15
 
 
 @pytest.mark.parametrize("model", [None, LatentTypeModel.paper()])

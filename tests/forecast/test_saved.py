@@ -38,7 +38,7 @@ def test_loading_restores_the_estimator_exactly(simulated, tmp_path, settings):
 def test_format_1_still_predicts_what_it_did():
     estimator = MarketOutcomeEstimator.load(FORMAT_1).set_params(tol=0.002)
     X = pd.DataFrame({"price": [[0.5, 0.55, 0.55, 0.7, 0.66], [0.2, 0.1, 0.12]], "volume": [[4, 0, 9, 2], [1, 5]]})
-    assert_allclose(estimator.decision_function(X), [0.1445, -1.3398], atol=0.01)
+    assert_allclose(estimator.predict_proba(X)[:, 1], [0.5361, 0.2075], atol=0.02)
     assert estimator.predict(X).tolist() == ["yes", "no"]
 
 

@@ -16,10 +16,9 @@ def least_p_value(ranks):
     return ranks.shape[1] * min(stats.kstest(column, "uniform").pvalue for _, column in ranks.items())
 
 
-@pytest.mark.parametrize(("preset", "method"), [("paper", "auto"), ("paper", "smc"), ("market", "auto")])
-def test_posteriors_are_calibrated(preset, method):
-    model = getattr(pmbip.LatentTypeModel, preset)()
-    table, ranks = BENCHMARK["calibrate"](model, 300, 15, method=method, tol=0.1, n_particles=400)
+@pytest.mark.parametrize("method", ["auto", "smc"])
+def test_posteriors_are_calibrated(paper, method):
+    table, ranks = BENCHMARK["calibrate"](paper, 300, 15, method=method, tol=0.1, n_particles=400)
     assert least_p_value(ranks) > 1e-3
     assert max(map(abs, BENCHMARK["outcome_scores"](table).values())) < 3.5
 

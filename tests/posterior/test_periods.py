@@ -33,7 +33,7 @@ def test_a_skipped_bar_keeps_the_posterior_and_has_no_type():
     path = posterior_path(X)
     assert path.loc[0, "log_bf"].diff().eq(0).tolist() == [False, True, False, True, False]
     assert path.loc[(1, 0), "posterior"] == pytest.approx(0.3)
-    assert type_probabilities(X).index.tolist() == [(0, 2), (0, 4)]
+    assert type_probabilities(X).index.tolist() == [(0, 1), (0, 2), (0, 4)]
 
 
 @pytest.mark.parametrize("outcome", [None, 0, 1])

@@ -60,7 +60,8 @@ struct FitOptions {
   Options options{};
 };
 
-/// A view of resolved markets. The last two members may be empty.
+/// A view of resolved markets. All members but the first may be empty. Without outcomes, a fit learns only the
+/// venue's noise.
 struct Resolved {
   std::span<const History> histories;
   std::span<const int> outcomes;           ///< 1 for YES, 0 for NO.

@@ -66,6 +66,8 @@ struct History {
   /// The volume that came with the move to `bar` (1 or later), if known.
   [[nodiscard]] std::optional<double> volume_at(std::size_t bar) const;
   [[nodiscard]] double prior_log_odds() const;
+  /// As it stood after `count` bars, at least 1. `columns` keeps the list of its covariates.
+  [[nodiscard]] History first(std::size_t count, std::vector<Column>& columns) const;
 };
 
 /// A history read a bar at a time. Expects one without a fault, which must outlive it.
@@ -73,6 +75,8 @@ class Bars {
  public:
   Bars(const History& history, std::span<const Covariate> covariates);
   [[nodiscard]] Bar operator[](std::size_t bar) const;
+  /// With these log-odds in place of its own, and no price.
+  [[nodiscard]] Bar at(std::size_t bar, double log_odds) const;
 
  private:
   const History& history_;
@@ -87,6 +91,12 @@ class InvalidHistory : public std::invalid_argument {
  public:
   InvalidHistory(std::size_t position, const std::string& fault)
       : std::invalid_argument("market " + std::to_string(position) + ": " + fault), market(position) {}
+
+  /// The message without the market's position.
+  [[nodiscard]] std::string_view fault() const {
+    const std::string_view message = what();
+    return message.substr(message.find(": ") + 2);
+  }
 
   std::size_t market;  ///< Position in the batch.
 };
@@ -104,10 +114,9 @@ struct Covariates {
   T move;            ///< In log-odds.
   T volume;          ///< Raw or relative, as the Preparation says; 1 where unknown.
   T log_volume;      ///< log(1 + volume)
-  T previous_move;   ///< 0 in the first period. With detect_stalls, preparation.cpp adjusts it around jumps.
+  T previous_move;   ///< 0 in the first period.
   T log_volatility;  ///< log(h / initial_volatility), h the running mean of earlier |moves|.
   T log_level;       ///< log(4 p (1 - p)) at the previous price.
-  T stall;           ///< 1 while the price bounces within a band, 0 while it travels as a random walk does.
 };
 
 /// One period as the model sees it.
@@ -123,10 +132,11 @@ struct Preparation {
   bool relative_volume = false;  ///< Divide volume by the mean of the positive volumes so far.
   double initial_volatility = 0.2;
   double volatility_memory = 0.8;  ///< h <- memory * h + (1 - memory) * |move|
-  bool detect_stalls = false;      ///< Find stalls and stray prints. Without it, Covariates::stall is always 0.
+  /// Each trade or tight quote is a period, whose move is that of the fair log-odds and not of the printed price.
+  bool fair_price = false;
 
-  /// The choice for real venues.
-  static Preparation real_bars() { return {.skip_flat = true, .relative_volume = true, .detect_stalls = true}; }
+  /// For a model of the prices that real venues print.
+  static Preparation real_bars() { return {.skip_flat = true, .relative_volume = true}; }
 };
 
 /// Turns bars into periods one at a time, for batches, streams and the simulator alike.
@@ -139,27 +149,6 @@ class Preparer {
     double volatility = 0;
     double volume_total = 0;
     double traded_bars = 0;
-    // Running means over recent periods, for the stall.
-    double periods = 0;
-    double lead = 0;  ///< Of the log-odds over their running mean.
-    double lead_square = 0;
-    double move_square = 0;
-
-    /// Calls use(name, member) for each member. A saved stream holds them under these names.
-    template <class Use>
-    void for_each(const Use& use) {
-      use("log_odds", log_odds);
-      use("previous_move", previous_move);
-      use("volatility", volatility);
-      use("volume_total", volume_total);
-      use("traded_bars", traded_bars);
-      use("periods", periods);
-      use("lead", lead);
-      use("lead_square", lead_square);
-      use("move_square", move_square);
-    }
-    /// Whether bars could have led to these numbers, as far as their ranges tell.
-    [[nodiscard]] bool is_possible() const;
   };
 
   Preparer(const Preparation& preparation, const Bar& first);
@@ -169,26 +158,19 @@ class Preparer {
   [[nodiscard]] Period upcoming(const Bar& bar) const;
   /// Takes the next bar. Returns its period, unless the bar is skipped.
   std::optional<Period> push(const Bar& bar);
+  /// The same, but no bar is skipped.
+  Period push_every(const Bar& bar);
   [[nodiscard]] const State& state() const { return state_; }
 
  private:
-  [[nodiscard]] double stall() const;
+  void count_volume(const Bar& bar);
 
   Preparation preparation_;
   State state_;
 };
 
-struct Prepared {
-  std::vector<Period> periods;
-  std::vector<std::size_t> bar;  ///< The bar at which each period ends.
-  bool lacks_volume = false;     ///< The price moves, yet volume is unknown or zero throughout.
-};
-
-/// Expects a history without a fault.
-Prepared prepare(const Preparation& preparation, const History& history, std::span<const Covariate> covariates);
-
 /// One period for each move, flat or not, as if from a first price of one half. Checks its input.
-std::vector<Period> prepare_moves(Preparation preparation, std::span<const double> moves,
+std::vector<Period> prepare_moves(const Preparation& preparation, std::span<const double> moves,
                                   std::span<const double> volumes, std::span<const Column> columns = {},
                                   std::span<const Covariate> covariates = {});
 

@@ -21,6 +21,10 @@ struct Evidence {
   double prior_log_odds = 0;
   double last_price = 0;
   double last_log_odds = 0;
+  double fair_price = 0;  ///< The last price with its noise filtered out.
+  double fair_lower = 0;  ///< With fair_upper, a 90% interval for it.
+  double fair_upper = 0;
+  double fair_variance = 0;  ///< Of the fair log-odds.
   double log_bf = 0;
   double log_bf_se = 0;
   double log_m1 = 0;

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pmbip/fair_price.hpp"
 #include "pmbip/history.hpp"
 #include "pmbip/prior.hpp"
 
@@ -68,6 +69,8 @@ struct ModelSpec {
   Preparation preparation{};
   std::optional<Population> population{};
   std::vector<Covariate> covariates{};  ///< At most kMaxCovariates. Every history must hold them.
+  /// It gives every result its fair price, and gives the types their moves if preparation.fair_price is set.
+  FairPriceFilter filter{};
 };
 
 /// A checked, immutable model. Copies are cheap, and threads may share one.
@@ -80,7 +83,7 @@ class Model {
 
   /// Example 3.1 with the log-volume gate, under the reference prior.
   static Model paper();
-  /// The tilt model for real venues.
+  /// The default, for real venues: tilts on the moves of the fair price. It has no free parameter.
   static Model market();
 
   /// Reads what this or any earlier version wrote.
@@ -91,6 +94,7 @@ class Model {
   [[nodiscard]] Model with_priors(const std::map<std::string, Prior>& priors) const;
   [[nodiscard]] Model with_omega(Omega omega) const;
   [[nodiscard]] Model with_preparation(const Preparation& preparation) const;
+  [[nodiscard]] Model with_filter(const FairPriceFilter& filter) const;
   [[nodiscard]] Model with_population(std::optional<Population> population) const;
   /// The model whose population a fit learns: each fit_prior takes its prior's place, and there is no population yet.
   [[nodiscard]] Model for_fitting() const;
@@ -118,11 +122,6 @@ class Model {
  private:
   std::shared_ptr<const detail::Layout> layout_;
 };
-
-/// Under the model's preparation. Expects a history without a fault.
-inline Prepared prepare(const Model& model, const History& history) {
-  return prepare(model.spec().preparation, history, model.spec().covariates);
-}
 
 /// The true values of the paper's experiments (section 5.2), as a parameter vector of Model::paper().
 std::vector<double> paper_theta();

@@ -40,11 +40,12 @@ void validate(const Options& options);
 struct Doubt {
   enum : std::uint8_t {
     invalid = 1U << 0U,      ///< The history has a fault; every number is NaN.
-    no_moves = 1U << 1U,     ///< There is no period, so the posterior is the prior.
+    no_moves = 1U << 1U,     ///< The price never moved, so the posterior is the prior.
     no_volume = 1U << 2U,    ///< The answer rests on prices alone.
     budget = 1U << 3U,       ///< The budget ended before log_bf_se reached tol.
     heavy_tails = 1U << 4U,  ///< The importance weights are so uneven that log_bf_se may be too small.
     unreliable = 1U << 5U,   ///< An approximation failed its own check, or the particles did not mix.
+    stale = 1U << 6U,  ///< The market has been idle for many times its usual gap, so its price may be out of date.
   };
 };
 

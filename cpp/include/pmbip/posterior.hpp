@@ -63,6 +63,10 @@ struct PathPoint {
   double log_bf = 0;
   double log_bf_se = 0;  ///< Estimated afresh whenever the history has grown by an eighth, and at its end.
   double information_gain = 0;
+  double fair_price = 0;  ///< These four are as in Evidence.
+  double fair_lower = 0;
+  double fair_upper = 0;
+  double fair_variance = 0;
 };
 
 /// One point for each bar, the first included, from one pass of Algorithm 1 with options.n_particles.

@@ -35,6 +35,7 @@ struct Parameter {
   std::string name;
   bool shared = false;  ///< Stands for the parameter called `name`, which another part defines.
   /// The prior under which a fit learns it, if that is not `prior`, which then serves the unfitted model alone.
+  /// If `prior` is a fixed number, the fit learns one number for all markets.
   std::optional<Prior> fit_prior{};
 
   Parameter(double value = 0) : prior(Prior::fixed(value)) {}

@@ -1,7 +1,9 @@
-// Forecaster::fit in three stages: the population by likelihood, the tilts by the outcomes, then the anchor.
+// Forecaster::fit in stages: the venue's noise and the population from the histories, then the tilts and the anchor
+// from the outcomes.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 
 #include "forecast/population.hpp"
 #include "forecast/regression.hpp"
@@ -9,6 +11,7 @@
 #include "model/bar_faults.hpp"
 #include "model/layout.hpp"
 #include "pmbip/forecaster.hpp"
+#include "support/check.hpp"
 
 namespace pmbip {
 
@@ -22,8 +25,11 @@ constexpr auto kIntercepts = std::to_array<Hypothesis>({{0.75, 0, 0.02}, {0.25, 
 constexpr auto kExtraSlopes = std::to_array<Hypothesis>({{0.75, 0, 0.02}, {0.25, 0, 1.5}});
 constexpr auto kTrusts = std::to_array<Hypothesis>({{0.4, 0, 0.02}, {0.4, 1, 0.02}, {0.2, 0.5, 0.4}});
 /// In the latent space, where the model's own prior has a standard deviation of 1.
-constexpr auto kTilts = std::to_array<Hypothesis>({{0.6, 0, 0.01}, {0.2, 0, 0.1}, {0.2, 0, 1}});
-constexpr auto kLikelihoodTrusts = std::to_array<Hypothesis>({{0.9, 0, 0.002}, {0.1, 1, 0.1}});
+constexpr auto kTilts = std::to_array<Hypothesis>({{0.25, 0, 0.2}, {0.75, 0, 1}});
+/// The log Bayes factor at which outcomes have shown that the tilts differ: 50 to 1.
+constexpr double kShown = 3.9;
+/// The anchor is learnt at this many points along each history, where that costs next to nothing.
+constexpr std::size_t kCuts = 5;
 
 VectorXd last_log_odds(const Training& training) {
   VectorXd values(training.markets.size());
@@ -39,62 +45,86 @@ std::vector<Index> tilt_coordinates(const Layout& model) {
   });
 }
 
-/// The likelihood reads a tilt off the ratio of drift to variance, and every bounce that the model misses adds
-/// variance. On real bars that pulls tilts far below 1. So the outcomes decide: starting from the prior's centre,
-/// how far to go toward the likelihood's tilts, and what to add to each. The log Bayes factor is all but linear in
-/// the tilts, which makes that a logistic regression.
+/// The latent coordinates of `fitted` that all markets share. A parameter that `stated` gives as one number stays one
+/// number, and so does a tilt.
+std::vector<Index> common_coordinates(const Model& stated, const Model& fitted, const std::vector<Index>& tilts,
+                                      Pooling pooling) {
+  std::vector<Index> common = tilts;
+  for (Index i = 0; const std::string& name : fitted.latent_names()) {
+    if (pooling == Pooling::complete || std::ranges::count(stated.latent_names(), name) == 0) common.push_back(i);
+    ++i;
+  }
+  return common;
+}
+
+/// The likelihood reads a tilt off the ratio of drift to variance, and all noise that the model misses adds variance.
+/// So only outcomes decide the tilts. The log Bayes factor is all but linear in them, which makes that a logistic
+/// regression. Tilts that differ, however little, turn a long history's noise into evidence. They therefore stay at the
+/// prior's centre unless they explain the outcomes far better than an intercept and a slope do.
 void learn_tilts(Training& training, const std::vector<Index>& tilts, PopulationFit& fit) {
   const Index count = std::ssize(tilts);
   const auto markets = std::ssize(training.markets);
-  // A unit step in each tilt, the centre, then the likelihood's tilts without each fold.
-  MatrixXd points = fit.mean.replicate(1, count + 1 + kFolds);
-  points(tilts, all) = MatrixXd::Identity(count, points.cols());
-  for (std::size_t fold = 0; fold < kFolds; ++fold) {
-    points(tilts, count + 1 + static_cast<Index>(fold)) = fit.mean_without[fold](tilts);
-  }
+  // A unit step in each tilt, then the centre.
+  MatrixXd points = fit.mean.replicate(1, count + 1);
+  points(tilts, all) = MatrixXd::Identity(count, count + 1);
   const LatentPoints latent_points(training.model, points);
   VectorXd posterior(markets);
-  std::vector<Term> terms{{MatrixXd(markets, count), kTilts}, {MatrixXd(markets, 1), kLikelihoodTrusts}};
+  Term by_tilt{MatrixXd(markets, count), kTilts};
   training.for_each([&](const Example& market, std::size_t i) {
-    const auto row = static_cast<Index>(i);
     const VectorXd log_bf = latent_points.log_bayes_factor(market.periods);
-    posterior[row] = market.history.prior_log_odds() + log_bf[count];
-    terms[0].features.row(row) = log_bf.head(count).array() - log_bf[count];
-    terms[1].features(row, 0) = log_bf[count + 1 + static_cast<Index>(market.fold())] - log_bf[count];
+    posterior[static_cast<Index>(i)] = market.prior_log_odds + log_bf[count];
+    by_tilt.features.row(static_cast<Index>(i)) = log_bf.head(count).array() - log_bf[count];
   });
 
-  MatrixXd to_tilts = MatrixXd::Identity(count, count + 1);
+  const Term intercept{VectorXd::Ones(markets), kIntercepts};
+  const Term slope{posterior, kExtraSlopes};
+  const bool shown = regress(training, posterior, {intercept, slope, by_tilt}).log_evidence -
+                         regress(training, posterior, {intercept, slope}).log_evidence >
+                     kShown;
+  const Coefficients found = regress(training, posterior, {by_tilt});
+  fit.mean(tilts) = shown ? found.mean : VectorXd::Zero(count);
   for (std::size_t fold = 0; fold < kFolds; ++fold) {
-    to_tilts.col(count) = fit.mean_without[fold](tilts);
-    fit.mean_without[fold](tilts) = product(to_tilts, regress(training, posterior, terms, fold).mean);
+    fit.mean_without[fold](tilts) = shown ? regress(training, posterior, {by_tilt}, fold).mean : VectorXd::Zero(count);
   }
-  to_tilts.col(count) = fit.mean(tilts);
-  const auto [mean, covariance] = regress(training, posterior, terms);
-  fit.mean(tilts) = product(to_tilts, mean);
-  fit.covariance(tilts, all) *= mean[count];
-  fit.covariance(all, tilts) *= mean[count];
-  fit.covariance(tilts, tilts) += product(to_tilts, product(covariance, to_tilts.transpose()));
+  fit.covariance(tilts, all).setZero();
+  fit.covariance(all, tilts).setZero();
+  fit.covariance(tilts, tilts) = found.covariance;
 }
 
-/// Each market's posterior log-odds, under the model that `model_without` gives for its fold.
-VectorXd held_out_posteriors(Training& training, Options options,
+/// Each market's posterior log-odds (rows) at `cuts` evenly spaced bars that end with its last (columns), under the
+/// model that `model_without` gives for its fold.
+MatrixXd held_out_posteriors(Training& training, Options options, std::size_t cuts,
                              const std::function<Model(std::size_t)>& model_without) {
   options.on_error = OnError::raise;
-  VectorXd posterior(training.markets.size());
+  MatrixXd posterior(training.markets.size(), cuts);
   for (std::size_t fold = 0; fold < kFolds; ++fold) {
     std::vector<History> histories;
-    std::vector<Index> positions;
+    std::deque<std::vector<Column>> columns;
+    std::vector<Index> rows;
     for (Index i = 0; const Example& market : training.markets) {
-      if (market.fold() == fold) {
-        histories.push_back(market.history);
-        positions.push_back(i);
+      for (std::size_t cut = 1; market.fold() == fold && cut <= cuts; ++cut) {
+        const std::size_t periods = ((market.history.bars() - 1) * cut + cuts - 1) / cuts;
+        histories.push_back(market.history.first(periods + 1, columns.emplace_back()));
+        rows.push_back(i);
       }
       ++i;
     }
     const std::vector<Evidence> evidence = infer(model_without(fold), histories, options, training.next_pass());
-    for (std::size_t i = 0; i < positions.size(); ++i) posterior[positions[i]] = evidence[i].posterior_log_odds;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      posterior(rows[i], static_cast<Index>(i % cuts)) = evidence[i].posterior_log_odds;
+    }
   }
   return posterior;
+}
+
+/// For a posterior that is built on the fair price. Later prices have already settled how far it may depart from the
+/// last price, on far more evidence than the outcomes hold, so the trust is the slope.
+void recalibrate(Training& training, const VectorXd& posterior, Forecaster& forecaster) {
+  const Coefficients found =
+      regress(training, posterior, {{VectorXd::Ones(posterior.size()), kIntercepts}, {posterior, kExtraSlopes}});
+  forecaster.anchor = {found.mean[0], 1 + found.mean[1], 1 + found.mean[1]};
+  const std::array rows{0, 1, 1};
+  Eigen::Matrix3d::Map(forecaster.summary.anchor_covariance.data()) = found.covariance(rows, rows);
 }
 
 /// Without posteriors, the trust is 0.
@@ -102,7 +132,7 @@ void learn_anchor(Training& training, const std::optional<VectorXd>& posterior, 
   const VectorXd last = last_log_odds(training);
   std::vector<Term> terms{{VectorXd::Ones(last.size()), kIntercepts}, {last, kExtraSlopes}};
   if (posterior) terms.push_back({*posterior - last, kTrusts});
-  const auto [mean, covariance] = regress(training, last, terms);
+  const auto [mean, covariance, log_evidence] = regress(training, last, terms);
   forecaster.anchor = {mean[0], 1 + mean[1], posterior ? mean[2] : 0};
   Eigen::Matrix3d::Map(forecaster.summary.anchor_covariance.data()).topLeftCorner(mean.size(), mean.size()) =
       covariance;
@@ -115,8 +145,16 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
   validate(fit_options.options);
   require_prior(fit_options.outcome_prior.probability);
   Forecaster result{.model = model, .outcome_prior = fit_options.outcome_prior, .options = fit_options.options};
-  Training training(result, markets, execution);
-  result.summary = {.n_markets = training.markets.size(), .n_events = training.events};
+  const bool reads_fair_price = model.spec().preparation.fair_price;
+  const bool learns_filter = reads_fair_price && model.spec().filter.learn && fit_options.pooling != Pooling::none &&
+                             fit_options.anchor != Anchoring::only;
+  require(learns_filter || !markets.outcomes.empty() || markets.histories.empty(),
+          "without outcomes a fit learns only the noise of a model that reads the fair price, such as the default");
+  Training training(result, markets, learns_filter, execution);
+  result.model = model.with_filter(training.model.spec().filter);
+  result.summary = {
+      .n_markets = training.markets.size(), .n_events = training.events, .converged = training.filter_converged};
+  if (markets.outcomes.empty()) return result;
   if (fit_options.anchor == Anchoring::only) {
     learn_anchor(training, std::nullopt, result);
     return result;
@@ -125,10 +163,10 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
   std::optional<PopulationFit> fit;
   if (fit_options.pooling != Pooling::none) {
     const std::vector<Index> tilts = tilt_coordinates(training.model.layout());
-    fit = fit_population(training, tilts, fit_options.pooling == Pooling::partial);
+    fit = fit_population(training, common_coordinates(model, training.model, tilts, fit_options.pooling));
     if (!tilts.empty()) learn_tilts(training, tilts, *fit);
     result.model = training.model.with_population(fit->around(fit->mean));
-    result.summary.converged = fit->converged;
+    result.summary.converged = result.summary.converged && fit->converged;
     result.summary.mean_covariance.assign(fit->covariance.data(), fit->covariance.data() + fit->covariance.size());
     result.summary.types = share_among_types(training, *fit);
   }
@@ -136,7 +174,12 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
     const auto model_without = [&](std::size_t fold) {
       return fit ? training.model.with_population(fit->around(fit->mean_without[fold])) : model;
     };
-    learn_anchor(training, held_out_posteriors(training, fit_options.options, model_without), result);
+    if (reads_fair_price) {
+      const std::size_t cuts = result.model.dimension() == 0 ? kCuts : 1;
+      recalibrate(training, held_out_posteriors(training, fit_options.options, cuts, model_without).reshaped(), result);
+    } else {
+      learn_anchor(training, held_out_posteriors(training, fit_options.options, 1, model_without), result);
+    }
   }
   return result;
 }

@@ -91,7 +91,7 @@ Population PopulationFit::around(const VectorXd& centre) const {
   return population;
 }
 
-PopulationFit fit_population(Training& training, const std::vector<Index>& common, bool partial) {
+PopulationFit fit_population(Training& training, const std::vector<Index>& common) {
   const Layout& model = training.model.layout();
   const auto latent = static_cast<Index>(model.latent());
   const std::vector<Index> thresholds =
@@ -117,7 +117,7 @@ PopulationFit fit_population(Training& training, const std::vector<Index>& commo
        ++round) {
     fit.converged = maximise_mean(training, estimate);
   }
-  if (partial && !smooth.empty()) learn_spread(training, may_vary, estimate);
+  if (!may_vary.empty()) learn_spread(training, may_vary, estimate);
 
   fit.mean = estimate.embed(estimate.mean);
   fit.mean_without.fill(fit.mean);

@@ -18,8 +18,8 @@ struct PopulationFit {
   [[nodiscard]] Population around(const VectorXd& centre) const;
 };
 
-/// The mean has the model's prior, N(0, I). Only with `partial` is there a spread, and none in `common`.
-PopulationFit fit_population(Training& training, const std::vector<Index>& common, bool partial);
+/// The mean has the model's prior, N(0, I). There is no spread in the `common` coordinates.
+PopulationFit fit_population(Training& training, const std::vector<Index>& common);
 
 /// The latent coordinates of the parameters in these rows of theta.
 std::vector<Index> coordinates_of(const Layout& model, const std::function<bool(std::size_t row)>& chosen);

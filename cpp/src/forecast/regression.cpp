@@ -10,7 +10,7 @@ namespace {
 
 using Eigen::ArrayXd;
 
-/// Imaginary events in which the last price is exactly right. They make a forecast pay for leaving the price,
+/// Imaginary events in which the offset is exactly right. They make a forecast pay for leaving it,
 /// whatever the scale of its features, and so decide the fit while real events are few.
 constexpr double kCalibratedEvents = 1;
 
@@ -23,11 +23,6 @@ struct Problem {
 struct NormalPrior {
   ArrayXd mean, sd;
   double log_probability = 0;
-};
-
-struct Fit {
-  Coefficients coefficients;
-  double log_evidence;
 };
 
 std::vector<NormalPrior> combinations(const std::vector<Term>& terms, Index size) {
@@ -50,7 +45,7 @@ std::vector<NormalPrior> combinations(const std::vector<Term>& terms, Index size
 }
 
 /// The mode and Laplace's approximation, in coordinates u = (b - prior mean) / prior sd.
-Fit fit(const Problem& problem, const NormalPrior& prior) {
+Coefficients fit(const Problem& problem, const NormalPrior& prior) {
   const MatrixXd features = problem.features * prior.sd.matrix().asDiagonal();
   const VectorXd offset = problem.offset + product(problem.features, prior.mean.matrix());
   const auto log_posterior = [&](const MatrixXd& u) -> VectorXd {
@@ -69,7 +64,7 @@ Fit fit(const Problem& problem, const NormalPrior& prior) {
   };
   const NewtonResult top = maximise_by_newton({expand, log_posterior, 1e-9}, VectorXd::Zero(prior.sd.size()));
   const auto sd = prior.sd.matrix().asDiagonal();
-  return {{prior.mean + prior.sd * top.local.centre.array(), sd * invert_positive(top.local.curvature) * sd},
+  return {prior.mean + prior.sd * top.local.centre.array(), sd * invert_positive(top.local.curvature) * sd,
           prior.log_probability + top.value - 0.5 * log_determinant(top.local.curvature)};
 }
 
@@ -83,28 +78,30 @@ Coefficients regress(Training& training, const VectorXd& offset, const std::vect
     problem.features.rightCols(term.features.cols()) = term.features;
   }
   const double imaginary = kCalibratedEvents / static_cast<double>(training.events);
+  const double share = static_cast<double>(training.markets.size()) / static_cast<double>(count);
   for (Index i = 0; i < count; ++i) {
-    const Example& market = training.markets[static_cast<std::size_t>(i)];
+    const Example& market = training.markets[static_cast<std::size_t>(i) % training.markets.size()];
     const double real = market.fold() == fold ? 0 : 1;
-    problem.weight[i] = market.weight * (real + imaginary);
-    problem.target[i] = (real * market.outcome + imaginary * sigmoid(market.last_log_odds)) / (real + imaginary);
+    problem.weight[i] = share * market.weight * (real + imaginary);
+    problem.target[i] = (real * market.outcome + imaginary * sigmoid(offset[i])) / (real + imaginary);
   }
 
   const Index size = problem.features.cols();
-  std::vector<Fit> fits;
+  std::vector<Coefficients> fits;
   for (const NormalPrior& prior : combinations(terms, size)) {
     training.check_cancelled();
     fits.push_back(fit(problem, prior));
   }
-  const double top = std::ranges::max(fits, {}, &Fit::log_evidence).log_evidence;
+  const double top = std::ranges::max(fits, {}, &Coefficients::log_evidence).log_evidence;
   Coefficients average{VectorXd::Zero(size), MatrixXd::Zero(size, size)};
   double total = 0;
-  for (const auto& [one, log_evidence] : fits) {
-    const double weight = std::exp(log_evidence - top);
+  for (const Coefficients& one : fits) {
+    const double weight = std::exp(one.log_evidence - top);
     total += weight;
     average.mean += weight * one.mean;
     average.covariance += weight * (one.covariance + product(one.mean, one.mean.transpose()));
   }
+  average.log_evidence = top + std::log(total);
   average.mean /= total;
   average.covariance = average.covariance / total - product(average.mean, average.mean.transpose());
   return average;

@@ -22,9 +22,11 @@ struct Term {
 struct Coefficients {
   VectorXd mean;
   MatrixXd covariance;
+  double log_evidence = 0;
 };
 
 /// The posterior of b in log-odds = offset + features b, from the markets outside `fold` (all for kFolds).
+/// A market may have several rows, which share its weight: row i is that of market i modulo their count.
 /// Every combination of hypotheses is fitted, and the fits are averaged by their Laplace evidence.
 Coefficients regress(Training& training, const VectorXd& offset, const std::vector<Term>& terms,
                      std::size_t fold = kFolds);

@@ -6,7 +6,9 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "fair/learn.hpp"
 #include "kernel/kernels.hpp"
+#include "market/state.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"
 
@@ -18,7 +20,7 @@ constexpr double kUsualPasses = 25;
 
 void check(const Resolved& resolved, const Model& model) {
   const std::size_t count = resolved.histories.size();
-  require_outcomes(resolved.outcomes, count);
+  if (!resolved.outcomes.empty()) require_outcomes(resolved.outcomes, count);
   require_each_or_none(resolved.events.size(), count, "event");
   require_each_or_none(resolved.weights.size(), count, "weight");
   for (const double weight : resolved.weights) {
@@ -37,7 +39,7 @@ std::uint64_t fingerprint(const Example& market) {
 
 }  // namespace
 
-Training::Training(const Forecaster& start, const Resolved& resolved, const Execution& execution)
+Training::Training(const Forecaster& start, const Resolved& resolved, bool learns_filter, const Execution& execution)
     : model(start.model.for_fitting()), execution_(execution), team_(reporting()) {
   check(resolved, model);
   const double heaviest = resolved.weights.empty() ? 1 : std::ranges::max(resolved.weights);
@@ -47,15 +49,18 @@ Training::Training(const Forecaster& start, const Resolved& resolved, const Exec
     History history = resolved.histories[i];
     history.prior = start.prior_for(history.prior);
     const std::size_t code = resolved.events.empty() ? i : static_cast<std::size_t>(resolved.events[i]);
-    markets.push_back(
-        {history, resolved.outcomes[i], weight / heaviest, code, history.log_odds_at(history.bars() - 1)});
+    markets.push_back({history, resolved.outcomes.empty() ? 0 : resolved.outcomes[i], weight / heaviest, code,
+                       history.log_odds_at(history.bars() - 1)});
     periods += history.bars();
   }
   require(!markets.empty(), "a fit needs at least one market with a weight above zero");
+  if (learns_filter) learn_noise();
 
   std::vector<std::pair<std::uint64_t, std::size_t>> order(markets.size());
   for_each([&](const Example& market, std::size_t i) {
-    markets[i].periods = narrow(prepare(model, market.history).periods);
+    const Prepared prepared = prepare(model, market.history, team_);
+    markets[i].prior_log_odds = prepared.summary.prior_log_odds;
+    markets[i].periods = narrow(prepared.periods);
     order[i] = {fingerprint(market), i};
   });
   std::ranges::sort(order, {}, [&](const auto& entry) {
@@ -80,14 +85,27 @@ Training::Training(const Forecaster& start, const Resolved& resolved, const Exec
   for (Example& market : markets) market.weight *= static_cast<double>(events) / total;
 }
 
+void Training::learn_noise() {
+  std::vector<History> histories;
+  std::vector<double> weights;
+  for (const Example& market : markets) {
+    histories.push_back(market.history);
+    weights.push_back(market.weight);
+  }
+  ++passes_;
+  const auto [filter, converged] = learn_filter(model.spec().filter, histories, weights, team_);
+  model = model.with_filter(filter);
+  filter_converged = converged;
+}
+
 Execution Training::reporting() {
   if (!execution_.progress) return execution_;
   return {execution_.threads, [this](std::size_t done, std::size_t total) {
             const double passes =
                 static_cast<double>(passes_ - 1) + static_cast<double>(done) / static_cast<double>(total);
             const double share = -std::expm1(-2 * passes / kUsualPasses);
-            return execution_.progress(static_cast<std::size_t>(share * static_cast<double>(markets.size())),
-                                       markets.size());
+            reported_ = std::max(reported_, static_cast<std::size_t>(share * static_cast<double>(markets.size())));
+            return execution_.progress(reported_, markets.size());
           }};
 }
 

@@ -19,6 +19,7 @@ struct Example {
   double weight = 0;      ///< Its share of its event's weight, which is 1 on average.
   std::size_t event = 0;  ///< Numbered from 0.
   double last_log_odds = 0;
+  double prior_log_odds = 0;
   std::vector<FastPeriod> periods{};
 
   [[nodiscard]] std::size_t fold() const { return event % kFolds; }
@@ -26,8 +27,9 @@ struct Example {
 
 class Training {
  public:
-  /// Checks the markets, drops those without weight, and sorts the rest by their content.
-  Training(const Forecaster& start, const Resolved& resolved, const Execution& execution);
+  /// Checks the markets, drops those without weight, and sorts the rest by their content. With
+  /// `learns_filter` it first learns the model's filter, through which the periods are read.
+  Training(const Forecaster& start, const Resolved& resolved, bool learns_filter, const Execution& execution);
   Training(const Training&) = delete;
   Training& operator=(const Training&) = delete;
 
@@ -46,12 +48,15 @@ class Training {
   std::vector<Example> markets;
   std::size_t events = 0;
   std::size_t periods = 0;
+  bool filter_converged = true;
 
  private:
   Execution reporting();
+  void learn_noise();
 
   Execution execution_;
   std::size_t passes_ = 0;
+  std::size_t reported_ = 0;
   Team team_;
 };
 

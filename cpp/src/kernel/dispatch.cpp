@@ -4,6 +4,7 @@
 #include <string_view>
 #include <xsimd/xsimd.hpp>
 
+#include "kernel/filter_kernels.hpp"
 #include "kernel/kernels.hpp"
 #include "kernel/sampler_kernels.hpp"
 #include "pmbip/execution.hpp"
@@ -15,14 +16,17 @@ namespace pmbip::detail {
 namespace avx512 {
 extern const Kernels kTable;
 extern const SamplerKernels kSamplerTable;
+extern const FilterKernels kFilterTable;
 }  // namespace avx512
 namespace avx2 {
 extern const Kernels kTable;
 extern const SamplerKernels kSamplerTable;
+extern const FilterKernels kFilterTable;
 }  // namespace avx2
 namespace baseline {
 extern const Kernels kTable;
 extern const SamplerKernels kSamplerTable;
+extern const FilterKernels kFilterTable;
 }  // namespace baseline
 
 namespace {
@@ -43,14 +47,19 @@ std::vector<const Kernels*> available_kernels() { return runnable(avx512::kTable
 std::vector<const SamplerKernels*> available_sampler_kernels() {
   return runnable(avx512::kSamplerTable, avx2::kSamplerTable, baseline::kSamplerTable);
 }
+std::vector<const FilterKernels*> available_filter_kernels() {
+  return runnable(avx512::kFilterTable, avx2::kFilterTable, baseline::kFilterTable);
+}
 #else
 namespace neon {
 extern const Kernels kTable;
 extern const SamplerKernels kSamplerTable;
+extern const FilterKernels kFilterTable;
 }  // namespace neon
 
 std::vector<const Kernels*> available_kernels() { return {&neon::kTable}; }
 std::vector<const SamplerKernels*> available_sampler_kernels() { return {&neon::kSamplerTable}; }
+std::vector<const FilterKernels*> available_filter_kernels() { return {&neon::kFilterTable}; }
 #endif
 
 namespace {
@@ -74,6 +83,11 @@ const Kernels& kernels() {
 
 const SamplerKernels& sampler_kernels() {
   static const SamplerKernels& chosen = choose(available_sampler_kernels());
+  return chosen;
+}
+
+const FilterKernels& filter_kernels() {
+  static const FilterKernels& chosen = choose(available_filter_kernels());
   return chosen;
 }
 

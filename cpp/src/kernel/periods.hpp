@@ -17,8 +17,7 @@ template <class To, class Make>
 Covariates<To> map_covariates(const Make& make) {
   return {make([](const auto& at) { return at.move; }),           make([](const auto& at) { return at.volume; }),
           make([](const auto& at) { return at.log_volume; }),     make([](const auto& at) { return at.previous_move; }),
-          make([](const auto& at) { return at.log_volatility; }), make([](const auto& at) { return at.log_level; }),
-          make([](const auto& at) { return at.stall; })};
+          make([](const auto& at) { return at.log_volatility; }), make([](const auto& at) { return at.log_level; })};
 }
 
 template <class To, class From>

@@ -9,22 +9,33 @@ namespace pmbip {
 
 using namespace detail;
 
-Evidence detail::conclude(double prior_log_odds, double last_log_odds, std::size_t periods, bool lacks_volume,
-                          const Marginals& marginals) {
+Evidence detail::conclude(const Summary& summary, const Marginals& marginals) {
   const double log_bf = marginals.log_m[1] - marginals.log_m[0];
-  unsigned status = marginals.status;
-  if (periods == 0 && status != Doubt::invalid) status |= Doubt::no_moves;
-  if (lacks_volume) status |= Doubt::no_volume;
+  const double prior_log_odds = summary.prior_log_odds;
+  std::array<double, 2> log_m = marginals.log_m;
+  if (!std::isnan(summary.log_marginal)) {
+    // The filter gives the density of the prices, and the types give the outcome's posterior. By Bayes' rule
+    // m_y = m P(y | prices) / P(y), under the prior that the filter starts from.
+    const auto before = log_probabilities(summary.first_log_odds);
+    const auto after = log_probabilities(summary.first_log_odds + log_bf);
+    log_m[1] = summary.log_marginal + after[1] - before[1];
+    log_m[0] = log_m[1] - log_bf;
+  }
+  const auto [lower, upper] = summary.fair.interval();
   return {.posterior = sigmoid(prior_log_odds + log_bf),
           .posterior_log_odds = prior_log_odds + log_bf,
           .prior = sigmoid(prior_log_odds),
           .prior_log_odds = prior_log_odds,
-          .last_price = sigmoid(last_log_odds),
-          .last_log_odds = last_log_odds,
+          .last_price = summary.last_price,
+          .last_log_odds = summary.last_log_odds,
+          .fair_price = summary.fair.price(),
+          .fair_lower = lower,
+          .fair_upper = upper,
+          .fair_variance = summary.fair.variance,
           .log_bf = log_bf,
           .log_bf_se = marginals.log_bf_se,
-          .log_m1 = marginals.log_m[1],
-          .log_m0 = marginals.log_m[0],
+          .log_m1 = log_m[1],
+          .log_m0 = log_m[0],
           .log_m1_se = marginals.log_m_se[1],
           .log_m0_se = marginals.log_m_se[0],
           .information_gain = information_gain(prior_log_odds + log_bf, prior_log_odds),
@@ -32,19 +43,12 @@ Evidence detail::conclude(double prior_log_odds, double last_log_odds, std::size
           .elbo1 = marginals.elbo[1],
           .elbo0 = marginals.elbo[0],
           .evaluations = marginals.evaluations,
-          .n_periods = periods,
-          .status = status};
-}
-
-Evidence detail::conclude(const History& history, const Prepared& prepared, const Marginals& marginals) {
-  Evidence evidence = conclude(history.prior_log_odds(), history.log_odds_at(history.bars() - 1),
-                               prepared.periods.size(), prepared.lacks_volume, marginals);
-  evidence.last_price = history.price_at(history.bars() - 1);
-  return evidence;
+          .n_periods = summary.periods,
+          .status = marginals.status | summary.status};
 }
 
 Evidence detail::invalid_evidence() {
-  return conclude(NAN, NAN, 0, false, {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}, NAN, NAN, 0, Doubt::invalid});
+  return conclude({}, {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}, NAN, NAN, 0, Doubt::invalid});
 }
 
 double information_gain(double posterior_log_odds, double prior_log_odds) {

@@ -15,7 +15,7 @@ void for_each_market(const Model& model, std::span<const History> histories, con
   Team team(execution);
   team.for_each(histories.size(), static_cast<double>(blocks) * one_block, [&](std::size_t market) {
     if (skips && !find_fault(histories[market], model.spec().covariates).empty()) return;
-    work(team, market, prepare(model, histories[market]));
+    work(team, market, prepare(model, histories[market], team));
   });
 }
 

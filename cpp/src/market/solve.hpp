@@ -4,6 +4,7 @@
 #include <span>
 
 #include "inference/method.hpp"
+#include "market/state.hpp"
 #include "market/target.hpp"
 #include "pmbip/infer.hpp"
 
@@ -17,9 +18,7 @@ Marginals solve(const Model& model, std::span<const Period> periods, const Optio
 Marginals solve_at(const Layout& model, std::span<const double> theta, std::span<const Period> periods);
 
 /// Equation (7) and what goes with it.
-Evidence conclude(double prior_log_odds, double last_log_odds, std::size_t periods, bool lacks_volume,
-                  const Marginals& marginals);
-Evidence conclude(const History& history, const Prepared& prepared, const Marginals& marginals);
+Evidence conclude(const Summary& summary, const Marginals& marginals);
 /// That of a history with a fault.
 Evidence invalid_evidence();
 

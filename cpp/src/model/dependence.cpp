@@ -52,7 +52,6 @@ void find_dependence(Layout& layout) {
     layout.has_common_drift = layout.has_common_drift || type.has_common_drift;
     layout.symmetric = layout.symmetric && is_symmetric(layout, type);
   }
-  if (!layout.spec.preparation.detect_stalls) layout.reads &= ~fields("stall");
 }
 
 }  // namespace pmbip::detail

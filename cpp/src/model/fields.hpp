@@ -17,13 +17,8 @@ struct FieldInfo {
 };
 
 /// In the order of the members of Covariates.
-inline constexpr auto kBuiltIn = std::to_array<FieldInfo>({{"move", true},
-                                                           {"volume"},
-                                                           {"log_volume"},
-                                                           {"previous_move", true},
-                                                           {"log_volatility"},
-                                                           {"log_level"},
-                                                           {"stall"}});
+inline constexpr auto kBuiltIn = std::to_array<FieldInfo>(
+    {{"move", true}, {"volume"}, {"log_volume"}, {"previous_move", true}, {"log_volatility"}, {"log_level"}});
 inline constexpr std::size_t kFields = kBuiltIn.size() + kMaxCovariates;
 static_assert(sizeof(Period) == kFields * sizeof(double));
 
@@ -36,7 +31,6 @@ consteval std::size_t field_index(std::string_view name) {
 inline constexpr std::size_t kMoveField = field_index("move");
 inline constexpr std::size_t kVolumeField = field_index("volume");
 inline constexpr std::size_t kLogVolumeField = field_index("log_volume");
-inline constexpr std::size_t kStallField = field_index("stall");
 
 /// A bit for each field.
 using FieldSet = std::uint32_t;

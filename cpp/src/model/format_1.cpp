@@ -11,7 +11,21 @@
 
 namespace pmbip::detail {
 
-void upgrade_format_1(ModelSpec& spec) {
+namespace {
+
+/// Format 1 had `detect_stalls` where `fair_price` now stands. It kept noise out of the tilts' sum by rules, and the
+/// filter takes that job over. A model with no tilt had no use for it.
+void adopt_filter(ModelSpec& spec) {
+  const auto has_tilt = [](const TraderType& type) { return type.drift.kind == "tilt"; };
+  Preparation& preparation = spec.preparation;
+  preparation.fair_price = preparation.fair_price && std::ranges::any_of(spec.types, has_tilt);
+  if (!preparation.fair_price) return;
+  preparation.skip_flat = false;
+  // A model with a bounce of its own already allows for the noise in ordinary prints.
+  if (spec.dynamics.bounce.prior != Prior::fixed(0)) spec.filter = {.tick = 0.001, .noise_ratio = 0.02, .learn = false};
+}
+
+void declare_what_is_learnt(ModelSpec& spec) {
   const auto is_regime = [](const TraderType& type, const char* name) {
     return type.name == name && type.drift.kind == "tilt" && type.scale.kind == "constant" &&
            type.noise.kind == "gaussian" && type.is_signed && !type.active_above;
@@ -43,6 +57,13 @@ void upgrade_format_1(ModelSpec& spec) {
   });
   Omega& omega = spec.gate.omega;
   if (!omega.is_dirichlet && omega.values == std::vector{0.838, 0.154, 0.008}) omega.fit_prior = {4, 2, 1};
+}
+
+}  // namespace
+
+void upgrade_format_1(ModelSpec& spec) {
+  adopt_filter(spec);
+  declare_what_is_learnt(spec);
 }
 
 }  // namespace pmbip::detail

@@ -28,6 +28,21 @@ std::optional<double> History::volume_at(std::size_t bar) const {
 
 double History::prior_log_odds() const { return prior ? logit(*prior) : log_odds_at(0); }
 
+History History::first(std::size_t count, std::vector<Column>& columns) const {
+  const std::size_t dropped = bars() - count;
+  const auto shorten = [dropped](std::span<const double>& values) {
+    values = values.first(values.size() - std::min(dropped, values.size()));
+  };
+  History earlier = *this;
+  for (auto* values : {&earlier.price, &earlier.volume, &earlier.log_odds, &earlier.bid, &earlier.ask, &earlier.time}) {
+    shorten(*values);
+  }
+  columns.assign(covariates.begin(), covariates.end());
+  for (Column& column : columns) shorten(column.values);
+  earlier.covariates = columns;
+  return earlier;
+}
+
 std::string find_fault(const History& history, std::span<const Covariate> covariates) {
   const std::size_t bars = history.bars();
   if (bars == 0) return "the history has no prices";

@@ -246,6 +246,7 @@ Layout compile(ModelSpec description) {
   require(!spec.types.empty() && spec.types.size() <= kMaxTypes, "a model needs 1 to ", kMaxTypes, " types, not ",
           spec.types.size());
   (void)Preparer(spec.preparation, Bar{});
+  validate(spec.filter);
   check_covariates(spec.covariates);
 
   layout.types.resize(spec.types.size());

@@ -60,6 +60,12 @@ Model Model::with_preparation(const Preparation& preparation) const {
   return Model(std::move(changed));
 }
 
+Model Model::with_filter(const FairPriceFilter& filter) const {
+  ModelSpec changed = spec();
+  changed.filter = filter;
+  return Model(std::move(changed));
+}
+
 Model Model::with_population(std::optional<Population> population) const {
   ModelSpec changed = spec();
   changed.population = std::move(population);

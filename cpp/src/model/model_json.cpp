@@ -92,7 +92,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gate, kind, omega, parameters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dynamics, bounce, clustering, level)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Population, mean, factor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preparation, skip_flat, relative_volume, initial_volatility, volatility_memory,
-                                   detect_stalls)
+                                   fair_price)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FairPriceFilter, tick, noise_ratio, calm_scale, pressure_odds, jump_odds, stray_odds,
+                                   persistence, quote_noise, time_exponent, learn)
 
 static void to_json(json& out, const TraderType& type) {
   out = {{"name", type.name},
@@ -121,6 +123,7 @@ std::string Model::to_json() const {
               {"gate", model.gate},
               {"dynamics", model.dynamics},
               {"preparation", model.preparation},
+              {"filter", model.filter},
               {"population", nullable(model.population)}}
       .dump();
 }
@@ -128,16 +131,18 @@ std::string Model::to_json() const {
 Model Model::from_json(std::string_view text) {
   ModelSpec model;
   try {
-    const json in = json::parse(text);
+    json in = json::parse(text);
     const int format = in.value("format", 1);
     detail::require(format >= 1 && format <= kFormat, "the model is in format ", format,
                     ", and this pmbip reads up to ", kFormat, ". Upgrade pmbip to load it");
+    if (format == 1) in.at("preparation")["fair_price"] = in.at("preparation").at("detect_stalls");
     in.at("types").get_to(model.types);
     in.at("gate").get_to(model.gate);
     in.at("dynamics").get_to(model.dynamics);
     in.at("preparation").get_to(model.preparation);
     read_nullable(in, "population", model.population);
     model.covariates = in.value("covariates", model.covariates);
+    model.filter = in.value("filter", model.filter);
     if (format == 1) detail::upgrade_format_1(model);
   } catch (const json::exception& error) {
     throw std::invalid_argument(std::string("not a model description: ") + error.what());

@@ -17,6 +17,7 @@ template <>
 struct Math<double> {
   static double exp_2(double x) { return std::exp2(x); }
   static double log_2(double x) { return std::log2(x); }
+  static double root(double x) { return std::sqrt(x); }
   static double larger(double a, double b) { return a > b ? a : b; }
   static double smaller(double a, double b) { return a < b ? a : b; }
   static double if_above(double a, double b, double then, double otherwise) { return a > b ? then : otherwise; }
@@ -31,6 +32,11 @@ T exp_2(const T& x) {
 template <class T>
 T log_2(const T& x) {
   return Math<T>::log_2(x);
+}
+
+template <class T>
+T root(const T& x) {
+  return Math<T>::root(x);
 }
 
 template <class T>

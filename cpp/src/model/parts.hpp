@@ -118,15 +118,14 @@ struct ThresholdDrift {
 };
 
 /// beta s^2 / (2 (1 + rho)), with beta = b + c log((1 + v) / 2). Under Gaussian noise a move's likelihood
-/// ratio is then exp(beta * move), so beta = 1 is a calibrated market. A stall takes beta to 1: the moves of a
-/// long run of bounces then cancel, and teach nothing about b or c.
+/// ratio is then exp(beta * move), so beta = 1 is a calibrated market.
 template <class T>
 struct TiltDrift {
-  static constexpr PartInfo info{"tilt", {kTilt, kTiltSlope}, fields("log_volume", "stall")};
+  static constexpr PartInfo info{"tilt", {kTilt, kTiltSlope}, fields("log_volume")};
   T b, c;
   T operator()(const Covariates<T>& at, const Setting<T>& setting) const {
     const T beta = b + c * (at.log_volume - kLn2);
-    return (beta + at.stall * (1.0 - beta)) / (setting.precision * (2.0 + 2.0 * setting.bounce));
+    return beta / (setting.precision * (2.0 + 2.0 * setting.bounce));
   }
 };
 

@@ -35,33 +35,29 @@ std::vector<double> paper_theta() {
   return theta;
 }
 
-// Three regimes of move size, each centred on the calibrated tilt of 1. Fixing the rest leaves three dimensions
-// to integrate, which is some forty times as fast as sixteen and forecasts as well.
-//
-// A fit frees them. The bounds on sigma1 and rho matter on a grid of ticks, where a bounce undoes the last move
-// exactly: without them one regime collapses onto that point, and half of a market's last move is taken for a bounce.
+// The types are three sizes of lasting move. With every tilt at 1 the posterior is the fair price, whatever their
+// scales and weights. Those only decide which tilt a move gets, once outcomes have shown that the tilts differ.
 Model Model::market() {
   const auto learnt = Parameter::learnt;
-  const Parameter tilt = learnt(Prior::truncated_normal(1, 0.25, -2, 4), Prior::truncated_normal(1, 1, -9, 11));
+  const Parameter tilt = learnt(1.0, Prior::truncated_normal(1, 1, -9, 11));
   const Parameter volume_tilt = learnt(0.0, Prior::truncated_normal(0, 1, -10, 10));
   const Parameter gate_slope = learnt(1.0, Prior::truncated_normal(1, 1, -6, 8));
-  const auto regime = [&](std::string name, const Parameter& sigma, const Parameter& c) {
+  const auto lasting_move = [&](std::string name, const Parameter& sigma, const Parameter& c) {
     return TraderType{.name = std::move(name),
                       .drift = {"tilt", {{"b", tilt}, {"c", c}}},
                       .scale = {"constant", {{"sigma", sigma}}},
                       .is_signed = true};
   };
   return Model({
-      .types = {regime("quiet", learnt(0.18, Prior::log_uniform(0.04, 0.8)), volume_tilt),
-                regime("busy", learnt(0.4, Prior::log_uniform(0.08, 2)), volume_tilt),
-                regime("jump", learnt(1.2, Prior::log_uniform(0.3, 5)), 0.0)},
+      .types = {lasting_move("quiet", learnt(0.18, Prior::log_uniform(0.04, 0.8)), volume_tilt),
+                lasting_move("busy", learnt(0.4, Prior::log_uniform(0.08, 2)), volume_tilt),
+                lasting_move("jump", learnt(1.2, Prior::log_uniform(0.3, 5)), 0.0)},
       .gate = {"log_volume",
                {.values = {0.838, 0.154, 0.008}, .fit_prior = {4, 2, 1}},
                {{"gamma", {0.0, gate_slope, gate_slope}}}},
-      .dynamics = {.bounce = learnt(0.3, Prior::uniform(-0.3, 0.5)),
-                   .clustering = learnt(0.7, Prior::uniform(-0.2, 1.2)),
+      .dynamics = {.clustering = learnt(0.7, Prior::uniform(-0.2, 1.2)),
                    .level = learnt(0.3, Prior::uniform(-0.3, 0.9))},
-      .preparation = Preparation::real_bars(),
+      .preparation = {.relative_volume = true, .fair_price = true},
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 
 #include "support/check.hpp"
@@ -13,12 +14,53 @@ using namespace detail;
 
 namespace {
 
+bool is_flat(const History& history, std::size_t bar) {
+  return history.log_odds_at(bar) == history.log_odds_at(bar - 1);
+}
+
 bool has_flat_bar(const History& history) {
   for (std::size_t bar = 1; bar < history.bars(); ++bar) {
-    if (history.log_odds_at(bar) == history.log_odds_at(bar - 1)) return true;
+    if (is_flat(history, bar)) return true;
   }
   return false;
 }
+
+bool reads_prints(const Model& model) { return !model.spec().preparation.fair_price; }
+
+/// Histories as a model of printed prices reads them: without quotes or flat bars. A model
+/// that reads the fair price is compared with it on these, so that their evidence is about the same data.
+class PrintedHistories {
+ public:
+  explicit PrintedHistories(std::span<const History> histories) {
+    for (const History& history : histories) {
+      std::vector<std::size_t> kept{0};
+      for (std::size_t bar = 1; bar < history.bars(); ++bar) {
+        if (!is_flat(history, bar)) kept.push_back(bar);
+      }
+      const auto pick = [&](std::span<const double> values) -> std::span<const double> {
+        std::vector<double>& picked = values_.emplace_back();
+        for (const std::size_t bar : kept) {
+          if (bar + values.size() >= history.bars()) picked.push_back(values[bar + values.size() - history.bars()]);
+        }
+        return picked;
+      };
+      std::vector<Column>& columns = columns_.emplace_back();
+      for (const auto& [name, values] : history.covariates) columns.push_back({name, pick(values)});
+      items.push_back({.price = pick(history.price),
+                       .volume = pick(history.volume),
+                       .log_odds = pick(history.log_odds),
+                       .prior = history.prior,
+                       .time = pick(history.time),
+                       .covariates = columns});
+    }
+  }
+
+  std::vector<History> items;
+
+ private:
+  std::deque<std::vector<double>> values_;
+  std::deque<std::vector<Column>> columns_;
+};
 
 void check(std::span<const Model> models, const ComparisonSet& markets) {
   const std::size_t count = markets.histories.size();
@@ -27,11 +69,11 @@ void check(std::span<const Model> models, const ComparisonSet& markets) {
   if (!markets.outcomes.empty()) require_outcomes(markets.outcomes, count);
   require_each_or_none(markets.events.size(), count, "event");
   validate(markets.histories);
-  const auto skips = [](const Model& model) { return model.spec().preparation.skip_flat; };
+  const auto skips = [](const Model& model) { return !reads_prints(model) || model.spec().preparation.skip_flat; };
   require(std::ranges::all_of(models, skips) || std::ranges::none_of(models, skips) ||
               std::ranges::none_of(markets.histories, has_flat_bar),
           "some of the models skip bars with no move and others do not, so their evidence would be about different "
-          "data; give them all the same skip_flat in their preparation");
+          "data; give those that do not Preparation.real_bars(), or the same skip_flat");
 }
 
 /// The variance of w log m_1 + (1 - w) log m_0, whose terms may come from the same draws.
@@ -87,8 +129,12 @@ std::vector<ModelScore> compare_models(std::span<const Model> models, const Comp
       return execution.progress(scores.size() * total + done, models.size() * total);
     };
   }
-  for (const Model& model : models)
-    scores.push_back(score(infer(model, markets.histories, options, overall), markets.outcomes));
+  const bool mixed = std::ranges::any_of(models, reads_prints) && !std::ranges::all_of(models, reads_prints);
+  const PrintedHistories printed(mixed ? markets.histories : std::span<const History>());
+  for (const Model& model : models) {
+    const auto histories = mixed && !reads_prints(model) ? std::span(printed.items) : markets.histories;
+    scores.push_back(score(infer(model, histories, options, overall), markets.outcomes));
+  }
 
   const ModelScore& best = *std::ranges::max_element(scores, {}, &ModelScore::log_evidence);
   for (ModelScore& one : scores) {

@@ -54,8 +54,8 @@ class Pool {
   double effective_size_ = 0;
 };
 
-PosteriorDraws draw_posterior(const Model& model, const History& history, const Prepared& prepared, std::size_t count,
-                              Options options, Team& team) {
+PosteriorDraws draw_posterior(const Model& model, const Prepared& prepared, std::size_t count, Options options,
+                              Team& team) {
   if (model.dimension() == 0) count = 1;
   Random random(options.seed);
   std::array pools{Pool(model.dimension()), Pool(model.dimension())};
@@ -64,7 +64,7 @@ PosteriorDraws draw_posterior(const Model& model, const History& history, const 
     Sample sample;
     const Marginals marginals = solve(model, prepared.periods, options, team, &sample);
     for (const int y : {0, 1}) pools[y].add(std::move(sample[y]), random);
-    if (first) posterior.evidence = conclude(history, prepared, marginals);
+    if (first) posterior.evidence = conclude(prepared.summary, marginals);
     if ((posterior.evidence.status & (Doubt::budget | Doubt::unreliable)) != 0) break;
     options.seed = random();
     team.check();
@@ -95,7 +95,7 @@ std::vector<PosteriorDraws> posterior_draws(const Model& model, std::span<const 
   std::vector<PosteriorDraws> results(histories.size());
   for_each_market(model, histories, raising(options), execution,
                   [&](Team& team, std::size_t market, const Prepared& prepared) {
-                    results[market] = draw_posterior(model, histories[market], prepared, n_draws, options, team);
+                    results[market] = draw_posterior(model, prepared, n_draws, options, team);
                   });
   return results;
 }

@@ -44,10 +44,10 @@ void add_outcome(const Layout& model, Periods periods, int outcome, const Weight
 }
 
 /// `outcome` holds the known outcome, or nothing.
-TypeProbabilities attribute(const Model& model, const History& history, const Prepared& prepared,
-                            std::span<const int> outcome, const Options& options, Team& team) {
+TypeProbabilities attribute(const Model& model, const Prepared& prepared, std::span<const int> outcome,
+                            const Options& options, Team& team) {
   Sample sample;
-  const Evidence evidence = conclude(history, prepared, solve(model, prepared.periods, options, team, &sample));
+  const Evidence evidence = conclude(prepared.summary, solve(model, prepared.periods, options, team, &sample));
   const std::vector<FastPeriod> periods = narrow(prepared.periods);
   const std::size_t types = model.spec().types.size();
   std::vector<double> probability(periods.size() * types, 0.0);
@@ -75,7 +75,7 @@ std::vector<TypeProbabilities> type_probabilities(const Model& model, std::span<
   for_each_market(model, histories, raising(options), execution,
                   [&](Team& team, std::size_t market, const Prepared& prepared) {
                     const auto outcome = outcomes.empty() ? outcomes : outcomes.subspan(market, 1);
-                    results[market] = attribute(model, histories[market], prepared, outcome, options, team);
+                    results[market] = attribute(model, prepared, outcome, options, team);
                   });
   return results;
 }

@@ -151,7 +151,7 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
       marginals = solve_at(model.layout(), theta, prepared.periods);
     }
     Identifiability& result = results[market];
-    result.evidence = conclude(histories[market], prepared, marginals);
+    result.evidence = conclude(prepared.summary, marginals);
     const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
     result.favoured = finder.examine({model, truths[y], y}, prepared.periods, team);
     result.kl_gap.fill(result.favoured.separation.gap);

@@ -16,7 +16,7 @@ class Mirror {
   static std::optional<Mirror> of(const Layout& model);
 
   [[nodiscard]] std::vector<double> operator()(std::span<const double> theta) const;
-  /// Whether the image has the same law under the other outcome in all these periods. A stall prevents that.
+  /// Whether the image has the same law under the other outcome in all these periods.
   [[nodiscard]] bool holds(const Layout& model, std::span<const double> theta, std::span<const Period> periods) const;
   /// Whether it maps the box into itself.
   [[nodiscard]] bool preserves(const Box& box) const;

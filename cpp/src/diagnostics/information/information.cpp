@@ -60,7 +60,7 @@ double simulate_gain(const Model& model, const Conditions& given, std::size_t in
   const int outcome = static_cast<int>(index % 2);
   const std::vector<double> path = simulate(
       model, {volume, offsets, {&outcome, 1}, {&first_log_odds, 1}, theta, covariates}, random(), {.threads = 1});
-  const Prepared prepared = prepare(model, {.volume = volume, .log_odds = path, .covariates = covariates});
+  const Prepared prepared = prepare(model, {.volume = volume, .log_odds = path, .covariates = covariates}, team);
   const Marginals marginals = solve(model, prepared.periods, options, team);
   return information_gain(prior_log_odds + marginals.log_m[1] - marginals.log_m[0], prior_log_odds);
 }
@@ -130,8 +130,9 @@ std::vector<ExpectedGain> expected_information_gain(const Model& model, std::spa
     std::vector<double> volume;
     for (const Period& period : prepared.periods) volume.push_back(period.volume);
     const Columns columns(model, prepared.periods);
-    results[market] = average_gain(replay, {volume, columns.view(), history.log_odds_at(0), history.prior_log_odds()},
-                                   n_simulations, options, team);
+    results[market] =
+        average_gain(replay, {volume, columns.view(), history.log_odds_at(0), prepared.summary.prior_log_odds},
+                     n_simulations, options, team);
   });
   return results;
 }

@@ -33,7 +33,7 @@ void chain_moves(const Layout& model, const History& history, const Prepared& pr
                  std::span<const Preparer> preparers, std::span<const Fields<double>> slopes,
                  std::span<Sensitivity> out, Team& team) {
   for (std::size_t t = 0; t < out.size(); ++t) out[t].by_move = slopes[t][kMoveField];
-  if (!model.dynamic && !is_carried(model, kStallField)) return;
+  if (!model.dynamic) return;
   const Bars bars(history, {});
   Numbers by_next{};
   for (std::size_t t = out.size(); t-- > 0;) {

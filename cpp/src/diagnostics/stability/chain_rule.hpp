@@ -4,6 +4,7 @@
 #include <span>
 
 #include "diagnostics/fields.hpp"
+#include "market/state.hpp"
 #include "pmbip/stability.hpp"
 #include "support/team.hpp"
 

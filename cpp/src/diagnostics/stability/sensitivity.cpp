@@ -122,11 +122,6 @@ class Side {
   std::array<Lanes, kRun> values_{};
 };
 
-/// A stall of 0 or 1 stays so under any small change, and its slope is not needed.
-bool is_stalling(Periods periods) {
-  return std::ranges::any_of(periods, [](const FastPeriod& period) { return period.stall > 0 && period.stall < 1; });
-}
-
 }  // namespace
 
 std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const History& history,
@@ -145,12 +140,12 @@ std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const 
       const Periods run = Periods(periods).subspan(first, std::min(kRun, periods.size() - first));
       std::vector<FastPeriod> joined;
       for (std::size_t t = first; model.dynamic && t < std::min(first + kRun, periods.size() - 1); ++t) {
-        joined.push_back(convert_period<float>(spliced(prepared.periods, preparers, t, t + 1)));
+        joined.push_back(convert_period<float>(spliced(prepared.periods, t, t + 1)));
       }
       for (const int y : {0, 1}) {
         Side side(model, posterior.draws[y], run, y);
         for (std::size_t field = 0; field < kBuiltIn.size(); ++field) {
-          if (field == kStallField ? is_stalling(run) : is_read(model, field)) side.add_slopes(field, &slopes[first]);
+          if (is_read(model, field)) side.add_slopes(field, &slopes[first]);
         }
         for (const std::size_t row : threshold_rows(model)) side.add_crossings(row, &slopes[first]);
         side.add_influences(Periods(periods).subspan(first + 1, joined.size()), joined, &out[first]);

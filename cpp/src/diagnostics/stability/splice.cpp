@@ -7,19 +7,25 @@ std::vector<Preparer> preparers_before(const Preparation& preparation, const His
   std::vector<Preparer> preparers;
   preparers.reserve(prepared.bar.size());
   const Bars bars(history, {});
-  Preparer preparer(preparation, bars[0]);
+  const double first = preparation.fair_price ? prepared.summary.first_log_odds : history.log_odds_at(0);
+  Preparation skipping = preparation;
+  skipping.skip_flat = true;
+  Preparer preparer(skipping, Bar{.log_odds = first});
   for (std::size_t bar = 1; preparers.size() < prepared.bar.size(); ++bar) {
-    if (bar == prepared.bar[preparers.size()]) preparers.push_back(preparer);
-    preparer.push(bars[bar]);
+    const std::size_t t = preparers.size();
+    if (bar == prepared.bar[t]) {
+      preparers.push_back(preparer);
+      preparer.push_every(bars.at(bar, preparer.state().log_odds + prepared.periods[t].move));
+    } else {
+      preparer.push(bars.at(bar, preparer.state().log_odds));
+    }
   }
   return preparers;
 }
 
-Period spliced(std::span<const Period> periods, std::span<const Preparer> preparers, std::size_t first,
-               std::size_t next) {
-  // After a jump, previous_move also holds a part of the period's own move, which stays.
+Period spliced(std::span<const Period> periods, std::size_t first, std::size_t next) {
   Period period = periods[next];
-  period.previous_move += preparers[first].upcoming({}).previous_move - preparers[next].upcoming({}).previous_move;
+  period.previous_move = periods[first].previous_move;
   return period;
 }
 

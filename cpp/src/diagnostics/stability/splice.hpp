@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "pmbip/history.hpp"
+#include "market/state.hpp"
 
 namespace pmbip::detail {
 
@@ -13,7 +13,6 @@ std::vector<Preparer> preparers_before(const Preparation& preparation, const His
                                        const Prepared& prepared);
 
 /// Period `next`, as it is if it comes in the place of period `first`. Only its previous move changes.
-Period spliced(std::span<const Period> periods, std::span<const Preparer> preparers, std::size_t first,
-               std::size_t next);
+Period spliced(std::span<const Period> periods, std::size_t first, std::size_t next);
 
 }  // namespace pmbip::detail

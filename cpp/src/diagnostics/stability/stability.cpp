@@ -55,36 +55,35 @@ Comparison observe(SampledPosterior& posterior, const Evidence& evidence, std::s
 }
 
 /// The periods of the history with noise on its moves and volumes. Bars that are no period stay flat.
-std::vector<Period> perturb(const Model& model, const History& history, const Prepared& prepared,
-                            const StabilityOptions& options, std::uint64_t key) {
+std::vector<Period> perturb(const Model& model, History history, const Prepared& prepared,
+                            const StabilityOptions& options, std::uint64_t key, Team& team) {
   Random random(key);
   std::normal_distribution<> normal;
-  const Bars bars(history, model.spec().covariates);
-  Preparer preparer(model.spec().preparation, bars[0]);
-  std::vector<Period> periods;
+  std::vector<double> log_odds{history.log_odds_at(0)};
+  std::vector<double> volumes;
   double shift = 0;
-  for (std::size_t t = 0, bar = 1; t < prepared.bar.size(); ++bar) {
-    if (bar == prepared.bar[t]) {
+  for (std::size_t t = 0, bar = 1; bar < history.bars(); ++bar) {
+    if (t < prepared.bar.size() && bar == prepared.bar[t]) {
       shift += options.noise * normal(random);
       ++t;
     }
-    Bar moved = bars[bar];
-    moved.log_odds += shift;
-    moved.price = sigmoid(moved.log_odds);
-    if (moved.volume && options.volume_noise > 0) {
-      moved.volume = std::min(*moved.volume * std::exp(options.volume_noise * normal(random)), kMaxVolume);
+    log_odds.push_back(history.log_odds_at(bar) + shift);
+    if (const auto volume = history.volume_at(bar)) {
+      const double factor = options.volume_noise > 0 ? std::exp(options.volume_noise * normal(random)) : 1;
+      volumes.push_back(std::min(*volume * factor, kMaxVolume));
     }
-    if (const auto period = preparer.push(moved)) periods.push_back(*period);
   }
-  return periods;
+  history.log_odds = log_odds;
+  history.volume = volumes;
+  return prepare(model, history, team).periods;
 }
 
-std::vector<Period> without(const Model& model, const History& history, const Prepared& prepared, Window window) {
+std::vector<Period> without(const Model& model, const Prepared& prepared, Window window) {
   const auto first = std::ranges::lower_bound(prepared.bar, window.start) - prepared.bar.begin();
   const auto next = std::ranges::lower_bound(prepared.bar, window.stop) - prepared.bar.begin();
   std::vector<Period> rest = prepared.periods;
   if (model.layout().dynamic && next < std::ssize(rest)) {
-    rest[next] = spliced(rest, preparers_before(model.spec().preparation, history, prepared), first, next);
+    rest[next] = spliced(rest, first, next);
   }
   rest.erase(rest.begin() + first, rest.begin() + next);
   return rest;
@@ -128,7 +127,7 @@ std::vector<Stability> stability(const Model& model, std::span<const History> hi
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     const History& history = histories[market];
     SampledPosterior posterior(model, prepared.periods, options, Size::few, team);
-    const Evidence evidence = conclude(history, prepared, posterior.marginals);
+    const Evidence evidence = conclude(prepared.summary, posterior.marginals);
     Stability result;
     for (const Sensitivity& period : sensitivities(posterior, history, prepared)) {
       result.move_sensitivity = std::max(result.move_sensitivity, std::abs(period.by_move));
@@ -142,8 +141,8 @@ std::vector<Stability> stability(const Model& model, std::span<const History> hi
     for (std::size_t index = 0; index < stability_options.n_perturbations; ++index) {
       team.check();
       const std::vector<Period> other =
-          perturb(model, history, prepared, stability_options, derive(options.seed, index));
-      bound.add(other);
+          perturb(model, history, prepared, stability_options, derive(options.seed, index), team);
+      if (other.size() == prepared.periods.size()) bound.add(other);
       add_share(result.perturbed, observe(posterior, evidence, other),
                 1 / static_cast<double>(stability_options.n_perturbations));
     }
@@ -164,9 +163,9 @@ std::vector<Comparison> compare(const Model& model, std::span<const History> his
   std::vector<Comparison> results(histories.size(), kInvalid);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     if (!find_fault(others[market], model.spec().covariates).empty()) return;
-    const std::vector<Period> other = prepare(model, others[market]).periods;
+    const std::vector<Period> other = prepare(model, others[market], team).periods;
     SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
-    results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), other);
+    results[market] = observe(posterior, conclude(prepared.summary, posterior.marginals), other);
     if (other.size() != prepared.periods.size()) return;
     StabilityBound bound(model.layout(), box, prepared.periods);
     bound.add(other);
@@ -184,9 +183,9 @@ std::vector<Comparison> leave_out(const Model& model, std::span<const History> h
   }
   std::vector<Comparison> results(histories.size(), kInvalid);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
-    const std::vector<Period> rest = without(model, histories[market], prepared, windows[market]);
+    const std::vector<Period> rest = without(model, prepared, windows[market]);
     SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
-    results[market] = observe(posterior, conclude(histories[market], prepared, posterior.marginals), rest);
+    results[market] = observe(posterior, conclude(prepared.summary, posterior.marginals), rest);
   });
   return results;
 }

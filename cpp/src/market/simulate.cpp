@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fair/simulate.hpp"
+#include "market/solve.hpp"
 #include "model/bar_faults.hpp"
 #include "model/laws.hpp"
 #include "support/check.hpp"
@@ -14,19 +16,19 @@ using namespace detail;
 
 namespace {
 
-/// The move whose period has the innovation `drawn` + rho * upcoming().previous_move. That is `drawn` itself, except
-/// where the preparation counts a return or a leap at once. Each step leaves at most |rho| / (1 + rho) of the error.
-double move_for(double drawn, const Preparer& preparer, Bar bar, double rho) {
-  const double expected = preparer.upcoming(bar).previous_move;
-  double move = drawn;
-  for (int step = 0; step < 100 && rho > -0.5; ++step) {
-    bar.log_odds = preparer.state().log_odds + move;
-    const auto period = Preparer(preparer).push(bar);
-    const double excess = period ? move + rho * (period->previous_move - expected) - drawn : 0;
-    if (std::abs(excess) < 1e-12) break;
-    move -= excess / (1 + rho);
-  }
-  return move;
+/// A model that reads the fair price leaves the size of each surprise to the filter, and gives its direction the odds
+/// that its types give the fair move: f_1 / f_0 under outcome 1.
+double draw_print(const Model& model, std::span<const double> theta, int outcome, Bar& bar, const Preparer& preparer,
+                  PriceSimulator& prices, Random& random) {
+  const auto log_odds_of_rise = [&](double fair_move) {
+    Period period = preparer.upcoming(bar);
+    period.move = fair_move;
+    const auto [no, yes] = solve_at(model.layout(), theta, {&period, 1}).log_m;
+    return outcome == 1 ? yes - no : no - yes;
+  };
+  const double printed = prices.next(bar.volume.value_or(-1), log_odds_of_rise, random);
+  bar.log_odds = prices.fair_log_odds();
+  return printed;
 }
 
 /// One market's values of a column of the design.
@@ -77,6 +79,8 @@ std::vector<double> simulate(const Model& model, const Design& design, std::uint
   check(model, design, columns);
   const std::size_t markets = design.outcome.size();
   const std::size_t rows = model.layout().rows();
+  const Preparation& preparation = model.spec().preparation;
+  const bool stands_still = preparation.skip_flat || preparation.fair_price;
   const double settled = price_to_log_odds(1);
   std::vector<double> paths(design.volume.size() + markets);
   const double nanoseconds = 200.0 * static_cast<double>(paths.size()) / static_cast<double>(markets + 1);
@@ -87,22 +91,25 @@ std::vector<double> simulate(const Model& model, const Design& design, std::uint
 
     Random random(derive(derive(seed, 0), market));
     path[0] = design.first_log_odds[market];
-    Preparer preparer(model.spec().preparation, Bar{.log_odds = path[0], .price = sigmoid(path[0])});
+    Preparer preparer(preparation, Bar{.log_odds = path[0], .price = sigmoid(path[0])});
+    PriceSimulator prices(model.spec().filter, path[0]);
     std::vector<TypeLaw> laws(model.layout().types.size());
     for (std::size_t t = 0; t < volumes.size(); ++t) {
       Bar bar{.volume = volumes[t]};
       for (std::size_t j = 0; j < columns.size(); ++j)
         bar.covariates[j] = part_of(design, columns[j].values, market)[t];
       // A real market stands still once its price is 0 or 1. Scales that grow with past moves would run away there.
-      if (model.spec().preparation.skip_flat && std::abs(path[t]) > settled) {
+      if (stands_still && std::abs(preparer.state().log_odds) > settled) {
         path[t + 1] = path[t];
         continue;
       }
-      type_laws_at(model.layout(), theta, preparer.upcoming(bar), laws);
-      double move = draw_move(model.layout(), theta, laws, design.outcome[market], random);
-      if (model.spec().preparation.detect_stalls) move = move_for(move, preparer, bar, theta[model.layout().bounce]);
-      bar.log_odds = path[t + 1] = std::clamp(path[t] + move, -kMaxLogOdds, kMaxLogOdds);
-      bar.price = sigmoid(bar.log_odds);
+      if (preparation.fair_price) {
+        path[t + 1] = draw_print(model, theta, design.outcome[market], bar, preparer, prices, random);
+      } else {
+        type_laws_at(model.layout(), theta, preparer.upcoming(bar), laws);
+        const double move = draw_move(model.layout(), theta, laws, design.outcome[market], random);
+        bar.log_odds = path[t + 1] = std::clamp(path[t] + move, -kMaxLogOdds, kMaxLogOdds);
+      }
       preparer.push(bar);
     }
   });

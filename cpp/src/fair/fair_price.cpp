@@ -1,0 +1,132 @@
+// The fair price and its interval, from the filter's state.
+#include "pmbip/fair_price.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fair/markets.hpp"
+#include "support/check.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+/// The 95th percentile of Student's t with 7 degrees of freedom, the law of ordinary surprises.
+constexpr double kZ90 = 1.8946;
+
+/// The variance that the fair log-odds gain in one typical gap.
+double variance_of_a_gap(const FairPriceFilter& venue, FilterState<float> state) {
+  // A lull is no sign that nothing is happening, so the market's long-run scale is the least that counts.
+  state.recent_scale = std::max(state.recent_scale, state.mean_scale);
+  const Reading<double> typical{1, 0, -1, state.mean_gap - state.elapsed, 0, 0, 1};
+  const Prediction<double> next = predict(settings_of(venue), convert_record<double>(state), typical);
+  double variance = 0;
+  for (std::size_t k = 0; k < kKinds; ++k) variance += next.odds[k] * next.lasting[k];
+  return variance / next.total_odds;
+}
+
+/// Before there is a gap between readings to measure by, a bar stands for one.
+double idle_gaps(const BarReader& reader, const FilterState<float>& filter) {
+  return filter.count > 0 && filter.mean_gap > 0 ? (reader.idle_time + filter.elapsed) / filter.mean_gap
+                                                 : reader.idle_bars;
+}
+
+}  // namespace
+
+void validate(const FairPriceFilter& filter) {
+  const auto check = [](const char* name, double value, double lowest, double highest) {
+    require(value >= lowest && value <= highest, name, " must lie in [", lowest, ", ", highest, "], not ", value);
+  };
+  check("tick", filter.tick, 0, 0.5);
+  check("noise_ratio", filter.noise_ratio, 1e-6, 1e4);
+  check("calm_scale", filter.calm_scale, 0.01, 10);
+  check("pressure_odds", filter.pressure_odds, 1e-6, 100);
+  check("jump_odds", filter.jump_odds, 1e-6, 100);
+  check("stray_odds", filter.stray_odds, 1e-6, 100);
+  check("persistence", filter.persistence, 0, 0.99);
+  check("quote_noise", filter.quote_noise, 1e-6, 10);
+  check("time_exponent", filter.time_exponent, 0, 1);
+}
+
+// Given y the fair log-odds have the mean log_odds + (y - 1/2) variance, so their own mean lies farther from 0 than
+// log_odds does.
+std::pair<double, double> FairPrice::interval() const {
+  const double reach = kZ90 * std::sqrt(variance);
+  const double centre = log_odds + std::min(std::max((price() - 0.5) * variance, -0.5 * reach), 0.5 * reach);
+  return {sigmoid(centre - reach), sigmoid(centre + reach)};
+}
+
+FairPrice FairState::fair_price(const FairPriceFilter& venue) const {
+  const double idle = idle_gaps(reader, filter);
+  return {log_odds(), filter.fair_variance + (idle > 0 ? idle * variance_of_a_gap(venue, filter) : 0), idle};
+}
+
+std::vector<std::vector<FairPrice>> detail::trace_fair_prices(const FairPriceFilter& venue,
+                                                              std::span<const History> histories, Team& team) {
+  // A second reader for each market follows the filter's, to learn how long the bars between readings were idle.
+  struct Follower {
+    FairState state;
+    std::size_t bar = 1;
+  };
+  std::vector<Follower> followers(histories.size());
+  std::vector<std::vector<FairPrice>> paths(histories.size());
+  const auto follow_until = [&](std::size_t market, std::size_t end) {
+    auto& [state, bar] = followers[market];
+    if (bar == end) return;
+    const double gain = variance_of_a_gap(venue, state.filter);
+    while (bar < end) {
+      read_bars(state.reader, histories[market], bar, bar + 1, 1, [](auto&&...) {});
+      const double idle = idle_gaps(state.reader, state.filter);
+      paths[market].push_back({state.log_odds(), state.filter.fair_variance + idle * gain, idle});
+    }
+  };
+  for (std::size_t market = 0; market < histories.size(); ++market) {
+    FairState& state = followers[market].state;
+    state.start(venue, histories[market]);
+    paths[market].reserve(histories[market].bars());
+    paths[market].push_back(state.fair_price(venue));
+  }
+  std::vector<FairState> states(histories.size());
+  const StateOf state_of = [&](std::size_t market) -> FairState& { return states[market]; };
+  run_filter(venue, histories, state_of, team, [&](const ObservedStep& seen) {
+    follow_until(seen.market, seen.bar);
+    auto& [state, bar] = followers[seen.market];
+    read_bars(state.reader, histories[seen.market], bar, bar + 1, 1, [](auto&&...) {});
+    state.filter = seen.step().state;
+    paths[seen.market].push_back(state.fair_price(venue));
+  });
+  for (std::size_t market = 0; market < histories.size(); ++market) follow_until(market, histories[market].bars());
+  return paths;
+}
+
+std::vector<FairPrice> fair_prices(const FairPriceFilter& filter, std::span<const History> histories,
+                                   const Execution& execution) {
+  validate(filter);
+  validate(histories);
+  std::vector<FairPrice> prices(histories.size());
+  for_each_run(histories, execution, [&](Team& team, std::size_t first, std::size_t last) {
+    std::vector<FairState> states(last - first);
+    run_filter(
+        filter, histories.subspan(first, last - first),
+        [&](std::size_t market) -> FairState& { return states[market]; }, team);
+    for (const FairState& state : states) prices[first++] = state.fair_price(filter);
+  });
+  return prices;
+}
+
+std::vector<std::vector<FairPrice>> fair_paths(const FairPriceFilter& filter, std::span<const History> histories,
+                                               const Execution& execution) {
+  validate(filter);
+  validate(histories);
+  std::vector<std::vector<FairPrice>> paths(histories.size());
+  for_each_run(histories, execution, [&](Team& team, std::size_t first, std::size_t last) {
+    for (auto& path : trace_fair_prices(filter, histories.subspan(first, last - first), team)) {
+      paths[first++] = std::move(path);
+    }
+  });
+  return paths;
+}
+
+}  // namespace pmbip

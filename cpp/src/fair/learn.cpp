@@ -1,0 +1,238 @@
+// The objective has two terms: the likelihood of the sizes of the surprises, and how well the fair price foretells
+// later prices. The first sets the filter's variances. The second is a proper score for the fair price whatever the law
+// of the noise. Neither asks whether prices are calibrated, which only outcomes can tell: the first ignores direction,
+// and the second has a slope of its own, which is learnt beside the filter and then dropped.
+#include "fair/learn.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+
+#include "fair/markets.hpp"
+#include "inference/newton.hpp"
+#include "support/logistic.hpp"
+#include "support/random.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+/// The later price is the mean of the readings this far ahead.
+constexpr std::size_t kNearestLater = 4;
+constexpr std::size_t kFarthestLater = 16;
+/// A later price's divergence from the last price counts, on average, as this many nats of likelihood.
+constexpr double kLaterWeight = 3;
+/// No real market follows the model, so its readings are worth less than independent ones: kReadingWorth each at
+/// first, and in all at most as much as kWorthOfAMarket of them.
+constexpr double kReadingWorth = 0.12;
+constexpr double kWorthOfAMarket = 50;
+/// A large fit takes most of its steps on a sample of about this many readings.
+constexpr double kSampleReadings = 15'000;
+constexpr double kPriorDeviation = 0.7;  ///< Of each parameter's logarithm, or logit.
+constexpr double kStep = 0.1;            ///< Of the finite differences, in prior standard deviations.
+
+struct Learnable {
+  double FairPriceFilter::* member;
+  double lowest, highest;
+};
+
+// Under these bounds a held price is still believed, and a stray print forgotten, within a few trades.
+constexpr auto kLearnable = std::to_array<Learnable>({{&FairPriceFilter::noise_ratio, 1e-4, 200},
+                                                      {&FairPriceFilter::calm_scale, 0.1, 1.4},
+                                                      {&FairPriceFilter::pressure_odds, 1e-3, 3},
+                                                      {&FairPriceFilter::jump_odds, 2e-3, 1},
+                                                      {&FairPriceFilter::stray_odds, 1e-4, 1},
+                                                      {&FairPriceFilter::persistence, 0.01, 0.85},
+                                                      {&FairPriceFilter::quote_noise, 1e-3, 2},
+                                                      {&FairPriceFilter::time_exponent, 0.01, 1}});
+/// The last coordinate is that of the later prices' slope.
+constexpr auto kDimension = static_cast<Index>(kLearnable.size()) + 1;
+constexpr double kSlopeDeviation = 0.03;
+
+/// Each parameter's logarithm is a sigmoid of its coordinate, between its bounds. The origin is `start`.
+FairPriceFilter filter_at(FairPriceFilter start, const VectorXd& point) {
+  for (Index i = 0; const auto& [member, lowest, highest] : kLearnable) {
+    const double range = std::log(highest / lowest);
+    const double share = std::clamp(std::log(start.*member / lowest) / range, 0.02, 0.98);
+    const double rate = std::min(kPriorDeviation / (range * share * (1 - share)), 1.0);
+    start.*member = lowest * std::exp(range * sigmoid(logit(share) + rate * point[i++]));
+  }
+  return start;
+}
+
+struct Market {
+  FairState start;
+  std::vector<LabelledReading> readings;
+  double weight = 0;
+  double divergence = 0;  ///< Of the later prices from the readings, in all.
+  double labels = 0;
+  std::uint64_t key = 0;  ///< Of its content, to sample by.
+};
+
+Market read_market(const FairPriceFilter& venue, const History& history, double weight) {
+  Market market;
+  market.start.start(venue, history);
+  market.readings.resize(history.bars());
+  BarReader reader = market.start.reader;
+  std::size_t bar = 1;
+  const auto write = [&](std::size_t t, std::size_t /*bar*/, const Reading<float>& reading) {
+    market.readings[t] = {reading, 0, 0};
+  };
+  const std::size_t count = read_bars(reader, history, bar, history.bars(), history.bars(), write);
+  market.readings.resize(count);
+  market.weight = weight * kReadingWorth / (1 + static_cast<double>(count) / kWorthOfAMarket);
+
+  std::vector<double> prices(count);
+  std::vector<double> totals(count + 1);
+  for (std::size_t t = 0; t < count; ++t) {
+    const Reading<float>& reading = market.readings[t].reading;
+    const double odds = reading.odds * std::exp(std::clamp(reader.first_log_odds + reading.log_odds, -30.0, 30.0));
+    prices[t] = std::clamp(odds / (1 + odds), kPriceBound, 1 - kPriceBound);
+    totals[t + 1] = totals[t] + prices[t];
+    market.key = derive(market.key, std::bit_cast<std::uint32_t>(static_cast<float>(std::abs(prices[t] - 0.5))));
+  }
+  for (std::size_t t = 0; t + kNearestLater < count; ++t) {
+    const std::size_t end = std::min(t + kFarthestLater + 1, count);
+    const double later = (totals[end] - totals[t + kNearestLater]) / static_cast<double>(end - t - kNearestLater);
+    market.readings[t].later_price = static_cast<float>(later);
+    market.readings[t].weight = 1;
+    market.divergence += later * std::log(later / prices[t]) + (1 - later) * std::log((1 - later) / (1 - prices[t]));
+    market.labels += 1;
+  }
+  return market;
+}
+
+/// The coarsest of the usual grids that most moves lie on.
+double find_tick(std::span<const History> histories, double unknown) {
+  constexpr std::array kGrids{1e2, 1e3, 1e4};
+  std::array<std::size_t, kGrids.size()> on_grid{};
+  std::size_t moves = 0;
+  for (const History& history : histories) {
+    for (std::size_t bar = 1; bar < history.bars(); ++bar) {
+      const double move = std::abs(history.price_at(bar) - history.price_at(bar - 1));
+      if (move < 1e-9) continue;
+      moves += 1;
+      for (std::size_t i = 0; i < kGrids.size(); ++i) {
+        const double ticks = move * kGrids[i];
+        on_grid[i] += static_cast<std::size_t>(std::abs(ticks - std::max(std::rint(ticks), 1.0)) < 1e-3);
+      }
+    }
+  }
+  if (moves == 0) return unknown;
+  for (std::size_t i = 0; i < kGrids.size(); ++i) {
+    if (2 * on_grid[i] > moves) return 1 / kGrids[i];
+  }
+  return 0;
+}
+
+/// Sums in fixed point do not depend on the order of their terms.
+class ExactSum {
+ public:
+  void add(double term) { total_ += std::llround(std::clamp(term, -1e9, 1e9) * kUnit); }
+  [[nodiscard]] double value() const { return static_cast<double>(total_) / kUnit; }
+
+ private:
+  static constexpr double kUnit = 0x1p26;
+  std::atomic<std::int64_t> total_ = 0;
+};
+
+struct Objective {
+  const FairPriceFilter& start;
+  std::vector<const Market*> markets;
+  double scale;  ///< All the readings over those of these markets.
+  double readings;
+  Team& team;
+
+  /// The log posterior at each column.
+  VectorXd operator()(const MatrixXd& points) const {
+    VectorXd values = -0.5 * points.colwise().squaredNorm();
+    for (Index first = 0; first < points.cols(); first += kBlockColumns) {
+      RecordLanes<FilterSettings> settings;
+      Lanes slopes;
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        const Index column = std::min(first + static_cast<Index>(lane), points.cols() - 1);
+        settings.set(lane, convert_record<float>(settings_of(filter_at(start, points.col(column)))));
+        slopes[lane] = static_cast<float>(1 + kSlopeDeviation * points(kDimension - 1, column));
+      }
+      std::array<ExactSum, kLanes> sums;
+      team.for_each(markets.size(), 80 * readings / static_cast<double>(markets.size()), [&](std::size_t i) {
+        LaneValues scores{};
+        filter_kernels().score(settings, slopes, markets[i]->start.filter, markets[i]->readings, scores.data());
+        for (std::size_t lane = 0; lane < kLanes; ++lane) sums[lane].add(markets[i]->weight * scores[lane]);
+      });
+      for (Index i = first; i < std::min(first + kBlockColumns, points.cols()); ++i) {
+        values[i] += scale * sums[static_cast<std::size_t>(i - first)].value();
+      }
+    }
+    return values;
+  }
+
+  /// From the values at the centre, a step either way along each axis, and a step along each pair of axes.
+  [[nodiscard]] Quadratic expand(const VectorXd& centre) const {
+    MatrixXd points = centre.replicate(1, 1 + kDimension * (kDimension + 3) / 2);
+    for (Index i = 0, pair = 1 + 2 * kDimension; i < kDimension; ++i) {
+      points(i, 1 + i) += kStep;
+      points(i, 1 + kDimension + i) -= kStep;
+      for (Index j = 0; j < i; ++j, ++pair) points(std::array{i, j}, pair).array() += kStep;
+    }
+    VectorXd gain = (*this)(points);
+    gain = (gain.array() - gain[0]).eval();
+    const VectorXd ahead = gain.segment(1, kDimension);
+    const VectorXd behind = gain.segment(1 + kDimension, kDimension);
+    MatrixXd curvature = (-ahead - behind).asDiagonal();
+    for (Index i = 0, pair = 1 + 2 * kDimension; i < kDimension; ++i) {
+      for (Index j = 0; j < i; ++j, ++pair) curvature(i, j) = curvature(j, i) = ahead[i] + ahead[j] - gain[pair];
+    }
+    return {centre, (ahead - behind) / (2 * kStep), curvature / (kStep * kStep)};
+  }
+};
+
+}  // namespace
+
+LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History> histories,
+                          std::span<const double> weights, Team& team) {
+  FairPriceFilter venue = start;
+  venue.tick = find_tick(histories, start.tick);
+  std::vector<Market> markets(histories.size());
+  ExactSum readings, divergence, labels, weight;
+  team.for_each(markets.size(), 50 * static_cast<double>(histories.front().bars()), [&](std::size_t i) {
+    markets[i] = read_market(venue, histories[i], weights[i]);
+    readings.add(static_cast<double>(markets[i].readings.size()));
+    divergence.add(markets[i].divergence);
+    labels.add(markets[i].labels);
+    weight.add(weights[i]);
+  });
+  if (readings.value() == 0) return {start, true};
+  // The floor is the divergence of a move of about 0.03 in log-odds.
+  const auto later_weight = static_cast<float>(kLaterWeight / (divergence.value() / (labels.value() + 1) + 1e-4));
+  for (Market& market : markets) {
+    market.weight *= static_cast<double>(markets.size()) / weight.value();
+    for (LabelledReading& reading : market.readings) reading.weight *= later_weight;
+  }
+
+  VectorXd point = VectorXd::Zero(kDimension);
+  const auto climb = [&](std::uint64_t stride) {
+    Objective objective{venue, {}, 0, 0, team};
+    for (const Market& market : markets) {
+      if (market.key % stride != 0 || market.readings.empty()) continue;
+      objective.markets.push_back(&market);
+      objective.readings += static_cast<double>(market.readings.size());
+    }
+    if (objective.markets.empty()) return true;
+    objective.scale = readings.value() / objective.readings;
+    const NewtonResult found =
+        maximise_by_newton({.expand = [&](const VectorXd& centre) { return objective.expand(centre); },
+                            .values = std::cref(objective),
+                            .negligible_gain = 0.2 * objective.scale + 2e-5 * readings.value(),
+                            .longest_step = 2,
+                            .points_at_once = kBlockColumns},
+                           point);
+    point = found.local.centre;
+    return found.converged;
+  };
+  if (readings.value() > 3 * kSampleReadings) climb(static_cast<std::uint64_t>(readings.value() / kSampleReadings));
+  const bool converged = climb(1);
+  return {filter_at(venue, point), converged};
+}
+
+}  // namespace pmbip::detail

@@ -1,0 +1,21 @@
+// Learns a venue's noise from its histories alone.
+#pragma once
+
+#include <span>
+
+#include "pmbip/fair_price.hpp"
+#include "support/team.hpp"
+
+namespace pmbip::detail {
+
+struct LearntFilter {
+  FairPriceFilter filter;
+  bool converged;
+};
+
+/// The posterior mode, under a prior centred on `start`. Expects histories without a fault, and a relative weight for
+/// each that is at most 1. The result depends on neither the threads nor the order of the histories.
+LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History> histories,
+                          std::span<const double> weights, Team& team);
+
+}  // namespace pmbip::detail

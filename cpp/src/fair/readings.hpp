@@ -1,0 +1,136 @@
+// From bars to the filter's readings. Nothing here looks ahead or depends on the venue's parameters.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include "fair/filter.hpp"
+#include "pmbip/history.hpp"
+
+namespace pmbip::detail {
+
+/// A quote says nothing about where in it the price lies once it is this wide.
+inline constexpr double kWidestSpread = 0.25;
+/// A price this near its quote's mid is taken for the mid itself, and not for a trade.
+inline constexpr double kNearMid = 0.0025;
+
+inline bool has_quotes(const History& history) { return !history.bid.empty() || !history.ask.empty(); }
+
+/// A bar's print and quote, as one price.
+struct QuotedPrice {
+  double price;
+  double tightness;  ///< From 0 for no quote to 1 for no spread.
+  double spread;     ///< As in Reading.
+  double is_print;   ///< From 0 for a price that is the mid to 1 for one that is not.
+};
+
+/// The print is brought within the quote, and then toward its mid. The odds on the mid grow with the print's age.
+inline QuotedPrice combine(double price, double bid, double ask, double bars_since_trade) {
+  const bool two_sided = !std::isnan(bid) && !std::isnan(ask);
+  bid = std::isnan(bid) ? 0 : bid;
+  ask = std::isnan(ask) ? 1 : ask;
+  const double mid = 0.5 * (bid + ask);
+  const double tightness = square(std::max(1 - (ask - bid) * (1 / kWidestSpread), 0.0));
+  const double weight = tightness * (1 + bars_since_trade) / (1 + tightness * bars_since_trade);
+  const double inside = std::min(std::max(price, bid), ask);
+  const double is_print = two_sided ? std::min(std::abs(price - mid) * (1 / kNearMid), 1.0) : 1;
+  return {inside + weight * (mid - inside), tightness, (1 - is_print) * (1 - tightness) * (ask - bid), is_print};
+}
+
+/// What must be remembered to turn a market's next bar into a reading.
+struct BarReader {
+  double bars = 0;  ///< Taken so far.
+  double first_log_odds = 0;
+  double per_first_odds = 1;
+  double odds = 1, log_odds = 0;  ///< Of the last reading, as in Reading.
+  double time = kUnknown;         ///< The latest that was known.
+  double idle_time = 0;           ///< Since the last reading; in bars where times are unknown.
+  double idle_bars = 0;
+  double bars_since_trade = 0;
+
+  /// Takes a market's first bar.
+  Reading<float> start(const History& history) {
+    const QuotedPrice first = has_quotes(history) ? quoted(history, 0) : QuotedPrice{};
+    first_log_odds = has_quotes(history) ? price_to_log_odds(first.price) : history.log_odds_at(0);
+    per_first_odds = std::exp(-std::clamp(first_log_odds, -30.0, 30.0));
+    time = history.time.empty() ? kUnknown : history.time[0];
+    bars = 1;
+    return {1, 0, -1, 0, static_cast<float>(first.tightness), static_cast<float>(first.spread), 1};
+  }
+
+  /// Reads bars from `bar` on, until `end` or until `room` of them have been readings. Calls
+  /// write(count so far, bar, reading) for every bar, so one that is no reading is overwritten by the next. That
+  /// avoids a branch which real markets make unpredictable. Returns the count.
+  template <bool Quoted, class Write>
+  std::size_t read(const History& history, std::size_t& bar, std::size_t end, std::size_t room, const Write& write) {
+    const bool priced = history.log_odds.empty();
+    const double* const levels = priced ? history.price.data() : history.log_odds.data();
+    const std::size_t unlisted = history.bars() - history.volume.size();  // A first bar may come without a volume.
+    BarReader now = *this;
+    std::size_t count = 0;
+    std::size_t at = bar;
+    for (; at < end && count < room; ++at) {
+      const double volume = history.volume.empty() ? -1 : history.volume[at - unlisted];
+      const double stamp = history.time.empty() ? kUnknown : history.time[at];
+      const double elapsed = now.idle_time + (stamp >= now.time ? stamp - now.time : 1);
+      const double traded = volume != 0 ? 1 : 0;
+      now.time = std::isnan(stamp) ? now.time : stamp;
+      now.bars_since_trade = (1 - traded) * (now.bars_since_trade + 1);
+
+      QuotedPrice seen{levels[at], 0, 0, 1};
+      if constexpr (Quoted) seen = now.quoted(history, at);
+      const double price = std::min(std::max(seen.price, kPriceBound), 1 - kPriceBound);
+      const bool by_price = priced || Quoted;
+      const auto new_odds = static_cast<float>(by_price ? price / (1 - price) * now.per_first_odds : 1);
+      const auto new_log_odds = static_cast<float>(by_price ? 0 : levels[at] - now.first_log_odds);
+      const double fresh = std::min(traded * seen.is_print + 2 * seen.tightness, 1.0);
+      write(count, at,
+            Reading<float>{new_odds, new_log_odds, static_cast<float>(volume), static_cast<float>(elapsed),
+                           static_cast<float>(seen.tightness), static_cast<float>(seen.spread),
+                           static_cast<float>(fresh)});
+
+      const auto is_reading = static_cast<std::size_t>(fresh > 0) | static_cast<std::size_t>(new_odds != now.odds) |
+                              static_cast<std::size_t>(new_log_odds != now.log_odds);
+      const auto idle = static_cast<double>(1 - is_reading);
+      count += is_reading;
+      now.odds = new_odds;
+      now.log_odds = new_log_odds;
+      now.idle_time = idle * elapsed;
+      now.idle_bars = idle * (now.idle_bars + 1);
+    }
+    now.bars += static_cast<double>(at - bar);
+    *this = now;
+    bar = at;
+    return count;
+  }
+
+ private:
+  [[nodiscard]] QuotedPrice quoted(const History& history, std::size_t bar) const {
+    return combine(history.log_odds.empty() ? history.price[bar] : sigmoid(history.log_odds[bar]),
+                   history.bid.empty() ? kUnknown : history.bid[bar], history.ask.empty() ? kUnknown : history.ask[bar],
+                   bars_since_trade);
+  }
+};
+
+/// BarReader::read, for a history with or without quotes.
+template <class Write>
+std::size_t read_bars(BarReader& reader, const History& history, std::size_t& bar, std::size_t end, std::size_t room,
+                      const Write& write) {
+  return has_quotes(history) ? reader.read<true>(history, bar, end, room, write)
+                             : reader.read<false>(history, bar, end, room, write);
+}
+
+/// The filter's state after a market's first reading.
+inline FilterState<float> first_state(const FairPriceFilter& filter, double log_odds, const Reading<float>& first) {
+  using namespace shape;
+  double variance = kFirstDeviation * kFirstDeviation;
+  if (first.quoted > 0) variance *= std::pow(filter.quote_noise, first.quoted);
+  FilterState<float> state{};
+  state.origin = static_cast<float>(log_odds);
+  state.fair_variance = static_cast<float>(variance + square(first.spread) * (16.0 / 12));
+  state.recent_scale = state.mean_scale = static_cast<float>(kFirstScale);
+  return state;
+}
+
+}  // namespace pmbip::detail

@@ -1,0 +1,43 @@
+// The state of live markets, and its saved form.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inference/particles.hpp"
+#include "kernel/periods.hpp"
+#include "live/archive.hpp"
+#include "market/state.hpp"
+
+namespace pmbip::detail {
+
+/// What a live market keeps under a model with free parameters.
+struct SampledMarket {
+  std::vector<FastPeriod> periods;  ///< Any past the count in its MarketState are left from an update that failed.
+  std::array<Particles, 2> particles;
+};
+
+struct LiveState {
+  Model model;
+  Options options{};
+  // By market.
+  std::vector<std::string> ids{};
+  std::vector<MarketState> markets{};
+  std::vector<SampledMarket> sampled{};  ///< Empty if the model has no free parameter.
+};
+
+/// In the newest format.
+std::string write_live(const LiveState& state);
+
+/// From any format. Throws std::invalid_argument unless the markets can carry on from what the bytes hold.
+LiveState read_live(std::string_view bytes);
+
+/// What follows the model in "pmbip stream 1".
+void read_stream_format_1(Reader& read, LiveState& state);
+
+void expect_saved(bool holds, std::string_view what);
+
+}  // namespace pmbip::detail
