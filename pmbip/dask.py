@@ -22,7 +22,7 @@ from .io._batches.grouping import KEY, Units
 from .io._batches.parquet import ROW, Layout, Piece, chunks, runs, stored_histories, to_histories
 from .io._batches.reader import BatchReader, require_ids
 from .io._tables.sources import Files
-from .models._model import LatentTypeModel
+from .models._model import LatentTypeModel, resolve_model
 
 if TYPE_CHECKING:
     from .forecast._estimator import MarketOutcomeEstimator
@@ -50,7 +50,7 @@ def infer(
     settings |= {"n_jobs": settings.get("n_jobs") or 1, "random_state": to_seed(settings.get("random_state", 0))}
     work = partial(_infer.infer, model=model, **settings)
     meta = _on_no_markets(work, settings.get("outcome_prior"))
-    return map_histories(work, source, meta, read={"on_error": settings.get("on_error", "raise"), **(read or {})})
+    return map_histories(work, source, meta, read=_reading_for(model, settings.get("on_error", "raise"), read))
 
 
 def predict(
@@ -73,7 +73,12 @@ def predict(
     """
     work = partial(copy.copy(estimator).set_params(n_jobs=estimator.n_jobs or 1).evidence, on_error=on_error)
     meta = _on_no_markets(work, estimator.outcome_prior)
-    return map_histories(work, source, meta, read={"on_error": on_error, **(read or {})})
+    return map_histories(work, source, meta, read=_reading_for(estimator.model_, on_error, read))
+
+
+def _reading_for(model: LatentTypeModel | None, on_error: OnError, read: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The caller's options for reading, which by default keep the model's covariates."""
+    return {"on_error": on_error, "keep": resolve_model(model)._columns, **(read or {})}
 
 
 def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[str, Any] | None = None) -> DaskFrame:

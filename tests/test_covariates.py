@@ -10,6 +10,7 @@ from scipy import special, stats
 
 import pmbip
 from pmbip import Covariate, Drift, Gate, LatentTypeModel, LogUniform, Noise, Scale, TraderType, Uniform
+from pmbip.cli import main
 
 COVARIATES = [Covariate("flow", signed=True), "left"]
 SLOPE = Uniform(-0.5, 0.5)
@@ -118,6 +119,28 @@ def test_a_fitted_model_is_saved_streamed_and_backtested(markets, tmp_path):
     assert stream.posterior == pmbip.OnlinePosterior(loaded).update(**bars).posterior
     assert stream.probability == pytest.approx(loaded.predict_proba([bars])[0, 1], abs=0.02)
     assert len(pmbip.backtest(EVERYWHERE, X, y, horizons=0.5, n_splits=2, n_repeats=1).predictions) == len(X)
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+def test_the_commands_and_dask_read_the_model_s_columns(markets, tmp_path, is_long):
+    from pmbip import dask
+
+    X, y = markets
+    X = X.drop(columns="log_odds").set_axis(pd.Index([f"m{i:02}" for i in X.index], name="market_id"))
+    estimator = pmbip.MarketOutcomeEstimator(EVERYWHERE, anchor=False).fit(X, y.to_numpy())
+    model, source, output = (str(tmp_path / name) for name in ("model.json", "X.parquet", "out.csv"))
+    estimator.save(model)
+    if is_long:
+        bars = X.explode(list(X)).astype(float).reset_index()
+        hours = pd.to_timedelta(bars.groupby("market_id").cumcount(), "h")
+        bars.assign(time=pd.Timestamp("2026") + hours).to_parquet(source)
+    else:
+        pmbip.write_parquet(X, source)
+    wanted = estimator.evidence(X)["log_bf"]
+    assert main(["predict", source, "--model", model, "-o", output]) == 0
+    assert_allclose(pd.read_csv(output)["log_bf"], wanted, atol=1e-4)
+    assert_allclose(dask.predict(estimator, source).compute().sort_index()["log_bf"], wanted, atol=1e-4)
+    assert main(["report", source, "--model", model, "--details", "1", "-o", str(tmp_path / "page.html")]) == 0
 
 
 def test_the_analyzers_read_covariates():

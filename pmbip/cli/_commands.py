@@ -148,6 +148,7 @@ def _saved_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
     estimator: pmbip.MarketOutcomeEstimator = pmbip.MarketOutcomeEstimator.load(args.model)
     estimator.set_params(**_given(args, *_ACCURACY))
     args.outcome_prior = estimator.outcome_prior
+    args.keep = list(dict.fromkeys([*args.keep, *estimator.model_._columns]))
     if args.freq is None and estimator.freq_ and not is_stored(args):
         args.freq = estimator.freq_
         if not args.quiet:
