@@ -57,7 +57,7 @@ void check_stream() {
 
 void check_types_and_comparison() {
   const TypeProbabilities types = type_probabilities(Model::market(), kHistories).front();
-  expect(types.bar == std::vector<std::size_t>{1, 3, 4, 5, 6}, "the flat bar is skipped");
+  expect(types.bar == std::vector<std::size_t>{1, 3, 4, 5, 6}, "the idle bar is skipped");
   expect_near(std::accumulate(types.probability.begin(), types.probability.end(), 0.0), 5, 1e-9, "total");
 
   const std::array models{gaussian(0.0), gaussian(0.2)};
