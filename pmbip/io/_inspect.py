@@ -120,4 +120,9 @@ def _describe_markets(X: pd.DataFrame) -> list[str]:
 
 
 def _show(frame: pd.DataFrame) -> str:
-    return "\n".join(f"  {line}".rstrip() for line in frame.to_string(index=False, max_colwidth=70).split("\n"))
+    columns = [
+        [str(name), *(f"{cell:.6g}" if isinstance(cell, float) else str(cell)[:70] for cell in cells)]
+        for name, cells in frame.items()
+    ]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return "\n".join(f"  {'  '.join(row)}".rstrip() for row in zip(*padded, strict=True))

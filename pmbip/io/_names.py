@@ -34,11 +34,13 @@ NAMES: dict[str, tuple[str, ...]] = {
     + (*DAYS, "t", *PERIODS),
     "price": _names("yesprice priceyes yespricedollars")
     + CLOSES
-    + _names("price probability prob lastprice lasttradeprice last midprice mid pricecents pricedollars priceusd p"),
+    + _names(
+        "price probability prob lastprice lasttradeprice last midprice mid pricecents pricedollars priceusd pyes p"
+    ),
     "log_odds": ("logodds",),
-    "bid": _names("yesbid bestyesbid yesbiddollars yesbidclose yesbidclosedollars bid bestbid bidprice bidclose"),
-    "ask": _names("yesask bestyesask yesaskdollars yesaskclose yesaskclosedollars ask bestask askprice askclose"),
-    "no_bid": _names("nobid bestnobid nobiddollars"),
+    "bid": ("yesbid", "bid"),
+    "ask": ("yesask", "ask"),
+    "no_bid": ("nobid",),
     "volume": _names("volume tradevolume vol volumefp volumecontracts volumeusd usdvolume v") + TOTALS,
     "size": _names(
         "size quantity qty shares contracts numcontracts contractstraded tokenamount sizetokens countfp amount count"
@@ -60,6 +62,16 @@ NAMES: dict[str, tuple[str, ...]] = {
     "cutoff": (),  # The column that until= names.
 }
 
+_QUOTE = "best top 1 price px close dollars cents"
+#: Where no name fits: the words that a role's column must have, and the others that it may have.
+WORDS = {
+    "bid": (word_set("bid"), word_set(f"yes {_QUOTE}")),
+    "ask": (word_set("ask"), word_set(f"yes {_QUOTE}")),
+    "no_bid": (word_set("no bid"), word_set(_QUOTE)),
+    "volume": (word_set("volume"), word_set("daily hourly bar traded token tokens shares contracts usd usdc dollars")),
+    "size": (word_set("shares"), word_set("transaction trade traded fill filled num")),
+}
+
 #: The roles that describe a market as a whole.
 FACTS = _names("title event_id event_kind event_time close_time lower upper prior cutoff")
 
@@ -70,7 +82,9 @@ KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _OTHERS) for na
 @lru_cache(4096)
 def name_key(name: str) -> str:
     """Reduce a column name to its letters and digits, less any unit in brackets: "Price ($)" is "price"."""
-    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()
+    name = unicodedata.normalize("NFKC", name).casefold()
+    key = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", name)
+    return key if len(key) > 1 else re.sub(r"[\W_]", "", name)  # The brackets of P(rain) hold no unit.
 
 
 @lru_cache(4096)

@@ -62,6 +62,15 @@ def test_markets_that_follow_one_another_under_an_unknown_column_are_refused():
     assert prices(frame, **remedies(refusal(frame))[0]) == {"x": LOW, "y": HIGH, "z": LOW}
 
 
+def test_a_name_that_returns_in_a_later_season_is_another_market():
+    frame = pd.DataFrame(
+        {"name": "x", "time": T0 + np.arange(12), "year": np.repeat([2025, 2026], 6), "price": LOW + HIGH}
+    )
+    assert list(prices(frame)) == ["x"]
+    frame.loc[:5, "time"] -= 300 * 86_400
+    assert prices(frame) == {"x:2025": LOW, "x:2026": HIGH}
+
+
 def test_prices_that_seesaw_with_nothing_to_tell_them_apart_are_refused():
     frame = two_markets("market", ("m", "m"), size=1)
     assert "keeps leaping between two levels" in (message := refusal(frame))

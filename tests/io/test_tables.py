@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 from venue_records import T0, history
 
-from pmbip.io import ReadError, ReadWarning, read_histories, read_markets, read_outcomes
+from pmbip.io import ReadError, read_histories, read_markets, read_outcomes
 
 pytestmark = pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
 
@@ -241,9 +241,17 @@ def test_outcomes_as_people_type_them(save):
         read_outcomes(save("market,outcome\na,0\na,1\n"))
 
 
-def test_ids_that_differ_only_in_case_are_pointed_out(save):
-    with pytest.warns(ReadWarning, match="differ only in case"):
-        assert list(read_histories(save(CLEAN.replace("Big", "big", 1))).index) == ["007", "Big", "big"]
+@pytest.mark.parametrize("retyped", ["BIG", "Big."])
+def test_an_id_that_may_be_retyped_is_refused(save, retyped):
+    path = save(CLEAN.replace("Big", retyped, 1))
+    with pytest.raises(ReadError, match="differ only in how they are typed"):
+        read_histories(path)
+    assert len(read_histories(path, columns={"market_id": "market_id"})) == 3
+
+
+def test_roles_go_by_words_in_any_order():
+    frame = pd.DataFrame({"book_ts": [T0], "yes_best_bid": 0.4, "no_best_bid": 0.5, "bid_size": 7, "volume_usdc": 9})
+    assert history(read_histories(frame)) == ([0], [0.45], [9])
 
 
 @pytest.mark.parametrize("title", ["Zürich €", "72°", "é"])
@@ -270,7 +278,8 @@ def test_workbooks_and_archives(tmp_path):
             zipped.writestr(name, content)
             (entry := tarfile.TarInfo(name)).size = len(content)
             tarred.addfile(entry, io.BytesIO(content))
-    for name in ("book.xlsx", "all.zip", "all.tar"):
+    (tmp_path / "all.tar.gz").write_bytes(gzip.compress((tmp_path / "all.tar").read_bytes()))
+    for name in ("book.xlsx", "all.zip", "all.tar", "all.tar.gz"):
         X, y = read_markets(tmp_path / name)
         assert_clean(X)
         assert y.tolist() == [0, 1]

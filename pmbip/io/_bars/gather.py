@@ -1,5 +1,7 @@
 """Read every file of a source into one long table, or into one table of markets."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -14,7 +16,7 @@ from .._meaning.listing import Listing
 from .._meaning.plan import Kind
 from .._meaning.read import Part, read_rows
 from .._meaning.rows import Rows
-from .._reading import EmptyError, KindError, ReadError, Reading
+from .._reading import EmptyError, KindError, ReadError, Reading, columns_option
 from .._tables.open import File, blaming, files_of
 from .._tables.records import collector_paused
 from .._tables.sources import Item
@@ -105,9 +107,6 @@ def gather_histories(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> G
         for name in part.rows.ids
     ]
     codes, ids = Labels(np.arange(len(names), dtype=np.int32), []).renamed(names)
-    reading.note(
-        "market ids that differ only in case, read apart", len(ids) - len(set(map(str.lower, ids))), surprise=True
-    )
     counts = [len(part.rows.ids) for _, part in parts]
     own_codes = np.split(codes, np.cumsum(counts)[:-1])
 
@@ -139,7 +138,24 @@ def gather_histories(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> G
             faults.setdefault(
                 market, f"{part.paths[0]}: the market comes as both trades and bars, which would count it twice"
             )
+    if not reading.chosen("market_id"):
+        _fault_retyped_ids(gathered)
     return gathered
+
+
+def _fault_retyped_ids(gathered: Gathered) -> None:
+    """Ids such as "Sanders" and "SANDERS." are one market retyped, or two. Rows at one time show that they are two."""
+    rows, spellings = gathered.rows, defaultdict(list)
+    for market, name in enumerate(rows.ids):
+        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(market)
+    for markets in (markets for markets in spellings.values() if len(markets) > 1):
+        times = [rows["time"][rows.offsets[market] : rows.offsets[market + 1]] for market in markets[:2]]
+        if all(map(len, times)) and not np.isin(times[0], times[1]).any():
+            problem = (
+                f"the ids {rows.ids[markets[0]]!r} and {rows.ids[markets[1]]!r} differ only in how they are typed; "
+                f"spell them alike or, if they are two markets, name their column with {columns_option(market_id='NAME')}"
+            )
+            gathered.faults |= dict.fromkeys(markets, problem)
 
 
 def _read_parts(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> list[tuple[str, Part]]:

@@ -22,7 +22,7 @@ def best_quotes(plan: Plan, rows: Rows) -> Rows:
     is_marked = not set(kinds.names).isdisjoint((*_SNAPSHOTS, *_CHANGES))
     has_levels = is_marked or table.named("level", "depth")
     # Trades have a side too, but few share an instant.
-    if not has_levels and (set(sides.names).isdisjoint(_BIDS) or rows.is_tie().mean() < 0.4):
+    if not has_levels and (any(map(set(sides.names).isdisjoint, (_BIDS, _ASKS))) or rows.is_tie().mean() < 0.4):
         return rows
     plan.kind, plan.venue = Kind.UPDATES, "levels of an order book"
     plan.sources |= {side_column, kind_column or side_column}
@@ -42,6 +42,7 @@ def best_quotes(plan: Plan, rows: Rows) -> Rows:
     best = np.full((len(rows), 2), np.nan)
     key = rows["market"].astype(np.int64) * (token.max() + 1) + token
     is_last = is_trade | ~np.roll(rows.is_tie() & (token == np.roll(token, 1)), -1)
+    is_last |= table.faults is not None and table.faults[index] > 0  # So that the fault is reported.
     columns = (key, rows["time"], side, price, size > 0, is_level, is_change, is_last)
     for row, (book, time, half, at, stands, level, change, last) in enumerate(
         zip(*(c.tolist() for c in columns), strict=True)

@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..._common._arrays import Flags, Floats
-from .._names import word_set, words_of
+from .._names import NAMES, word_set, words_of
 from .._reading import columns_option
 from .._tables.table import MISSING, Labels, Table
 from .numbers import plain_numbers
 from .plan import Kind, Plan, join_columns
 from .rows import Rows, stable_order
+from .times import DAY
 from .tokens import levels, token_labels
 
 _MARKET_WORDS = word_set(
@@ -23,7 +24,10 @@ _NAME_WORDS = word_set("id name text title label key code")
 _CONTRACT_WORDS = _MARKET_WORDS | word_set(
     "id team player state bet subject strike line threshold bracket token outcome"
 )
-_OTHER_WORDS = word_set("trader wallet user maker taker hash note comment odds price time date timestamp url icon")
+_OTHER_WORDS = word_set(
+    "trader wallet user maker taker hash note comment odds price time date timestamp url icon volume size"
+)
+_SEASON_WORDS = word_set("year season cycle")
 _SIDES = word_set("buy sell b s bid ask long short back lay true false maker taker") | MISSING
 
 
@@ -95,7 +99,7 @@ def _try(plan: Plan, rows: Rows, base: NDArray[Any], columns: list[str], *, has_
     move, is_tie, before = _steps(base, level, rows["time"])
     is_tie &= plan.kind != Kind.TRADES
     travel, splits = rows.sum(move, move > 0), []
-    if plan.ids and not is_tie.any() and (travel <= np.maximum(0.3, 0.01 * rows.sizes)).all():
+    if table.named(*NAMES["market_id"]) and not is_tie.any() and (travel <= np.maximum(0.3, 0.01 * rows.sizes)).all():
         return []
     for column in columns:
         codes, words = table.labels(column).codes[rows["index"]], words_of(column)
@@ -105,6 +109,7 @@ def _try(plan: Plan, rows: Rows, base: NDArray[Any], columns: list[str], *, has_
         if (codes == codes[0]).all() or n_groups > 0.75 * len(rows):
             continue
         is_named, is_text = bool(words & _CONTRACT_WORDS), plain_numbers(table, column) is None
+        is_named &= is_text or bool(words & {"id", "strike", "line", "threshold", "outcome"})
         is_label = is_named or is_text
         own_travel = np.nansum(own_move)  # None is left by a column that only restates the price.
 
@@ -125,8 +130,13 @@ def _try(plan: Plan, rows: Rows, base: NDArray[Any], columns: list[str], *, has_
         settles = settles and (is_named or (2 * settled.sum() >= is_tie.sum() and is_orderly))
 
         is_an_id = words <= _MARKET_WORDS | _NAME_WORDS | {"event"} and (words & _MARKET_WORDS or len(words) == 2)
-        # A name such as "Yes" may recur under a heading that is fixed for most markets.
+        # A name such as "Yes" may recur under a heading that is fixed for most markets, or in a later season.
         is_heading = not plan.ids and is_named and is_text and 0 < rows.any(is_switch).mean() < 0.25
+        is_heading |= (
+            bool(words & _SEASON_WORDS)
+            and is_switch.any()
+            and (rows["time"] - rows["time"][before])[is_switch].min() > 180 * DAY
+        )
         is_plain = (is_an_id and not has_ids) or is_heading
         is_plain = is_plain or (own_travel > 0 and is_label and (settles or (interleaves and is_named)))
         is_suspect = (is_label and (interleaves or follows or (count[is_smoother] >= 30).any())) or (

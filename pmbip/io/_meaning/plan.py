@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import reduce
 
 from ..._common._arrays import Flags
-from .._names import BAR_ENDS, BAR_STARTS, CLOSES, CONTRACTS, FACTS, NAMES, name_key, word_set, words_of
+from .._names import BAR_ENDS, BAR_STARTS, CLOSES, CONTRACTS, FACTS, NAMES, WORDS, name_key, word_set, words_of
 from .._reading import KindError, ReadError, columns_option
 from .._tables.table import Labels, Table
 from .rows import Rows
@@ -15,9 +15,9 @@ from .rows import Rows
 _PRICE_WORDS = word_set("price prob probability close")
 _NOT_THE_PRICE = word_set(
     "open high low no bid ask strike change diff delta return prev previous next lag mean avg std min max time date "
-    "entry exit limit target final settlement btc eth spot underlying model"
+    "entry exit limit target final settlement btc eth spot underlying model forecast our"
 )
-_NOT_THE_TIME = word_set("end close expiry expiration resolution resolved settlement event month insert")
+_NOT_THE_TIME = word_set("end close expiry expiration resolution resolved settlement event month insert start target")
 _MAY_BE_THE_MARKETS_OWN = ("endtime", "starttime", "opentime", "createdtime", "createdat")
 _DATE = re.compile(r"\d{1,4}([-/.]\d{1,4}){2}(\D.*)?|1\d{9}(\d{3})?(\.\d+)?")
 
@@ -101,7 +101,13 @@ def usual_plan(table: Table, venue: str = "a long table", **given: str | None) -
 def _find(table: Table, role: str) -> str | None:
     if role == "market_id" or not (NAMES[role] or table.chosen(role)):
         return None
-    return find_time(table) if role == "time" else table.find(role)
+    column = find_time(table) if role == "time" else table.find(role)
+    if column is None and role in WORDS:
+        needed, allowed = WORDS[role]
+        taken = {name for other in table.reading.columns for name in table.chosen(other)}
+        fitting = (name for name in table.columns if needed <= words_of(name) <= needed | allowed)
+        return next((name for name in fitting if name not in taken), None)
+    return column
 
 
 def find_time(table: Table) -> str | None:
@@ -113,13 +119,14 @@ def find_time(table: Table) -> str | None:
         return other if 2 * distinct[0] <= distinct[1] else column
     if column is not None or not table.has_header:
         return column
-    found = [name for name in dated_columns(table) if not words_of(name) & _NOT_THE_TIME]
+    found = dated_columns(table)
     return found[0] if len(found) == 1 else None
 
 
 def dated_columns(table: Table) -> list[str]:
     facts = {table.find(role) for role in FACTS if NAMES[role]}
     heads = {column: table.head(column) for column in table.columns[:100] if column not in facts}
+    heads = {column: head for column, head in heads.items() if not words_of(column) & _NOT_THE_TIME}
     return [column for column, head in heads.items() if head and all(map(_DATE.fullmatch, head))]
 
 
@@ -145,7 +152,7 @@ def find_ids(table: Table, *, is_trades: bool = False, has_tokens: bool = False,
         return [column]
     if title := table.named(*NAMES["title"], *([] if is_trades else ["name"])):
         return list(filter(None, (title, table.named("marketsubtitle", "subtitle", "groupitemtitle"))))
-    return list(filter(None, [table.named("tokenid", "assetid")]))
+    return list(filter(None, [table.named("tokenid", "assetid", "asset")]))
 
 
 def missing_roles(plan: Plan, roles: list[str]) -> ReadError:
@@ -153,7 +160,10 @@ def missing_roles(plan: Plan, roles: list[str]) -> ReadError:
     table = plan.table
     heads = {column: table.head(column) for column in plan.unused()[:100]}
     numbers = [column for column, head in heads.items() if head and all(map(_may_be_a_price, head))]
-    options = {"time": dated_columns(table), "price": price_columns(table) or numbers}
+    options = {
+        "time": dated_columns(table),
+        "price": price_columns(table) or [name for name in numbers if not words_of(name) & _NOT_THE_PRICE],
+    }
     advice = {role: options.get(role, [])[:1] or ["NAME"] for role in roles}
     if not table.has_header:
         texts = [column for column, head in heads.items() if head and column not in (*numbers, *options["time"])]

@@ -181,7 +181,8 @@ def _read_values(plan: Plan, rows: Rows) -> None:
         rows.columns = dict.fromkeys(("bid", "ask"), np.full(len(rows), np.nan)) | rows.columns
 
     if column := roles.get("volume", roles.get("size")):
-        rows["volume"] = read_volumes(table, column, roles.get("price"))[index]
+        # A sale's size may be negative.
+        rows["volume"] = abs(read_volumes(table, column, roles.get("price"), is_signed="size" in roles))[index]
     if column := roles.get("signed_volume"):
         rows["signed_volume"] = read_volumes(table, column, roles.get("price"), is_signed=True)[index]
     if column := roles.get("trade_id"):

@@ -45,7 +45,7 @@ def token_labels(plan: Plan) -> Labels | None:
         ):
             column = None
         column = column or table.named("assetid", "asset")
-        is_one_token = any(name_key(name) in ("tokenid", "assetid") for name in plan.ids)
+        is_one_token = any(name_key(name) in ("tokenid", "assetid", "asset") for name in plan.ids)
         if is_one_token or "log_odds" in plan.roles or {"yes", "no"} & words_of(plan.roles.get("price", "")):
             column = None
     if column is None:

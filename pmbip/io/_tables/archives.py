@@ -47,6 +47,8 @@ def decompressed(name: str, head: bytes, stream: IO[bytes]) -> bytes | None:
 def members(name: str, stream: IO[bytes]) -> dict[str, Callable[[], bytes]] | None:
     """Return a way to load each table of an archive or workbook, and None for any other file."""
     head, _ = stream.read(262), stream.seek(0)
+    if re.search(r"(?i)\.tar\.(gz|bz2)$", name) and (data := decompressed(name, head, stream)) is not None:
+        head, stream = data[:262], io.BytesIO(data)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise ReadError(f"{name}: is an old or encrypted workbook; save it as .xlsx or CSV")
     if head.startswith(b"PK\x03\x04"):

@@ -19,7 +19,7 @@ _HEAD_BYTES, _HEADER_WITHIN_LINES = 2**20, 50
 _BLOCK_BYTES = 2**22
 _LETTER = re.compile(r"[^\W\d]")
 _VALUE = re.compile(r"\s*(\d{1,4}([-/.]\d{1,4}){2}([ T].*)?|\d{9,}|\$?\d*[.,]\d+)\s*")
-_UNIT = re.compile(r"(?i)[\s(\[]*([-$€£]|usd|dollars|utc|shares|contracts)?[\s)\]]*")
+_UNIT = re.compile(r"(?i)[\s(\[]*([-$€£%¢]|usd|cents|dollars|utc|shares|contracts)?[\s)\]]*")
 _FOOTER = re.compile(r"(?i)\s*((grand )?totals?:?|sum|```)\s*")
 
 

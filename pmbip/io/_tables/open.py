@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .._limits import MAX_JSON_BYTES, MAX_TEXT_BYTES
-from .._reading import EmptyError, ReadError, Reading
+from .._reading import EmptyError, KindError, ReadError, Reading
 from . import archives
 from .delimited import read_delimited
 from .records import read_json
@@ -102,6 +102,8 @@ def _open_stream(name: str, stream: IO[bytes], reading: Reading) -> Table:
         )
     if (data := archives.decompressed(name, head, stream)) is not None:
         size, head = len(data), data[:256]
+    if head.startswith(b"PK\x03\x04"):
+        raise KindError(f"{name}: is an archive or a workbook within another; unpack the outer one")
     is_json = re.match(rb'\s*(\{|\[\s*[\[\]{"\d-])', re.sub(rb"[\0\x80-\xff]", b"", head)) or re.search(
         r"(?i)\.(nd)?jsonl?$", name
     )

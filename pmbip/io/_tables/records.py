@@ -9,7 +9,7 @@ from typing import Any
 
 import jiter
 
-from .._limits import MAX_COLUMNS
+from .._limits import MAX_COLUMNS, MAX_SHEET_CELLS
 from .._names import NAMES, name_key
 from .._reading import ReadError, Reading
 from .table import Table
@@ -51,10 +51,14 @@ def read_json(name: str, data: bytes, reading: Reading) -> Table:
 
     paths: dict[str, tuple[str, str | None]] = {}
     keys = list(dict.fromkeys(chain.from_iterable(records)))
+    if len(keys) > MAX_COLUMNS or len(keys) * len(records) > max(MAX_SHEET_CELLS, 10 * len(data)):
+        raise ReadError(
+            f"{name}: has {len(keys):,} fields, most of them rare or past the limit of {MAX_COLUMNS:,} columns"
+        )
     nested = {
         key for record in records[:1000] + records[-1000:] for key, value in record.items() if type(value) is dict
     }
-    for key in keys[: MAX_COLUMNS + 1]:
+    for key in keys:
         if key in nested:
             inner = (value for value in map(dict.get, records, repeat(key)) if type(value) is dict)
             paths |= {f"{key}.{field}": (key, field) for field in dict.fromkeys(chain.from_iterable(inner))}

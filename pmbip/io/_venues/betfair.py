@@ -66,7 +66,7 @@ def _changes(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _id(market: str, runner: dict[str, Any]) -> str:
-    return f"{market}:{runner['id']}" + (f":{runner['hc']}" if runner.get("hc") else "")
+    return f"{market}:{int(runner['id'])}" + (f":{runner['hc']}" if runner.get("hc") else "")
 
 
 def histories(table: Table) -> Plan | None:

@@ -11,6 +11,7 @@ from .._meaning.events import Strike, bounds, by_event
 from .._meaning.listing import VOID, listed
 from .._meaning.numbers import from_cents, read_numbers, read_volumes
 from .._meaning.plan import Kind, Plan, usual_plan
+from .._names import name_key
 from .._tables.table import Table
 
 _IDS = ("ticker", "marketticker", "marketid", "market")
@@ -20,11 +21,8 @@ _CANDLE = ("priceclose", "priceprevious", "yesbidclose", "yesaskclose")
 def histories(table: Table) -> Plan | None:
     if table.chosen("price"):
         return None
-    if (
-        table.has("endperiodts")
-        and table.named(*(field + end for field in _CANDLE for end in ("", "dollars")))
-        and not table.named("close", "price")
-    ):
+    is_flattened = name_key(table.find("price") or "priceclose").removesuffix("dollars") != "priceclose"
+    if table.has("endperiodts") and not is_flattened and table.named(*_CANDLE, *(name + "dollars" for name in _CANDLE)):
         close, previous, bid, ask = _prices(table, *_CANDLE)
         table.reading.note("quiet bars given the previous price", (np.isnan(close) & ~np.isnan(previous)).sum())
         volume = _count(table, "volumefp", "volume")

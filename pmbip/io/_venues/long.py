@@ -35,6 +35,8 @@ def histories(table: Table, venue: str = "a long table", **given: str | None) ->
     if "time" not in roles and any(name_key(column) not in KNOWN for column in plan.unused()):
         lacking.insert(0, "time")  # One of those may be the time, and the rows in any order.
     if lacking:
+        if table.reading.plans is not None:
+            table.reading.plans.append(plan)
         raise missing_roles(plan, lacking)
     if name_key(roles.get("price", "")) in CLOSES:
         _recognise_candles(plan)

@@ -8,7 +8,7 @@ import pandas as pd
 from .._meaning.listing import NOT_BINARY, VOID, listed
 from .._meaning.numbers import read_numbers
 from .._meaning.plan import Kind, Plan, usual_plan
-from .._reading import KindError
+from .._reading import KindError, ReadError
 from .._tables.table import Labels, Table
 
 _METHODS = ("recency_weighted", "unweighted", "single_aggregation", "metaculus_prediction")
@@ -38,6 +38,8 @@ def histories(table: Table) -> Plan | None:
     for row in np.flatnonzero(is_chosen & np.isnan(yes)).tolist():
         found += [(row, f"{ids[row]}:{number}", chance, ids[row]) for number, chance in enumerate(options[row], 1)]
         table.reading.note("forecasts of a continuous quantity dropped", not options[row], surprise=True)
+    if table.faults is not None:
+        raise ReadError(table.fault(int(table.faults.argmax())))
     if not found:
         raise table.error("has no community forecast of a yes/no or multiple-choice question", KindError)
     origins, markets, prices, events = map(list, zip(*found, strict=True))
