@@ -39,7 +39,7 @@ def can_run(arguments):
         return False
     inputs = [*args.get("files", ()), *(args.get("markets") or ())]
     if args["command"] != "simulate":
-        inputs += [*(args.get("outcomes") or ()), *({args["model"]} - set(PRESETS))]
+        inputs += [*(args.get("outcomes") or ()), *({args.get("model", PRESETS[0])} - set(PRESETS))]
     is_there = [Path(name).exists() for name in inputs]
     assert all(found for name, found in zip(inputs, is_there, strict=True) if name.startswith("examples/"))
     return all(is_there) and not args.get("scheduler")

@@ -63,7 +63,8 @@ def _convert(
         before = reading.notes.copy(), reading.surprises.copy()
         result: R | ReadError
         try:
-            with blaming(file.name), collector_paused():
+            # Arithmetic on a wild value needs no warning, since the value is flagged.
+            with blaming(file.name), collector_paused(), np.errstate(all="ignore"):
                 result = convert(file.open(), file)
         except ReadError as error:
             (reading.notes, reading.surprises), result = before, error
@@ -153,7 +154,8 @@ def _fault_retyped_ids(gathered: Gathered) -> None:
         if all(map(len, times)) and not np.isin(times[0], times[1]).any():
             problem = (
                 f"the ids {rows.ids[markets[0]]!r} and {rows.ids[markets[1]]!r} differ only in how they are typed; "
-                f"spell them alike or, if they are two markets, name their column with {columns_option(market_id='NAME')}"
+                "spell them alike or, if they are two markets, name their column with "
+                + columns_option(market_id="NAME")
             )
             gathered.faults |= dict.fromkeys(markets, problem)
 

@@ -49,8 +49,7 @@ def _tidy(text: str) -> str:
 
 def from_cents(values: Floats) -> Floats:
     """Rescale, rounding so that 57 gives the very float that 0.57 does."""
-    with np.errstate(over="ignore"):
-        return (values / 100).round(14)
+    return (values / 100).round(14)
 
 
 def read_prices(table: Table, columns: list[str], rows: Rows, unit: str | None) -> tuple[list[Floats], list[str]]:

@@ -169,8 +169,10 @@ def _read_values(plan: Plan, rows: Rows) -> None:
         prices, units = read_prices(table, [roles[role] for role in named], rows, plan.unit)
         rows.columns |= zip(named, prices, strict=True)
         plan.units |= zip(named, units, strict=True)
+    for role in ("price", "price_before"):
+        if role in rows:
+            table.flag(roles[role], index[(rows[role] < 0) | (rows[role] > 1)], "which is not a price from 0 to 1")
     if "price" in rows:
-        table.flag(roles["price"], index[(rows["price"] < 0) | (rows["price"] > 1)], "which is not a price from 0 to 1")
         if "no" in words_of(roles["price"]) and not plan.is_fixed and "yes" not in words_of(roles["price"]):
             rows["price"] = tokens.flipped(plan, rows["price"], np.ones(len(rows), bool))
     else:

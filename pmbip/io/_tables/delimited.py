@@ -59,8 +59,8 @@ def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
 
 def _holds_values(cells: list[str]) -> bool:
     """Tell a row of data from a header, in which dates or numbers may name markets but a known name is there too."""
-    values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
-    return values >= min(2, len(cells)) and set(NAMES["time"]).isdisjoint(map(name_key, cells))
+    values, wholes = sum(bool(_VALUE.fullmatch(cell)) for cell in cells), sum(cell.strip().isdigit() for cell in cells)
+    return values > 0 and values + wholes >= min(2, len(cells)) and set(NAMES["time"]).isdisjoint(map(name_key, cells))
 
 
 def _find_header(lines: list[str], reading: Reading) -> tuple[int, str, list[str]]:
@@ -73,9 +73,9 @@ def _find_header(lines: list[str], reading: Reading) -> tuple[int, str, list[str
             words = {name_key(cell) for cell in cells[:MAX_COLUMNS] if _LETTER.search(cell)}
             if len(words) == len(cells) and all(not words.isdisjoint(NAMES[role]) for role in ("time", "price")):
                 return number, mark, cells
-            if len(cells) > 1 and _holds_values(cells):  # No header comes after data.
-                return best if merit[0] > 0 or len(best[2]) == len(cells) else (number, mark, cells)
-            if (len(words & known), len(words)) > merit:
+            if len(cells) > 1 and _holds_values(cells) and merit[0] <= 0 and len(best[2]) != len(cells):
+                best, merit = (number, mark, cells), (0, MAX_COLUMNS)  # With no known name above it, data comes first.
+            elif (len(words & known), len(words)) > merit and not _holds_values(cells):
                 best, merit = (number, mark, cells), (len(words & known), len(words))
     return best
 

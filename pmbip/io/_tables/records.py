@@ -50,7 +50,8 @@ def read_json(name: str, data: bytes, reading: Reading) -> Table:
         raise ReadError(f"{name}: {error}") from None
 
     paths: dict[str, tuple[str, str | None]] = {}
-    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    is_uniform = len(records) > 1 and len(set[str]().union(*records)) == len(records[0])  # Far quicker than ordering.
+    keys = list(dict.fromkeys(chain.from_iterable(records[:1] if is_uniform else records)))
     if len(keys) > MAX_COLUMNS or len(keys) * len(records) > max(MAX_SHEET_CELLS, 10 * len(data)):
         raise ReadError(
             f"{name}: has {len(keys):,} fields, most of them rare or past the limit of {MAX_COLUMNS:,} columns"

@@ -223,11 +223,12 @@ def _tidy(text: str | None) -> str:
 
 def _to_array(values: list[Any]) -> Any:
     """Numbers stay numbers if all fit, and text stays text. Anything else, such as a 77-digit id, becomes text."""
-    kinds = set(map(type, values)) - {type(None)}
     try:
-        if kinds <= {str} or kinds <= {int, float}:
-            return pa.array(values, pa.string() if kinds <= {str} else pa.int64() if kinds == {int} else pa.float64())
-    except (pa.ArrowInvalid, OverflowError):
+        if isinstance(next(filter(None, values), None), str):
+            return pa.array(values, pa.string())
+        if (kinds := set(map(type, values)) - {type(None)}) <= {int, float}:
+            return pa.array(values, pa.int64() if kinds == {int} else pa.float64() if kinds else pa.string())
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
         pass
     texts = (json.dumps(value, default=str) if isinstance(value, list | dict) else value for value in values)
     return pa.array([None if text is None else str(text) for text in texts], pa.large_string())
