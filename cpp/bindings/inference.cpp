@@ -6,7 +6,8 @@ namespace pmbip::bindings {
 void register_inference(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Evidence, posterior, posterior_log_odds, prior, prior_log_odds, last_price, last_log_odds,
                        fair_price, fair_lower, fair_upper, fair_variance, log_bf, log_bf_se, log_m1, log_m0, log_m1_se,
-                       log_m0_se, information_gain, pareto_k, elbo1, elbo0, evaluations, n_periods, status);
+                       log_m0_se, information_gain, pareto_k, effective_size, elbo1, elbo0, evaluations, n_periods,
+                       status);
 
   py::class_<Options>(module, "Options")
       .def(py::init([](std::string_view method, double tol, std::size_t max_draws, std::size_t n_particles,

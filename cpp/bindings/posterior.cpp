@@ -7,14 +7,15 @@
 namespace pmbip::bindings {
 namespace {
 
-/// The evidence of each market, and its (points, weights) under each outcome.
+/// The evidence of each market, and its (points, weights, dependence) under each outcome.
 py::tuple unpack(std::vector<PosteriorDraws> posteriors) {
   std::vector<Evidence> evidence;
   py::list samples;
   for (PosteriorDraws& posterior : posteriors) {
     evidence.push_back(posterior.evidence);
     for (ParameterDraws& given : posterior.given)
-      samples.append(py::make_tuple(to_array(std::move(given.points)), to_array(std::move(given.weights))));
+      samples.append(
+          py::make_tuple(to_array(std::move(given.points)), to_array(std::move(given.weights)), given.dependence));
   }
   return py::make_tuple(to_array(std::move(evidence)), samples);
 }
@@ -103,7 +104,7 @@ void register_stream(py::module_& module) {
 void register_posterior(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(ParameterSummary, mean, sd, lower, median, upper);
   PYBIND11_NUMPY_DTYPE(PathPoint, price, log_odds, posterior, posterior_log_odds, log_bf, log_bf_se, information_gain,
-                       fair_price, fair_lower, fair_upper, fair_variance);
+                       fair_price, fair_lower, fair_upper, fair_variance, status);
 
   module.attr("MAX_KEPT_DRAWS") = kMaxKeptDraws;
   module.def("posterior_draws", &draws);

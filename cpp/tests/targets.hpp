@@ -26,6 +26,7 @@ struct Formula {
   std::array<double, 2> log_m;
   std::array<double, 2> mean;  ///< Of the first coordinate's posterior.
   std::vector<std::size_t> steps{};
+  std::array<double, 2> variance{};  ///< Likewise.
 };
 
 /// Its parameters are its points, and each observation brings an equal share of the formula.
@@ -96,14 +97,17 @@ inline Formula integrated(Formula formula, const std::function<double(double fir
   for (const int y : {0, 1}) {
     double mass = 0;
     double moment = 0;
+    double square = 0;
     for (int cell = -8192; cell < 8192; ++cell) {
       const double z = (cell + 0.5) * kWidth;
       const double weight = kWidth * std::exp(log_normal(z, 0, 1) + log_marginal(z, y));
       mass += weight;
       moment += weight * z;
+      square += weight * z * z;
     }
     formula.log_m[y] = std::log(mass);
     formula.mean[y] = moment / mass;
+    formula.variance[y] = square / mass - formula.mean[y] * formula.mean[y];
   }
   return formula;
 }

@@ -190,7 +190,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         packed = self._pack(X, on_error)
         with running(self.n_jobs) as run:
             records, log_odds = forecaster.predict(packed.core, run)
-        table = evidence_table(records, packed, self.method)
+        table = evidence_table(records, packed, self.model_, self.method)
         table.insert(0, "probability", expit(log_odds))
         return table
 

@@ -42,7 +42,7 @@ class PosteriorDraws:
         model: LatentTypeModel,
         evidence: pd.DataFrame,
         log_odds: Floats,
-        samples: list[tuple[NDArray[np.float32], Floats]],
+        samples: list[tuple[NDArray[np.float32], Floats, float]],
     ) -> None:
         self.model = model
         self.evidence = evidence
@@ -62,13 +62,15 @@ class PosteriorDraws:
     def summary(self, outcome: int | None = None, *, level: float = 0.95) -> pd.DataFrame:
         """Each market's free parameters: ``mean``, ``sd``, ``median`` and the central interval at ``level``.
 
-        ``effective_size`` is 1 / sum(weights²): about how many independent draws these are worth.
+        ``effective_size`` is about how many independent draws these are worth. It allows for uneven weights, and for
+        draws that resampling has made alike.
         """
         records, sizes = [], []
         for row in range(len(self.evidence)):
-            vectors, weights, _ = self._draws(row, outcome)
+            vectors, weights, outcomes = self._draws(row, outcome)
             records.append(_core.summarize(vectors[:, self._columns], weights, level))
-            sizes.append(1 / (weights @ weights))
+            dependence = [sum(sample[2:]) for sample in self._samples[2 * row : 2 * row + 2]]  # Old pickles have none.
+            sizes.append(1 / (weights @ weights + np.bincount(outcomes, weights, 2) ** 2 @ dependence))
         table = pd.DataFrame(np.concatenate(records or [_core.summarize([], [1], level)]))
         table["effective_size"] = np.repeat(sizes, len(self._names))
         table.index = self.evidence.index.repeat(len(self._names))
@@ -150,9 +152,9 @@ class PosteriorDraws:
         if outcome is not None:
             shares = {int(to_outcomes(outcome, 1)[0]): 1}
         samples = {y: self._samples[2 * row + y] for y in shares}
-        points = np.concatenate([points for points, _ in samples.values()])
-        weights = np.concatenate([shares[y] * weights for y, (_, weights) in samples.items()])
-        outcomes = np.concatenate([np.full(len(weights), y) for y, (_, weights) in samples.items()])
+        points = np.concatenate([sample[0] for sample in samples.values()])
+        weights = np.concatenate([shares[y] * sample[1] for y, sample in samples.items()])
+        outcomes = np.concatenate([np.full(len(sample[1]), y) for y, sample in samples.items()])
         return self.model._parameters_at(points, len(weights)), weights, outcomes
 
     def __repr__(self) -> str:
@@ -207,4 +209,6 @@ def posterior_draws(
         )
     with running(n_jobs) as run:
         records, samples = _core.posterior_draws(source.model._core, packed.core, n_draws, options, run)
-    return PosteriorDraws(source.model, evidence_table(records, packed, method), records["posterior_log_odds"], samples)
+    return PosteriorDraws(
+        source.model, evidence_table(records, packed, source.model, method), records["posterior_log_odds"], samples
+    )

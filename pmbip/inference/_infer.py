@@ -50,12 +50,16 @@ def status_column(codes: NDArray[Any], packed: Packed) -> NDArray[np.object_]:
     return status
 
 
-def evidence_table(records: NDArray[Any], packed: Packed, method: Method = "auto") -> pd.DataFrame:
+def evidence_table(
+    records: NDArray[Any], packed: Packed, model: LatentTypeModel, method: Method = "auto"
+) -> pd.DataFrame:
     """The table of `infer`, from the core's Evidence records."""
     columns = {name: records[name] for name in (*_COLUMNS, *FAIR_COLUMNS)}
     if method == "vi":
         columns["elbo_difference"] = records["elbo1"] - records["elbo0"]
     columns.update(n_periods=records["n_periods"].astype(np.int64), status=status_column(records["status"], packed))
+    if model._core.dimension:
+        columns.update(pareto_k=records["pareto_k"], effective_size=records["effective_size"])
     return pd.DataFrame(columns, index=packed.index)
 
 
@@ -105,11 +109,12 @@ def infer(
         ``posterior`` (equation 7), ``last_price``, ``log_bf``, its Monte Carlo standard error ``log_bf_se``,
         ``log_m1``, ``log_m0``, ``prior``, ``information_gain`` (nats), ``fair_price`` with its 90% interval
         ``fair_lower`` and ``fair_upper``, ``n_periods``, and ``status``: ``"ok"``, or
-        what is doubtful. ``"vi"`` adds ``elbo_difference``.
+        what is doubtful. ``"vi"`` adds ``elbo_difference``. A model with free parameters adds the
+        weights' tail index ``pareto_k``, and their ``effective_size``.
     """
     options = make_options(method, tol, n_particles, max_draws, random_state, on_error)
     model = resolve_model(model)
     packed = pack(X, outcome_prior, on_error, model._columns)
     with running(n_jobs) as run:
         records = _core.infer(model._core, packed.core, options, run)
-    return evidence_table(records, packed, method)
+    return evidence_table(records, packed, resolve_model(model), method)

@@ -183,7 +183,7 @@ class OnlinePosterior:
         return PosteriorDraws(self.model, self._table(records), records["posterior_log_odds"], samples)
 
     def _table(self, records: NDArray[Any]) -> pd.DataFrame:
-        table = evidence_table(records, _ONE_MARKET)
+        table = evidence_table(records, _ONE_MARKET, self.model)
         if self._source.forecaster is not None:
             forecast = _core.forecast(self._source.forecaster, records["posterior_log_odds"], records["last_log_odds"])
             table.insert(0, "probability", forecast)

@@ -11,7 +11,7 @@ from ..histories._bars import bar_table
 from ..histories._frame import Histories, OutcomePrior, as_frame, pack
 from ..histories._labels import outcomes_of
 from ..models._source import ModelSource, resolve_source
-from ._infer import FAIR_COLUMNS, MAX_DRAWS, N_PARTICLES, TOL, Method, make_options
+from ._infer import FAIR_COLUMNS, MAX_DRAWS, N_PARTICLES, TOL, Method, make_options, status_column
 
 
 def posterior_path(
@@ -42,7 +42,7 @@ def posterior_path(
     DataFrame indexed by market and ``bar``, from 0 to T
         ``time`` if X has it, ``price``, ``posterior``, ``log_bf``, its Monte Carlo standard error ``log_bf_se``,
         ``information_gain`` (nats), ``fair_price``, ``fair_lower`` and ``fair_upper``.
-        An estimator adds its forecast, ``probability``.
+        An estimator adds its forecast, ``probability``, and a model with free parameters the particles' ``status``.
     """
     source = resolve_source(model, outcome_prior)
     options = make_options("smc", n_particles=n_particles, random_state=random_state)
@@ -60,6 +60,8 @@ def posterior_path(
         table.insert(
             1, "probability", _core.forecast(source.forecaster, points["posterior_log_odds"], points["log_odds"])
         )
+    if source.model._core.dimension:
+        table["status"] = status_column(points["status"], packed)
     rows = np.repeat(np.arange(len(packed)), packed.lengths)
     return bar_table(table, frame, packed.lengths, rows, places(packed.lengths))
 

@@ -17,6 +17,7 @@ _DOUBTS = {
     "budget": "The computation stopped short of its target accuracy.",
     "heavy_tails": "The error bar may be too narrow.",
     "unreliable": "The method failed its own check.",
+    "restarted": "The particles had lost part of the posterior, and were drawn again.",
 }
 _MECHANISMS = {
     "confounding": "No type that is active here drifts with the outcome, so YES and NO look alike.",

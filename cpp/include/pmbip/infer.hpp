@@ -32,7 +32,8 @@ struct Evidence {
   double log_m1_se = 0;
   double log_m0_se = 0;
   double information_gain = 0;  ///< Equation (19), in nats.
-  double pareto_k = 0;          ///< The tail index of the importance weights; 0 if they are even, and for SMC.
+  double pareto_k = 0;          ///< The tail index of the importance weights; 0 if they are even.
+  double effective_size = 0;    ///< The independent draws that the weighted ones are worth; 0 if none were needed.
   double elbo1 = 0;             ///< Equation (20); Method::vi alone sets these two.
   double elbo0 = 0;
   std::uint64_t evaluations = 0;  ///< Draws times periods times outcomes.

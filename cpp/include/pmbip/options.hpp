@@ -45,7 +45,8 @@ struct Doubt {
     budget = 1U << 3U,       ///< The budget ended before log_bf_se reached tol.
     heavy_tails = 1U << 4U,  ///< The importance weights are so uneven that log_bf_se may be too small.
     unreliable = 1U << 5U,   ///< An approximation failed its own check, or the particles did not mix.
-    stale = 1U << 6U,  ///< The market has been idle for many times its usual gap, so its price may be out of date.
+    stale = 1U << 6U,      ///< The market has been idle for many times its usual gap, so its price may be out of date.
+    restarted = 1U << 7U,  ///< SMC had lost posterior mass, and started again from Method::automatic.
   };
 };
 

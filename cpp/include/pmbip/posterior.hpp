@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,8 @@ inline constexpr std::size_t kMaxKeptDraws = 1'000'000;
 struct ParameterDraws {
   std::vector<float> points;    ///< Row-major: for each draw, Model::dimension() values.
   std::vector<double> weights;  ///< They sum to 1.
+  /// The draws are worth 1 / (the sum of squared weights + this) independent ones. Resampling makes it positive.
+  double dependence = 0;
 
   /// Row-major: for each draw, the values of parameter_names() in the model that it was drawn under.
   [[nodiscard]] std::vector<double> theta(const Model& model) const;
@@ -61,12 +64,13 @@ struct PathPoint {
   double posterior = 0;
   double posterior_log_odds = 0;
   double log_bf = 0;
-  double log_bf_se = 0;  ///< Estimated afresh whenever the history has grown by an eighth, and at its end.
+  double log_bf_se = 0;  ///< Estimated afresh whenever the particles move or the history has grown by an eighth.
   double information_gain = 0;
   double fair_price = 0;  ///< These four are as in Evidence.
   double fair_lower = 0;
   double fair_upper = 0;
   double fair_variance = 0;
+  std::uint32_t status = 0;  ///< The particles' doubts.
 };
 
 /// One point for each bar, the first included, from one pass of Algorithm 1 with options.n_particles.

@@ -32,7 +32,7 @@ class Sampler {
       }
       const bool tempering = !proposal_.fits_posterior();
       proposal_.adapt(batch_, random_);
-      if (tempering && proposal_.fits_posterior()) add_modes();
+      if (search_is_due_ && proposal_.fits_posterior()) add_modes();
       if (tempering) {
         plan_tempering_round();
       } else {
@@ -66,7 +66,7 @@ class Sampler {
   /// The result, if it is good enough or the budget is spent.
   std::optional<Marginals> try_to_conclude() {
     const bool spent = batch_.size() >= budget_;
-    if (!spent && std::max(error_shortfall(), size_shortfall()) > 1) return std::nullopt;
+    if (!spent && (search_is_due_ || std::max(error_shortfall(), size_shortfall()) > 1)) return std::nullopt;
     Marginals result = estimate_with_tails();
     surrogates_.correct(result, batch_, first_counted());
     if (result.log_bf_se > problem_.options.tol || size_shortfall() > 1) result.status |= Doubt::budget;
@@ -78,9 +78,11 @@ class Sampler {
 
   /// Tempering loses narrow modes that gain their mass late on its path. An optimiser finds them.
   void add_modes() {
-    if (static_cast<double>(problem_.target.observations()) < tuning_.search_observations) return;
+    search_is_due_ = false;
     for (const int y : {0, 1}) {
-      const Modes modes = find_modes(problem_, y, static_cast<Index>(tuning_.search_starts), &surrogates_);
+      const Draws& suspected = problem_.suspected_modes[y];
+      const MatrixXd starts = suspected.size() > 0 ? to_columns(suspected, static_cast<Index>(suspected.size())) : random_starts(problem_, y, static_cast<Index>(tuning_.search_starts));
+      const Modes modes = find_modes(problem_, y, starts, &surrogates_);
       batch_.evaluations += modes.evaluations;
       std::vector<Cluster> clusters;
       modes.append_clusters(clusters);
@@ -159,6 +161,7 @@ class Sampler {
   Batch batch_{problem_.target.dimension()};
   Estimator estimator_;
   double round_size_ = proposal_.least_round();
+  bool search_is_due_ = !proposal_.fits_posterior() && (problem_.suspected_modes[0].size() > 0 || static_cast<double>(problem_.target.observations()) >= tuning_.search_observations);
   double share_of_1_ = 0.5;
   double patience_ends_ = HUGE_VAL;
 };

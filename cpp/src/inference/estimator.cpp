@@ -5,24 +5,38 @@
 #include <numeric>
 #include <span>
 
-#include "inference/weights.hpp"
-
 namespace pmbip::detail {
 namespace {
 
-/// Takes each block's mean from its weights. A block comes from one part, and parts are dealt without chance, so
-/// only the spread within blocks is error.
-void centre_blocks(std::span<float> weights) {
-  for (std::size_t start = 0; start < weights.size(); start += kLanes) {
-    const std::span<float, kLanes> block = weights.subspan(start).first<kLanes>();
-    const float mean = std::reduce(block.begin(), block.end()) / kLanes;
-    for (float& weight : block) weight -= mean;
+/// A part with fewer blocks than this shows too little of their spread, and its draws count as independent.
+constexpr std::size_t kLeastBlocks = 4;
+
+/// Numbers whose products, summed, estimate the covariances of the sums of weights. Blocks are dealt to parts without
+/// chance, so only the spread within a part is error. Each block is a small lattice, and the spread among the blocks'
+/// sums shows what that gains. It still overstates the error, as the blocks also complement one another.
+std::vector<double> deviations(std::span<const float> weights, const Batch& batch, std::size_t first) {
+  std::vector<double> all;
+  std::size_t begin = 0;
+  for (const std::size_t end : batch.part_ends) {
+    if (end <= first) continue;
+    const std::span<const float> part = weights.subspan(begin, end - first - begin);
+    const std::size_t group = part.size() < kLeastBlocks * kLanes ? 1 : kLanes;
+    const std::size_t count = part.size() / group;
+    const std::size_t start = all.size();
+    for (auto at = part.begin(); at != part.end(); at += static_cast<std::ptrdiff_t>(group)) {
+      all.push_back(std::reduce(at, at + static_cast<std::ptrdiff_t>(group)));
+    }
+    const std::span<double> sums = std::span(all).subspan(start);
+    const double mean = std::reduce(sums.begin(), sums.end()) / static_cast<double>(count);
+    const double correction = std::sqrt(static_cast<double>(count) / static_cast<double>(count - 1));
+    for (double& sum : sums) sum = (sum - mean) * correction;
+    begin = end - first;
   }
+  return all;
 }
 
-/// The covariance of the sums of two sets of weights, from their centred blocks.
-double covariance(const std::vector<float>& a, const std::vector<float>& b) {
-  return dot(a, b) * kLanes / (kLanes - 1);
+double dot(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
 }
 
 }  // namespace
@@ -34,13 +48,14 @@ Estimator::Estimator(Batch& batch, std::size_t first, double credit_power) : dra
   for (float& ratio : std::span(batch.log_ratio).subspan(first)) ratio += log_credit;
   credit_ = count * credit;
 
-  std::array<std::vector<float>, 2> weights;
+  std::vector<float> weights;
+  std::array<std::vector<double>, 2> errors;
   for (const int y : {0, 1}) {
-    sums_[y] = batch.weigh(y, 1, weights[y], first);
-    centre_blocks(weights[y]);
-    variance_[y] = covariance(weights[y], weights[y]);
+    sums_[y] = batch.weigh(y, 1, weights, first);
+    errors[y] = deviations(weights, batch, first);
+    variance_[y] = dot(errors[y], errors[y]);
   }
-  covariance_ = covariance(weights[0], weights[1]);
+  covariance_ = dot(errors[0], errors[1]);
 }
 
 void Estimator::add(const Estimator& later) {

@@ -13,6 +13,7 @@ void Batch::resize(std::size_t count) {
   points.resize(count);
   for (std::vector<double>& values : log_likelihood) values.resize(count);
   log_ratio.resize(count);
+  std::erase_if(part_ends, [count](std::size_t end) { return end > count; });
 }
 
 WeightSums Batch::weigh(int hypothesis, double beta, std::vector<float>& weights, std::size_t first) const {
@@ -56,13 +57,15 @@ void append(Batch& batch, const Targets& targets, const Mixture& mixture, std::s
     const auto end = std::upper_bound(begin, dealt.end(), *begin);
     MixturePart part = mixture.parts[*begin];
     part.cluster.weight = static_cast<double>(end - begin) / static_cast<double>(round_blocks);
-    components.push_back(part.is_defensive ? make_student_component(part.cluster) : make_component(part.cluster, part.narrow));
+    components.push_back(part.is_defensive ? make_student_component(part.cluster)
+                                           : make_component(part.cluster, part.narrow));
     ends.push_back(static_cast<std::size_t>(end - dealt.begin()));
     begin = end;
   }
 
   const std::size_t first = batch.size() / kLanes;
   batch.resize((first + blocks) * kLanes);
+  for (const std::size_t end : ends) batch.part_ends.push_back((first + end) * kLanes);
   const Target& target = *targets[mixture.hypothesis.value_or(0)];
   const SamplerKernels& kernel = sampler_kernels();
   const double nanoseconds = kGroup * block_nanoseconds(target.observations());
@@ -73,7 +76,8 @@ void append(Batch& batch, const Targets& targets, const Mixture& mixture, std::s
       const std::size_t at = first + block;
       kernel.draw(components[c], derive(key, c), block - (c == 0 ? 0 : ends[c - 1]), batch.points.block(at));
       target.transform(batch.points.block(at), theta.block(0));
-      evaluate(targets, mixture, theta.block(0), {block_of(batch.log_likelihood[0], at), block_of(batch.log_likelihood[1], at)});
+      evaluate(targets, mixture, theta.block(0),
+               {block_of(batch.log_likelihood[0], at), block_of(batch.log_likelihood[1], at)});
       if (block % kGroup == kGroup - 1) {
         const std::size_t start = at + 1 - kGroup;
         kernel.log_prior_ratio(components, batch.points.block(start), &batch.log_ratio[start * kLanes]);

@@ -17,7 +17,8 @@ struct Batch {
   Draws points;
   std::array<std::vector<double>, 2> log_likelihood;  ///< By hypothesis.
   std::vector<float> log_ratio;                       ///< log(prior / proposal)
-  std::uint64_t evaluations = 0;                      ///< Draws times observations times hypotheses.
+  std::vector<std::size_t> part_ends;  ///< The draws between two of these come from one lattice sequence.
+  std::uint64_t evaluations = 0;       ///< Draws times observations times hypotheses.
 
   explicit Batch(std::size_t dimension) : points(dimension, 0) {}
 
@@ -37,7 +38,8 @@ struct MixturePart {
 /// Parts whose draws are weighed against their joint density.
 struct Mixture {
   std::vector<MixturePart> parts;
-  std::optional<int> hypothesis{};  ///< If set, its draws serve this hypothesis alone, and have no weight under the other.
+  std::optional<int>
+      hypothesis{};  ///< If set, its draws serve this hypothesis alone, and have no weight under the other.
 
   [[nodiscard]] bool serves(int other) const { return hypothesis.value_or(other) == other; }
 };

@@ -20,6 +20,8 @@ struct Problem {
   std::uint64_t seed;
   Team& team;
   Tuning tuning{};
+  /// By hypothesis, points near which modes are suspected. If there are any, "auto" searches from them.
+  std::array<Draws, 2> suspected_modes{};
 };
 
 /// Points in the samplers' space that stand for one hypothesis's posterior.

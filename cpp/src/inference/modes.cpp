@@ -122,11 +122,15 @@ void Modes::append_clusters(std::vector<Cluster>& clusters) const {
   }
 }
 
-Modes find_modes(const Problem& problem, int hypothesis, Index starts, Surrogates* surrogates) {
-  const auto current = [&]() -> const Target& { return surrogates != nullptr ? *surrogates->targets()[hypothesis] : problem.target; };
+MatrixXd random_starts(const Problem& problem, int hypothesis, Index count) {
   Random random(derive(problem.seed, static_cast<std::uint64_t>(hypothesis)));
+  return to_columns(prior_draws(problem.target.dimension(), static_cast<std::size_t>(count), random), count);
+}
+
+Modes find_modes(const Problem& problem, int hypothesis, const MatrixXd& starts, Surrogates* surrogates) {
+  const auto current = [&]() -> const Target& { return surrogates != nullptr ? *surrogates->targets()[hypothesis] : problem.target; };
   LogPosterior posterior(current(), hypothesis, problem.team);
-  std::vector<Peak> peaks = find_peaks(posterior, to_columns(prior_draws(problem.target.dimension(), starts, random), starts));
+  std::vector<Peak> peaks = find_peaks(posterior, starts);
   for (const auto& [depth, tolerance] : kRefinements) {
     if (&current() == &problem.target) break;
     const MatrixXd points = leading_points(peaks, posterior.steps, depth);

@@ -31,7 +31,9 @@ struct Modes {
 
 class Surrogates;
 
-/// From `starts` draws of the prior. Given surrogates, it works on those, and refines them at the peaks that it finds.
-Modes find_modes(const Problem& problem, int hypothesis, Index starts = kBlockColumns, Surrogates* surrogates = nullptr);
+/// From a start in each column. Given surrogates, it works on those, and refines them at the peaks that it finds.
+Modes find_modes(const Problem& problem, int hypothesis, const MatrixXd& starts, Surrogates* surrogates = nullptr);
+/// Draws of the prior to start from.
+MatrixXd random_starts(const Problem& problem, int hypothesis, Index count = kBlockColumns);
 
 }  // namespace pmbip::detail

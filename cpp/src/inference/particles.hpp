@@ -1,9 +1,8 @@
-// Algorithm 1 for one outcome, fed as the observations come. The batch method, the path and the stream all run this.
+// The particles of Algorithm 1 under one hypothesis. smc.hpp runs them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "inference/method.hpp"
@@ -11,23 +10,25 @@
 
 namespace pmbip::detail {
 
-/// The whole state, in plain numbers. It does not depend on how the observations were divided among calls.
+inline constexpr double kResamplingShare = 0.5;
+
+/// The whole state, in plain numbers.
 struct Particles {
   /// What grows with neither the particles nor the observations.
-  struct Tally {
+  struct Counters {
     Random random;
     std::uint64_t observations = 0;
     std::uint64_t evaluations = 0;
     std::uint64_t rejuvenations = 0;
-    std::uint64_t stalls = 0;  ///< Rejuvenations that ran out of moves before they had mixed.
+    std::uint64_t unmixed = 0;  ///< Rejuvenations that ran out of moves before they had mixed.
     double log_m = 0;
     double settled_log_m = 0;     ///< At the last resampling.
-    double settled_variance = 0;  ///< Of that.
-    double jump = 1;  ///< The size of the MCMC moves: the share of coordinates moved times the squared step.
+    double settled_variance = 0;  ///< The part of log m's variance that `ancestors` does not show.
+    double step_size = 1;         ///< Of the MCMC moves: the share of coordinates moved times the squared step.
   };
 
-  Tally tally;
-  int outcome = 0;
+  Counters counters;
+  int hypothesis = 0;
   Draws points;
   Draws theta;
   std::vector<double> log_likelihood;  ///< Of the observations up to the last resampling.
@@ -36,21 +37,16 @@ struct Particles {
   std::vector<std::uint32_t> ancestors;
 
   Particles() = default;
-  Particles(const Target& target, int given_outcome, std::size_t count, std::uint64_t seed);
+  Particles(const Target& target, int given_hypothesis, std::size_t count, std::uint64_t seed);
 
-  /// Takes those of the target's observations that are new. Writes log m after each to `path`, if
-  /// given.
-  void advance(const Target& target, Team& team, double* path = nullptr);
-  /// A mode that early observations spoke against has no particle left, and no move finds it when later observations
-  /// favour it. So an optimiser looks for one in the target, all of whose observations they must have taken. If it
-  /// succeeds, the particles start again from "auto".
-  void recover_lost_modes(const Target& target, Team& team);
+  /// Takes the next observation, given in row `row` its log density under each particle. Returns the effective share of
+  /// the weights. Under kResamplingShare the particles were resampled and moved, which voids the other rows.
+  double take(const Target& target, const Draws& log_densities, std::size_t row, Team& team);
+  /// Starts again from another estimate of the same posterior and its log m.
+  void restart(const Target& target, const WeightedDraws& draws, double log_m, double log_m_se, Team& team);
 
   [[nodiscard]] double log_m_variance() const;
   [[nodiscard]] WeightedDraws draws() const;
 };
-
-/// The two runs are independent, so their variances add.
-Marginals combine(const std::array<Particles, 2>& by_outcome);
 
 }  // namespace pmbip::detail

@@ -219,7 +219,7 @@ Marginals variational(const Problem& problem, Sample* sample) {
   std::array<double, 2> elbo{};
   std::uint64_t evaluations = 0;
   for (const int y : {0, 1}) {
-    const Modes modes = find_modes(problem, y);
+    const Modes modes = find_modes(problem, y, random_starts(problem, y));
     std::vector<MeanField> fits;
     std::vector<double> levels;
     for (const Mode& mode : std::span(modes.found).first(std::min(modes.found.size(), kMostStarts)))

@@ -47,14 +47,6 @@ double mean_log(const std::vector<double>& excesses, double rate) {
 
 }  // namespace
 
-double dot(std::span<const float> a, std::span<const float> b) {
-  std::array<double, kLanes> sums{};
-  for (std::size_t start = 0; start < a.size(); start += kLanes) {
-    for (std::size_t lane = 0; lane < kLanes; ++lane) sums[lane] += a[start + lane] * b[start + lane];
-  }
-  return std::reduce(sums.begin(), sums.end());
-}
-
 double effective_size(std::span<const float> weights) {
   Lanes sums{};
   Lanes square_sums{};

@@ -7,9 +7,6 @@
 
 namespace pmbip::detail {
 
-/// The sum of a * b, over whole blocks.
-double dot(std::span<const float> a, std::span<const float> b);
-
 /// (sum w)^2 / sum w^2, over whole blocks (Kong 1992).
 double effective_size(std::span<const float> weights);
 

@@ -6,8 +6,8 @@
 
 #include "live/saved.hpp"
 #include "market/known.hpp"
+#include "market/solve.hpp"
 #include "model/bar_faults.hpp"
-#include "posterior/causal.hpp"
 #include "posterior/thin.hpp"
 #include "support/check.hpp"
 #include "support/logistic.hpp"
@@ -65,23 +65,21 @@ struct LiveMarkets::State : LiveState {
   /// Advances `next`, which holds copies of the chosen markets' states, and then their particles.
   void update_sampled(std::span<const std::size_t> chosen, std::span<const History> bars, std::span<MarketState> next,
                       const Execution& execution) {
-    std::vector<std::optional<std::array<Particles, 2>>> advanced(chosen.size());
+    std::vector<std::optional<Smc>> advanced(chosen.size());
     Team team(execution);
     team.for_each(chosen.size(), 2 * block_nanoseconds(1) * static_cast<double>(blocks_for(options.n_particles)),
                   [&](std::size_t i) {
-                    auto& [periods, particles] = sampled[chosen[i]];
+                    auto& [periods, smc] = sampled[chosen[i]];
                     const auto before = static_cast<std::size_t>(next[i].periods);
                     periods.resize(before);
                     take_bars(model, bars.subspan(i, 1), next.subspan(i, 1), team,
                               [&](const MarketPeriod& made) { periods.push_back(convert_period<float>(made.period)); });
                     if (periods.size() == before) return;
-                    for (Particles& one : advanced[i].emplace(particles)) {
-                      advance_causally(one, model.layout(), periods, team);
-                    }
+                    advanced[i].emplace(smc).advance(MarketTarget(model.layout(), periods), team);
                   });
     confirm(execution, chosen.size());
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      if (auto& particles = advanced[i]) sampled[chosen[i]].particles = std::move(*particles);
+      if (auto& smc = advanced[i]) sampled[chosen[i]].smc = std::move(*smc);
     }
   }
 };
@@ -103,7 +101,7 @@ std::size_t LiveMarkets::add(const std::string& id, std::optional<double> outcom
   require(state.positions.try_emplace(id, size()).second, "there is already a market called '", id, "'");
   state.ids.push_back(id);
   state.markets.emplace_back().prior_log_odds = outcome_prior ? logit(*outcome_prior) : kUnknown;
-  if (!state.known) state.sampled.push_back({{}, causal_particles(state.model, state.options)});
+  if (!state.known) state.sampled.emplace_back(state.model, state.options);
   return size() - 1;
 }
 
@@ -161,21 +159,20 @@ double LiveMarkets::last_log_odds(std::size_t market) const { return state_->pri
 double LiveMarkets::posterior_log_odds(std::size_t market) const {
   const MarketState& state = state_->priced(market);
   if (state_->known) return state.prior_log_odds + (state.log_likelihood[1] - state.log_likelihood[0]);
-  const auto& [no, yes] = state_->sampled[market].particles;
-  return state.prior_log_odds + (yes.tally.log_m - no.tally.log_m);
+  return state.prior_log_odds + state_->sampled[market].smc.log_bf();
 }
 
 Evidence LiveMarkets::evidence(std::size_t market) const {
   const MarketState& state = state_->priced(market);
   if (const auto& known = state_->known) return known->evidence(state);
-  return conclude(summarise(model(), state), combine(state_->sampled[market].particles));
+  return conclude(summarise(model(), state), state_->sampled[market].smc.marginals());
 }
 
 PosteriorDraws LiveMarkets::draws(std::size_t market) const {
   PosteriorDraws posterior{evidence(market), {}};
   for (const int y : {0, 1}) {
     posterior.given[y] =
-        state_->known ? ParameterDraws{{}, {1}} : to_parameter_draws(state_->sampled[market].particles[y].draws());
+        state_->known ? ParameterDraws{{}, {1}} : to_parameter_draws(state_->sampled[market].smc.particles[y].draws());
   }
   return posterior;
 }

@@ -8,7 +8,6 @@
 
 #include "live/saved_particles.hpp"
 #include "model/fields.hpp"
-#include "posterior/causal.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -96,7 +95,7 @@ void write_sampled(Writer& write, const Model& model, const SampledMarket& marke
     for (std::size_t t = 0; t < periods; ++t) column[t] = to_fields(market.periods[t])[field];
     write(field_name(field), column);
   }
-  for (const Particles& particles : market.particles) save(particles).transfer(write);
+  write_smc(write, market.smc);
 }
 
 SampledMarket read_sampled(Reader& read, const LiveState& state, std::size_t periods) {
@@ -108,13 +107,9 @@ SampledMarket read_sampled(Reader& read, const LiveState& state, std::size_t per
     values.resize(periods);
     for (std::size_t t = 0; t < periods; ++t) values[t][field] = column[t];
   }
-  SampledMarket market{{}, causal_particles(state.model, state.options)};
+  SampledMarket market(state.model, state.options);
   for (const Fields<float>& period : values) market.periods.push_back(from_fields(period));
-  for (Particles& particles : market.particles) {
-    SavedParticles saved;
-    saved.transfer(read);
-    restore(std::move(saved), state.model, periods, particles);
-  }
+  read_smc(read, state.model, periods, market.smc);
   return market;
 }
 

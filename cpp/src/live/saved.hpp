@@ -1,23 +1,27 @@
 // The state of live markets, and its saved form.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "inference/particles.hpp"
+#include "inference/smc.hpp"
 #include "kernel/periods.hpp"
 #include "live/archive.hpp"
 #include "market/state.hpp"
+#include "market/target.hpp"
 
 namespace pmbip::detail {
 
 /// What a live market keeps under a model with free parameters.
 struct SampledMarket {
   std::vector<FastPeriod> periods;  ///< Any past the count in its MarketState are left from an update that failed.
-  std::array<Particles, 2> particles;
+  Smc smc;
+
+  /// With no period yet. Unlike `solve`, this keys the particles by the seed alone, as the history is yet to come.
+  SampledMarket(const Model& model, const Options& options)
+      : smc(MarketTarget(model.layout()), options.n_particles, options.seed) {}
 };
 
 struct LiveState {

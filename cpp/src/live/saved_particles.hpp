@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "inference/particles.hpp"
+#include "inference/smc.hpp"
+#include "live/archive.hpp"
 #include "pmbip/model.hpp"
 
 namespace pmbip::detail {
@@ -42,8 +43,11 @@ struct SavedParticles {
   }
 };
 
-SavedParticles save(const Particles& particles);
 /// Into new particles of the same model, count and outcome. Throws std::invalid_argument for impossible values.
 void restore(SavedParticles saved, const Model& model, std::uint64_t periods, Particles& particles);
+
+void write_smc(Writer& write, const Smc& smc);
+/// Into a new Smc of the same model and count. Throws as `restore` does.
+void read_smc(Reader& read, const Model& model, std::uint64_t periods, Smc& smc);
 
 }  // namespace pmbip::detail

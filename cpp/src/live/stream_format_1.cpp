@@ -2,7 +2,6 @@
 #include "live/saved.hpp"
 #include "live/saved_particles.hpp"
 #include "market/known.hpp"
-#include "posterior/causal.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -108,11 +107,11 @@ void read_stream_format_1(Reader& read, LiveState& live) {
   if (model.dimension() == 0) {
     KnownModel(model).take_bars({&history, 1}, {&state, 1}, team);
   } else {
-    SampledMarket& sampled = live.sampled.emplace_back(SampledMarket{{}, causal_particles(model, live.options)});
+    SampledMarket& sampled = live.sampled.emplace_back(model, live.options);
     take_bars(model, {&history, 1}, {&state, 1}, team,
               [&](const MarketPeriod& made) { sampled.periods.push_back(convert_period<float>(made.period)); });
     if (model.spec().preparation.fair_price) {
-      for (Particles& one : sampled.particles) advance_causally(one, model.layout(), sampled.periods, team);
+      sampled.smc.advance(MarketTarget(model.layout(), sampled.periods), team);
     } else {
       sampled.periods.clear();
       for (const PeriodFormat1& at : periods) {
@@ -120,7 +119,7 @@ void read_stream_format_1(Reader& read, LiveState& live) {
             {{at.move, at.volume, at.log_volume, at.previous_move, at.log_volatility, at.log_level}, {}});
       }
       state.periods = static_cast<double>(periods.size());
-      for (const int y : {0, 1}) restore(std::move(particles[y]), model, periods.size(), sampled.particles[y]);
+      for (const int y : {0, 1}) restore(std::move(particles[y]), model, periods.size(), sampled.smc.particles[y]);
     }
   }
   if (!model.spec().preparation.fair_price) {

@@ -40,6 +40,7 @@ Evidence detail::conclude(const Summary& summary, const Marginals& marginals) {
           .log_m0_se = marginals.log_m_se[0],
           .information_gain = information_gain(prior_log_odds + log_bf, prior_log_odds),
           .pareto_k = marginals.pareto_k,
+          .effective_size = marginals.effective_size,
           .elbo1 = marginals.elbo[1],
           .elbo0 = marginals.elbo[0],
           .evaluations = marginals.evaluations,
@@ -48,7 +49,7 @@ Evidence detail::conclude(const Summary& summary, const Marginals& marginals) {
 }
 
 Evidence detail::invalid_evidence() {
-  return conclude({}, {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}, NAN, NAN, 0, Doubt::invalid});
+  return conclude({}, {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}, NAN, NAN, 0, Doubt::invalid, NAN});
 }
 
 double information_gain(double posterior_log_odds, double prior_log_odds) {

@@ -1,9 +1,9 @@
 // Weighted draws of the parameters.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
+#include "inference/weights.hpp"
 #include "market/markets.hpp"
 #include "pmbip/posterior.hpp"
 #include "posterior/thin.hpp"
@@ -16,22 +16,18 @@ using namespace detail;
 
 namespace {
 
-double effective_size(const WeightedDraws& draws) {
-  return 1 / std::inner_product(draws.weights.begin(), draws.weights.end(), draws.weights.begin(), 0.0);
-}
-
 /// The draws of independent runs under one outcome. Each run's weights sum to its effective size.
 class Pool {
  public:
   explicit Pool(std::size_t dimension) : draws_{Draws(dimension, 0), {}} {}
 
   void add(WeightedDraws run, Random& random) {
-    double size = effective_size(run);
+    double size = run.effective_size();
     if (!std::isfinite(size)) throw std::runtime_error("the posterior's weights are not finite");
     // Most of a run can weigh next to nothing, and would fill the memory.
     if (const auto most = static_cast<std::size_t>(4 * size); most < run.weights.size()) {
       run = thin(run, most, random.uniform());
-      size = effective_size(run);
+      size = run.effective_size();
     }
     const std::size_t first = draws_.points.blocks();
     draws_.points.resize(draws_.points.size() + run.points.size());
@@ -41,6 +37,7 @@ class Pool {
       weighted_ += weight > 0 ? 1 : 0;
     }
     effective_size_ += size;
+    draws_.dependence = std::max(1 / effective_size_ - 1 / effective_size(draws_.weights), 0.0);
   }
 
   [[nodiscard]] bool serves(std::size_t count) const {
@@ -85,6 +82,7 @@ ParameterDraws PosteriorDraws::overall() const {
     const double probability = sigmoid((2 * y - 1) * evidence.posterior_log_odds);
     both.points.insert(both.points.end(), given[y].points.begin(), given[y].points.end());
     for (const double weight : given[y].weights) both.weights.push_back(probability * weight);
+    both.dependence += probability * probability * given[y].dependence;
   }
   return both;
 }

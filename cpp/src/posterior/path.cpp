@@ -1,10 +1,10 @@
 // The posterior after every bar.
 #include <algorithm>
 
+#include "inference/smc.hpp"
 #include "market/known.hpp"
 #include "market/markets.hpp"
 #include "pmbip/posterior.hpp"
-#include "posterior/causal.hpp"
 
 namespace pmbip {
 
@@ -12,31 +12,40 @@ using namespace detail;
 
 namespace {
 
-/// log BF and its error after each period.
+/// What is known of log BF after a period.
 struct Running {
-  std::vector<double> log_bf, error;
+  double log_bf = 0;
+  double error = 0;
+  unsigned status = 0;
 };
 
-Running run_particles(const Model& model, const Prepared& prepared, const Options& options, Team& team) {
+std::vector<Running> run_particles(const Model& model, const Prepared& prepared, const Options& options, Team& team) {
   const std::vector<FastPeriod> periods = narrow(prepared.periods);
-  Running running{std::vector<double>(periods.size()), std::vector<double>(periods.size())};
-  std::array log_m{running.log_bf, running.log_bf};
-  std::array<Particles, 2> by_outcome = causal_particles(model, options);
-  double error = 0;
-  for (std::size_t seen = 0; seen < periods.size();) {
-    const std::size_t next = std::min(periods.size(), seen + 1 + seen / 8);
-    for (const int y : {0, 1}) {
-      advance_causally(by_outcome[y], model.layout(), Periods(periods).first(next), team, &log_m[y][seen]);
-    }
-    for (; seen < next; ++seen) running.error[seen] = error;
-    running.error[next - 1] = error = combine(by_outcome).log_bf_se;
-  }
-  std::ranges::transform(log_m[1], log_m[0], running.log_bf.begin(), std::minus{});
+  const MarketTarget target(model.layout(), periods);
+  std::vector<Running> running;
+  running.reserve(periods.size());
+  // Unlike `solve`, this keys the particles by the seed alone, as a stream must.
+  Smc smc(target, options.n_particles, options.seed);
+  std::size_t next_estimate = 0;
+  smc.advance(target, team, [&](bool renewed) {
+    const std::size_t seen = smc.observations();
+    const bool is_due = renewed || seen >= next_estimate;
+    if (is_due) next_estimate = std::min(seen + 1 + seen / 8, periods.size());
+    running.push_back({smc.log_bf(), is_due ? smc.log_bf_se() : running.back().error, smc.status()});
+  });
   return running;
 }
 
-PathPoint path_point(const History& history, std::size_t bar, const FairPrice& fair, double prior, double log_bf,
-                     double error) {
+std::vector<Running> run_known(const KnownModel& known, const Prepared& prepared) {
+  std::vector<Running> running;
+  running.reserve(prepared.periods.size());
+  for (const double log_bf : known.running_log_bf(prepared.periods)) running.push_back({log_bf});
+  return running;
+}
+
+PathPoint path_point(const History& history, std::size_t bar, const FairPrice& fair, double prior,
+                     const Running& running) {
+  const auto [log_bf, error, status] = running;
   const auto [lower, upper] = fair.interval();
   return {.price = history.price_at(bar),
           .log_odds = history.log_odds_at(bar),
@@ -48,7 +57,8 @@ PathPoint path_point(const History& history, std::size_t bar, const FairPrice& f
           .fair_price = fair.price(),
           .fair_lower = lower,
           .fair_upper = upper,
-          .fair_variance = fair.variance};
+          .fair_variance = fair.variance,
+          .status = status};
 }
 
 /// The filter gives the whole answer, and many markets share the SIMD lanes.
@@ -61,7 +71,7 @@ void follow_fair_prices(const Model& model, double tilt, std::span<const History
       const double prior = history.prior ? history.prior_log_odds() : first;
       paths[market].reserve(fair.size());
       for (std::size_t bar = 0; bar < fair.size(); ++bar) {
-        paths[market].push_back(path_point(history, bar, fair[bar], prior, tilt * (fair[bar].log_odds - first), 0));
+        paths[market].push_back(path_point(history, bar, fair[bar], prior, {tilt * (fair[bar].log_odds - first)}));
       }
       ++market;
     }
@@ -82,16 +92,14 @@ std::vector<std::vector<PathPoint>> posterior_path(const Model& model, std::span
     return paths;
   }
   const auto follow = [&](Team& team, std::size_t market, const Prepared& prepared) {
-    const Running running =
-        known ? Running{known->running_log_bf(prepared.periods), std::vector<double>(prepared.periods.size())}
-              : run_particles(model, prepared, options, team);
+    const std::vector<Running> running =
+        known ? run_known(*known, prepared) : run_particles(model, prepared, options, team);
     const std::vector<FairPrice> fair = trace_fair_prices(model.spec().filter, histories.subspan(market, 1), team)[0];
     paths[market].reserve(fair.size());
     for (std::size_t bar = 0, seen = 0; bar < fair.size(); ++bar) {
       if (seen < prepared.bar.size() && prepared.bar[seen] == bar) ++seen;
       paths[market].push_back(path_point(histories[market], bar, fair[bar], prepared.summary.prior_log_odds,
-                                         seen == 0 ? 0 : running.log_bf[seen - 1],
-                                         seen == 0 ? 0 : running.error[seen - 1]));
+                                         seen == 0 ? Running{} : running[seen - 1]));
     }
   };
   for_each_market(model, histories, raising(options), execution, follow);

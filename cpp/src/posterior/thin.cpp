@@ -31,7 +31,7 @@ double cutoff(std::span<const float> weights, std::size_t count) {
 
 WeightedDraws thin(const WeightedDraws& draws, std::size_t count, double offset) {
   const double level = cutoff(draws.weights, count);
-  WeightedDraws kept{Draws(draws.points.rows(), std::min(count, draws.weights.size())), {}};
+  WeightedDraws kept{Draws(draws.points.rows(), std::min(count, draws.weights.size())), {}, draws.dependence};
   double credit = offset * level;
   for (std::size_t i = 0; i < draws.weights.size() && kept.weights.size() < count; ++i) {
     const float weight = draws.weights[i];
@@ -53,7 +53,7 @@ ParameterDraws to_parameter_draws(const WeightedDraws& draws) {
   const double total = std::accumulate(draws.weights.begin(), draws.weights.end(), 0.0);
   const std::size_t rows = draws.points.rows();
   const auto count = static_cast<std::size_t>(std::ranges::count_if(draws.weights, [](float w) { return w != 0; }));
-  ParameterDraws result{std::vector<float>(count * rows), std::vector<double>(count)};
+  ParameterDraws result{std::vector<float>(count * rows), std::vector<double>(count), draws.dependence};
   for (std::size_t i = 0, kept = 0; i < draws.weights.size(); ++i) {
     if (draws.weights[i] == 0) continue;
     for (std::size_t row = 0; row < rows; ++row) result.points[kept * rows + row] = draws.points.at(row, i);
