@@ -45,17 +45,21 @@ def active_histories(count: int, periods: int, seed: int) -> pd.DataFrame:
     return pmbip.simulate(count, periods, volume=lambda random, size: random.gamma(2, 2, size), random_state=seed)[0]
 
 
+def run_script(library: str, script: str, text: str = "") -> str:
+    """What a script of peers/ prints, run on one thread by that library's interpreter with `text` as its input."""
+    command = [
+        os.environ.get(f"PMBIP_{library.upper()}_PYTHON", sys.executable),
+        Path(__file__).parent / "peers" / script,
+    ]
+    return subprocess.check_output(command, input=text, text=True, env=os.environ | _ONE_THREAD)
+
+
 def run_peer(name: str, X: pd.DataFrame, seeds: Iterable[int] = (1,), **settings: float) -> pd.DataFrame:
     """A row for each history and seed, with `market` (its position), `log_m1`, `log_m0` and `cpu` in seconds.
 
     The peers are "blackjax", "sobol", "jax_kernel" and "ibis". X needs `log_odds`, and T + 1 volumes.
     """
     library = "particles" if name == "ibis" else "jax"
-    python = os.environ.get(f"PMBIP_{library.upper()}_PYTHON", sys.executable)
     histories = [(np.diff(x).tolist(), list(v[1:])) for x, v in zip(X.log_odds, X.volume, strict=True)]
     job = json.dumps({"name": name, "settings": settings, "seeds": list(seeds), "histories": histories})
-    command = [python, Path(__file__).parent / "peers" / f"with_{library}.py"]
-    result = subprocess.run(
-        command, input=job, stdout=subprocess.PIPE, text=True, check=True, env=os.environ | _ONE_THREAD
-    )
-    return pd.DataFrame(map(json.loads, result.stdout.splitlines()))
+    return pd.DataFrame(map(json.loads, run_script(library, f"with_{library}.py", job).splitlines()))
