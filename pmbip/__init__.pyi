@@ -13,6 +13,7 @@ from .inference._compare import compare_models as compare_models
 from .inference._draws import PosteriorDraws as PosteriorDraws
 from .inference._draws import posterior_draws as posterior_draws
 from .inference._infer import infer as infer
+from .inference._live import LiveMarkets as LiveMarkets
 from .inference._online import OnlinePosterior as OnlinePosterior
 from .inference._periods import posterior_path as posterior_path
 from .inference._periods import type_probabilities as type_probabilities

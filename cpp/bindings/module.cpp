@@ -6,6 +6,7 @@ void register_histories(pybind11::module_& module);
 void register_model(pybind11::module_& module);
 void register_inference(pybind11::module_& module);
 void register_posterior(pybind11::module_& module);
+void register_live(pybind11::module_& module);
 void register_forecaster(pybind11::module_& module);
 void register_diagnostics(pybind11::module_& module);
 
@@ -17,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
   register_model(module);
   register_inference(module);
   register_posterior(module);
+  register_live(module);
   register_forecaster(module);
   register_diagnostics(module);
 }

@@ -121,7 +121,7 @@ def last_prices(frame: pd.DataFrame) -> Floats:
     return prices.values[prices.stops - 1]
 
 
-def _priors(frame: pd.DataFrame, outcome_prior: OutcomePrior) -> Floats | None:
+def priors_of(frame: pd.DataFrame, outcome_prior: OutcomePrior) -> Floats | None:
     if isinstance(outcome_prior, str) and outcome_prior == "first_price":
         return None
     if isinstance(outcome_prior, str) and outcome_prior in frame:
@@ -143,6 +143,14 @@ def _covariates(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, Ragged]:
     return {name: ragged(frame[name]) for name in names if name in frame}
 
 
+def list_columns(frame: pd.DataFrame, covariates: Sequence[str]) -> dict[str, Ragged]:
+    """Those that the core reads."""
+    level = "log_odds" if "log_odds" in frame else "price"
+    lists = {name: ragged(frame[name]) for name in (level, "volume") if name in frame}
+    bars = lists[level].stops - lists[level].starts
+    return lists | _optional.quotes(frame) | _optional.times(frame, bars) | _covariates(frame, covariates)
+
+
 def pack(
     X: Histories,
     outcome_prior: OutcomePrior = "first_price",
@@ -153,11 +161,10 @@ def pack(
     if on_error not in {"raise", "status"}:
         raise ValueError(f"on_error must be 'raise' or 'status', not {on_error!r}")
     frame = as_frame(X)
-    level = "log_odds" if "log_odds" in frame else "price"
-    lists = {name: ragged(frame[name]) for name in (level, "volume") if name in frame}
-    bars = lists[level].stops - lists[level].starts
-    lists |= _optional.quotes(frame) | _optional.times(frame, bars) | _covariates(frame, covariates)
-    core = _core.Histories(len(frame), lists, _priors(frame, outcome_prior), _optional.close_times(frame))
+    lists = list_columns(frame, covariates)
+    _, starts, stops = lists.get("log_odds") or lists["price"]
+    bars = stops - starts
+    core = _core.Histories(len(frame), lists, priors_of(frame, outcome_prior), _optional.close_times(frame))
     index = market_index(frame)
     faults = core.faults()
     if faults and on_error == "raise":

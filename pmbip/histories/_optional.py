@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._common._arrays import Floats, Integers, Ragged, as_lists, list_column, list_lengths, market_at, ragged
+from .._common._arrays import Floats, Integers, Ragged, as_lists, is_list, list_column, list_lengths, market_at, ragged
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -34,7 +34,7 @@ def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
 
 def quotes(frame: pd.DataFrame) -> dict[str, Ragged]:
     """The list columns ``bid`` and ``ask``."""
-    return {name: ragged(frame[name]) for name in ("bid", "ask") if name in frame and _holds_lists(frame[name])}
+    return {name: ragged(frame[name]) for name in ("bid", "ask") if name in frame and holds_lists(frame[name])}
 
 
 def mids(bid: Ragged, ask: Ragged, index: "pd.Index[Any]") -> Any:
@@ -46,8 +46,10 @@ def mids(bid: Ragged, ask: Ragged, index: "pd.Index[Any]") -> Any:
     return list_column(mid.to_numpy(), lengths)
 
 
-def _holds_lists(column: "pd.Series[Any]") -> bool:
-    present = np.flatnonzero(column.notna())
+def holds_lists(column: "pd.Series[Any]") -> bool:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return is_list(column.dtype.pyarrow_dtype)
+    present = np.flatnonzero(column.notna()) if column.dtype == object else ()
     return len(present) > 0 and np.ndim(column.iloc[present[0]]) > 0
 
 
@@ -66,6 +68,6 @@ def times(frame: pd.DataFrame, bars: Integers) -> dict[str, Ragged]:
 
 def close_times(frame: pd.DataFrame) -> Floats | None:
     """The column ``close_time``, NaN where it is unknown."""
-    if "close_time" not in frame or _holds_lists(frame["close_time"]):
+    if "close_time" not in frame or holds_lists(frame["close_time"]):
         return None
     return moments_in_seconds(frame["close_time"], errors="coerce")

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from diagnostic_cases import gamma_design, gaussian, mixture, paper_divergence
 from scipy import stats

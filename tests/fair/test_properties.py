@@ -109,13 +109,13 @@ def test_stream_path_and_batch_agree(training):
         batch = model.evidence(X)
     path = pmbip.posterior_path(X, model)
     names = ["posterior", "fair_price", "fair_lower", "fair_upper"]
-    assert_allclose(path.xs(49, level="bar")[names], batch[names], atol=1e-9)
+    assert_allclose(path.xs(49, level="bar")[names], batch[names], atol=1e-5)
     for market in range(4):
         stream = OnlinePosterior(model)
         for bar in range(50):
             stream.update(**{name: values[market, bar] for name, values in columns.items()})
             assert_allclose(
-                stream.evidence()[names].astype(float), path.loc[(market, bar), names].astype(float), atol=1e-9
+                stream.evidence()[names].astype(float), path.loc[(market, bar), names].astype(float), atol=1e-5
             )
 
 
@@ -154,3 +154,20 @@ def test_no_history_gives_a_number_that_is_not_finite():
     time = random.choice([0, 1e-9, 1, 1e9], x.shape).cumsum(axis=1)
     table = pmbip.infer({"log_odds": list(x), "volume": list(volume), "time": list(time)})
     assert np.isfinite(table.drop(columns="status")).all(axis=None)
+
+
+@pytest.mark.parametrize("traded", [1, 0.3, 0.002])
+def test_a_long_history_cut_into_segments_gives_what_one_pass_does(traded):
+    """With few trades a segment's run-in is too short, and it must be taken in turn."""
+    random = np.random.default_rng(10)
+    is_trade = random.random(70_000) < traded
+    x = 0.01 * random.normal(size=70_000).cumsum() + 0.03 * random.normal(size=70_000)
+    price = expit(x).round(2)[np.maximum.accumulate(np.arange(70_000) * is_trade)]
+    columns = {
+        "price": price,
+        "volume": is_trade * random.lognormal(0, 1, 70_000),
+        "time": random.random(70_000).cumsum(),
+    }
+    batch = pmbip.infer({name: [values] for name, values in columns.items()}).iloc[0]
+    stream = OnlinePosterior().update(**columns).evidence()
+    assert_allclose(batch.drop("status").astype(float), stream.drop("status").astype(float), rtol=1e-5, atol=1e-4)

@@ -131,7 +131,8 @@ def test_it_gives_an_estimators_forecast(fitted):
     estimator, X = fitted
     stream = pickle.loads(pickle.dumps(OnlinePosterior(estimator).update(X["price"][1], X["volume"][1])))
     last = pmbip.posterior_path(X, estimator).loc[1].iloc[-1]
-    assert stream.probability == stream.evidence()["probability"] == last["probability"] != stream.posterior
+    assert stream.probability == stream.evidence()["probability"] != stream.posterior
+    assert stream.probability == pytest.approx(last["probability"], abs=1e-6)
     assert stream.evidence().index.tolist() == estimator.evidence(X).columns.tolist()
     assert stream.evidence()["prior"] == pytest.approx(0.4)
 

@@ -14,14 +14,14 @@ namespace pmbip {
 /// martingale and pressure decays. docs/fair-price.md gives the model. The defaults suit a venue that is not yet known.
 struct FairPriceFilter {
   double tick = 0.01;           ///< The grid that prices are rounded to.
-  double noise_ratio = 1.05;    ///< Passing variance over lasting variance. Each market adjusts it as its bars arrive.
+  double noise_ratio = 1.3;     ///< Passing variance over lasting variance. Each market adjusts it as its bars arrive.
   double calm_scale = 0.2;      ///< Of a calm bar's lasting move, over the market's lasting scale. A step's is 1.37.
-  double pressure_odds = 0.3;   ///< The odds of pressure against a calm bar, at typical volume.
-  double jump_odds = 0.09;      ///< Those of a large lasting move.
+  double pressure_odds = 0.35;  ///< The odds of pressure against a calm bar, at typical volume.
+  double jump_odds = 0.085;     ///< Those of a large lasting move.
   double stray_odds = 0.05;     ///< Those of a large move that does not last.
   double persistence = 0.4;     ///< The share of pressure that is left at the next reading.
-  double quote_noise = 0.08;    ///< Multiplies noise_ratio where a tight quote backs the reading.
-  double time_exponent = 0.17;  ///< Lasting variance grows as (time since the last reading)^time_exponent.
+  double quote_noise = 0.07;    ///< Multiplies noise_ratio where a tight quote backs the reading.
+  double time_exponent = 0.25;  ///< Lasting variance grows as (time since the last reading)^time_exponent.
   bool learn = true;            ///< Whether a fit learns all of the above, starting from these values.
 
   friend bool operator==(const FairPriceFilter&, const FairPriceFilter&) = default;

@@ -56,6 +56,10 @@ class LiveMarkets {
   /// The particles, as weighted draws of the parameters.
   [[nodiscard]] PosteriorDraws draws(std::size_t market) const;
 
+  /// Text that is saved and loaded untouched. Python keeps its estimator here.
+  [[nodiscard]] const std::string& notes() const;
+  void set_notes(std::string notes);
+
   /// The whole state. On the same build and instruction set, restored markets carry on bit for bit.
   [[nodiscard]] std::string to_bytes() const;
   /// Throws std::invalid_argument for bytes that are damaged or come from a newer library.

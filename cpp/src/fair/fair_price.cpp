@@ -16,17 +16,6 @@ namespace {
 /// The 95th percentile of Student's t with 7 degrees of freedom, the law of ordinary surprises.
 constexpr double kZ90 = 1.8946;
 
-/// The variance that the fair log-odds gain in one typical gap.
-double variance_of_a_gap(const FairPriceFilter& venue, FilterState<float> state) {
-  // A lull is no sign that nothing is happening, so the market's long-run scale is the least that counts.
-  state.recent_scale = std::max(state.recent_scale, state.mean_scale);
-  const Reading<double> typical{1, 0, -1, state.mean_gap - state.elapsed, 0, 0, 1};
-  const Prediction<double> next = predict(settings_of(venue), convert_record<double>(state), typical);
-  double variance = 0;
-  for (std::size_t k = 0; k < kKinds; ++k) variance += next.odds[k] * next.lasting[k];
-  return variance / next.total_odds;
-}
-
 /// Before there is a gap between readings to measure by, a bar stands for one.
 double idle_gaps(const BarReader& reader, const FilterState<float>& filter) {
   return filter.count > 0 && filter.mean_gap > 0 ? (reader.idle_time + filter.elapsed) / filter.mean_gap
@@ -58,9 +47,10 @@ std::pair<double, double> FairPrice::interval() const {
   return {sigmoid(centre - reach), sigmoid(centre + reach)};
 }
 
-FairPrice FairState::fair_price(const FairPriceFilter& venue) const {
+// In each idle gap, the fair log-odds gain the variance that they have shown in a typical one.
+FairPrice FairState::fair_price() const {
   const double idle = idle_gaps(reader, filter);
-  return {log_odds(), filter.fair_variance + (idle > 0 ? idle * variance_of_a_gap(venue, filter) : 0), idle};
+  return {log_odds(), filter.fair_variance + idle * filter.mean_square_move, idle};
 }
 
 std::vector<std::vector<FairPrice>> detail::trace_fair_prices(const FairPriceFilter& venue,
@@ -74,19 +64,16 @@ std::vector<std::vector<FairPrice>> detail::trace_fair_prices(const FairPriceFil
   std::vector<std::vector<FairPrice>> paths(histories.size());
   const auto follow_until = [&](std::size_t market, std::size_t end) {
     auto& [state, bar] = followers[market];
-    if (bar == end) return;
-    const double gain = variance_of_a_gap(venue, state.filter);
     while (bar < end) {
       read_bars(state.reader, histories[market], bar, bar + 1, 1, [](auto&&...) {});
-      const double idle = idle_gaps(state.reader, state.filter);
-      paths[market].push_back({state.log_odds(), state.filter.fair_variance + idle * gain, idle});
+      paths[market].push_back(state.fair_price());
     }
   };
   for (std::size_t market = 0; market < histories.size(); ++market) {
     FairState& state = followers[market].state;
     state.start(venue, histories[market]);
     paths[market].reserve(histories[market].bars());
-    paths[market].push_back(state.fair_price(venue));
+    paths[market].push_back(state.fair_price());
   }
   std::vector<FairState> states(histories.size());
   const StateOf state_of = [&](std::size_t market) -> FairState& { return states[market]; };
@@ -95,7 +82,7 @@ std::vector<std::vector<FairPrice>> detail::trace_fair_prices(const FairPriceFil
     auto& [state, bar] = followers[seen.market];
     read_bars(state.reader, histories[seen.market], bar, bar + 1, 1, [](auto&&...) {});
     state.filter = seen.step().state;
-    paths[seen.market].push_back(state.fair_price(venue));
+    paths[seen.market].push_back(state.fair_price());
   });
   for (std::size_t market = 0; market < histories.size(); ++market) follow_until(market, histories[market].bars());
   return paths;
@@ -111,7 +98,7 @@ std::vector<FairPrice> fair_prices(const FairPriceFilter& filter, std::span<cons
     run_filter(
         filter, histories.subspan(first, last - first),
         [&](std::size_t market) -> FairState& { return states[market]; }, team);
-    for (const FairState& state : states) prices[first++] = state.fair_price(filter);
+    for (const FairState& state : states) prices[first++] = state.fair_price();
   });
   return prices;
 }

@@ -21,7 +21,7 @@ enum Kind : unsigned char { kCalm, kStep, kPressure, kJump, kStray, kKinds };
 /// surprise grows, that the fair price could fall while the print rises.
 constexpr int degrees_of_freedom(std::size_t kind) { return kind < kJump ? 7 : 5; }
 
-/// What is the same on every venue. `benchmarks/fair_price.py` scores these values on real sets.
+/// What is the same on every venue. The values were fitted to the bars and later prices of eleven real sets at once.
 namespace shape {
 // Scales, as multiples of the market's lasting, passing and whole scale.
 inline constexpr double kNoiseScale = 0.75;
@@ -40,9 +40,9 @@ inline constexpr double kLargestScale = 3.7;
 inline constexpr double kRecentRate = 0.25;
 inline constexpr double kLongRunShare = 0.16;
 inline constexpr double kLevelExponent = 0.35;  ///< Scales grow as (4 p (1 - p))^-kLevelExponent toward 0 and 1.
-inline constexpr double kLeastLevel = 0.04;
+inline constexpr double kLevelFloor = 0.04;
 // The market's noise ratio follows the lag-one correlation of its surprises, by stochastic approximation.
-inline constexpr double kNoiseRate = 0.85;
+inline constexpr double kNoiseRate = 0.6;
 inline constexpr double kNoiseRateDecay = 0.025;
 inline constexpr double kNoisePull = 0.025;
 inline constexpr double kMemory = 100;  ///< The most readings that a running mean spans.
@@ -69,9 +69,10 @@ struct FilterState {
   T pressure;       ///< Its mean.
   T fair_variance, covariance, pressure_variance;
   T recent_scale, mean_scale;
-  T log_noise;      ///< The log of the market's noise ratio over the venue's.
-  T last_surprise;  ///< Scaled into (-1, 1).
-  T count;          ///< Of readings, up to kMemory.
+  T mean_square_move;  ///< Of the fair log-odds, for each reading.
+  T log_noise;         ///< The log of the market's noise ratio over the venue's.
+  T last_surprise;     ///< Scaled into (-1, 1).
+  T count;             ///< Of readings, up to kMemory.
   T elapsed, mean_gap;
   T trades, mean_volume;
 };
@@ -169,7 +170,7 @@ Prediction<T> predict(const FilterSettings<T>& venue, const FilterState<T>& stat
   const T time_factor = exp_2(venue.time_exponent * log_2(gap));
 
   next.odds_of_less_likely = exp_2(smaller(magnitude(state.origin + state.fair), T(30.0)) * T(-kLog2E));
-  const T level = T(4.0) * next.odds_of_less_likely / square(one + next.odds_of_less_likely) + T(kLeastLevel);
+  const T level = T(4.0) * next.odds_of_less_likely / square(one + next.odds_of_less_likely) + T(kLevelFloor);
   next.level_factor = exp_2(T(-kLevelExponent) * log_2(level));
   next.scale_square =
       square((state.recent_scale + T(kLongRunShare) * state.mean_scale + T(kLeastScale)) * next.level_factor);
@@ -296,7 +297,10 @@ Update<T> update(const FilterSettings<T>& venue, FilterState<T>& state, const Re
   state.fair_variance = larger(state.fair_variance, T(1e-10));
   state.pressure_variance = larger(state.pressure_variance, square(state.covariance) / state.fair_variance);
   approach(state.recent_scale, state.recent_scale + T(kRecentRate) * (scale - state.recent_scale));
-  approach(state.mean_scale, state.mean_scale + (scale - state.mean_scale) / (state.count + T(4.0)));
+  const T long_run_rate = one / (state.count + T(4.0));
+  approach(state.mean_scale, state.mean_scale + (scale - state.mean_scale) * long_run_rate);
+  approach(state.mean_square_move,
+           state.mean_square_move + (smaller(square(distance), one) - state.mean_square_move) * long_run_rate);
   approach(state.log_noise, within(state.log_noise - noise_step, -8, 8));
   approach(state.last_surprise, surprise);
   approach(state.count, smaller(state.count + one, T(kMemory)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 namespace pmbip::detail {
 namespace {
@@ -23,15 +24,30 @@ class LaneScheduler {
         order_(histories.size()) {
     // The longest go first, so that the lanes empty at about the same time.
     std::iota(order_.begin(), order_.end(), std::size_t{0});
-    if (order_.size() > kLanes) {
-      std::ranges::stable_sort(order_, std::greater{}, [&](std::size_t market) { return histories[market].bars(); });
+    if (order_.size() > kLanes && !std::ranges::is_sorted(histories, std::greater{}, &History::bars)) {
+      std::ranges::sort(order_, std::greater{}, [&](std::size_t market) { return histories[market].bars(); });
     }
     market_.fill(kNone);
     for (std::size_t lane = 0; lane < kLanes; ++lane) filters_.set(lane, first_state(venue, 0, {}));
   }
 
-  /// Takes a window of readings in every lane. Returns false once there are none left.
-  bool advance(const Observer& observe) {
+  /// Takes all the bars. With `traced`, each window's steps are kept and it is handed to `observe`.
+  template <class Observe>
+  void run(Team& team, bool traced, const Observe& observe) {
+    for (std::size_t windows = 1; const auto window = advance(traced); ++windows) {
+      if (traced) observe(*window);
+      if (windows % 256 == 0) team.check();
+    }
+  }
+
+  [[nodiscard]] const std::array<std::size_t, kLanes>& markets() const { return market_; }
+  [[nodiscard]] std::size_t bar(std::size_t lane, std::size_t t) const { return bars_[lane][t]; }
+
+ private:
+  static constexpr std::size_t kNone = ~std::size_t{0};
+
+  /// Takes a window of readings in every lane, unless there are none left.
+  std::optional<FilterWindow> advance(bool traced) {
     std::size_t longest = 0;
     std::size_t used = 0;
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
@@ -40,19 +56,11 @@ class LaneScheduler {
       longest = std::max(longest, count);
       used = count > 0 ? lane + 1 : used;
     }
-    if (longest == 0) return false;
-    filter_kernels().advance(settings_, used, std::span(readings_).first(longest), counts_, filters_,
-                             log_density_.data(), observe ? steps_.data() : nullptr);
-    for (std::size_t lane = 0; observe && lane < used; ++lane) {
-      for (std::size_t t = 0; t < static_cast<std::size_t>(counts_[lane]); ++t) {
-        observe({market_[lane], bars_[lane][t], steps_[t], lane});
-      }
-    }
-    return true;
+    if (longest == 0) return std::nullopt;
+    const FilterWindow window{used, counts_, std::span(readings_).first(longest), traced ? steps_.data() : nullptr};
+    filter_kernels().advance(settings_, window, filters_, log_density_.data());
+    return window;
   }
-
- private:
-  static constexpr std::size_t kNone = ~std::size_t{0};
 
   /// Puts the lane's next readings in the window, from a new market if its own has no more. Returns their count.
   std::size_t fill(std::size_t lane) {
@@ -63,7 +71,9 @@ class LaneScheduler {
     while (market_[lane] != kNone || enter(lane)) {
       FairState& state = *state_[lane];
       const History& history = histories_[market_[lane]];
-      const std::size_t count = read_bars(state.reader, history, next_bar_[lane], history.bars(), kWindow, write);
+      const std::size_t count = next_bar_[lane] == history.bars()
+                                    ? 0
+                                    : read_bars(state.reader, history, next_bar_[lane], history.bars(), kWindow, write);
       state.readings += static_cast<double>(count);
       if (count > 0) return count;
       state.filter = filters_.get(lane);
@@ -109,9 +119,19 @@ class LaneScheduler {
 void run_filter(const FairPriceFilter& venue, std::span<const History> histories, const StateOf& state_of, Team& team,
                 const Observer& observe) {
   LaneScheduler lanes(venue, histories, state_of);
-  for (std::size_t window = 1; lanes.advance(observe); ++window) {
-    if (window % 256 == 0) team.check();
-  }
+  lanes.run(team, static_cast<bool>(observe), [&](const FilterWindow& window) {
+    for (std::size_t lane = 0; lane < window.markets; ++lane) {
+      for (std::size_t t = 0; t < static_cast<std::size_t>(window.counts[lane]); ++t) {
+        observe({lanes.markets()[lane], lanes.bar(lane, t), window.steps[t], lane});
+      }
+    }
+  });
+}
+
+void run_filter_by_window(const FairPriceFilter& venue, std::span<const History> histories, const StateOf& state_of,
+                          Team& team, const WindowObserver& observe) {
+  LaneScheduler lanes(venue, histories, state_of);
+  lanes.run(team, true, [&](const FilterWindow& window) { observe(window, lanes.markets()); });
 }
 
 void for_each_run(std::span<const History> histories, const Execution& execution,

@@ -25,7 +25,7 @@ struct FairState {
   }
   [[nodiscard]] double log_odds() const { return reader.first_log_odds + filter.fair; }
   /// Expects at least one bar.
-  [[nodiscard]] FairPrice fair_price(const FairPriceFilter& venue) const;
+  [[nodiscard]] FairPrice fair_price() const;
 };
 
 /// The filter just after one of a market's readings. It is valid only during the call that it is passed to.
@@ -46,6 +46,17 @@ using Observer = std::function<void(const ObservedStep&)>;
 /// result depends neither on the others nor on how its bars are divided among calls.
 void run_filter(const FairPriceFilter& venue, std::span<const History> histories, const StateOf& state_of, Team& team,
                 const Observer& observe = {});
+
+/// run_filter, for an observer that works on whole windows. markets[lane] is the position of that lane's market, if the
+/// window has a reading in it.
+using WindowObserver = std::function<void(const FilterWindow&, std::span<const std::size_t, kLanes> markets)>;
+void run_filter_by_window(const FairPriceFilter& venue, std::span<const History> histories, const StateOf& state_of,
+                          Team& team, const WindowObserver& observe);
+
+/// A history this long fills the lanes by itself.
+inline constexpr std::size_t kLongHistory = 8192;
+/// The state after a whole history, as run_filter leaves it but for rounding.
+FairState filter_in_segments(const FairPriceFilter& venue, const History& history, Team& team);
 
 /// Shares a batch among threads in runs of markets that fill the lanes: work(team, first market, one past the last).
 /// Progress is counted in markets.

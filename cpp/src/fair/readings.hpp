@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 
 #include "fair/filter.hpp"
 #include "pmbip/history.hpp"
@@ -27,14 +29,15 @@ struct QuotedPrice {
 
 /// The print is brought within the quote, and then toward its mid. The odds on the mid grow with the print's age.
 inline QuotedPrice combine(double price, double bid, double ask, double bars_since_trade) {
-  const bool two_sided = !std::isnan(bid) && !std::isnan(ask);
-  bid = std::isnan(bid) ? 0 : bid;
-  ask = std::isnan(ask) ? 1 : ask;
+  const bool two_sided = !std::isunordered(bid, ask);
+  bid = larger(bid, 0.0);  // These two turn a NaN into its bound.
+  ask = smaller(ask, 1.0);
   const double mid = 0.5 * (bid + ask);
-  const double tightness = square(std::max(1 - (ask - bid) * (1 / kWidestSpread), 0.0));
+  const double room = 1 - (ask - bid) * (1 / kWidestSpread);
+  const double tightness = square(0.5 * (room + std::abs(room)));
   const double weight = tightness * (1 + bars_since_trade) / (1 + tightness * bars_since_trade);
-  const double inside = std::min(std::max(price, bid), ask);
-  const double is_print = two_sided ? std::min(std::abs(price - mid) * (1 / kNearMid), 1.0) : 1;
+  const double inside = smaller(larger(price, bid), ask);
+  const double is_print = two_sided ? smaller(std::abs(price - mid) * (1 / kNearMid), 1.0) : 1;
   return {inside + weight * (mid - inside), tightness, (1 - is_print) * (1 - tightness) * (ask - bid), is_print};
 }
 
@@ -51,7 +54,10 @@ struct BarReader {
 
   /// Takes a market's first bar.
   Reading<float> start(const History& history) {
-    const QuotedPrice first = has_quotes(history) ? quoted(history, 0) : QuotedPrice{};
+    const QuotedPrice first = has_quotes(history)
+                                  ? combine(history.price_at(0), history.bid.empty() ? kUnknown : history.bid[0],
+                                            history.ask.empty() ? kUnknown : history.ask[0], 0)
+                                  : QuotedPrice{};
     first_log_odds = has_quotes(history) ? price_to_log_odds(first.price) : history.log_odds_at(0);
     per_first_odds = std::exp(-std::clamp(first_log_odds, -30.0, 30.0));
     time = history.time.empty() ? kUnknown : history.time[0];
@@ -65,51 +71,61 @@ struct BarReader {
   template <bool Quoted, class Write>
   std::size_t read(const History& history, std::size_t& bar, std::size_t end, std::size_t room, const Write& write) {
     const bool priced = history.log_odds.empty();
+    // The columns are held here, where no write can be taken to change them.
     const double* const levels = priced ? history.price.data() : history.log_odds.data();
+    const double* const volumes = history.volume.empty() ? nullptr : history.volume.data();
+    const double* const times = history.time.empty() ? nullptr : history.time.data();
+    const double* const bids = history.bid.empty() ? nullptr : history.bid.data();
+    const double* const asks = history.ask.empty() ? nullptr : history.ask.data();
     const std::size_t unlisted = history.bars() - history.volume.size();  // A first bar may come without a volume.
     BarReader now = *this;
+    auto last_odds = static_cast<float>(odds);
+    auto last_log_odds = static_cast<float>(log_odds);
+    auto idle = static_cast<std::int64_t>(idle_bars);
+    auto untraded = static_cast<std::int64_t>(bars_since_trade);
     std::size_t count = 0;
     std::size_t at = bar;
     for (; at < end && count < room; ++at) {
-      const double volume = history.volume.empty() ? -1 : history.volume[at - unlisted];
-      const double stamp = history.time.empty() ? kUnknown : history.time[at];
+      const double volume = volumes == nullptr ? -1 : volumes[at - unlisted];
+      const double stamp = times == nullptr ? kUnknown : times[at];
       const double elapsed = now.idle_time + (stamp >= now.time ? stamp - now.time : 1);
-      const double traded = volume != 0 ? 1 : 0;
+      const std::int64_t traded = std::islessgreater(volume, 0.0) ? 1 : 0;
       now.time = std::isnan(stamp) ? now.time : stamp;
-      now.bars_since_trade = (1 - traded) * (now.bars_since_trade + 1);
+      untraded = (untraded + 1) & (traded - 1);
 
       QuotedPrice seen{levels[at], 0, 0, 1};
-      if constexpr (Quoted) seen = now.quoted(history, at);
-      const double price = std::min(std::max(seen.price, kPriceBound), 1 - kPriceBound);
+      if constexpr (Quoted) {
+        seen = combine(priced ? levels[at] : sigmoid(levels[at]), bids == nullptr ? kUnknown : bids[at],
+                       asks == nullptr ? kUnknown : asks[at], static_cast<double>(untraded));
+      }
+      const double price = within(seen.price, kPriceBound, 1 - kPriceBound);
       const bool by_price = priced || Quoted;
       const auto new_odds = static_cast<float>(by_price ? price / (1 - price) * now.per_first_odds : 1);
       const auto new_log_odds = static_cast<float>(by_price ? 0 : levels[at] - now.first_log_odds);
-      const double fresh = std::min(traded * seen.is_print + 2 * seen.tightness, 1.0);
+      const double fresh = Quoted ? smaller(static_cast<double>(traded) * seen.is_print + 2 * seen.tightness, 1.0)
+                                  : static_cast<double>(traded);
       write(count, at,
             Reading<float>{new_odds, new_log_odds, static_cast<float>(volume), static_cast<float>(elapsed),
                            static_cast<float>(seen.tightness), static_cast<float>(seen.spread),
                            static_cast<float>(fresh)});
 
-      const auto is_reading = static_cast<std::size_t>(fresh > 0) | static_cast<std::size_t>(new_odds != now.odds) |
-                              static_cast<std::size_t>(new_log_odds != now.log_odds);
-      const auto idle = static_cast<double>(1 - is_reading);
-      count += is_reading;
-      now.odds = new_odds;
-      now.log_odds = new_log_odds;
-      now.idle_time = idle * elapsed;
-      now.idle_bars = idle * (now.idle_bars + 1);
+      const std::int64_t is_reading = static_cast<std::int64_t>(Quoted ? fresh > 0 : traded != 0) |
+                                      static_cast<std::int64_t>(std::islessgreater(new_odds, last_odds)) |
+                                      static_cast<std::int64_t>(std::islessgreater(new_log_odds, last_log_odds));
+      count += static_cast<std::size_t>(is_reading);
+      last_odds = new_odds;
+      last_log_odds = new_log_odds;
+      now.idle_time = std::bit_cast<double>(std::bit_cast<std::int64_t>(elapsed) & (is_reading - 1));
+      idle = (idle + 1) & (is_reading - 1);
     }
+    now.odds = last_odds;
+    now.log_odds = last_log_odds;
+    now.idle_bars = static_cast<double>(idle);
+    now.bars_since_trade = static_cast<double>(untraded);
     now.bars += static_cast<double>(at - bar);
     *this = now;
     bar = at;
     return count;
-  }
-
- private:
-  [[nodiscard]] QuotedPrice quoted(const History& history, std::size_t bar) const {
-    return combine(history.log_odds.empty() ? history.price[bar] : sigmoid(history.log_odds[bar]),
-                   history.bid.empty() ? kUnknown : history.bid[bar], history.ask.empty() ? kUnknown : history.ask[bar],
-                   bars_since_trade);
   }
 };
 
@@ -130,6 +146,7 @@ inline FilterState<float> first_state(const FairPriceFilter& filter, double log_
   state.origin = static_cast<float>(log_odds);
   state.fair_variance = static_cast<float>(variance + square(first.spread) * (16.0 / 12));
   state.recent_scale = state.mean_scale = static_cast<float>(kFirstScale);
+  state.mean_square_move = static_cast<float>(kFirstScale * kFirstScale);
   return state;
 }
 

@@ -1,29 +1,15 @@
 // Compiled once for each instruction set, as kernels.cpp is.
 #include "kernel/filter_kernels.hpp"
 
-#include "kernel/simd.hpp"
+#include "kernel/records.hpp"
+#include "kernel/tilts.hpp"
 
 namespace pmbip::detail {
 namespace {
 
-template <template <class> class Record>
-Record<Floats> load_record(const RecordLanes<Record>& lanes, std::size_t lane) {
-  std::array<Floats, RecordLanes<Record>::kMembers> values;
-#pragma GCC unroll 32
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = load(lanes.members[i], lane);
-  return std::bit_cast<Record<Floats>>(values);
-}
-
-template <template <class> class Record>
-void store_record(const Record<Floats>& record, RecordLanes<Record>& lanes, std::size_t lane) {
-  const auto values = std::bit_cast<std::array<Floats, RecordLanes<Record>::kMembers>>(record);
-#pragma GCC unroll 32
-  for (std::size_t i = 0; i < values.size(); ++i) store(values[i], lanes.members[i], lane);
-}
-
-[[gnu::flatten]] void advance(const FilterSettings<float>& settings, std::size_t markets,
-                              std::span<const RecordLanes<Reading>> readings, const Lanes& counts,
-                              RecordLanes<FilterState>& states, double* log_density, RecordLanes<FilterStep>* steps) {
+[[gnu::flatten]] void advance(const FilterSettings<float>& settings, const FilterWindow& window,
+                              RecordLanes<FilterState>& states, double* log_density) {
+  const auto& [markets, counts, readings, steps] = window;
   const FlushSubnormals flush;
   const auto venue = convert_record<Floats>(settings);
   for (std::size_t lane = 0; lane < markets; lane += kWidth) {
@@ -71,7 +57,8 @@ void store_record(const Record<Floats>& record, RecordLanes<Record>& lanes, std:
 
 namespace PMBIP_ISA {
 extern const FilterKernels kFilterTable;
-constinit const FilterKernels kFilterTable{.name = PMBIP_ISA_NAME, .advance = advance, .score = score};
+constinit const FilterKernels kFilterTable{
+    .name = PMBIP_ISA_NAME, .advance = advance, .add_tilts = add_tilts, .score = score};
 }  // namespace PMBIP_ISA
 
 }  // namespace pmbip::detail

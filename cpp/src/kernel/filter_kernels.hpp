@@ -54,14 +54,42 @@ struct LabelledReading {
   float weight;  ///< Of the cross-entropy between that price and the fair price.
 };
 
+/// Consecutive readings, with a market in each of the first `markets` lanes.
+struct FilterWindow {
+  std::size_t markets;
+  const Lanes& counts;  ///< How many of the readings each lane has.
+  std::span<const RecordLanes<Reading>> readings;
+  RecordLanes<FilterStep>* steps;  ///< Room for an entry for each reading, or null.
+};
+
+inline constexpr std::size_t kMostTiltTypes = 8;
+
+/// A Gaussian type with a tilt, a constant scale and the log-volume gate.
+struct TiltType {
+  float b, c, variance, gamma;
+  float log2_weight;  ///< Of omega exp(intercept) / sigma.
+};
+
+struct TiltModel {
+  std::span<const TiltType> types;
+  float clustering, level;  ///< As in Dynamics.
+  float initial_volatility, volatility_rate;
+};
+
+/// What Preparer::State holds, for relative volumes and no bounce.
+template <class T>
+struct TiltState {
+  T fair, volatility, mean_volume, traded_bars;
+};
+
 struct FilterKernels {
   const char* name;
 
-  /// A market in each of the first `markets` lanes: takes counts[lane] of the readings into its state, and adds their
-  /// log densities to log_density[lane]. Unless `steps` is null, it gets an entry for each reading.
-  void (*advance)(const FilterSettings<float>&, std::size_t markets, std::span<const RecordLanes<Reading>> readings,
-                  const Lanes& counts, RecordLanes<FilterState>& states, double* log_density,
-                  RecordLanes<FilterStep>* steps);
+  /// Takes the window's readings into the states, adds their log densities to log_density[lane], and fills its steps.
+  void (*advance)(const FilterSettings<float>&, const FilterWindow&, RecordLanes<FilterState>& states,
+                  double* log_density);
+  /// Adds the log likelihood ratios of the fair moves in a window's steps to log_bf[lane].
+  void (*add_tilts)(const TiltModel&, const FilterWindow&, RecordLanes<TiltState>& states, double* log_bf);
   /// One market, with other settings in each lane: the log density of the sizes of its surprises, less the weighted
   /// cross-entropies between later prices and sigmoid(slope * fair log-odds).
   void (*score)(const RecordLanes<FilterSettings>&, const Lanes& slopes, const FilterState<float>& start,

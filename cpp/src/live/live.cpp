@@ -40,9 +40,10 @@ void confirm(const Execution& execution, std::size_t markets) {
 struct LiveMarkets::State : LiveState {
   std::optional<KnownModel> known{};
   std::unordered_map<std::string, std::size_t> positions{};
+  std::vector<MarketState> next{};  ///< Where an update works. It is kept only for its memory.
 
   explicit State(LiveState saved) : LiveState(std::move(saved)) {
-    if (model.dimension() == 0) known.emplace(model, /*periods_at_once=*/1);
+    if (model.dimension() == 0) known.emplace(model, KnownModel::Use::live);
     index();
   }
 
@@ -63,8 +64,7 @@ struct LiveMarkets::State : LiveState {
   }
 
   /// Advances `next`, which holds copies of the chosen markets' states, and then their particles.
-  void update_sampled(std::span<const std::size_t> chosen, std::span<const History> bars, std::span<MarketState> next,
-                      const Execution& execution) {
+  void update_sampled(std::span<const std::size_t> chosen, std::span<const History> bars, const Execution& execution) {
     std::vector<std::optional<Smc>> advanced(chosen.size());
     Team team(execution);
     team.for_each(chosen.size(), 2 * block_nanoseconds(1) * static_cast<double>(blocks_for(options.n_particles)),
@@ -72,7 +72,7 @@ struct LiveMarkets::State : LiveState {
                     auto& [periods, smc] = sampled[chosen[i]];
                     const auto before = static_cast<std::size_t>(next[i].periods);
                     periods.resize(before);
-                    take_bars(model, bars.subspan(i, 1), next.subspan(i, 1), team,
+                    take_bars(model, bars.subspan(i, 1), {&next[i], 1}, team,
                               [&](const MarketPeriod& made) { periods.push_back(convert_period<float>(made.period)); });
                     if (periods.size() == before) return;
                     advanced[i].emplace(smc).advance(MarketTarget(model.layout(), periods), team);
@@ -128,29 +128,38 @@ void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const H
                          const Execution& execution) {
   State& state = *state_;
   require(markets.size() == bars.size(), markets.size(), " markets need as many sets of bars, not ", bars.size());
-  std::vector<MarketState> next;
-  next.reserve(markets.size());
+  if (std::ranges::adjacent_find(markets, std::greater_equal{}) != markets.end()) {
+    std::vector<bool> named(size());
+    for (const std::size_t market : markets) {
+      require(market >= size() || !named[market], "an update may name each market only once");
+      if (market < size()) named[market] = true;
+    }
+  }
+  // The work is done on copies, which replace the states once nothing can fail.
+  std::vector<MarketState>& next = state.next;
+  next.clear();
+  for (const std::size_t market : markets) next.push_back(state.at(market));
   for (std::size_t i = 0; i < markets.size(); ++i) {
-    const std::string fault = find_update_fault(bars[i], state.model, next.emplace_back(state.at(markets[i])));
+    const std::string fault = find_update_fault(bars[i], state.model, next[i]);
     if (!fault.empty()) throw InvalidHistory(i, fault);
   }
-  if (std::ranges::adjacent_find(markets, std::greater_equal{}) != markets.end()) {
-    std::vector<std::size_t> sorted(markets.begin(), markets.end());
-    std::ranges::sort(sorted);
-    require(std::ranges::adjacent_find(sorted) == sorted.end(), "an update may name each market only once");
-  }
-
   if (const auto& known = state.known) {
     for_each_run(bars, execution, [&](Team& team, std::size_t first, std::size_t last) {
       known->take_bars(bars.subspan(first, last - first), std::span(next).subspan(first, last - first), team);
     });
     confirm(execution, markets.size());
   } else {
-    state.update_sampled(markets, bars, next, execution);
+    state.update_sampled(markets, bars, execution);
   }
-  for (std::size_t i = 0; i < markets.size(); ++i) state.markets[markets[i]] = next[i];
+  if (markets.size() == size() && std::ranges::is_sorted(markets)) {
+    state.markets.swap(next);
+  } else {
+    for (std::size_t i = 0; i < markets.size(); ++i) state.markets[markets[i]] = next[i];
+  }
 }
 
+const std::string& LiveMarkets::notes() const { return state_->notes; }
+void LiveMarkets::set_notes(std::string notes) { state_->notes = std::move(notes); }
 const Model& LiveMarkets::model() const { return state_->model; }
 const std::vector<std::string>& LiveMarkets::ids() const { return state_->ids; }
 std::size_t LiveMarkets::n_bars(std::size_t market) const { return state_->at(market).bars(); }

@@ -36,7 +36,7 @@ void for_each_number(MarketState& state, const Use& use) {
   auto& [reader, filter, log_density, readings] = fair_state;
   auto& [bars, first, per_first_odds, odds, log_odds, time, idle_time, idle_bars, bars_since_trade] = reader;
   auto& [origin, fair, reading, pressure, fair_variance, covariance, pressure_variance, recent_scale, mean_scale,
-         log_noise, last_surprise, count, elapsed, mean_gap, trades, mean_volume] = filter;
+         mean_square_move, log_noise, last_surprise, count, elapsed, mean_gap, trades, mean_volume] = filter;
   auto& [level, previous_move, volatility, volume_total, traded_bars] = preparer;
   use("prior_log_odds", prior, {kLogOdds.lowest, kLogOdds.highest, true});
   use("last_price", last_price, {0, 1});
@@ -65,6 +65,7 @@ void for_each_number(MarketState& state, const Use& use) {
   use("pressure_variance", pressure_variance, kSize);
   use("recent_scale", recent_scale, {0, 10});
   use("mean_scale", mean_scale, {0, 10});
+  use("mean_square_move", mean_square_move, {0, 10});
   use("log_noise", log_noise, {-10, 10});
   use("last_surprise", last_surprise, {-2, 2});
   use("count", count, kCount);
@@ -116,6 +117,7 @@ SampledMarket read_sampled(Reader& read, const LiveState& state, std::size_t per
 void read_format_2(Reader& read, LiveState& state) {
   read("n_particles", state.options.n_particles);
   read("seed", state.options.seed);
+  read("notes", state.notes);
   validate(state.options);
   std::vector<std::vector<double>> columns;
   for (const std::string_view name : number_names()) {
@@ -162,6 +164,7 @@ std::string write_live(const LiveState& state) {
   write(state.model.to_json());
   write("n_particles", state.options.n_particles);
   write("seed", state.options.seed);
+  write("notes", state.notes);
   const std::vector<std::string_view> names = number_names();
   std::vector<std::vector<double>> columns(names.size());
   for (MarketState market : state.markets) {

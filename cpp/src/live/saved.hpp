@@ -27,6 +27,7 @@ struct SampledMarket {
 struct LiveState {
   Model model;
   Options options{};
+  std::string notes{};
   // By market.
   std::vector<std::string> ids{};
   std::vector<MarketState> markets{};

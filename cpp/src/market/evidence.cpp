@@ -13,12 +13,12 @@ Evidence detail::conclude(const Summary& summary, const Marginals& marginals) {
   const double log_bf = marginals.log_m[1] - marginals.log_m[0];
   const double prior_log_odds = summary.prior_log_odds;
   std::array<double, 2> log_m = marginals.log_m;
-  if (!std::isnan(summary.log_marginal)) {
-    // The filter gives the density of the prices, and the types give the outcome's posterior. By Bayes' rule
+  if (!std::isnan(summary.calibrated_log_m1)) {
+    // The filter gives the density m of the prices, and the types give the outcome's posterior. By Bayes' rule
     // m_y = m P(y | prices) / P(y), under the prior that the filter starts from.
-    const auto before = log_probabilities(summary.first_log_odds);
-    const auto after = log_probabilities(summary.first_log_odds + log_bf);
-    log_m[1] = summary.log_marginal + after[1] - before[1];
+    const auto log_yes = [&](double move) { return log_probabilities(summary.first_log_odds + move)[1]; };
+    log_m[1] =
+        summary.calibrated_log_m1 + (log_bf == summary.fair_move ? 0 : log_yes(log_bf) - log_yes(summary.fair_move));
     log_m[0] = log_m[1] - log_bf;
   }
   const auto [lower, upper] = summary.fair.interval();

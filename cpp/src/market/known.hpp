@@ -12,9 +12,13 @@ namespace pmbip::detail {
 
 class KnownModel {
  public:
-  /// Expects model.dimension() == 0. The kernel sums a market's periods `periods_at_once` at a time. At 1, rounding
-  /// does not depend on how the bars are divided among calls.
-  explicit KnownModel(Model model, std::size_t periods_at_once = 128);
+  enum class Use : unsigned char {
+    batch,  ///< Every state is new, and takes its whole history at once.
+    live,   ///< Rounding must not depend on how the bars are divided among calls.
+  };
+
+  /// Expects model.dimension() == 0.
+  explicit KnownModel(Model model, Use use = Use::batch);
 
   /// As detail::take_bars, and adds the new periods to each state's log_likelihood.
   void take_bars(std::span<const History> histories, std::span<MarketState> states, Team& team) const;
@@ -27,10 +31,17 @@ class KnownModel {
   [[nodiscard]] std::optional<double> common_tilt() const { return common_tilt_; }
 
  private:
+  // From the fastest to the most general.
+  void take_with_common_tilt(double tilt, std::span<const History> histories, std::span<MarketState> states,
+                             Team& team) const;
+  void take_with_tilts(std::span<const History> histories, std::span<MarketState> states, Team& team) const;
+  void take_with_any_types(std::span<const History> histories, std::span<MarketState> states, Team& team) const;
+
   Model model_;
-  std::size_t periods_at_once_;
+  Use use_;
   std::vector<double> theta_;
   std::optional<double> common_tilt_;
+  std::vector<TiltType> tilt_types_;
 };
 
 }  // namespace pmbip::detail

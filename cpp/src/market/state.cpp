@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "pmbip/options.hpp"
-#include "support/logistic.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -27,7 +26,6 @@ void take_fair_moves(const ModelSpec& spec, std::span<const History> histories, 
   run_filter(
       spec.filter, histories, [&](std::size_t market) -> FairState& { return states[market].fair; }, team,
       use ? Observer(push) : Observer());
-  for (MarketState& state : states) state.periods = state.fair.readings;
 }
 
 [[gnu::flatten]] void take_printed_moves(const ModelSpec& spec, const History& history, std::size_t market,
@@ -58,16 +56,17 @@ void take_bars(const Model& model, std::span<const History> histories, std::span
     }
     run_filter(spec.filter, histories, [&](std::size_t market) -> FairState& { return states[market].fair; }, team);
   }
-  for (std::size_t market = 0; market < histories.size(); ++market) {
-    const History& history = histories[market];
-    MarketState& state = states[market];
-    if (history.bars() == 0) continue;
-    state.last_price = history.price_at(history.bars() - 1);
-    state.last_log_odds = history.log_odds_at(history.bars() - 1);
-    if (!std::isnan(state.prior_log_odds)) continue;
-    state.prior_log_odds =
-        spec.preparation.fair_price && !history.prior ? state.fair.reader.first_log_odds : history.prior_log_odds();
-  }
+  for (std::size_t market = 0; market < histories.size(); ++market) note_ends(spec, histories[market], states[market]);
+}
+
+void note_ends(const ModelSpec& spec, const History& history, MarketState& state) {
+  if (history.bars() == 0) return;
+  state.last_price = history.price_at(history.bars() - 1);
+  state.last_log_odds = history.log_odds_at(history.bars() - 1);
+  if (spec.preparation.fair_price) state.periods = state.fair.readings;
+  if (!std::isnan(state.prior_log_odds)) return;
+  state.prior_log_odds =
+      spec.preparation.fair_price && !history.prior ? state.fair.reader.first_log_odds : history.prior_log_odds();
 }
 
 Summary summarise(const Model& model, const MarketState& state) {
@@ -76,17 +75,16 @@ Summary summarise(const Model& model, const MarketState& state) {
   Summary summary{.prior_log_odds = state.prior_log_odds,
                   .last_price = state.last_price,
                   .last_log_odds = state.last_log_odds,
-                  .fair = fair.fair_price(spec.filter),
+                  .fair = fair.fair_price(),
                   .periods = static_cast<std::size_t>(state.periods)};
   const bool moved = spec.preparation.fair_price ? fair.filter.fair != 0 : state.moves > 0;
   if (spec.preparation.fair_price ? !moved : state.periods == 0) summary.status |= Doubt::no_moves;
   if (moved && fair.filter.trades == 0) summary.status |= Doubt::no_volume;
   if (summary.fair.is_stale()) summary.status |= Doubt::stale;
   if (spec.preparation.fair_price) {
-    // By Bayes' rule m = m_1 P(YES) / P(YES | readings), and log m_1 lies half of the fair move above log_density.
     summary.first_log_odds = fair.reader.first_log_odds;
-    summary.log_marginal = fair.log_density + 0.5 * fair.filter.fair + log_probabilities(summary.first_log_odds)[1] -
-                           log_probabilities(fair.log_odds())[1];
+    summary.fair_move = fair.filter.fair;
+    summary.calibrated_log_m1 = fair.log_density + 0.5 * fair.filter.fair;
   }
   return summary;
 }

@@ -20,8 +20,9 @@ struct MarketState {
   double last_price = 0;
   double last_log_odds = 0;
   double periods = 0;
-  double moves = 0;                        ///< The periods with a move, for a model that reads prices as printed.
-  std::array<double, 2> log_likelihood{};  ///< By outcome, for a model with no free parameter.
+  double moves = 0;  ///< The periods with a move, for a model that reads prices as printed.
+  std::array<double, 2>
+      log_likelihood{};  ///< By outcome, with no free parameter. Under the fair price only their difference counts.
 
   [[nodiscard]] std::size_t bars() const { return static_cast<std::size_t>(fair.reader.bars); }
 };
@@ -32,9 +33,11 @@ struct Summary {
   double last_price = kUnknown;
   double last_log_odds = kUnknown;
   FairPrice fair{kUnknown, kUnknown};
-  /// For a model that reads the fair price: the first fair log-odds, and the log density of the readings after it.
+  /// For a model that reads the fair price: the first fair log-odds, their move since, and log m_1 if every
+  /// tilt were 1.
   double first_log_odds = kUnknown;
-  double log_marginal = kUnknown;
+  double fair_move = kUnknown;
+  double calibrated_log_m1 = kUnknown;
   std::size_t periods = 0;
   unsigned status = 0;
 };
@@ -53,6 +56,9 @@ struct MarketPeriod {
 /// Expects histories without a fault. `use` may be empty if the model reads the fair price; no period is then made.
 void take_bars(const Model& model, std::span<const History> histories, std::span<MarketState> states, Team& team,
                const std::function<void(const MarketPeriod&)>& use);
+
+/// The last step of take_bars: notes the history's last price and, for a new market, its prior.
+void note_ends(const ModelSpec& spec, const History& history, MarketState& state);
 
 struct Prepared {
   std::vector<Period> periods;

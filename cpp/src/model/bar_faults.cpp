@@ -8,16 +8,31 @@
 namespace pmbip::detail {
 namespace {
 
-bool is_price(double price) { return price >= 0 && price <= 1; }
+// These have no branch, so that a loop over a column is vectorised.
+bool is_within(double value, double lowest, double highest) {
+  return (static_cast<int>(value >= lowest) & static_cast<int>(value <= highest)) != 0;
+}
+bool is_price(double price) { return is_within(price, 0, 1); }
 bool is_log_odds(double log_odds) { return std::abs(log_odds) <= kMaxLogOdds; }
 bool is_covariate(double value) { return std::abs(value) <= kMaxCovariateSize; }
-bool is_quote(double quote) { return std::isnan(quote) || is_price(quote); }
-bool is_volume(double volume) { return volume >= 0 && volume <= kMaxVolume; }
+bool is_quote(double quote) { return (static_cast<int>(quote < 0) | static_cast<int>(quote > 1)) == 0; }
+bool is_volume(double volume) { return is_within(volume, 0, kMaxVolume); }
 
-/// The position of the first value that fails, or else their count.
+/// The first t below `count` at which passes(t) is false, or else `count`. Most columns hold none, and take one quick
+/// pass.
+template <class Passes>
+std::size_t first_failure(std::size_t count, const Passes& passes) {
+  double all = 1;
+  for (std::size_t t = 0; t < count; ++t) all = passes(t) ? all : 0;
+  if (all != 0) return count;
+  std::size_t t = 0;
+  while (passes(t)) ++t;
+  return t;
+}
+
 template <auto Passes>
 std::size_t first_failure(std::span<const double> values) {
-  return static_cast<std::size_t>(std::ranges::find_if(values, [](double x) { return !Passes(x); }) - values.begin());
+  return first_failure(values.size(), [values](std::size_t t) { return Passes(values[t]); });
 }
 
 std::string volume_fault(std::span<const double> volume, std::size_t first_bar) {
@@ -55,19 +70,23 @@ std::string quote_fault(const History& bars, std::size_t before) {
                          "; quotes must lie in [0, 1], or be NaN");
     }
   }
-  for (std::size_t t = 0; t < std::min(bars.bid.size(), bars.ask.size()); ++t) {
-    if (bars.bid[t] > bars.ask[t]) {
-      return concatenate("period ", before + t, " has a crossed quote: bid ", bars.bid[t], " is above ask ",
-                         bars.ask[t]);
-    }
-  }
-  return {};
+  const std::size_t pairs = std::min(bars.bid.size(), bars.ask.size());
+  const std::size_t t = first_failure(pairs, [&](std::size_t i) { return !(bars.bid[i] > bars.ask[i]); });
+  if (t == pairs) return {};
+  return concatenate("period ", before + t, " has a crossed quote: bid ", bars.bid[t], " is above ask ", bars.ask[t]);
 }
 
 std::string time_fault(const History& bars, std::size_t before, double latest) {
   if (bars.close_time && std::isinf(*bars.close_time)) return "close_time must be finite";
   if (!bars.time.empty() && bars.time.size() != bars.bars()) {
     return concatenate(bars.bars(), " prices need as many times, not ", bars.time.size());
+  }
+  if (bars.time.empty()) return {};
+  // Times that are all known and in order take one quick pass.
+  const std::size_t last = bars.time.size() - 1;
+  if (!(bars.time[0] < latest) && std::isfinite(bars.time[0]) && std::isfinite(bars.time[last]) &&
+      first_failure(last, [&](std::size_t t) { return bars.time[t] <= bars.time[t + 1]; }) == last) {
+    return {};
   }
   for (std::size_t t = 0; t < bars.time.size(); ++t) {
     const double time = bars.time[t];
@@ -108,7 +127,7 @@ std::span<const double> find_column(std::span<const Column> columns, std::string
 std::string find_bar_fault(const History& bars, std::span<const Covariate> covariates, std::size_t before,
                            double latest) {
   std::string fault = price_fault(bars, before);
-  if (fault.empty()) fault = quote_fault(bars, before);
+  if (fault.empty() && (!bars.bid.empty() || !bars.ask.empty())) fault = quote_fault(bars, before);
   if (fault.empty()) fault = time_fault(bars, before, latest);
   for (const Covariate& covariate : covariates) {
     if (fault.empty()) fault = covariate_fault(bars, covariate.name, before);

@@ -32,6 +32,10 @@ inline constexpr std::size_t kMoveField = field_index("move");
 inline constexpr std::size_t kVolumeField = field_index("volume");
 inline constexpr std::size_t kLogVolumeField = field_index("log_volume");
 
+// Scales are powers of the volatility and the level, so each is held within a range that real markets do not leave.
+inline constexpr double kVolatilityRange = 1e3;
+inline constexpr double kLeastLevel = 4e-3;  // 4 p (1 - p) at a price of .001
+
 /// A bit for each field.
 using FieldSet = std::uint32_t;
 

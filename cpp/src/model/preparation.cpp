@@ -3,15 +3,12 @@
 #include <cmath>
 
 #include "model/bar_faults.hpp"
+#include "model/fields.hpp"
 #include "pmbip/history.hpp"
 #include "support/check.hpp"
 
 namespace pmbip {
 namespace {
-
-// Scales are powers of these two covariates, so each is held within a range that real markets do not leave.
-constexpr double kVolatilityRange = 1e3;
-constexpr double kLeastLevel = 4e-3;  // 4 p (1 - p) at a price of .001
 
 /// log(x) for x above 1e-6, to within 1e-14. The library's log takes another path near 1, where these covariates hover,
 /// and a mispredicted branch costs more than the logarithm.
@@ -71,8 +68,8 @@ Period Preparer::upcoming(const Bar& bar) const {
            .volume = scaled,
            .log_volume = steady_log(1 + scaled),
            .previous_move = state_.previous_move,
-           .log_volatility = steady_log(std::clamp(volatility, 1 / kVolatilityRange, kVolatilityRange)),
-           .log_level = steady_log(std::max(4 * odds / ((1 + odds) * (1 + odds)), kLeastLevel))},
+           .log_volatility = steady_log(std::clamp(volatility, 1 / detail::kVolatilityRange, detail::kVolatilityRange)),
+           .log_level = steady_log(std::max(4 * odds / ((1 + odds) * (1 + odds)), detail::kLeastLevel))},
           bar.covariates};
 }
 

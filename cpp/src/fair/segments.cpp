@@ -1,0 +1,72 @@
+// One long history, cut into segments that fill the lanes.
+//
+// The filter forgets: every running mean in its state spans at most a few hundred readings. So a segment that starts
+// early enough reaches the state that the one before it ends with. That is checked, and not assumed.
+#include <algorithm>
+#include <cmath>
+
+#include "fair/markets.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+constexpr std::size_t kRunIn = 1024;  ///< The bars that a segment takes before its own.
+constexpr double kTolerance = 1e-4;
+
+bool agree(const FilterState<float>& one, const FilterState<float>& other) {
+  const auto near = [](double a, double b, double unit) { return std::abs(a - b) <= kTolerance * unit; };
+  return near(one.fair, other.fair, 1) && near(one.log_noise, other.log_noise, 100) &&
+         near(one.mean_scale, other.mean_scale, 100 * one.mean_scale) &&
+         near(one.mean_gap, other.mean_gap, 100 * one.mean_gap) &&
+         near(one.mean_volume, other.mean_volume, 100 * one.mean_volume);
+}
+
+/// Bars [first, last) of the history, without its covariates. Expects first >= 1.
+History slice(const History& history, std::size_t first, std::size_t last) {
+  const auto part = [&](std::span<const double> values) {
+    return values.empty() ? values : values.last(history.bars() - first).first(last - first);
+  };
+  return {.price = history.log_odds.empty() ? part(history.price) : std::span<const double>(),
+          .volume = part(history.volume),
+          .log_odds = part(history.log_odds),
+          .bid = part(history.bid),
+          .ask = part(history.ask),
+          .time = part(history.time)};
+}
+
+}  // namespace
+
+FairState filter_in_segments(const FairPriceFilter& venue, const History& history, Team& team) {
+  const std::size_t bars = history.bars();
+  const std::size_t count = std::clamp<std::size_t>(bars / (2 * kRunIn), 1, kLanes);
+  const auto start = [&](std::size_t segment) { return 1 + (bars - 1) * segment / count; };
+  FairState first;
+  first.start(venue, history);
+  std::vector<FairState> states(count, first);
+  const StateOf state_of = [&](std::size_t segment) -> FairState& { return states[segment]; };
+
+  std::vector<History> parts(count);
+  for (std::size_t i = 1; i < count; ++i) {
+    parts[i] = slice(history, start(i) - kRunIn, start(i));
+    states[i].reader.time = kUnknown;
+  }
+  run_filter(venue, parts, state_of, team);
+  const std::vector<FairState> run_in = states;
+  for (std::size_t i = 0; i < count; ++i) parts[i] = slice(history, start(i), start(i + 1));
+  run_filter(venue, parts, state_of, team);
+
+  FairState whole = states.front();
+  for (std::size_t i = 1; i < count; ++i) {
+    if (agree(whole.filter, run_in[i].filter) && whole.reader.idle_bars == run_in[i].reader.idle_bars) {
+      states[i].log_density += whole.log_density - run_in[i].log_density;
+      states[i].readings += whole.readings - run_in[i].readings;
+      whole = states[i];
+    } else {
+      run_filter(venue, {&parts[i], 1}, [&](std::size_t /*market*/) -> FairState& { return whole; }, team);
+    }
+  }
+  whole.reader.bars = static_cast<double>(bars);
+  return whole;
+}
+
+}  // namespace pmbip::detail
