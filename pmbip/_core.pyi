@@ -142,6 +142,7 @@ class Forecaster:
     model: Model
     anchor: tuple[float, float, float]
     outcome_prior: float | str
+    siblings: dict[str, float] | None
     seed: int
     summary: FitSummary
     notes: str
@@ -157,6 +158,7 @@ class Forecaster:
         prior: float | str,
         options: Options,
         run: Run,
+        contracts: Contracts | None,
         /,
     ) -> Forecaster: ...
     @staticmethod
@@ -167,6 +169,29 @@ class Forecaster:
     def predict_log_odds(self, histories: Histories, run: Run, /) -> _Floats: ...
 
 def forecast(forecaster: Forecaster, posterior_log_odds: ArrayLike, last_log_odds: ArrayLike, /) -> Any: ...
+
+# events.cpp
+
+MAX_CONTRACTS: int
+_Records: TypeAlias = NDArray[Any]
+
+class Contracts:
+    def __init__(self, events: ArrayLike, kinds: ArrayLike, lower: ArrayLike, upper: ArrayLike, /) -> None: ...
+    def faults(self) -> dict[int, str]: ...
+
+class Events:
+    def __init__(self, contracts: Contracts, forecaster: Forecaster | None, /) -> None: ...
+    def read_together(self, clocks: _Records, evidence: _Records, run: Run, /) -> tuple[_Floats, list[int]]: ...
+    def read_paths_together(self, histories: Histories, points: _Records, run: Run, /) -> tuple[_Floats, list[int]]: ...
+    def distribution(self, clocks: _Records, evidence: _Records, run: Run, /) -> tuple[_Records, list[int]]: ...
+    def summary(
+        self, clocks: _Records, evidence: _Records, levels: ArrayLike, run: Run, /
+    ) -> tuple[_Records, _Floats, list[int]]: ...
+    def path_summary(
+        self, histories: Histories, points: _Records, levels: ArrayLike, run: Run, /
+    ) -> tuple[_Records, _Floats, list[int]]: ...
+
+def clocks_of(histories: Histories, /) -> _Records: ...
 def normalize_exclusive(probabilities: ArrayLike, events: ArrayLike, /) -> _Floats: ...
 
 # diagnostics.cpp

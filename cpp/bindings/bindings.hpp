@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "pmbip/events.hpp"
 #include "pmbip/execution.hpp"
 #include "pmbip/history.hpp"
 
@@ -55,6 +56,10 @@ struct Histories {
   std::vector<py::object> arrays;
   std::vector<Covariate> covariates{};  ///< Only their names are known here.
   std::vector<Column> columns{};        ///< Market by market.
+};
+
+struct Contracts {
+  std::vector<Contract> items;
 };
 
 /// How to run one call: the threads, and an optional function of (done, total).

@@ -4,7 +4,6 @@
 #include <variant>
 
 #include "bindings.hpp"
-#include "pmbip/exclusive.hpp"
 
 namespace pmbip::bindings {
 namespace {
@@ -24,10 +23,18 @@ PriorArgument outcome_prior(const Forecaster& forecaster) {
   return forecaster.outcome_prior.column.value_or(kFirstPrice);
 }
 
+py::object siblings(const Forecaster& forecaster) {
+  if (!forecaster.siblings) return py::none();
+  const auto [noise_scale, base_noise, tail_noise, common_noise] = *forecaster.siblings;
+  return py::dict("noise_scale"_a = noise_scale, "base_noise"_a = base_noise, "tail_noise"_a = tail_noise,
+                  "common_noise"_a = common_noise);
+}
+
 Forecaster fit(const Model& model, const Histories& histories, const Array<int>& outcomes,
                const Array<std::int64_t>& events, const Array<double>& weights, int pooling, int anchoring,
-               const PriorArgument& prior, const Options& options, const Run& run) {
-  const Resolved markets{histories.items, view(outcomes), view(events), view(weights)};
+               const PriorArgument& prior, const Options& options, const Run& run, const Contracts* contracts) {
+  Resolved markets{histories.items, view(outcomes), view(events), view(weights)};
+  if (contracts != nullptr) markets.contracts = contracts->items;
   const FitOptions fit_options{static_cast<Pooling>(pooling), static_cast<Anchoring>(anchoring), to_rule(prior),
                                options};
   return run([&](const Execution& execution) { return Forecaster::fit(model, markets, fit_options, execution); });
@@ -67,6 +74,7 @@ void register_forecaster(py::module_& module) {
                                const auto [intercept, slope, trust] = forecaster.anchor;
                                return py::make_tuple(intercept, slope, trust);
                              })
+      .def_property_readonly("siblings", &siblings)
       .def_property_readonly("outcome_prior", &outcome_prior)
       .def_property_readonly("seed", [](const Forecaster& forecaster) { return forecaster.options.seed; })
       .def_readonly("summary", &Forecaster::summary)
@@ -87,9 +95,6 @@ void register_forecaster(py::module_& module) {
                return sigmoid(forecaster->anchor(posterior_log_odds, last_log_odds));
              }));
   module.attr("MAX_SAVED_BYTES") = kMaxSavedBytes;
-  module.def("normalize_exclusive", [](const Array<double>& probabilities, const Array<std::int64_t>& events) {
-    return to_array(normalize_exclusive(view(probabilities), view(events)));
-  });
 }
 
 }  // namespace pmbip::bindings

@@ -8,6 +8,7 @@ void register_inference(pybind11::module_& module);
 void register_posterior(pybind11::module_& module);
 void register_live(pybind11::module_& module);
 void register_forecaster(pybind11::module_& module);
+void register_events(pybind11::module_& module);
 void register_diagnostics(pybind11::module_& module);
 
 }  // namespace pmbip::bindings
@@ -20,5 +21,6 @@ PYBIND11_MODULE(_core, module) {
   register_posterior(module);
   register_live(module);
   register_forecaster(module);
+  register_events(module);
   register_diagnostics(module);
 }

@@ -16,6 +16,7 @@ from .. import _core
 from .._common._arrays import Floats
 from .._common._pickles import public
 from .._common._run import RandomState, running
+from ..events._contracts import contracts_for, contracts_of, read_together
 from ..histories._bars import bar_width
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..histories._labels import check_aligned, encode_outcomes, events_of, one_for_each
@@ -134,6 +135,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         weights: ArrayLike = (
             [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
         )
+        contracts = contracts_of(frame)
         with running(self.n_jobs) as run:
             forecaster = _core.Forecaster.fit(
                 model._core,
@@ -146,6 +148,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
                 self.outcome_prior,
                 self._options(self.random_state),
                 run,
+                None if contracts is None else contracts.core,
             )
         self._adopt(forecaster, classes, yes, bar_width(frame))
         if not self.converged_:
@@ -157,9 +160,14 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     def decision_function(self, X: Histories) -> Floats:
         """The log-odds of ``classes_[1]`` for each market."""
         forecaster = self._current()
-        packed = self._pack(X)
+        frame = as_frame(X)
+        packed = self._pack(frame)
+        contracts = contracts_for(frame, forecaster)
         with running(self.n_jobs) as run:
-            log_odds = forecaster.predict_log_odds(packed.core, run)
+            if contracts is None:
+                log_odds = forecaster.predict_log_odds(packed.core, run)
+            else:
+                log_odds = read_together(contracts, packed, forecaster.predict(packed.core, run)[0], forecaster, run)
         return log_odds if self._yes == 1 else -log_odds
 
     def predict_proba(self, X: Histories) -> Floats:
@@ -187,9 +195,13 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         ``posterior`` is equation (7), before the anchor. ``on_error`` is as for `infer`.
         """
         forecaster = self._current(on_error)
-        packed = self._pack(X, on_error)
+        frame = as_frame(X)
+        packed = self._pack(frame, on_error)
+        contracts = contracts_for(frame, forecaster, on_error)
         with running(self.n_jobs) as run:
             records, log_odds = forecaster.predict(packed.core, run)
+            if contracts is not None:
+                log_odds = read_together(contracts, packed, records, forecaster, run)
         table = evidence_table(records, packed, self.model_, self.method)
         table.insert(0, "probability", expit(log_odds))
         return table
@@ -198,6 +210,11 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     def filter_(self) -> FairPriceFilter:
         check_is_fitted(self)
         return self.model_.filter
+
+    @property
+    def siblings_(self) -> dict[str, float] | None:
+        """How far the contracts of an event inform each other, as learnt. None if they are forecast alone."""
+        return self._current().siblings
 
     @property
     def anchor_(self) -> pd.DataFrame:

@@ -18,8 +18,8 @@ Histories: TypeAlias = Any
 OutcomePrior: TypeAlias = float | str
 OnError: TypeAlias = Literal["raise", "status"]
 
-# In a frame of one market's bars, these columns describe the market. The first two are read.
-_OF_THE_MARKET = ("market_id", "close_time", "event_id", "event_kind", "event_time", "lower", "upper")
+# In a frame of one market's bars, these columns describe the market.
+_OF_THE_MARKET = ("market_id", "close_time", "event_id", "event_kind", "lower", "upper")
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,9 @@ def _split_history(history: Any, position: int) -> dict[str, Any]:
             name: values
             for name, values in columns.items()
             if name in {"price", "log_odds", "volume", "bid", "ask", "time"}
-            or (values.dtype.kind in "biuf" and name not in _OF_THE_MARKET)
+            or (values.dtype.kind in "biuf" and name not in {*_OF_THE_MARKET, "event_time"})
         }
-        return lists | {name: columns[name][0] for name in _OF_THE_MARKET[:2] if len(columns.get(name, ()))}
+        return lists | {name: columns[name][0] for name in _OF_THE_MARKET if len(columns.get(name, ()))}
     values = np.asarray(history)
     if values.ndim != 2 or values.shape[1] != 2:
         raise ValueError(

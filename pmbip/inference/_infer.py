@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from .. import _core
 from .._common._arguments import count, number
 from .._common._run import RandomState, running, to_seed
-from ..histories._frame import Histories, OnError, OutcomePrior, Packed, pack
+from ..events._contracts import contracts_of, read_together
+from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..models._model import LatentTypeModel, resolve_model
 
 Method: TypeAlias = Literal["auto", "smc", "laplace", "vi"]
@@ -83,7 +84,8 @@ def infer(
     X : histories
         A pandas or polars frame with one row for each market and the list columns ``price`` (or ``log_odds``) and
         ``volume``, and if there are any ``bid``, ``ask`` and ``time``; a sequence of (T + 1, 2) arrays or frames of
-        price and volume; or a 3-D array of them. Prices are clipped to [1e-6, 1 - 1e-6].
+        price and volume; or a 3-D array of them. Prices are clipped to [1e-6, 1 - 1e-6]. Markets that have an
+        ``event_kind`` are read together with the others of their ``event_id``, so their results are coherent.
     model : LatentTypeModel, optional
         ``LatentTypeModel.market()`` by default.
     outcome_prior : "first_price", a probability or the name of a column
@@ -101,7 +103,7 @@ def infer(
     n_jobs : int, optional
         Threads; by default as many as OpenMP, cgroups and threadpoolctl allow.
     random_state : int, generator or None
-        A market's result is the same whatever the threads, the row order or the rest of the batch.
+        A market's result is the same whatever the threads, the row order or the markets outside its event.
 
     Returns
     -------
@@ -114,7 +116,11 @@ def infer(
     """
     options = make_options(method, tol, n_particles, max_draws, random_state, on_error)
     model = resolve_model(model)
-    packed = pack(X, outcome_prior, on_error, model._columns)
+    frame = as_frame(X)
+    packed = pack(frame, outcome_prior, on_error, model._columns)
+    contracts = contracts_of(frame, on_error)
     with running(n_jobs) as run:
         records = _core.infer(model._core, packed.core, options, run)
-    return evidence_table(records, packed, resolve_model(model), method)
+        if contracts is not None:
+            read_together(contracts, packed, records, None, run)
+    return evidence_table(records, packed, model, method)

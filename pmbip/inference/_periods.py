@@ -5,8 +5,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._common._arrays import places
+from .._common._arrays import places, sigmoid
 from .._common._run import RandomState, running
+from ..events._contracts import contracts_for, read_together
 from ..histories._bars import bar_table
 from ..histories._frame import Histories, OutcomePrior, as_frame, pack
 from ..histories._labels import outcomes_of
@@ -26,7 +27,7 @@ def posterior_path(
     """The posterior after every bar of every market, in one pass of Algorithm 1.
 
     The posterior at a bar uses nothing after it, and is what `OnlinePosterior` gives with the same
-    ``n_particles`` and ``random_state``.
+    ``n_particles`` and ``random_state``. Where X has an ``event_kind``, it also uses the siblings' bars up to it.
 
     Parameters
     ----------
@@ -48,15 +49,19 @@ def posterior_path(
     options = make_options("smc", n_particles=n_particles, random_state=random_state)
     frame = as_frame(X)
     packed = pack(frame, source.outcome_prior, covariates=source.model._columns)
+    contracts = contracts_for(frame, source.forecaster)
     with running(n_jobs) as run:
         points = _core.posterior_path(source.model._core, packed.core, options, run)
+        joint = None if contracts is None else read_together(contracts, packed, points, source.forecaster, run)
     table = pd.DataFrame(
         {
             name: points[name]
             for name in ("price", "posterior", "log_bf", "log_bf_se", "information_gain", *FAIR_COLUMNS)
         }
     )
-    if source.forecaster is not None:
+    if source.forecaster is not None and joint is not None:
+        table.insert(1, "probability", sigmoid(joint))
+    elif source.forecaster is not None:
         table.insert(
             1, "probability", _core.forecast(source.forecaster, points["posterior_log_odds"], points["log_odds"])
         )

@@ -18,6 +18,7 @@ _DOUBTS = {
     "heavy_tails": "The error bar may be too narrow.",
     "unreliable": "The method failed its own check.",
     "restarted": "The particles had lost part of the posterior, and were drawn again.",
+    "contradicted": "Its event's prices contradict the stated kind of event.",
 }
 _MECHANISMS = {
     "confounding": "No type that is active here drifts with the outcome, so YES and NO look alike.",

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "pmbip/anchor.hpp"
+#include "pmbip/events.hpp"
 #include "pmbip/execution.hpp"
 #include "pmbip/history.hpp"
 #include "pmbip/infer.hpp"
@@ -21,19 +23,6 @@ namespace pmbip {
 /// The version of the saved format that this library writes, and the newest that it reads.
 inline constexpr int kSavedFormat = 2;
 inline constexpr std::size_t kMaxSavedBytes = std::size_t{1} << 24U;
-
-/// How far to trust the last price against the posterior. In log-odds,
-///   forecast = intercept + slope * last + trust * (posterior - last).
-/// The defaults give equation (7) exactly.
-struct Anchor {
-  double intercept = 0;
-  double slope = 1;  ///< Above 1, prices were too timid; below 1, too bold.
-  double trust = 1;  ///< At 0, the history adds nothing to the last price.
-
-  [[nodiscard]] double operator()(double posterior_log_odds, double last_log_odds) const {
-    return intercept + (slope - trust) * last_log_odds + trust * posterior_log_odds;
-  }
-};
 
 /// P(Y = 1) for a history that brings no prior of its own. With neither member set, it is the first price.
 struct OutcomePrior {
@@ -67,6 +56,7 @@ struct Resolved {
   std::span<const int> outcomes;           ///< 1 for YES, 0 for NO.
   std::span<const std::int64_t> events{};  ///< Contracts with one code share a fold and one unit of weight.
   std::span<const double> weights{};       ///< Relative: their scale does not matter.
+  std::span<const Contract> contracts{};   ///< For those that are to be read together.
 };
 
 /// The share of the training moves that one type made.
@@ -105,12 +95,17 @@ struct Forecaster {
   Options options{};
   FitSummary summary{};
   std::string notes = "{}";  ///< JSON that is saved and loaded untouched. Python keeps its class labels here.
+  /// Without it each contract is forecast alone, as under Anchoring::only and by a model saved in format 1.
+  std::optional<Siblings> siblings = Siblings{};
 
   /// The result does not depend on the threads or on the order of the markets.
   static Forecaster fit(const Model& model, const Resolved& markets, const FitOptions& fit_options = {},
                         const Execution& execution = {});
 
   [[nodiscard]] std::vector<Forecast> predict(std::span<const History> histories,
+                                              const Execution& execution = {}) const;
+  /// With one contract for each history, the forecasts are coherent within each event.
+  [[nodiscard]] std::vector<Forecast> predict(std::span<const History> histories, std::span<const Contract> contracts,
                                               const Execution& execution = {}) const;
   [[nodiscard]] Forecast predict(const History& history, const Execution& execution = {}) const;
   /// The forecasts' log-odds alone. At a trust of 0 they need no inference.

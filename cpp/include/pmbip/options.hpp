@@ -38,7 +38,7 @@ void validate(const Options& options);
 
 /// Reasons to doubt a result. A status is any combination of them, and 0 is "ok".
 struct Doubt {
-  enum : std::uint8_t {
+  enum : std::uint16_t {
     invalid = 1U << 0U,      ///< The history has a fault; every number is NaN.
     no_moves = 1U << 1U,     ///< The price never moved, so the posterior is the prior.
     no_volume = 1U << 2U,    ///< The answer rests on prices alone.
@@ -47,6 +47,7 @@ struct Doubt {
     unreliable = 1U << 5U,   ///< An approximation failed its own check, or the particles did not mix.
     stale = 1U << 6U,      ///< The market has been idle for many times its usual gap, so its price may be out of date.
     restarted = 1U << 7U,  ///< SMC had lost posterior mass, and started again from Method::automatic.
+    contradicted = 1U << 8U,  ///< The prices of the market's event contradict its stated kind.
   };
 };
 

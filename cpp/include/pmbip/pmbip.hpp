@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pmbip/compare.hpp"
+#include "pmbip/events.hpp"
 #include "pmbip/exclusive.hpp"
 #include "pmbip/execution.hpp"
 #include "pmbip/fair_price.hpp"

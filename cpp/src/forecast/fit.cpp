@@ -1,10 +1,12 @@
-// Forecaster::fit in stages: the venue's noise and the population from the histories, then the tilts and the anchor
-// from the outcomes.
+// Forecaster::fit in stages: the venue's noise, the siblings' and the population from the histories, then the tilts
+// and the anchor from the outcomes.
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <deque>
 
+#include "events/learn.hpp"
+#include "events/moments.hpp"
 #include "forecast/population.hpp"
 #include "forecast/regression.hpp"
 #include "forecast/type_shares.hpp"
@@ -91,30 +93,67 @@ void learn_tilts(Training& training, const std::vector<Index>& tilts, Population
   fit.covariance(tilts, tilts) = found.covariance;
 }
 
-/// Each market's posterior log-odds (rows) at `cuts` evenly spaced bars that end with its last (columns), under the
-/// model that `model_without` gives for its fold.
-MatrixXd held_out_posteriors(Training& training, Options options, std::size_t cuts,
+/// How many bars each market had at `cut` of `cuts` even steps along its history, or along its event's clock. A
+/// contract that had not begun has 0.
+std::vector<std::size_t> bars_at(std::span<const History> histories, const Events& events, std::size_t cut,
+                                 std::size_t cuts) {
+  std::vector<std::size_t> bars;
+  for (const History& history : histories) bars.push_back(1 + ((history.bars() - 1) * cut + cuts - 1) / cuts);
+  for (std::size_t event = 0; event < events.size(); ++event) {
+    const auto markets = events.markets(event);
+    if (markets.size() < 2) continue;
+    const auto counts = bars_until(histories, markets, static_cast<double>(cut) / static_cast<double>(cuts));
+    for (std::size_t k = 0; k < markets.size(); ++k) bars[markets[k]] = counts[k];
+  }
+  return bars;
+}
+
+/// Each market's posterior log-odds (rows) at `cuts` even steps that end with its last bar (columns), under the model
+/// that `model_without` gives for its fold, and with its siblings.
+MatrixXd held_out_posteriors(Training& training, const Forecaster& forecaster, std::size_t cuts,
                              const std::function<Model(std::size_t)>& model_without) {
+  Options options = forecaster.options;
   options.on_error = OnError::raise;
-  MatrixXd posterior(training.markets.size(), cuts);
-  for (std::size_t fold = 0; fold < kFolds; ++fold) {
-    std::vector<History> histories;
-    std::deque<std::vector<Column>> columns;
-    std::vector<Index> rows;
-    for (Index i = 0; const Example& market : training.markets) {
-      for (std::size_t cut = 1; market.fold() == fold && cut <= cuts; ++cut) {
-        const std::size_t periods = ((market.history.bars() - 1) * cut + cuts - 1) / cuts;
-        histories.push_back(market.history.first(periods + 1, columns.emplace_back()));
-        rows.push_back(i);
-      }
-      ++i;
-    }
-    const std::vector<Evidence> evidence = infer(model_without(fold), histories, options, training.next_pass());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      posterior(rows[i], static_cast<Index>(i % cuts)) = evidence[i].posterior_log_odds;
+  const std::vector<History> whole = training.histories();
+  const Events events(training.contracts());
+  std::vector<History> histories;
+  std::vector<Contract> contracts;
+  std::deque<std::vector<Column>> columns;
+  for (std::size_t cut = 1; cut <= cuts; ++cut) {
+    const std::vector<std::size_t> bars = bars_at(whole, events, cut, cuts);
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      histories.push_back(whole[i].first(std::max<std::size_t>(bars[i], 1), columns.emplace_back()));
+      Contract& contract = contracts.emplace_back(bars[i] > 0 ? events.contracts()[i] : Contract{});
+      contract.event += static_cast<std::int64_t>(cut * whole.size());
     }
   }
-  return posterior;
+
+  std::vector<Evidence> evidence(histories.size());
+  for (std::size_t fold = 0; fold < kFolds; ++fold) {
+    std::vector<History> held_out;
+    std::vector<std::size_t> rows;
+    for (std::size_t row = 0; row < histories.size(); ++row) {
+      if (training.markets[row % whole.size()].fold() != fold) continue;
+      held_out.push_back(histories[row]);
+      rows.push_back(row);
+    }
+    const std::vector<Evidence> found = infer(model_without(fold), held_out, options, training.next_pass());
+    for (std::size_t i = 0; i < rows.size(); ++i) evidence[rows[i]] = found[i];
+  }
+  const std::vector<double> posterior = Events(contracts, forecaster.siblings.value_or(Siblings{}))
+                                            .read_together(clocks_of(histories), evidence, training.next_pass())
+                                            .log_odds;
+  return MatrixXd::Map(posterior.data(), std::ssize(whole), static_cast<Index>(cuts));
+}
+
+Siblings siblings_of(Training& training) {
+  // An event's contracts share one unit of weight for its one outcome, but each has later prices of its own.
+  std::vector<double> sizes(training.events);
+  for (const Example& market : training.markets) ++sizes[market.event];
+  std::vector<double> weights;
+  for (const Example& market : training.markets) weights.push_back(market.weight * sizes[market.event]);
+  return learn_siblings(training.model.spec().filter, training.histories(), training.contracts(), weights,
+                        training.next_pass());
 }
 
 /// For a posterior that is built on the fair price. Later prices have already settled how far it may depart from the
@@ -154,11 +193,13 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
   result.model = model.with_filter(training.model.spec().filter);
   result.summary = {
       .n_markets = training.markets.size(), .n_events = training.events, .converged = training.filter_converged};
-  if (markets.outcomes.empty()) return result;
   if (fit_options.anchor == Anchoring::only) {
+    result.siblings.reset();
     learn_anchor(training, std::nullopt, result);
     return result;
   }
+  if (fit_options.pooling != Pooling::none && !markets.contracts.empty()) result.siblings = siblings_of(training);
+  if (markets.outcomes.empty()) return result;
 
   std::optional<PopulationFit> fit;
   if (fit_options.pooling != Pooling::none) {
@@ -176,9 +217,9 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
     };
     if (reads_fair_price) {
       const std::size_t cuts = result.model.dimension() == 0 ? kCuts : 1;
-      recalibrate(training, held_out_posteriors(training, fit_options.options, cuts, model_without).reshaped(), result);
+      recalibrate(training, held_out_posteriors(training, result, cuts, model_without).reshaped(), result);
     } else {
-      learn_anchor(training, held_out_posteriors(training, fit_options.options, 1, model_without), result);
+      learn_anchor(training, held_out_posteriors(training, result, 1, model_without), result);
     }
   }
   return result;

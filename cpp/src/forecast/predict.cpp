@@ -40,6 +40,18 @@ std::vector<Forecast> Forecaster::predict(std::span<const History> histories, co
   return forecasts;
 }
 
+std::vector<Forecast> Forecaster::predict(std::span<const History> histories, std::span<const Contract> contracts,
+                                          const Execution& execution) const {
+  if (!siblings) return predict(histories, execution);
+  const Events events(contracts, *siblings, anchor);
+  std::vector<Evidence> evidence = evidence_of(*this, histories, execution);
+  const std::vector<double> log_odds = events.read_together(clocks_of(histories), evidence, execution).log_odds;
+  std::vector<Forecast> forecasts(histories.size());
+  std::ranges::transform(log_odds, evidence, forecasts.begin(),
+                         [](double value, const Evidence& one) { return Forecast{sigmoid(value), value, one}; });
+  return forecasts;
+}
+
 Forecast Forecaster::predict(const History& history, const Execution& execution) const {
   return predict(std::span(&history, 1), execution).front();
 }

@@ -18,6 +18,7 @@ using nlohmann::json;
 
 // NOLINTBEGIN(misc-use-internal-linkage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Anchor, intercept, slope, trust)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Siblings, noise_scale, base_noise, tail_noise, common_noise)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeShare, share, share_se, informed, noise, adversarial, drift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, n_markets, n_events, converged, mean_covariance, anchor_covariance,
                                    types)
@@ -47,6 +48,7 @@ void check(const Forecaster& forecaster) {
   require(std::abs(intercept) + std::abs(slope) + std::abs(trust) < 1e100, "the anchor must be finite");
   detail::require_prior(forecaster.outcome_prior.probability);
   validate(forecaster.options);
+  if (forecaster.siblings) validate(*forecaster.siblings);
   const FitSummary& summary = forecaster.summary;
   const std::size_t latent = forecaster.model.latent_names().size();
   require(summary.types.empty() ||
@@ -65,7 +67,10 @@ Forecaster read_content(const json& content) {
                                     .n_particles = options.at("n_particles"),
                                     .seed = options.at("seed")},
                         .summary = content.at("summary"),
-                        .notes = content.at("notes").dump()};
+                        .notes = content.at("notes").dump(),
+                        .siblings = std::nullopt};
+  if (const json found = content.value("siblings", json()); !found.is_null())
+    forecaster.siblings = found.get<Siblings>();
   const json& prior = content.at("prior");
   if (prior.contains("probability")) forecaster.outcome_prior.probability = prior.at("probability").get<double>();
   if (prior.contains("column")) forecaster.outcome_prior.column = prior.at("column").get<std::string>();
@@ -86,6 +91,7 @@ std::string Forecaster::to_json() const {
   if (outcome_prior.column) rule["column"] = *outcome_prior.column;
   const json content{{"model", json::parse(model.to_json())},
                      {"anchor", anchor},
+                     {"siblings", siblings ? json(*siblings) : json()},
                      {"prior", rule},
                      {"inference",
                       {{"method", detail::kMethodNames.at(static_cast<std::size_t>(options.method))},

@@ -23,6 +23,8 @@ void check(const Resolved& resolved, const Model& model) {
   if (!resolved.outcomes.empty()) require_outcomes(resolved.outcomes, count);
   require_each_or_none(resolved.events.size(), count, "event");
   require_each_or_none(resolved.weights.size(), count, "weight");
+  require_each_or_none(resolved.contracts.size(), count, "contract");
+  const Events checked(resolved.contracts);
   for (const double weight : resolved.weights) {
     require(weight >= 0 && std::isfinite(weight), "weights must be finite and at least 0, not ", weight);
   }
@@ -51,6 +53,7 @@ Training::Training(const Forecaster& start, const Resolved& resolved, bool learn
     const std::size_t code = resolved.events.empty() ? i : static_cast<std::size_t>(resolved.events[i]);
     markets.push_back({history, resolved.outcomes.empty() ? 0 : resolved.outcomes[i], weight / heaviest, code,
                        history.log_odds_at(history.bars() - 1)});
+    if (!resolved.contracts.empty()) markets.back().contract = resolved.contracts[i];
     periods += history.bars();
   }
   require(!markets.empty(), "a fit needs at least one market with a weight above zero");
@@ -70,12 +73,14 @@ Training::Training(const Forecaster& start, const Resolved& resolved, bool learn
 
   std::vector<Example> sorted;
   std::unordered_map<std::size_t, std::size_t> numbers;
+  std::unordered_map<std::int64_t, std::int64_t> codes;
   std::vector<double> sizes(markets.size());
   double total = 0;
   periods = 0;
   for (const auto& [key, i] : order) {
     Example& market = sorted.emplace_back(std::move(markets[i]));
     market.event = numbers.try_emplace(market.event, numbers.size()).first->second;
+    market.contract.event = codes.try_emplace(market.contract.event, std::ssize(codes)).first->second;
     sizes[market.event] += 1;
     periods += market.periods.size();
   }
@@ -85,15 +90,23 @@ Training::Training(const Forecaster& start, const Resolved& resolved, bool learn
   for (Example& market : markets) market.weight *= static_cast<double>(events) / total;
 }
 
+std::vector<History> Training::histories() const {
+  std::vector<History> all(markets.size());
+  std::ranges::transform(markets, all.begin(), &Example::history);
+  return all;
+}
+
+std::vector<Contract> Training::contracts() const {
+  std::vector<Contract> all(markets.size());
+  std::ranges::transform(markets, all.begin(), &Example::contract);
+  return all;
+}
+
 void Training::learn_noise() {
-  std::vector<History> histories;
-  std::vector<double> weights;
-  for (const Example& market : markets) {
-    histories.push_back(market.history);
-    weights.push_back(market.weight);
-  }
+  std::vector<double> weights(markets.size());
+  std::ranges::transform(markets, weights.begin(), &Example::weight);
   ++passes_;
-  const auto [filter, converged] = learn_filter(model.spec().filter, histories, weights, team_);
+  const auto [filter, converged] = learn_filter(model.spec().filter, histories(), weights, team_);
   model = model.with_filter(filter);
   filter_converged = converged;
 }

@@ -21,6 +21,7 @@ struct Example {
   double last_log_odds = 0;
   double prior_log_odds = 0;
   std::vector<FastPeriod> periods{};
+  Contract contract{};  ///< Its event too is numbered from 0.
 
   [[nodiscard]] std::size_t fold() const { return event % kFolds; }
 };
@@ -43,6 +44,9 @@ class Training {
   Execution next_pass();
   /// Throws Cancelled once the caller has cancelled.
   void check_cancelled() { team_.check(); }
+
+  [[nodiscard]] std::vector<History> histories() const;
+  [[nodiscard]] std::vector<Contract> contracts() const;
 
   Model model;  ///< Without a population, so that the samplers' space is the latent space.
   std::vector<Example> markets;

@@ -1,0 +1,46 @@
+// Whether an event's prices are too far from coherent for noise to explain.
+#include <algorithm>
+#include <cmath>
+
+#include "events/event.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+/// What a price may be off by, besides one standard error: a few ticks, which add up over a field of long shots.
+constexpr double kTicks = 0.03;
+/// The most that exclusive prices may sum to after that, and the most that a ladder may go the wrong way.
+constexpr double kLargestBook = 1.3;
+constexpr double kLargestReversal = 0.1;
+
+double slack(const Member& m) { return kTicks + std::sqrt(m.variance) * m.probability * (1 - m.probability); }
+
+}  // namespace
+
+bool Event::prices_contradict_kind() const {
+  if (is_exclusive()) {
+    double least = 0;
+    for (const Member& member : members) least += std::max(member.probability - slack(member), 0.0);
+    return least > kLargestBook;
+  }
+  // Strikes that lie below an earlier one, and strikes that lie above a later one. One stray makes one of the two
+  // counts 1, whereas a ladder that is upside down, or is really brackets, makes both large.
+  std::size_t strikes = 0;
+  const auto reversals = [&](auto first, auto last, double direction) {
+    std::size_t count = 0;
+    strikes = 0;
+    for (double highest = -HUGE_VAL; first != last; ++first) {
+      if (!is_one_sided(*first)) continue;
+      const double value = direction * first->sign() * (first->probability - 0.5);
+      count += static_cast<std::size_t>(value + slack(*first) + kLargestReversal < highest);
+      highest = std::max(highest, value - slack(*first));
+      ++strikes;
+    }
+    return count;
+  };
+  const std::size_t fewer =
+      std::min(reversals(members.begin(), members.end(), 1), reversals(members.rbegin(), members.rend(), -1));
+  return 4 * fewer > strikes;
+}
+
+}  // namespace pmbip::detail

@@ -1,0 +1,78 @@
+// The distribution function that is nearest to the prices of strikes, or of strikes and ranges.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "events/event.hpp"
+#include "support/logistic.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+constexpr double kLeastPriceVariance = 1e-4;
+/// Weights of a cell's pull toward no mass. The first only spreads the mass that no contract places.
+constexpr double kFree = 1e-6;
+constexpr double kPinned = 1e7;
+constexpr double kLeastMass = 1e-9;
+constexpr int kMostRounds = 30;
+
+}  // namespace
+
+// Weighted isotonic regression of the log-odds, by pooling adjacent violators.
+void Event::order_ladder(Price price) {
+  blocks_.clear();
+  const auto pool = [](const Block& a, const Block& b) {
+    const double weight = a.weight + b.weight;
+    return Block{a.value + (b.value - a.value) * b.weight / weight, weight, b.end};
+  };
+  for (auto member = members.begin(); member != members.end();) {
+    const auto block_of = [&](const Member& m) { return Block{m.sign() * m.*price, 1 / m.noise, m.strike()}; };
+    Block block = block_of(*member);
+    while (++member != members.end() && member->strike() == block.end) block = pool(block, block_of(*member));
+    for (; !blocks_.empty() && blocks_.back().value > block.value; blocks_.pop_back()) {
+      block = pool(blocks_.back(), block);
+    }
+    blocks_.push_back(block);
+  }
+  for (auto block = blocks_.begin(); Member& member : members) {
+    if (member.strike() > block->end) ++block;
+    member.*price = member.sign() * block->value;
+    cdf[member.strike()] = sigmoid(block->value);
+    member.probability = member.from == 0 ? cdf[member.to] : 1 - cdf[member.from];
+  }
+}
+
+// Weighted least squares on the prices. Cells whose mass comes out negative are pinned at none, until no more do.
+void Event::fit_ranges(Price price) {
+  const std::size_t cells = edges.size() - 1;
+  // The top of the distribution function is no unknown, so its value of 1 moves to the target.
+  const auto add = [&](std::size_t from, std::size_t to, double mass, double weight) {
+    squares_.add({{from, -1}, {to, 1}}, mass - (to == cells ? 1 : 0), weight);
+  };
+  pinned_.assign(cells, 0);
+  trial_.resize(cells);
+  bool changed = true;
+  for (int round = 0; changed && round < kMostRounds; ++round) {
+    squares_.reset(cells - 1, widest_);
+    for (const Member& member : members) {
+      const double p = sigmoid(member.*price);
+      add(member.from, member.to, p, 1 / (member.noise * std::pow(p * (1 - p), 2) + kLeastPriceVariance));
+    }
+    for (std::size_t j = 0; j < cells; ++j) add(j, j + 1, 0, pinned_[j] != 0 ? kPinned : kFree);
+    squares_.solve();
+    changed = false;
+    for (std::size_t j = 0; j < cells; ++j) {
+      trial_[j] = squares_.value({{j, -1}, {j + 1, 1}}) + (j + 1 == cells ? 1 : 0);
+      if (trial_[j] < 0 && pinned_[j] == 0) changed = (pinned_[j] = 1) != 0;
+      trial_[j] = std::max(trial_[j], kLeastMass);
+    }
+  }
+  std::partial_sum(trial_.begin(), trial_.end(), cdf.begin() + 1);
+  for (double& value : cdf) value /= cdf.back();
+  for (Member& member : members) {
+    member.probability = cdf[member.to] - cdf[member.from];
+    member.*price = logit(member.probability);
+  }
+}
+
+}  // namespace pmbip::detail
