@@ -26,8 +26,9 @@ constexpr double kLaterWeight = 3;
 /// first, and in all at most as much as kWorthOfAMarket of them.
 constexpr double kReadingWorth = 0.12;
 constexpr double kWorthOfAMarket = 50;
-/// A large fit takes most of its steps on a sample of about this many readings.
-constexpr double kSampleReadings = 15'000;
+/// A large fit searches on a sample of at most about this many readings, if they come from enough markets.
+constexpr double kSampleReadings = 12'000;
+constexpr std::size_t kSampleMarkets = 8;
 constexpr double kPriorDeviation = 0.7;  ///< Of each parameter's logarithm, or logit.
 constexpr double kStep = 0.1;            ///< Of the finite differences, in prior standard deviations.
 
@@ -185,6 +186,14 @@ struct Objective {
     }
     return {centre, (ahead - behind) / (2 * kStep), curvature / (kStep * kStep)};
   }
+
+  /// With this objective's slope, from forward differences less what the given curvature adds to them.
+  [[nodiscard]] Quadratic update_slope(Quadratic local) const {
+    const VectorXd values = (*this)((kStep * MatrixXd::Identity(kDimension, kDimension + 1)).colwise() + local.centre);
+    local.slope = (values.head(kDimension).array() - values[kDimension]).matrix() / kStep +
+                  0.5 * kStep * local.curvature.diagonal();
+    return local;
+  }
 };
 
 }  // namespace
@@ -210,29 +219,33 @@ LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History>
     for (LabelledReading& reading : market.readings) reading.weight *= later_weight;
   }
 
-  VectorXd point = VectorXd::Zero(kDimension);
-  const auto climb = [&](std::uint64_t stride) {
+  const auto objective_for = [&](std::uint64_t stride) {
     Objective objective{venue, {}, 0, 0, team};
     for (const Market& market : markets) {
       if (market.key % stride != 0 || market.readings.empty()) continue;
       objective.markets.push_back(&market);
       objective.readings += static_cast<double>(market.readings.size());
     }
-    if (objective.markets.empty()) return true;
     objective.scale = readings.value() / objective.readings;
-    const NewtonResult found =
-        maximise_by_newton({.expand = [&](const VectorXd& centre) { return objective.expand(centre); },
-                            .values = std::cref(objective),
-                            .negligible_gain = 0.2 * objective.scale + 2e-5 * readings.value(),
-                            .longest_step = 2,
-                            .points_at_once = kBlockColumns},
-                           point);
-    point = found.local.centre;
-    return found.converged;
+    return objective;
   };
-  if (readings.value() > 3 * kSampleReadings) climb(static_cast<std::uint64_t>(readings.value() / kSampleReadings));
-  const bool converged = climb(1);
-  return {filter_at(venue, point), converged};
+  const Objective whole = objective_for(1);
+  const Objective sample = objective_for(1 + static_cast<std::uint64_t>(readings.value() / kSampleReadings));
+  const Objective& searched = sample.markets.size() >= kSampleMarkets ? sample : whole;
+  NewtonResult found = maximise_by_newton({.expand = [&](const VectorXd& centre) { return searched.expand(centre); },
+                                           .values = std::cref(searched),
+                                           .negligible_gain = 0.3 * searched.scale + 2e-5 * readings.value(),
+                                           .longest_step = 2,
+                                           .points_at_once = kBlockColumns},
+                                          VectorXd::Zero(kDimension));
+  if (searched.markets.size() < whole.markets.size()) {
+    // One Newton step on all the markets, with the sample's curvature, is as good as their maximum (Le Cam 1956).
+    const MatrixXd line = along(found.local.centre, newton_step(whole.update_slope(found.local), 2));
+    Index best = 0;
+    whole(line).maxCoeff(&best);
+    found.local.centre = line.col(best);
+  }
+  return {filter_at(venue, found.local.centre), found.converged};
 }
 
 }  // namespace pmbip::detail

@@ -11,8 +11,8 @@ namespace pmbip::detail {
 namespace {
 
 constexpr int kThresholdRounds = 3;
-constexpr std::size_t kSamplePeriods = 50'000;
-constexpr std::size_t kSampleMarkets = 200;
+constexpr std::size_t kSamplePeriods = 12'000;
+constexpr std::size_t kSampleMarkets = 50;
 
 /// Finds the one point that best serves every `stride`-th market. Returns whether that converged.
 bool maximise_mean(Training& training, Estimate& estimate, std::size_t stride = 1) {
