@@ -26,9 +26,9 @@ apt_install() {
 
 # Debian's own Python comes without venv and without its headers.
 make_venv() {
-  python3 -c 'import ensurepip, sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
+  "${PYTHON:-python3}" -c 'import ensurepip, sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
     apt_install python3-venv python3-dev
-  python3 -m venv "$@"
+  "${PYTHON:-python3}" -m venv "$@"
 }
 
 # listed KEY...: the list under those keys in pyproject.toml, an item a line.
