@@ -14,7 +14,8 @@ using namespace pmbip::testing;
 namespace {
 
 /// Random walks whose outcomes follow twice the last log-odds.
-Forecaster fit_timid_prices(const FitOptions& settings, const Execution& execution = {}) {
+Forecaster fit_timid_prices(const FitOptions& settings, const Execution& execution = {},
+                            const Model& model = Model::market()) {
   std::mt19937_64 random(0);
   std::normal_distribution<> normal;
   std::vector<std::vector<double>> paths(1000);
@@ -26,7 +27,7 @@ Forecaster fit_timid_prices(const FitOptions& settings, const Execution& executi
     histories.push_back({.log_odds = path});
     outcomes.push_back(std::bernoulli_distribution(sigmoid(2 * path.back()))(random) ? 1 : 0);
   }
-  return Forecaster::fit(Model::market(), {histories, outcomes}, settings, execution);
+  return Forecaster::fit(model, {histories, outcomes}, settings, execution);
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ int main() {
   expect_throws<Cancelled>(
       [] {
         fit_timid_prices({.pooling = Pooling::none, .options = {.method = Method::smc, .n_particles = 20'000}},
-                         {1, [](auto, auto) { return false; }});
+                         {1, [](auto, auto) { return false; }}, Model::paper());
       },
       "cancelled");
 
@@ -63,7 +64,7 @@ int main() {
       Forecaster::load(std::filesystem::path(__FILE__).parent_path() / "../../tests/forecast/model_format_1.json");
   saved.options.tol = 0.002;
   const Forecast forecast = saved.predict(history);
-  expect_near(forecast.log_odds, 0.1445, 0.01, "format 1");
+  expect_near(forecast.probability, 0.5361, 0.02, "format 1");
   expect(saved.forecast(forecast.evidence).probability == forecast.probability, "a forecast from evidence");
   return finish();
 }

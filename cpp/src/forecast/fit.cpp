@@ -215,7 +215,9 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
     const auto model_without = [&](std::size_t fold) {
       return fit ? training.model.with_population(fit->around(fit->mean_without[fold])) : model;
     };
-    if (reads_fair_price) {
+    // A prior that is not the market's own may be worth anything, and only outcomes can tell how much.
+    const auto has_prior = [](const Example& market) { return market.history.prior.has_value(); };
+    if (reads_fair_price && std::ranges::none_of(training.markets, has_prior)) {
       const std::size_t cuts = result.model.dimension() == 0 ? kCuts : 1;
       recalibrate(training, held_out_posteriors(training, result, cuts, model_without).reshaped(), result);
     } else {
