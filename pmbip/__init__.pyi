@@ -10,7 +10,10 @@ from .diagnostics import lipschitz_constants as lipschitz_constants
 from .events._distribution import event_distribution as event_distribution
 from .events._distribution import event_summary as event_summary
 from .events._exclusive import normalize_exclusive as normalize_exclusive
+from .forecast._costs import Fee as Fee
+from .forecast._costs import expected_value as expected_value
 from .forecast._estimator import MarketOutcomeEstimator as MarketOutcomeEstimator
+from .forecast._features import PosteriorFeatures as PosteriorFeatures
 from .inference._compare import compare_models as compare_models
 from .inference._draws import PosteriorDraws as PosteriorDraws
 from .inference._draws import posterior_draws as posterior_draws

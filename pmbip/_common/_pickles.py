@@ -22,6 +22,7 @@ _OLD_MODULES = (
 )
 #: Where the classes are that pickles name and that users do not.
 UNLISTED_CLASSES = {
+    "_BacktestDesign": "pmbip.backtesting._design:_BacktestDesign",
     "_ListArray": "pmbip._common._arrays:_ListArray",
     "_ListDtype": "pmbip._common._arrays:_ListDtype",
 }

@@ -1,6 +1,5 @@
 """Threads, seeds and the progress bar of a call into the core."""
 
-import secrets
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -22,9 +21,9 @@ _callers: set[int] = set()
 
 
 def to_seed(random_state: RandomState) -> int:
-    """The core's 64-bit seed. None gives a fresh one."""
+    """The core's 64-bit seed. None draws it from NumPy's global generator, as scikit-learn does."""
     if random_state is None:
-        return secrets.randbits(64)
+        return int.from_bytes(np.random.bytes(8))  # noqa: NPY002
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(8))
     if not isinstance(random_state, Integral) or not 0 <= random_state < 2**64:

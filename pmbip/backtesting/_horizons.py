@@ -1,4 +1,4 @@
-"""Histories as they stood at a horizon."""
+"""The moments at which forecasts are made, and what each market showed at them."""
 
 from datetime import timedelta
 from numbers import Real
@@ -6,94 +6,106 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from .._common._arrays import Integers, as_lists, list_column, list_lengths, market_at, places
-from ..histories._frame import pack
+from .._common._arrays import Floats, Integers, places, ragged
+from ..forecast._costs import quotes_by_bar
+from ..histories._timeline import Timeline
 
 Horizon: TypeAlias = float | str | timedelta
 
+#: The horizon under which the cuts along each history are scored together.
+ALL = "all"
+#: The mid of a quote this wide says nothing.
+_WIDEST_SPREAD = 0.25
+#: A quote can be taken for this many typical gaps between bars.
+_QUOTE_LIFE = 2
+
 
 class Cut(NamedTuple):
-    """The markets that had a price by the horizon."""
-
-    rows: Integers
-    histories: pd.DataFrame
-    #: When each forecast is made, in nanoseconds; None for histories without times.
-    made_at: Integers | None
-
-
-def _nanoseconds(values: Any) -> Integers:
-    """NaT becomes the least integer."""
-    return pd.DatetimeIndex(pd.to_datetime(values, utc=True)).as_unit("ns").to_numpy("datetime64[ns]").view(np.int64)
+    horizon: Horizon
+    #: When each market's forecast is made.
+    moments: Floats
+    #: Its bars by then. A market with none is left out.
+    kept: Integers
 
 
-def _lead(horizon: Horizon) -> int:
+def is_share(horizon: Any) -> bool:
+    return isinstance(horizon, Real) and not isinstance(horizon, np.timedelta64)
+
+
+def describe(horizon: Any) -> str:
+    if is_share(horizon):
+        return "whole histories" if horizon == 1 else f"first {100 * horizon:g}% of each history"
+    return "cuts along each history" if horizon == ALL else f"as of {horizon} before the event"
+
+
+def _lead(horizon: Horizon) -> float:
     try:
         lead = pd.Timedelta(horizon)
     except (TypeError, ValueError):
         lead = None
     if not isinstance(lead, pd.Timedelta) or lead < pd.Timedelta(0) or str(horizon).replace(".", "").isdigit():
         raise ValueError(f"a horizon is a share in (0, 1] or a time before the event, such as '1D', not {horizon!r}")
-    return lead.as_unit("ns").value
+    return lead.total_seconds()
 
 
-class Timeline:
-    """Where each market's bars lie in time. No cut keeps a bar from after the market's ``event_time``."""
+def cut_at(timeline: Timeline, horizon: Any, limits: Floats) -> Cut:
+    """A share of each event's life, or a time before its end; but never later than its limit."""
+    if is_share(horizon):
+        if not 0 < horizon <= 1:
+            raise ValueError(f"a horizon that is a number is a share of the bars, in (0, 1], not {horizon!r}")
+        moments = timeline.at_share(float(horizon))
+    else:
+        moments = timeline.ends - _lead(horizon)
+        if not timeline.has_dates:
+            raise ValueError(f"the horizon {horizon!r} needs a column 'time' of timestamps in X")
+    return _cut(timeline, horizon, np.minimum(moments, limits))
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = frame
-        self._bars = pack(frame).lengths
-        self._starts = np.cumsum(self._bars) - self._bars
-        self._lists = {name: lists for name, column in frame.items() if (lists := as_lists(column)) is not None}
-        self._times: Integers | None = None
-        #: When each outcome began to be known: its ``event_time``, or else its last bar. None without times.
-        self.ends: Integers | None = None
-        stamps = self._lists.get("time")
-        if stamps is None or not pa.types.is_temporal(stamps.type.value_type):
-            return
-        if (uneven := list_lengths(stamps) != self._bars).any():
-            raise ValueError(f"{market_at(frame.index, uneven)}: there must be one time for each price")
-        self._times = _nanoseconds(stamps.flatten().to_pandas())
-        unordered = (self._times < np.roll(self._times, 1)) & (places(self._bars) > 0)
-        if (faulty := np.logical_or.reduceat(unordered | (self._times == pd.NaT.value), self._starts)).any():
-            raise ValueError(f"{market_at(frame.index, faulty)}: its times are missing or out of order")
-        self.ends = self._times[self._starts + self._bars - 1]
-        if "event_time" in frame:
-            stated = _nanoseconds(frame["event_time"])
-            self.ends = np.where(stated == pd.NaT.value, self.ends, stated)
 
-    def cut(self, horizon: Horizon) -> Cut:
-        if isinstance(horizon, Real) and not isinstance(horizon, np.timedelta64):
-            if not 0 < float(horizon) <= 1:
-                raise ValueError(f"a horizon that is a number is a share of the bars, in (0, 1], not {horizon!r}")
-            available = self._bars if self.ends is None else self._bars_by(self.ends)
-            kept = np.ceil(np.round(available * float(horizon), 9)).astype(np.int64)
-            made_at = self.ends if horizon == 1 or self._times is None else self._times[self._starts + kept - 1]
-        else:
-            lead = _lead(horizon)
-            if self.ends is None:
-                raise ValueError(f"the horizon {horizon!r} needs a column 'time' of timestamps in X")
-            made_at = self.ends - lead
-            kept = self._bars_by(made_at)
-        rows = np.flatnonzero(kept)
-        if len(rows) == 0:
-            raise ValueError(f"no market has a price by the horizon {horizon!r}")
-        return Cut(rows, self._shortened(kept).iloc[rows], None if made_at is None else made_at[rows])
+def cuts_along(timeline: Timeline, n_cuts: int, limits: Floats) -> list[Cut]:
+    """Evenly spaced from each event's first bar to its limit."""
+    shares = [step / n_cuts for step in range(1, n_cuts + 1)]
+    return [_cut(timeline, round(share, 3), timeline.at_share(share, limits)) for share in shares]
 
-    def _bars_by(self, moments: Integers) -> Integers:
-        assert self._times is not None
-        return np.add.reduceat(self._times <= np.repeat(moments, self._bars), self._starts, dtype=np.int64)
 
-    def _shortened(self, kept: Integers) -> pd.DataFrame:
-        """Cuts every list column that has a value for each bar or for each move."""
-        frame = self._frame.copy(deep=False)
-        if (kept == self._bars).all():
-            return frame
-        for name, lists in self._lists.items():
-            lengths = list_lengths(lists)
-            if np.isin(self._bars - lengths, (0, 1))[lengths > 0].all():
-                shorter = np.maximum(lengths - (self._bars - kept), 0)
-                values = lists.flatten().filter(pa.array(places(lengths) < np.repeat(shorter, lengths)))
-                frame[name] = list_column(values, shorter)
-        return frame
+def _cut(timeline: Timeline, horizon: Horizon, moments: Floats) -> Cut:
+    kept = timeline.bars_by(moments)
+    if not kept.any():
+        raise ValueError(f"no market has a price by the horizon {horizon!r}")
+    return Cut(horizon, moments, kept)
+
+
+class Prices:
+    """The market's own readings at any cut, and the later price that they can be scored against."""
+
+    def __init__(self, timeline: Timeline, limits: Floats) -> None:
+        self._timeline = timeline
+        self._quotes = quotes_by_bar(timeline.frame, timeline.bars)
+        bid, ask = self._quotes.values()
+        is_tight = ask - bid < _WIDEST_SPREAD
+        self._has_mid = bool(is_tight.any())
+        self._mids = np.where(is_tight, (bid + ask) / 2, timeline.prices)
+        self._final = timeline.bars_by(limits)
+        self._readings = np.cumsum(self._is_reading())
+        gaps = np.diff(timeline.times)[places(timeline.bars)[1:] > 0]
+        self._quote_life = _QUOTE_LIFE * np.median(gaps) if len(gaps) else np.inf
+
+    def _is_reading(self) -> Any:
+        timeline = self._timeline
+        is_reading = np.append(False, np.diff(self._mids) != 0)
+        if "volume" in timeline.frame:
+            volumes = ragged(timeline.frame["volume"])  # They end with the last bar.
+            shifts = np.repeat(timeline.firsts + timeline.bars - volumes.stops, volumes.stops - volumes.starts)
+            is_reading[np.arange(len(shifts)) + shifts] |= volumes.values > 0
+        return is_reading
+
+    def at(self, cut: Cut) -> dict[str, Floats]:
+        """``price``; ``mid``, ``bid`` and ``ask`` if there are quotes; and ``later``, if the market traded again."""
+        last_of = self._timeline.last_of
+        found = {"price": last_of(self._timeline.prices, cut.kept)}
+        if self._has_mid:
+            found["mid"] = last_of(self._mids, cut.kept)
+        is_live = cut.moments - last_of(self._timeline.times, cut.kept) <= self._quote_life
+        found |= {name: np.where(is_live, last_of(side, cut.kept), np.nan) for name, side in self._quotes.items()}
+        trades_again = last_of(self._readings, self._final) > last_of(self._readings, cut.kept)
+        return found | {"later": np.where(trades_again, last_of(self._mids, self._final), np.nan)}

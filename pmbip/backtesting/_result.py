@@ -1,144 +1,227 @@
-"""What a backtest found: tables, a verdict in words, and the reliability plot."""
+"""What a backtest found. Each table is computed when it is first asked for."""
 
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from .._common._extras import matplotlib
+from .._common._atomic import atomic_write
 from .._common._pickles import public
-from . import _scores as scores
-from ._scores import FORECASTS, METRICS
+from . import _charts, _event_scores, _scores, _summary, _trades, _verdict
+from ._design import Design
+from ._horizons import ALL
+from ._scores import FORECASTS, LOSSES, N_BINS, Interval, Sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PAIRS = (("model", "price"), ("model", "recalibration"), ("recalibration", "price"))
-_LABELS = {"model": "Model", "recalibration": "Recalibrated price", "price": "Last price"}
-#: With fewer events than this an interval is too rough to call a winner.
-_FEWEST_EVENTS = 10
+_Rows = Iterator[dict[str, Any]]
 
 
 @public
 class BacktestResult:
     """Held-out forecasts and their scores. ``print`` gives a summary in words.
 
-    Intervals are 95%, paired by market and clustered by event. They take the fitted models as given, and events as
-    independent, which the events of one election day are not.
+    Intervals are 95%, paired by forecast and clustered by day or event. They take the fitted models as given. Every
+    table's first level is the ``horizon``, and by default ``"all"`` scores the cuts together.
 
     Attributes
     ----------
-    scores : DataFrame
-        By ``horizon`` and ``forecast`` (``model``, ``recalibration``, ``price``): ``log_loss``, ``brier`` and
-        ``calibration_error`` (the mean gap between forecast and frequency in ten bins), each with ``_lower`` and
-        ``_upper``; ``n_markets`` and ``n_events``.
-    comparisons : DataFrame
-        By ``horizon``, ``forecast``, ``baseline`` and ``metric``: the ``difference`` and the ``ratio``, each with
-        ``_lower`` and ``_upper``. A ratio below 1 favours the forecast.
     predictions : DataFrame
         A row for each held-out forecast, indexed as X: ``horizon``, ``repeat``, ``fold``, ``row`` (its position in
-        X), ``event`` (a code), ``outcome``, and the three probabilities of YES before clipping.
+        X), ``event_id``, the codes ``event`` and ``cluster``, ``outcome``, ``time`` and ``hours_left``; the
+        probabilities of YES before clipping (``model``, ``recalibration``, ``price`` and ``mid``); ``bid`` and
+        ``ask``; and the ``later`` price, also as ``later_recalibrated``.
+    forward_predictions : DataFrame or None
+        The same forward in time, if there was a win to check and times to check it by.
     """
 
-    def __init__(self, predictions: pd.DataFrame, n_markets: int, clip: float) -> None:
-        self.predictions = predictions
+    def __init__(
+        self,
+        predictions: pd.DataFrame,
+        n_markets: int,
+        clip: float,
+        design: Design | None = None,
+        contracts: pd.DataFrame | None = None,
+        forward: pd.DataFrame | None = None,
+    ) -> None:
+        self.predictions = predictions if "cluster" in predictions else predictions.assign(cluster=predictions["event"])
+        self.forward_predictions = forward
         self.clip = clip
         self._n_markets = n_markets
-        levels, pairs = [], []
-        for horizon in self.horizons:
-            part = self._at(horizon)
-            _, first, market = np.unique(part["row"], return_index=True, return_inverse=True)
-            events = part["event"].to_numpy()[first]
-            terms = {}
-            for name in FORECASTS:
-                level = {"horizon": horizon, "forecast": name}
-                probability = part[name].to_numpy().clip(clip, 1 - clip)
-                for metric, values in scores.losses(probability, part["outcome"].to_numpy()).items():
-                    terms[name, metric] = np.bincount(market, values) / np.bincount(market)
-                    level |= _columns(metric, np.maximum(scores.mean_interval(terms[name, metric], events), 0))
-                levels.append(level | {"n_markets": len(events), "n_events": len(np.unique(events))})
-            for name, baseline in _PAIRS:
-                for metric in METRICS:
-                    ours, theirs = terms[name, metric], terms[baseline, metric]
-                    pairs.append(
-                        {"horizon": horizon, "forecast": name, "baseline": baseline, "metric": metric}
-                        | _columns("difference", scores.mean_interval(ours - theirs, events))
-                        | _columns("ratio", scores.ratio_interval(ours, theirs, events))
-                    )
-        self.scores = pd.DataFrame(levels).set_index(["horizon", "forecast"])
-        self.comparisons = pd.DataFrame(pairs).set_index(["horizon", "forecast", "baseline", "metric"])
+        self._design = design or Design()
+        self._contracts = contracts
 
-    @property
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_design" not in state:  # Of version 0.1.0.
+            BacktestResult.__init__(self, state.pop("predictions"), state["_n_markets"], state["clip"])
+        vars(self).update(state)
+
+    @cached_property
     def horizons(self) -> list[Any]:
-        return list(self.predictions["horizon"].unique())
+        return [*[ALL] * self._design.is_along, *self.predictions["horizon"].unique().tolist()]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """By ``forecast``: ``log_loss``, ``brier`` and ``calibration_error`` with bounds, and what was scored."""
+
+        def rows(part: pd.DataFrame) -> _Rows:
+            sample, outcome = Sample(part), part["outcome"].to_numpy()
+            for name in self._forecasts:
+                row: dict[str, Any] = {"forecast": name}
+                for metric, loss in LOSSES.items():
+                    row |= Interval(*np.maximum(sample.mean(loss(self._clipped(part, name), outcome)), 0)).columns(
+                        metric
+                    )
+                yield row | {"n_markets": sample.markets.max() + 1, "n_events": sample.events.max() + 1}
+
+        return self._by_horizon(rows, "forecast")
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """By ``forecast``, ``baseline`` and ``metric``: the ``difference`` and the ``ratio``, with bounds."""
+
+        def rows(part: pd.DataFrame) -> _Rows:
+            sample, outcome = Sample(part), part["outcome"].to_numpy()
+            for name, baseline in [*(("model", baseline) for baseline in self._baselines), ("recalibration", "price")]:
+                ours, theirs = self._clipped(part, name), self._clipped(part, baseline)
+                for metric in LOSSES:
+                    difference, ratio = _scores.compare(sample, ours, theirs, outcome, metric)
+                    keys = {"forecast": name, "baseline": baseline, "metric": metric}
+                    yield keys | difference.columns("difference") | ratio.columns("ratio")
+
+        return self._by_horizon(rows, "forecast", "baseline", "metric")
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """By ``baseline``: the verdict's ``finding`` on the model's log loss, and the evidence for it."""
+        return pd.concat(list(map(self._findings, self._judged)), keys=self._judged, names=["horizon"])
+
+    @cached_property
+    def later_scores(self) -> pd.DataFrame:
+        """By ``baseline``: the ``ratio`` of the model's divergence from a later price to the baseline's.
+
+        It is a sharper test than outcomes give, and no gain in log loss. For ``recalibration``, the later price is
+        recalibrated too.
+        """
+
+        def rows(part: pd.DataFrame) -> _Rows:
+            part = part[part["later"].notna()] if "later" in part else part[:0]
+            for baseline in self._baselines if len(part) else ():
+                truth = self._clipped(part, "later_recalibrated" if baseline == "recalibration" else "later")
+                ours, theirs = (_scores.divergence(truth, self._clipped(part, name)) for name in ("model", baseline))
+                sample = Sample(part)
+                counts = {"n_forecasts": len(part), "n_effective": sample.n_effective}
+                yield {"baseline": baseline} | sample.ratio(ours, theirs).columns("ratio") | counts
+
+        return self._by_horizon(rows, "baseline")
+
+    @cached_property
+    def event_scores(self) -> pd.DataFrame:
+        """By ``metric`` and ``forecast``: whole events' mean ``score``, and the ``ratio`` of the model's to it.
+
+        The metrics are the multi-outcome ``log_score``, and for numeric events ``crps``, also as ``scaled_crps`` in
+        gaps between strikes. It is empty unless X has ``event_kind``.
+        """
+        events = _event_scores.score_events(self.predictions, self._contracts, self._forecasts, self.clip)
+        return self._by_horizon(
+            lambda part: _event_scores.summarise(part, self._forecasts), "metric", "forecast", table=events
+        )
+
+    @cached_property
+    def profit(self) -> pd.DataFrame:
+        """``n_trades``, the ``claimed`` and the ``realised`` profit a contract with bounds, and the ``finding``."""
+        rows = []
+        for horizon in self._judged:
+            ahead = self._forward_at(horizon)
+            forward = None if ahead is None else _trades.make_trades(ahead, self._design)
+            rows.append(_trades.summarise(self.trades(horizon), forward, self._design))
+        return pd.DataFrame(rows, pd.Index(self._judged, name="horizon"))
+
+    def trades(self, horizon: Any = None) -> pd.DataFrame:
+        """Each trade in time order: ``side``, ``cost``, ``fee``, ``payout``, ``claimed`` and ``realised``."""
+        return _trades.make_trades(self._at(self._known(horizon)), self._design)
 
     def verdict(self, horizon: Any = None) -> str:
         """In words, how the model's log loss compares with each baseline's. By default, at the first horizon."""
-        horizon = self._known(horizon)
-        few = self._at(horizon)["event"].nunique() < _FEWEST_EVENTS
-        sentences = []
-        for baseline, noun in (("price", "the last price"), ("recalibration", "recalibration alone")):
-            row = self.comparisons.iloc[self.comparisons.index.tolist().index((horizon, "model", baseline, "log_loss"))]
-            if few:
-                finding = f"There are too few events to rank the model and {noun}"
-            elif row["ratio_upper"] < 1:
-                finding = f"The model beats {noun}"
-            elif row["ratio_lower"] > 1:
-                finding = f"The model is worse than {noun}"
-            else:
-                finding = f"The model is not clearly different from {noun}"
-            interval = f"{row['ratio_lower']:.3f} to {row['ratio_upper']:.3f}"
-            sentences.append(f"{finding}: log loss ratio {row['ratio']:.3f} ({interval}).")
-        return "\n".join(sentences)
+        findings = self._findings(self._known(horizon))
+        return "\n".join(_verdict.sentence(row, str(name), self._design.unit) for name, row in findings.iterrows())
 
-    def reliability(self, horizon: Any = None, n_bins: int = scores.N_BINS) -> pd.DataFrame:
+    def reliability(self, horizon: Any = None, n_bins: int = N_BINS) -> pd.DataFrame:
         """By ``forecast`` and ``bin``: the mean ``probability``, the ``frequency`` of YES, and its interval."""
         if n_bins < 1:
             raise ValueError(f"n_bins must be at least 1, not {n_bins!r}")
         part = self._at(self._known(horizon))
-        rest = part["outcome"].to_numpy(), part["event"].to_numpy(), part["repeat"].nunique(), n_bins
-        tables = {name: scores.reliability(part[name].to_numpy(), *rest) for name in FORECASTS}
+        rest = part["outcome"].to_numpy(), part["cluster"].to_numpy(), part["row"].to_numpy(), n_bins
+        tables = {name: _scores.reliability(part[name].to_numpy(), *rest) for name in self._forecasts}
         return pd.concat(tables, names=["forecast", "bin"])
 
-    def plot(self, horizon: Any = None, n_bins: int = scores.N_BINS, ax: "Axes | None" = None) -> "Axes":
-        """Draw the reliability diagram. It needs matplotlib, which ``pmbip[plot]`` installs."""
-        if ax is None:
-            ax = matplotlib("pyplot").subplots(figsize=(5.5, 5.5), layout="constrained")[1]
-        table = self.reliability(horizon, n_bins)
-        ax.plot([0, 1], [0, 1], color="0.6", linestyle=":", label="Perfect calibration")
-        for name, marker, layer in zip(FORECASTS, "os^", (4, 3, 2), strict=True):
-            x, y, lower, upper, _ = table.xs(name).to_numpy().T
-            (line,) = ax.plot(x, y, marker=marker, markersize=5, linewidth=1.2, label=_LABELS[name], zorder=layer)
-            ax.vlines(x, lower, upper, color=line.get_color(), alpha=0.35, zorder=layer)
-        ax.set(xlabel="Forecast probability of YES", ylabel="Share that resolved YES", aspect="equal")
-        ax.set_title(f"Reliability, {_describe(self._known(horizon))}")
-        ax.legend(loc="upper left", frameon=False)
-        return ax
+    def plot(self, horizon: Any = None, n_bins: int = N_BINS, ax: "Axes | None" = None) -> "Axes":
+        """Draw the reliability diagram. Plots need matplotlib, which ``pmbip[plot]`` installs."""
+        return _charts.draw(_charts.reliability(self, self._known(horizon), n_bins), ax)
+
+    def plot_gain(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the model's log loss over each baseline's, against the time left."""
+        return _charts.draw(_charts.gain(self), ax)
+
+    def plot_profit(self, horizon: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the claimed and the realised profit, summed over the trades."""
+        return _charts.draw(_charts.profit(self, self._known(horizon)), ax)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None, title: str = "Backtest") -> str:
+        """One page that needs no network. With `path`, it is also written there, whole or not at all."""
+        from ._page import render
+
+        page = render(self, title)
+        if path is not None:
+            with atomic_write(path) as stream:
+                stream.write(page.encode())
+        return page
+
+    def __repr__(self) -> str:
+        return _summary.as_text(self)
+
+    @property
+    def _forecasts(self) -> list[str]:
+        return [name for name in FORECASTS if name in self.predictions]
+
+    @property
+    def _baselines(self) -> list[str]:
+        return [name for name in ("price", "mid", "recalibration") if name in self.predictions]
+
+    @property
+    def _judged(self) -> list[Any]:
+        """The horizons that get a verdict. One for each of many cuts would win somewhere by chance."""
+        return [ALL] if self._design.is_along else self.horizons
+
+    def _findings(self, horizon: Any) -> pd.DataFrame:
+        part, forward = self._at(horizon), self._forward_at(horizon)
+        rows = [_verdict.rank(part, forward, name, self.clip, self._design) for name in self._baselines]
+        return pd.DataFrame(rows, pd.Index(self._baselines, name="baseline"))
+
+    def _claims_a_win(self) -> bool:
+        return any((table["finding"] == "better").any() for table in (self.findings, self.profit))
+
+    def _by_horizon(
+        self, rows: Callable[[pd.DataFrame], _Rows], *levels: str, table: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        found = [{"horizon": horizon} | row for horizon in self.horizons for row in rows(self._at(horizon, table))]
+        return pd.DataFrame(found, columns=None if found else ["horizon", *levels]).set_index(["horizon", *levels])
+
+    def _clipped(self, part: pd.DataFrame, name: str) -> Any:
+        return part[name].to_numpy().clip(self.clip, 1 - self.clip)
 
     def _known(self, horizon: Any) -> Any:
         if horizon is not None and horizon not in self.horizons:
             raise ValueError(f"the backtest has no horizon {horizon!r}; it has {self.horizons}")
         return self.horizons[0] if horizon is None else horizon
 
-    def _at(self, horizon: Any) -> pd.DataFrame:
-        return self.predictions.iloc[np.flatnonzero(self.predictions["horizon"] == horizon)]
+    def _at(self, horizon: Any, table: pd.DataFrame | None = None) -> pd.DataFrame:
+        table = self.predictions if table is None else table
+        return table if horizon == ALL else table.iloc[np.flatnonzero(table["horizon"] == horizon)]
 
-    def __repr__(self) -> str:
-        blocks = []
-        for horizon in self.horizons:
-            table = self.scores[self.scores.index.get_level_values("horizon") == horizon].droplevel("horizon")
-            markets, events = table[["n_markets", "n_events"]].iloc[0]
-            heading = f"Scored {markets} of {self._n_markets} markets, in {events} events; {_describe(horizon)}"
-            numbers = table[list(METRICS)].rename_axis(index=None).to_string(float_format="{:.4f}".format)
-            blocks.append(f"{heading}\n{numbers}\n{self.verdict(horizon)}")
-        return "\n\n".join(blocks)
-
-
-def _columns(name: str, interval: Any) -> dict[str, float]:
-    return dict(zip((name, f"{name}_lower", f"{name}_upper"), interval, strict=True))
-
-
-def _describe(horizon: Any) -> str:
-    if isinstance(horizon, float | int | np.floating | np.integer) and not isinstance(horizon, np.timedelta64):
-        return "whole histories" if horizon == 1 else f"first {100 * horizon:g}% of each history"
-    return f"as of {horizon} before the event"
+    def _forward_at(self, horizon: Any) -> pd.DataFrame | None:
+        return None if self.forward_predictions is None else self._at(horizon, self.forward_predictions)

@@ -1,17 +1,32 @@
-"""Losses, and intervals for their means that allow for dependence within an event."""
+"""Losses, and intervals and tests for them that allow for dependence within a day or an event."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtr, rel_entr, stdtrit
 
 from .._common._arrays import Floats
 
-FORECASTS = ("model", "recalibration", "price")
-METRICS = ("log_loss", "brier", "calibration_error")
+#: The forecasts that a backtest may hold, and their names in a sentence.
+FORECASTS = {
+    "model": "the model",
+    "recalibration": "recalibration alone",
+    "price": "the last price",
+    "mid": "the quote mid",
+}
 N_BINS = 10
+
+
+class Interval(NamedTuple):
+    estimate: float
+    lower: float
+    upper: float
+
+    def columns(self, name: str) -> dict[str, float]:
+        return {name: self.estimate, f"{name}_lower": self.lower, f"{name}_upper": self.upper}
 
 
 def bins_of(probability: Floats, n_bins: int) -> NDArray[np.int64]:
@@ -19,55 +34,122 @@ def bins_of(probability: Floats, n_bins: int) -> NDArray[np.int64]:
     return np.minimum(np.round(probability * n_bins, 9).astype(np.int64), n_bins - 1)
 
 
-def losses(probability: Floats, outcome: Floats) -> dict[str, Floats]:
-    """Each forecast's term in the mean of each metric."""
-    residual = outcome - probability
-    bins = bins_of(probability, N_BINS)
-    return {
-        "log_loss": -np.log(np.where(outcome == 1, probability, 1 - probability)),
-        "brier": residual**2,
-        # The mean of these is the expected calibration error, sum over bins of |sum of residuals| / n.
-        "calibration_error": residual * np.sign(np.bincount(bins, residual))[bins],
-    }
+def _calibration_error(probability: Floats, outcome: Floats) -> Floats:
+    """The mean of these is the expected calibration error, the sum over bins of |sum of residuals| / n."""
+    residual, bins = outcome - probability, bins_of(probability, N_BINS)
+    return np.asarray(residual * np.sign(np.bincount(bins, residual))[bins])
 
 
-def margin(deviations: Floats, events: NDArray[Any]) -> float:
-    """Half the 95% interval of a mean, from its terms' deviations: Student's t on the events' sums."""
-    sums = np.bincount(pd.factorize(events)[0], deviations)
-    if len(sums) < 2:
-        return np.inf
-    se = np.sqrt(len(sums) / (len(sums) - 1) * (sums**2).sum()) / len(deviations)
-    return float(stdtrit(len(sums) - 1, 0.975) * se)
+#: Each forecast's term in the mean of each metric.
+LOSSES: dict[str, Callable[[Floats, Any], Floats]] = {
+    "log_loss": lambda probability, outcome: -np.log(np.where(outcome == 1, probability, 1 - probability)),
+    "brier": lambda probability, outcome: (outcome - probability) ** 2,
+    "calibration_error": _calibration_error,
+}
 
 
-def mean_interval(values: Floats, events: NDArray[Any]) -> tuple[float, float, float]:
-    mean = float(values.mean())
-    half = margin(values - mean, events)
-    return mean, mean - half, mean + half
+def divergence(truth: Floats, probability: Floats) -> Floats:
+    """Kullback and Leibler's, of a forecast from another probability."""
+    return np.asarray(rel_entr(truth, probability) + rel_entr(1 - truth, 1 - probability))
 
 
-def ratio_interval(ours: Floats, theirs: Floats, events: NDArray[Any]) -> tuple[float, float, float]:
-    """The ratio of paired means, with the delta method's interval for its logarithm."""
-    if min(ours.mean(), theirs.mean()) <= 0:
-        return np.nan, np.nan, np.nan
-    ratio = float(ours.mean() / theirs.mean())
-    factor = float(np.exp(min(margin(ours / ours.mean() - theirs / theirs.mean(), events), 700)))
-    return ratio, ratio / factor, ratio * factor
+class Sample:
+    """Forecasts, each of a market in an independent cluster. A market's forecasts are in time order."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.markets, self.events, self.clusters = (
+            pd.factorize(rows[name].to_numpy())[0] for name in ("row", "event", "cluster")
+        )
+        sizes = np.bincount(self.clusters)
+        self.n_clusters = len(sizes)
+        #: As many equal clusters would make a mean as precise (Kish's effective size).
+        self.n_effective = float(sizes.sum() ** 2 / (sizes**2).sum())
+        self._student = float(stdtrit(self.n_effective - 1, 0.975)) if self.n_effective > 1.5 else np.inf
+
+    def margin(self, deviations: Floats, unseen: float = 0) -> float:
+        """Half the 95% interval of a mean, from its terms' deviations: Student's t on the clusters' sums.
+
+        `unseen` is added to the variance of their total.
+        """
+        if np.isinf(self._student):
+            return np.inf
+        variance = (np.bincount(self.clusters, deviations) ** 2).sum() * self.n_effective / (self.n_effective - 1)
+        return self._student * float(np.sqrt(variance + unseen)) / len(deviations)
+
+    def mean(self, values: Floats, unseen: float = 0) -> Interval:
+        mean = float(values.mean())
+        half = self.margin(values - mean, unseen)
+        return Interval(mean, mean - half, mean + half)
+
+    def ratio(self, ours: Floats, theirs: Floats, unseen: float = 0) -> Interval:
+        """The ratio of paired means, with the delta method's interval for its logarithm."""
+        top, bottom = float(ours.mean()), float(theirs.mean())
+        if min(top, bottom) <= 0:
+            return Interval(np.nan, np.nan, np.nan)
+        half = self.margin(ours / top - theirs / bottom, unseen / (top * bottom))
+        return Interval(top / bottom, *(top / bottom * np.exp([-half, half if half < 700 else np.inf])))
+
+    def unseen_upsets(self, stakes: Floats, probability: Floats) -> float:
+        """The variance that two more upsets would add, where an outcome changes each term by its stake.
+
+        A sample with no upset has next to no variance of its own. This is the idea of Agresti and Coull's interval.
+        """
+        weights = self._by_market(probability * (1 - probability))
+        return 2 * float(np.average(np.bincount(self.markets, stakes) ** 2, weights=weights))
+
+    def expected_upsets(self, probability: Floats) -> float:
+        """How many events should go against the favourite, by the most doubtful contract of each."""
+        doubts = np.zeros(self.events.max() + 1)
+        np.maximum.at(doubts, self.events, self._by_market(np.minimum(probability, 1 - probability))[self.markets])
+        return float(doubts.sum())
+
+    def p_value(self, stakes: Floats, probability: Floats, outcome: Floats) -> float:
+        """How often bets of these stakes would win as much, if outcomes were drawn from `probability`.
+
+        The winnings, the sum of stake (outcome - probability), then have mean 0. Along a history the probability is a
+        martingale, so a market with the running stake D has the variance sum (D_t^2 - D_(t-1)^2) p_t (1 - p_t).
+        That is too small for a longshot that came in, so the markets' own squared winnings serve if they are larger.
+        Both are then widened by as much as the winnings within a cluster go together.
+        """
+        held = pd.Series(stakes).groupby(self.markets).cumsum().to_numpy()
+        drawn = np.bincount(self.markets, stakes * (2 * held - stakes) * probability * (1 - probability)).clip(0).sum()
+        winnings = stakes * (outcome - probability)
+        alone, together = ((np.bincount(codes, winnings) ** 2).sum() for codes in (self.markets, self.clusters))
+        if alone == 0:
+            return 1.0
+        return float(ndtr(-winnings.sum() / np.sqrt(max(drawn, alone) * max(together / alone, 1))))
+
+    def _by_market(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.markets, values) / np.bincount(self.markets))
 
 
-def reliability(probability: Floats, outcome: Floats, events: NDArray[Any], repeats: int, n_bins: int) -> pd.DataFrame:
+def compare(sample: Sample, ours: Floats, theirs: Floats, outcome: Floats, metric: str) -> tuple[Interval, Interval]:
+    """The difference and the ratio of two forecasts' mean losses."""
+    loss, unseen = LOSSES[metric], 0.0
+    if metric != "calibration_error":
+        stakes = loss(ours, 1) - loss(ours, 0) - loss(theirs, 1) + loss(theirs, 0)
+        unseen = sample.unseen_upsets(stakes, theirs)
+    top, bottom = loss(ours, outcome), loss(theirs, outcome)
+    return sample.mean(top - bottom, unseen), sample.ratio(top, bottom, unseen)
+
+
+def reliability(
+    probability: Floats, outcome: Floats, clusters: NDArray[Any], rows: NDArray[Any], n_bins: int
+) -> pd.DataFrame:
     """A row for each bin in use. The interval is Wilson's, at the size that independent markets would need to
-    give the clustered variance; that size lies between the bin's events and its markets."""
-    table = pd.DataFrame({"bin": bins_of(probability, n_bins), "p": probability, "y": outcome, "event": events})
-    rows = {}
+    give the clustered variance; that size is at most the bin's clusters."""
+    table = pd.DataFrame(
+        {"bin": bins_of(probability, n_bins), "p": probability, "y": outcome, "cluster": clusters, "row": rows}
+    )
+    found = {}
     for number, part in table.groupby("bin"):
         frequency = part["y"].mean()
-        sums = (part["y"] - frequency).groupby(part["event"]).sum()
+        sums = (part["y"] - frequency).groupby(part["cluster"]).sum()
         variance = (sums**2).sum() / len(part) ** 2
-        markets = len(part) / repeats
+        markets = part["row"].nunique()
         size = frequency * (1 - frequency) / variance if variance > 0 else len(sums)
-        pull = 1.959964**2 / min(size, markets)
+        pull = 1.959964**2 / min(size, len(sums))
         half = np.sqrt(pull * (frequency * (1 - frequency) + pull / 4))
         lower, upper = np.clip((frequency + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1)
-        rows[number] = (part["p"].mean(), frequency, min(lower, frequency), max(upper, frequency), markets)
-    return pd.DataFrame.from_dict(rows, "index", columns=["probability", "frequency", "lower", "upper", "n_markets"])
+        found[number] = (part["p"].mean(), frequency, min(lower, frequency), max(upper, frequency), markets)
+    return pd.DataFrame.from_dict(found, "index", columns=["probability", "frequency", "lower", "upper", "n_markets"])

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 from ._arguments import make_parser
-from ._messages import describe, say
+from ._messages import describe, say, with_flags
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
 
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from . import _commands
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: say("warning", str(message))
+            warnings.showwarning = lambda message, *_: say("warning", with_flags(str(message)))
             return _commands.run(args)
     except KeyboardInterrupt:
         say("error", "interrupted")

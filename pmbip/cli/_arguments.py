@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import pmbip
 
+from ._backtest_arguments import add_backtest, number_or_text
 from ._messages import printable
 
 FORMATS = ("table", "csv", "json", "parquet")
@@ -92,7 +93,7 @@ def make_parser() -> argparse.ArgumentParser:
         "backtest", "score held-out forecasts against the markets' own prices", "bars.csv --outcomes markets.csv"
     )
     _add_output(backtest)
-    _add_backtest(backtest)
+    add_backtest(backtest)
     _add_model(backtest, learns=True)
     _add_accuracy(backtest)
     _add_reading(backtest, needs_outcomes=True)
@@ -176,7 +177,7 @@ def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: 
         add("--model", type=_preset, default="market", help="market, for real venues (default), or paper")
     add(
         "--outcome-prior",
-        type=_number_or_text,
+        type=number_or_text,
         metavar="PRIOR",
         help="P(YES) before the history: first_price (default), a probability, or the name of a column",
     )
@@ -189,6 +190,7 @@ def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: 
             action=argparse.BooleanOptionalAction,
             help="learn how far to trust the last price (default: on)",
         )
+        add("--decided", choices=("cut", "keep"), help="prices that already show the result (default: cut)")
     add("--random-state", type=int, default=0, metavar="SEED", help="default: 0")
 
 
@@ -201,23 +203,6 @@ def _add_accuracy(parser: argparse.ArgumentParser, *, distributes: bool = False)
     add("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
     if distributes:
         add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers can read the Parquet files")
-
-
-def _add_backtest(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("backtest").add_argument
-    add("--split", choices=("event", "forward"), help="deal events at random (default), or go forward in time")
-    add("--n-splits", type=int, metavar="N", help="folds (default: 5)")
-    add("--n-repeats", type=int, metavar="N", help="how often events are dealt afresh (default: 1)")
-    add(
-        "--horizons",
-        "--horizon",
-        action="append",
-        type=_number_or_text,
-        metavar="WHEN",
-        help="forecast from this share of each history (0.5) or this long before the event (2D); may be repeated",
-    )
-    add("--predictions", metavar="FILE", help="also write every held-out forecast")
-    add("--plot", metavar="FILE", help="also draw the reliability diagram, as .png, .svg or .pdf")
 
 
 def _add_report(parser: argparse.ArgumentParser) -> None:
@@ -250,10 +235,3 @@ def _preset(text: str) -> str:
     if text not in PRESETS:
         raise argparse.ArgumentTypeError(f"expected market or paper, not {text!r}; `pmbip predict` takes a saved model")
     return text
-
-
-def _number_or_text(text: str) -> float | str:
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        return text

@@ -4,15 +4,12 @@ import warnings
 from argparse import Namespace
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 import pmbip
 
-from .._common._extras import matplotlib
 from ..io import ReadWarning
+from . import _backtest
 from ._arguments import PRESETS
 from ._forecasts import write_forecasts
 from ._inputs import input_paths, inspection, is_stored, read_open, read_resolved
@@ -32,7 +29,9 @@ def run(args: Namespace) -> int:
         check_destinations([args.output, args.markets], [])
     else:
         inputs = [*input_paths(args), *([args.model] if _loads_model(args) else [])]
-        check_destinations(_given(args, "output", "predictions", "plot").values(), inputs)
+        check_destinations(_given(args, "output", *_backtest.OUTPUTS).values(), inputs)
+    if "decided" in args and args.decided is None and (args.until or "").lower() == "none":
+        args.decided = "keep"
     if "format" in args:
         args.format = choose_format(args.output, args.format, args.default_format)
     commands = {
@@ -68,32 +67,12 @@ def fit(args: Namespace) -> int:
         learnt = [
             getattr(estimator, name).rename_axis(label) for name, label in names.items() if hasattr(estimator, name)
         ]
-        stream.write("\n".join(aligned(_flat(table)) for table in learnt).encode())
+        stream.write("\n".join(aligned(table.reset_index()) for table in learnt).encode())
     return SOME_MARKETS_FAILED if n_bad else DONE
 
 
 def backtest(args: Namespace) -> int:
-    predictions_format = choose_format(args.predictions, None, "csv")
-    if args.plot:
-        figure = matplotlib("figure").Figure(figsize=(5.5, 5.5), layout="constrained")
-        kind = Path(args.plot).suffix[1:].lower()
-        if kind not in ("png", "svg", "pdf"):
-            raise ValueError(f"--plot must name a .png, .svg or .pdf file, not {args.plot}")
-    X, y, n_bad = read_resolved(args)
-    settings = _given(args, "split", "n_splits", "n_repeats", "horizons", "random_state")
-    result = pmbip.backtest(_estimator(args), X, y, **settings)
-    if args.plot:
-        result.plot(ax=figure.subplots())
-        with destination(args.plot) as stream:
-            figure.savefig(stream, format=kind)
-    if args.predictions:
-        with destination(args.predictions) as stream:
-            write_table(_flat(result.predictions), stream, predictions_format)
-    with destination(args.output) as stream:
-        if args.format == "table":
-            stream.write(f"{result}\n".encode())
-        else:
-            write_table(_score_table(result), stream, args.format)
+    n_bad = _backtest.run(args, _estimator(args), _given(args, *_backtest.SETTINGS))
     return SOME_MARKETS_FAILED if n_bad else DONE
 
 
@@ -157,19 +136,4 @@ def _saved_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
 
 
 def _estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
-    return pmbip.MarketOutcomeEstimator(_model(args), **_given(args, *_INFERENCE, "pooling", "anchor"))
-
-
-def _flat(table: pd.DataFrame) -> pd.DataFrame:
-    """Turn the index into columns. Horizons mix numbers with durations, so they become text."""
-    table = table.reset_index()
-    return table.astype({"horizon": str}) if "horizon" in table else table
-
-
-def _score_table(result: "pmbip.BacktestResult") -> pd.DataFrame:
-    """Each forecast's scores, and its log loss as a ratio to each baseline's."""
-    table, comparisons = _flat(result.scores), _flat(result.comparisons).query("metric == 'log_loss'")
-    for baseline in ("price", "recalibration"):
-        part = comparisons[comparisons["baseline"] == baseline].set_index(["horizon", "forecast"])
-        table = table.join(part.filter(regex="^ratio").add_prefix(f"to_{baseline}_"), on=["horizon", "forecast"])
-    return table
+    return pmbip.MarketOutcomeEstimator(_model(args), **_given(args, *_INFERENCE, "pooling", "anchor", "decided"))

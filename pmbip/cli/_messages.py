@@ -9,11 +9,11 @@ UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+"
 
 _OPTIONS = (
     "columns|keep|market_id|event_kind|price_unit|volume_kind|decimal|dayfirst|timezone|stamp|encoding|blocks|freq|"
-    "until|markets|outcomes|on_error"
+    "until|markets|outcomes|on_error|decided"
 )
 _TEXT = r'"(?:[^"\\]|\\["\\nrt]|\\u[0-9a-f]{4})*"'
 _ROLE = rf'"\w+": (?:{_TEXT}|\[{_TEXT}(?:, {_TEXT})*\])'
-_SETTINGS = "n_(?:splits|repeats|particles|jobs|markets)|random_state|tol|max_draws|outcome_prior"
+_SETTINGS = "n_(?:splits|repeats|cuts|particles|jobs|markets)|min_edge|random_state|tol|max_draws|outcome_prior"
 
 
 def say(kind: str, text: str) -> None:
@@ -39,6 +39,7 @@ def with_flags(message: str) -> str:
     """Respell the library's advice: price_unit="cents" becomes --price-unit cents."""
     message = re.sub(rf"columns=(\{{{_ROLE}(?:, {_ROLE})*\}})", _column_flags, message)
     message = message.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--no-dayfirst")
+    message = message.replace(" spread=", " --spread ")
     message = re.sub(rf"(?<!\S)({_SETTINGS})(?!\S)", lambda m: _flag(m[1]), message)
 
     def respell(match: re.Match[str]) -> str:

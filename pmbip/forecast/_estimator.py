@@ -2,10 +2,11 @@
 
 import os
 import warnings
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, log_expit
 from sklearn.base import ClassifierMixin
@@ -13,13 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._common._arrays import Floats
+from .._common._arrays import Flags, Floats, Integers, list_column
 from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..events._contracts import contracts_for, contracts_of, read_together
 from ..histories._bars import bar_width
+from ..histories._decided import Decided, check_decided, cut_for_fitting
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from ..histories._labels import check_aligned, encode_outcomes, events_of, one_for_each
+from ..histories._labels import check_aligned, encode_outcomes, event_codes, events_of, one_for_each
 from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
 from ..models._filter import FairPriceFilter
 from ..models._model import LatentTypeModel, resolve_model
@@ -35,6 +37,26 @@ def _position(name: str, value: Any, choices: tuple[Any, ...]) -> int:
     if value not in choices:
         raise ValueError(f"{name} must be one of {choices}, not {value!r}")
     return choices.index(value)
+
+
+def fit_recalibration(prices: Floats, outcomes: Flags, events: Integers) -> tuple[float, float]:
+    """The intercept and slope that ``anchor="only"`` learns from these last prices."""
+    packed = pack(pd.DataFrame({"price": list_column(prices, np.ones(len(prices), np.int64))}))
+    settings = _POOLINGS.index("none"), _ANCHORS.index("only"), "first_price", make_options()
+    with running(1) as run:
+        anchor = _core.Forecaster.fit(
+            resolve_model(None)._core, packed.core, outcomes, events, [], *settings, run, None
+        ).anchor
+    return anchor[0], anchor[1]
+
+
+def _note_columns(estimator: Any, X: Histories, frame: pd.DataFrame) -> None:
+    """Set ``n_features_in_``, and ``feature_names_in_`` if X has named columns."""
+    names = list(X.column_names if isinstance(X, pa.Table) else getattr(X, "columns", ()))
+    estimator.n_features_in_ = len(names) or frame.shape[1]
+    vars(estimator).pop("feature_names_in_", None)
+    if names and all(isinstance(name, str) for name in names):
+        estimator.feature_names_in_ = np.array(names, object)
 
 
 @public
@@ -56,8 +78,11 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         The column of X that groups dependent contracts. They share an inner fold and one unit of weight. If the
         default column is absent, each market is its own event.
     pos_label : label, optional
-        The class that means YES. By default it is ``classes_[1]``, unless the labels are text and the words, or
-        plainly the prices, say otherwise. The columns of `predict_proba` always follow ``classes_``.
+        The class that means YES. By default it is ``classes_[1]``, unless words such as "yes" and "no" say
+        otherwise. The columns of `predict_proba` always follow ``classes_``.
+    decided : {"cut", "keep"}
+        ``"cut"``: `fit` uses no bar after an event's ``event_time``. Where there is none and the last prices look
+        decided, it uses the part of each history that does not, and warns. ``"keep"``: it uses every bar.
     outcome_prior, method, tol, n_particles, max_draws, n_jobs, random_state
         As for `infer`. ``method``, ``tol``, ``n_particles``, ``max_draws`` and ``n_jobs`` may change after the fit.
 
@@ -73,7 +98,9 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         What was learnt, with 95% intervals.
     freq_ : str or None
         The width of the training bars, from their times. Noise differs by width, so forecast from bars of the same.
-    n_events_ : int
+    n_events_, n_features_in_ : int
+    feature_names_in_ : ndarray
+        The columns of X, if it had names.
     converged_ : bool
 
     Examples
@@ -83,6 +110,9 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     (200, 2)
     """
 
+    #: A splitter's groups reach `fit` only after ``set_fit_request(groups=True)``.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}
+
     def __init__(
         self,
         model: LatentTypeModel | None = None,
@@ -91,6 +121,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         anchor: bool | Literal["only"] = True,
         event: str | None = "event_id",
         pos_label: Any = None,
+        decided: Decided = "cut",
         outcome_prior: OutcomePrior = "first_price",
         method: Method = "auto",
         tol: float = TOL,
@@ -104,6 +135,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         self.anchor = anchor
         self.event = event
         self.pos_label = pos_label
+        self.decided = decided
         self.outcome_prior = outcome_prior
         self.method = method
         self.tol = tol
@@ -112,37 +144,49 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Histories, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Histories,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Learn the venue's noise from the histories, and from the outcomes how far its prices can be trusted.
 
         Parameters
         ----------
         X : histories
-            As for `infer`. Cut them before the outcome begins to be known.
+            As for `infer`. See ``decided`` for the bars that are used.
         y : array-like of shape (n_markets,), optional
             Any two labels. If both X and y carry market ids, they must be the same and in the same order. Without
             them the default model learns the noise alone, and the classes are 0 and 1.
         sample_weight : array-like of shape (n_markets,), optional
             Relative weights; their scale does not matter. A market of weight 0 is left out.
+        groups : array-like of shape (n_markets,), optional
+            Which markets share an inner fold and one unit of weight, in place of the ``event`` column.
         """
+        check_decided(self.decided)
         frame = as_frame(X)
         model = resolve_model(self.model)
         packed = pack(frame, self.outcome_prior, covariates=model._columns)
         if y is None and model.preparation.fair_price:
-            outcomes, classes, yes = np.empty(0, bool), np.array([0, 1]), 1
+            outcomes, classes, yes = None, np.array([0, 1]), 1
         else:
             outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
-        weights: ArrayLike = (
-            [] if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
-        )
+        weights = None if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
+        events = events_of(frame, self.event) if groups is None else event_codes(one_for_each(frame, groups, "groups"))
+        rows = np.arange(len(frame))
+        if self.decided == "cut":
+            frame, rows = cut_for_fitting(frame, self.event, outcomes)
+            packed = pack(frame, self.outcome_prior, covariates=model._columns)
         contracts = contracts_of(frame)
         with running(self.n_jobs) as run:
             forecaster = _core.Forecaster.fit(
                 model._core,
                 packed.core,
-                outcomes,
-                events_of(frame, self.event),
-                weights,
+                np.empty(0, bool) if outcomes is None else outcomes[rows],
+                events[rows],
+                np.empty(0) if weights is None else weights[rows],
                 _position("pooling", self.pooling, _POOLINGS),
                 _position("anchor", self.anchor, _ANCHORS),
                 self.outcome_prior,
@@ -151,6 +195,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
                 None if contracts is None else contracts.core,
             )
         self._adopt(forecaster, classes, yes, bar_width(frame))
+        _note_columns(self, X, frame)
         if not self.converged_:
             warnings.warn(
                 "the search for the population's parameters did not converge", ConvergenceWarning, stacklevel=2
@@ -286,7 +331,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "saved" in state:
             state["_forecaster"] = _core.Forecaster.from_json(state.pop("saved"))
-        super().__setstate__(state)
+        super().__setstate__({"decided": "cut", **state})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -13,7 +13,7 @@ from .._common._atomic import atomic_write
 from ..models._model import LatentTypeModel
 
 #: The estimator's arguments that the notes hold.
-SETTINGS = ("model", "pooling", "anchor", "event", "pos_label")
+SETTINGS = ("model", "pooling", "anchor", "event", "pos_label", "decided")
 
 
 def _are_classes(labels: Any) -> bool:

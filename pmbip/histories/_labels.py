@@ -1,13 +1,14 @@
 """Outcomes, events and weights, checked against the markets that they belong to."""
 
 import warnings
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .._common._arrays import Integers, market_at
+from .._common._arrays import Flags, Integers, market_at
 from ._frame import last_prices, market_index
 
 #: What YES pays, for the words that say so.
@@ -15,8 +16,14 @@ OUTCOME_WORDS = {
     **dict.fromkeys(("yes", "y", "true", "t", "won", "win", "winner"), 1.0),
     **dict.fromkeys(("no", "n", "false", "f", "lost", "lose", "loss", "loser"), 0.0),
 }
-#: Standard errors at which the prices plainly side with one label.
-_PLAINLY = 2
+_VOID_WORDS = {
+    *("void", "voided", "cancel", "canceled", "cancelled", "refund", "refunded", "annulled", "invalid", "push"),
+    *("n/a", "na", "nan", "none", "mkt", "50-50", "open", "unresolved", "pending", "unknown", "ambiguous", ""),
+}
+#: Standard errors at which the prices side with one label.
+_CLEARLY = 2
+#: Labels are refused only on evidence that the shuffles of a permutation test do not reach.
+_BY_CHANCE, _LEAST_CORRELATION = 1e-5, 0.25
 
 
 def _carries_ids(index: "pd.Index[Any]") -> bool:
@@ -25,6 +32,11 @@ def _carries_ids(index: "pd.Index[Any]") -> bool:
 
 def _has_ids(values: Any) -> bool:
     return isinstance(values, pd.Series | pd.DataFrame) and _carries_ids(values.index)
+
+
+def _is_permutation_test() -> bool:
+    """scikit-learn's test shuffles y with its ids, on purpose. Only the caller tells that from a misaligned y."""
+    return any(frame.f_code.co_name == "_permutation_test_score" for frame, _ in walk_stack(None))
 
 
 def check_aligned(frame: pd.DataFrame, values: Any, name: str) -> None:
@@ -40,7 +52,7 @@ def check_aligned(frame: pd.DataFrame, values: Any, name: str) -> None:
     if not (_carries_ids(ours) and _carries_ids(theirs)):
         return
     differs = ours.map(str) != theirs.map(str)
-    if differs.any():
+    if differs.any() and not _is_permutation_test():
         row = int(differs.argmax())
         raise ValueError(
             f"the market ids of X and {name} differ, or are in another order: row {row} is {str(ours[row])!r} in X "
@@ -58,37 +70,69 @@ def one_for_each(frame: pd.DataFrame, values: Any, name: str) -> NDArray[Any]:
     return array.ravel()
 
 
-def _agreement(frame: pd.DataFrame, chosen: NDArray[np.bool_]) -> float:
-    """The correlation of the last price with being chosen, in standard errors. NaN if all prices are equal."""
+def _meaning(label: Any) -> float | None:
+    """What YES pays under this label, if it says: 1, 0, or a half for a market that was void."""
+    if not isinstance(label, str):
+        return 0.5 if label == 0.5 else None
+    word = label.strip().casefold()
+    return 0.5 if word in _VOID_WORDS else OUTCOME_WORDS.get(word)
+
+
+def _find_yes(classes: list[Any], pos_label: Any) -> int:
+    """Which of the two sorted classes is YES: `pos_label`, or what their words say, or else the second."""
+    meanings = [_meaning(label) for label in classes]
+    if 0.5 in meanings and pos_label != classes[1 - meanings.index(0.5)]:
+        raise ValueError(
+            f"the label {classes[meanings.index(0.5)]!r} marks a void market, which is neither YES nor NO; "
+            "leave out void and open markets"
+        )
+    if pos_label is None:
+        if meanings[0] is not None and meanings[0] == meanings[1]:
+            raise ValueError(f"the labels {classes} mean the same; y needs a YES and a NO label")
+        return int(meanings[0] != 1 and meanings[1] != 0)
+    if pos_label in classes:
+        return classes.index(pos_label)
+    if classes != [0, 1] or not isinstance(pos_label, str):
+        raise ValueError(f"pos_label={pos_label!r} is not one of the labels {classes}")
+    if _meaning(pos_label) != 1:  # Each word for YES sorts after its opposite, so it is numbered 1.
+        raise ValueError(
+            f"pos_label={pos_label!r} is not one of the labels {classes}. Tools such as cross_val_predict and "
+            f"VotingClassifier number the labels before the fit: pass y == {pos_label!r} as y, and no pos_label"
+        )
+    return 1
+
+
+def _check_against_prices(frame: pd.DataFrame, y: Any, is_yes: Flags, yes: Any, no: Any, is_default: bool) -> None:
+    """Raises if the prices plainly side with NO, and warns if they hint at it. They never choose YES."""
+    from scipy.special import stdtr
+
     last = last_prices(frame)
-    return float(np.corrcoef(last, chosen)[0, 1] * np.sqrt(len(last))) if np.ptp(last) > 1e-9 else np.nan
-
-
-def _find_yes(frame: pd.DataFrame, y: Any, is_second: NDArray[np.bool_], classes: list[Any]) -> int:
-    """Which of the sorted classes is YES: the second, unless they are words and it plainly cannot be.
-
-    Words sort by accident: "no" comes after "Yes", and "miss" after "hit". Prices that side with NO get a warning.
-    """
-    agreement, yes, least = _agreement(frame, is_second), 1, -_PLAINLY
-    if isinstance(classes[1], str):
-        first, second = (OUTCOME_WORDS.get(word.strip().casefold(), 0.5) for word in classes)
-        if first != second:
-            yes = int(second > first)
-        else:
-            yes, least = int(not agreement < -_PLAINLY), 0
+    if np.ptp(last) < 1e-9 or len(last) < 3:
+        return
+    correlation = float(np.corrcoef(last, is_yes)[0, 1])
+    errors = correlation * np.sqrt(len(last))
+    chance = stdtr(len(last) - 2, correlation * np.sqrt((len(last) - 2) / max(1 - correlation**2, 1e-12)))
+    is_by_alphabet = is_default and isinstance(yes, str) and _meaning(yes) is None and _meaning(no) is None
+    remedy = f"If {no!r} means YES, pass y == {no!r} as y, with no pos_label"
+    if [no, yes] == [0, 1]:
+        remedy += " (where a scikit-learn tool has numbered your labels, compare y with the one that means YES)"
+    if errors < -_CLEARLY and (is_by_alphabet or (chance < _BY_CHANCE and correlation < -_LEAST_CORRELATION)):
+        raise ValueError(
+            f"{yes!r} is taken for YES, but the last prices plainly favour the markets labelled {no!r}. {remedy}. "
+            "Otherwise these are the prices of NO"
+        )
     # A column of a table of markets has that table's order, and nothing says that it is the order of X.
-    if isinstance(y, pd.Series | pd.DataFrame) and not _has_ids(y) and frame.index.inferred_type == "string":
-        least = _PLAINLY
-    if (agreement if yes else -agreement) < least:
+    may_be_misplaced = isinstance(y, pd.Series | pd.DataFrame) and not _has_ids(y)
+    may_be_misplaced &= frame.index.inferred_type == "string"
+    if is_default and errors < (_CLEARLY if may_be_misplaced else 0 if is_by_alphabet else -_CLEARLY):
         warnings.warn(
-            f"the last prices do not clearly favour the markets labelled {classes[yes]!r}, which is taken for YES; "
-            "check that y is in the order of X and that the prices are those of YES, or give pos_label",
+            f"the last prices do not clearly favour the markets labelled {yes!r}, which is taken for YES; check that "
+            f"y is in the order of X and that the prices are those of YES. {remedy}",
             stacklevel=4,
         )
-    return yes
 
 
-def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArray[np.bool_], NDArray[Any], int]:
+def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[Flags, NDArray[Any], int]:
     """Whether each market of a checked X resolved YES, the two sorted class labels, and which of them is YES."""
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None; pmbip.infer needs no outcomes")
@@ -96,14 +140,17 @@ def encode_outcomes(frame: pd.DataFrame, y: Any, pos_label: Any) -> tuple[NDArra
     if (missing := pd.isna(labels)).any():
         raise ValueError(f"{market_at(market_index(frame), missing)} has no outcome; leave out void and open markets")
     classes = np.unique(labels)
-    if len(classes) != 2:
-        found = f"{len(classes)} class{'' if len(classes) == 1 else 'es'}: {classes[:5].tolist()}"
-        raise ValueError(f"Only binary classification is supported: y needs a YES and a NO label, but has {found}")
-    if pos_label is not None and pos_label not in classes.tolist():
-        raise ValueError(f"pos_label={pos_label!r} is not one of the labels {classes.tolist()}")
     names = classes.tolist()
-    yes = _find_yes(frame, y, labels == classes[1], names) if pos_label is None else names.index(pos_label)
-    return labels == classes[yes], classes, yes
+    if len(names) != 2:
+        found = f"{len(names)} class{'' if len(names) == 1 else 'es'}: {names[:5]}"
+        hint = "; leave out void and open markets" if 0.5 in map(_meaning, names) else ""
+        raise ValueError(
+            f"Only binary classification is supported: y needs a YES and a NO label, but has {found}{hint}"
+        )
+    yes = _find_yes(names, pos_label)
+    is_yes = labels == classes[yes]
+    _check_against_prices(frame, y, is_yes, names[yes], names[1 - yes], is_default=pos_label is None)
+    return is_yes, classes, yes
 
 
 def to_outcomes(outcome: ArrayLike, count: int) -> NDArray[np.int32]:

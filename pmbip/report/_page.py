@@ -1,18 +1,12 @@
 """From histories to the page."""
 
-import base64
-import hashlib
 import os
 from collections.abc import Hashable, Iterable
-from functools import cache
-from importlib.resources import files
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, StrictUndefined, Template
-from markupsafe import Markup
 
 from .._common._atomic import atomic_write
 from ..histories._frame import Histories, OnError, as_frame
@@ -21,6 +15,7 @@ from ..models._source import ModelSource, resolve_source
 from . import _words
 from ._details import describe_markets
 from ._summary import summarise
+from ._template import page_template
 
 DETAILS = 30
 #: A browser takes seconds to lay out a table of this many rows.
@@ -40,20 +35,6 @@ def _chosen(summary: pd.DataFrame, details: int | Iterable[Hashable]) -> list[in
     if len(unknown := wanted[~wanted.isin(summary["id"])]):
         raise ValueError(f"no market is called {unknown[0]!r}")
     return _chosen(summary[summary["id"].isin(wanted)], len(wanted))
-
-
-@cache
-def _template() -> Template:
-    html, style, script = (
-        files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(percent=_words.percent, points=_words.points, amount=_words.amount)
-    # The page may run this script and no other, and may load nothing.
-    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return environment.from_string(
-        html, {"style": Markup(style), "script": Markup(script), "script_hash": Markup(script_hash)}
-    )
 
 
 def render_report(
@@ -83,7 +64,7 @@ def render_report(
     sections = describe_markets(frame, summary.loc[rows], model, source, settings)
     summary["has_section"] = summary.index.isin(rows)
 
-    page = _template().render(
+    page = page_template(__package__).render(
         title=title,
         model=_words.model_name(source),
         estimate="Posterior" if source.forecaster is None else "Forecast",

@@ -112,6 +112,19 @@ def test_backtest_scores_the_price_as_the_files_give_it(run):
     assert "log loss ratio" in run(line)[1]
 
 
+def test_backtest_writes_its_page_and_its_trades(run):
+    line = "backtest bars.csv --outcomes markets.csv --pooling none --n-splits 2 --n-cuts 2"
+    assert "Give --spread 0.02" in run(line)[1]
+    code, out, _ = run(f"{line} --spread 0 --fee 1% --fee-on profit --trades t.csv --report r.html --plot-profit p.svg")
+    assert code == 0
+    trades = pd.read_csv("t.csv")
+    np.testing.assert_allclose(trades["fee"], 0.01 * (1 - trades["cost"]) * trades["payout"])
+    assert f"{len(trades)} trades" in out
+    assert f"{len(trades)} trades" in Path("r.html").read_text("utf-8")
+    assert "assumed spread" in Path("p.svg").read_text("utf-8")
+    assert "is also an input" in run(f"{line} --report bars.csv")[2]
+
+
 def test_a_bad_market_gets_a_status_and_the_rest_carry_on(run):
     code, out, err = run("infer batch.csv --format json")
     first, bad, one = json.loads(out)

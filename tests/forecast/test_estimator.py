@@ -8,10 +8,19 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    cross_val_predict,
+    cross_val_score,
+    cross_validate,
+    permutation_test_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import estimator_checks
@@ -194,7 +203,12 @@ def test_misaligned_ids_are_refused(simulated, fitted):
         ({"pooling": "full"}, lambda y: {}, "pooling must be one of"),
         ({"anchor": "yes"}, lambda y: {}, "anchor must be one of"),
         ({"event": "race"}, lambda y: {}, "no column 'race'"),
-        ({"pos_label": "YES"}, lambda y: {}, "pos_label='YES' is not one of"),
+        ({"pos_label": "Over"}, lambda y: {}, "pos_label='Over' is not one of .* pass y == 'Over'"),
+        ({"decided": "drop"}, lambda y: {}, "decided must be"),
+        ({}, lambda y: {"y": y.map({0: "no", 1: "void"})}, "'void' marks a void market"),
+        ({"pos_label": "N/A"}, lambda y: {"y": y.map({0: "no", 1: "N/A"})}, "'N/A' marks a void market"),
+        ({}, lambda y: {"y": y / 2}, "0.5 marks a void market"),
+        ({}, lambda y: {"y": y.map({0: "No", 1: "no"})}, "mean the same"),
     ],
 )
 def test_bad_input_is_named(simulated, settings, change, message):
@@ -212,19 +226,61 @@ def test_a_faulty_market_raises_or_gets_a_status(fitted):
     assert [status.split(":")[0] for status in table["status"]] == ["no_volume", "invalid", "no_moves"]
 
 
-def test_prices_tell_yes_among_other_words_and_the_columns_follow_the_classes(venue):
-    X, y = venue(60, 0, slope=2)
-    words = MarketOutcomeEstimator(anchor="only").fit(X, np.where(y, "hit", "miss"))
-    assert (words.pos_label_, words.classes_.tolist()) == ("hit", ["hit", "miss"])
-    expected = MarketOutcomeEstimator(anchor="only").fit(X, y).predict_proba(X)
-    assert words.predict_proba(X).tolist() == expected[:, ::-1].tolist()
-    assert words.evidence(X)["probability"].tolist() == expected[:, 1].tolist()
+@pytest.mark.parametrize(("yes", "no"), [("hit", "miss"), ("no", "Yes"), (0, 1)])
+def test_labels_that_the_prices_contradict_are_refused_with_a_remedy_that_works(venue, yes, no):
+    X, y = venue(120, 0, slope=2)
+    labels = np.where(y, yes, no)
+    with pytest.raises(ValueError, match=f"pass y == {yes!r} as y"):
+        MarketOutcomeEstimator().fit(X, labels)
+    held_out = cross_val_predict(MarketOutcomeEstimator(), X, labels == yes, cv=2, method="predict_proba")
+    assert_array_equal(held_out, cross_val_predict(MarketOutcomeEstimator(), X, y, cv=2, method="predict_proba"))
 
 
-def test_the_word_yes_outranks_the_prices(venue):
-    X, y = venue(60, 0, slope=2)
-    with pytest.warns(UserWarning, match="labelled 'Yes', which is taken for YES"):
-        assert MarketOutcomeEstimator(anchor="only").fit(X, np.where(y, "no", "Yes")).pos_label_ == "Yes"
+@pytest.mark.parametrize("pos_label", [None, "yes"])
+def test_tools_that_number_the_labels_keep_yes(venue, pos_label):
+    X, y = venue(90, 0, slope=2)
+    estimator, words = MarketOutcomeEstimator(pos_label=pos_label), np.where(y, "yes", "no")
+    voted = VotingClassifier([("a", estimator)], voting="soft").fit(X, words)
+    assert_array_equal(voted.predict_proba(X), MarketOutcomeEstimator().fit(X, y).predict_proba(X))
+    assert CalibratedClassifierCV(estimator, cv=2, ensemble=False).fit(X, words).score(X, words) > 0.7
+
+
+@pytest.mark.filterwarnings("ignore:the last prices do not clearly favour")
+def test_a_permutation_test_may_shuffle_outcomes_that_carry_ids(simulated):
+    score, shuffled, _ = permutation_test_score(
+        MarketOutcomeEstimator(anchor="only"), *simulated, cv=2, n_permutations=10
+    )
+    assert shuffled.mean() < score
+
+
+def test_groups_can_be_routed_to_fit(venue):
+    X, y = venue(60, 0)
+    with config_context(enable_metadata_routing=True):
+        for estimator, count in (
+            (MarketOutcomeEstimator(), 30),
+            (MarketOutcomeEstimator().set_fit_request(groups=True), 10),
+        ):
+            run = cross_validate(
+                estimator, X, y, cv=GroupKFold(2), params={"groups": np.arange(60) // 3}, return_estimator=True
+            )
+            assert [fold.n_events_ for fold in run["estimator"]] == [count, count]
+
+
+def test_a_fit_notes_its_columns(venue):
+    X, y = venue(30, 0)
+    estimator = MarketOutcomeEstimator().fit(X, y)
+    assert (estimator.n_features_in_, estimator.feature_names_in_.tolist()) == (4, list(X))
+    estimator.fit(np.stack([np.stack(X["price"]), np.stack(X["volume"])], axis=-1), y)
+    assert estimator.n_features_in_ == 2
+    assert not hasattr(estimator, "feature_names_in_")
+
+
+def test_no_random_state_follows_numpy_s_global_seed():
+    def prices(seed):
+        np.random.seed(seed)  # noqa: NPY002
+        return list(pmbip.simulate(1, 5, random_state=None)[0]["price"].iloc[0])
+
+    assert prices(0) == prices(0) != prices(1)
 
 
 def test_luck_in_the_prices_does_not_choose_yes():
@@ -238,9 +294,8 @@ def test_outcomes_that_look_misplaced_are_questioned(venue, recwarn):
     X.index = [f"m{row}" for row in range(len(X))]
     estimator = MarketOutcomeEstimator(anchor="only").fit(X, pd.Series(y))
     assert not recwarn
-    for wrong in (pd.Series(y[::-1]), 1 - y):
-        with pytest.warns(UserWarning, match="check that y is in the order of X"):
-            estimator.fit(X, wrong)
+    with pytest.warns(UserWarning, match="check that y is in the order of X"):
+        estimator.fit(X, pd.Series(y[::-1]))
 
 
 def test_simulating_from_a_fit_follows_its_population():

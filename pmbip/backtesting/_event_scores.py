@@ -1,0 +1,114 @@
+"""Scores of whole events: the log score of the outcome that came, and the CRPS of a numeric event.
+
+Every forecast is first made coherent by the least change, and a coherent one is left as it is. `event_distribution`
+would also smooth it, and so lend the model's gain to the baselines.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import _core
+from ._scores import Sample
+
+#: Exclusive contracts whose prices add up to this are taken to be all there.
+_COMPLETE = 0.9
+
+
+def score_events(
+    predictions: pd.DataFrame, contracts: pd.DataFrame | None, names: list[str], clip: float
+) -> pd.DataFrame:
+    """A row for each event, cut and ``metric``, with each forecast's score. `contracts` has a row for each market."""
+    if contracts is None or (contracts["event_kind"] == "").all():
+        return pd.DataFrame({"horizon": [], "metric": []})
+    facts = contracts.iloc[predictions["row"]].reset_index(drop=True)
+    rows = predictions[["horizon", "repeat", "event", "cluster", "outcome", *names]].reset_index(drop=True).join(facts)
+    rows[names] = rows[names].clip(1e-9, 1 - 1e-9)
+    rows["case"] = rows.groupby([pd.factorize(rows["horizon"])[0], "repeat", "siblings"]).ngroup()
+    rows = rows[rows.groupby("case")["case"].transform("size") > 1]
+
+    book = _books(rows[rows["event_kind"] == "exclusive"], names, clip)
+    ladder = _ladders(rows[rows["event_kind"] == "nested"], names)
+    paid = book[book["outcome"] == 1].set_index("case")[names]
+    crps, gaps = _crps(pd.concat([_cumulated(book, names), ladder]), names)
+    scores: dict[str, Any] = {
+        "log_score": -np.log(pd.concat([paid, _paid_range(ladder, names)]).clip(lower=clip)),
+        "crps": crps,
+        "scaled_crps": crps.div(gaps, axis=0),
+    }
+    about = (
+        rows.groupby("case")[["horizon", "event", "cluster", "siblings"]].first().rename(columns={"siblings": "row"})
+    )
+    return pd.concat([table.join(about).assign(metric=metric) for metric, table in scores.items()])
+
+
+def _books(rows: pd.DataFrame, names: list[str], clip: float) -> pd.DataFrame:
+    """Exclusive contracts, and a row for "another", shifted in log-odds until they sum to one."""
+    totals = rows.groupby("case")[["outcome", *names]].sum()
+    totals = totals[totals["outcome"] <= 1]
+    is_complete = totals["price"] >= _COMPLETE
+    another = (1 - totals[names]).clip(clip, 1 - clip).mask(is_complete, 1e-9, axis=0)
+    book = pd.concat(
+        [
+            rows[rows["case"].isin(totals.index)].assign(is_listed=True),
+            another.assign(outcome=1 - totals["outcome"], is_listed=False).reset_index(),
+        ],
+        ignore_index=True,
+    )
+    codes = pd.factorize(book["case"])[0]
+    shifted = {name: _core.normalize_exclusive(book[name].to_numpy(float), codes) for name in names}
+    return book.assign(**shifted, is_complete=book["case"].isin(totals.index[is_complete]))
+
+
+def _cumulated(book: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The distribution function at the upper bounds of brackets that are all there, as `_ladders` gives it."""
+    book = book[book["is_listed"] & book["is_complete"]]
+    has_bounds = book[["lower", "upper"]].notna().any(axis=1).groupby(book["case"]).transform("all")
+    book = book[has_bounds & (book.groupby("case")["outcome"].transform("sum") == 1)].sort_values(["case", "upper"])
+    sums = book.groupby("case")[["outcome", *names]].cumsum()
+    return sums.assign(case=book["case"], strike=book["upper"]).dropna(subset="strike")
+
+
+def _ladders(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """By ``case`` and ``strike``: each forecast that the quantity is at most the strike, and whether it was."""
+    rows = rows[rows["lower"].isna() != rows["upper"].isna()]
+    values = rows[["outcome", *names]]
+    below = values.where(rows["lower"].isna(), 1 - values, axis=0)
+    ladder = below.groupby([rows["case"], rows["upper"].fillna(rows["lower"]).rename("strike")]).mean().reset_index()
+    # Sorting is the monotone rearrangement of Chernozhukov, Fernandez-Val and Galichon (2009).
+    cases = ladder["case"].to_numpy()
+    return ladder.assign(**{name: ladder[name].to_numpy()[np.lexsort((ladder[name], cases))] for name in names})
+
+
+def _paid_range(ladder: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The probability of the range between strikes in which the quantity fell."""
+    is_under = ladder["outcome"] > 0.5
+    top = ladder[names].where(is_under, 1, axis=0).groupby(ladder["case"]).min()
+    return top - ladder[names].mask(is_under, 0, axis=0).groupby(ladder["case"]).max()
+
+
+def _crps(ladder: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, "pd.Series[float]"]:
+    """The integral of (F - [quantity <= x])^2 by the midpoint rule on the strikes, and their mean gap.
+
+    The outcomes place the quantity only between strikes, so nothing is known beyond the outermost.
+    """
+    ladder = ladder.reset_index(drop=True)
+    strikes = ladder.groupby("case")["strike"]
+    widths = pd.concat([strikes.diff(), -strikes.diff(-1)], axis=1).mean(axis=1)
+    widths = widths[widths > 0]
+    ladder = ladder.loc[widths.index]
+    terms = (ladder[names].sub(ladder["outcome"], axis=0) ** 2).mul(widths, axis=0)
+    return terms.groupby(ladder["case"]).sum(), widths.groupby(ladder["case"]).mean()
+
+
+def summarise(events: pd.DataFrame, names: list[str]) -> Iterator[dict[str, Any]]:
+    """The rows of ``event_scores`` at one horizon."""
+    for metric, part in events.groupby("metric", sort=False):
+        sample, ours = Sample(part), part["model"].to_numpy(float)
+        counts = {"n_events": sample.markets.max() + 1, "n_effective": sample.n_effective}
+        for name in names:
+            theirs = part[name].to_numpy(float)
+            scores = sample.mean(theirs).columns("score") | sample.ratio(ours, theirs).columns("ratio")
+            yield {"metric": metric, "forecast": name} | scores | counts

@@ -1,0 +1,104 @@
+"""A backtest in sentences and short tables, for the terminal and for the page."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from . import _trades
+from ._horizons import ALL, describe
+from ._scores import FORECASTS, LOSSES
+from ._verdict import FEWEST_CLUSTERS, cautions, counted, spell
+
+if TYPE_CHECKING:
+    from ._result import BacktestResult
+
+_EVENT_METRICS = {("log_score", "recalibration"): "multi-outcome log score", ("scaled_crps", "recalibration"): "CRPS"}
+
+
+def of_horizon(table: pd.DataFrame, horizon: Any) -> pd.DataFrame:
+    part = table[np.array([level == horizon for level in table.index.get_level_values("horizon")], bool)]
+    return part.droplevel("horizon") if part.index.nlevels > 1 else part
+
+
+def heading(result: "BacktestResult", horizon: Any) -> str:
+    markets, events, clusters = (result._at(horizon)[name].nunique() for name in ("row", "event", "cluster"))
+    days = f" on {counted(clusters, 'day')}" if result._design.unit == "day" else ""
+    cuts = f"{len(result.horizons) - 1} " if horizon == ALL else ""
+    forward = ", forward in time" if result._design.is_forward else ""
+    return (
+        f"Scored {markets} of {result._n_markets} markets, in {events} events{days}; {cuts}{describe(horizon)}{forward}"
+    )
+
+
+def second_tests(result: "BacktestResult", horizon: Any) -> list[str]:
+    """The scores on whole events and on later prices, against recalibration."""
+
+    def ratios(table: pd.DataFrame) -> dict[Any, str]:
+        rows = of_horizon(table, horizon).iterrows()
+        return {
+            key: spell(row["ratio"], row["ratio_lower"], row["ratio_upper"])
+            for key, row in rows
+            if round(row["n_effective"]) >= FEWEST_CLUSTERS and np.isfinite(row["ratio"])
+        }
+
+    events, later = ratios(result.event_scores), ratios(result.later_scores)
+    parts = [f"{name} ratio {events[key]}" for key, name in _EVENT_METRICS.items() if key in events]
+    found = [f"On whole events, against recalibration alone: {'; '.join(parts)}."] if parts else []
+    if "recalibration" in later:
+        found.append(
+            f"On later prices, against recalibration alone: divergence ratio {later['recalibration']}. "
+            "That is a sharper test, and no gain in log loss."
+        )
+    return found
+
+
+def trading(result: "BacktestResult", horizon: Any) -> list[str]:
+    has_quotes = bool(result._at(horizon).filter(["bid", "ask"]).notna().any(axis=None))
+    return _trades.sentences(of_horizon(result.profit, horizon).iloc[0], has_quotes, result._design)
+
+
+def _duration(hours: float) -> str:
+    if hours < 1.5:
+        return f"{60 * hours:.0f} min"
+    return f"{hours:.0f} h" if hours < 72 else f"{hours / 24:.0f} d"
+
+
+def time_left(result: "BacktestResult") -> dict[Any, str]:
+    """Each cut's label: the median time to the event, or else the horizon itself."""
+    rows, cuts = result.predictions, [horizon for horizon in result.horizons if horizon != ALL]
+    if "hours_left" in rows:
+        hours = {cut: float(result._at(cut)["hours_left"].median()) for cut in cuts}
+        return {cut: _duration(hours[cut]) for cut in sorted(cuts, key=lambda cut: -hours[cut])}
+    return {cut: f"{1 - cut:.0%}" if isinstance(cut, int | float) else str(cut) for cut in cuts}
+
+
+def gain_table(result: "BacktestResult") -> pd.DataFrame:
+    """By cut, the model's log loss over each baseline's."""
+    rows = []
+    for cut, left in time_left(result).items():
+        ratios = of_horizon(result.comparisons, cut)["ratio"]
+        rows.append(
+            {"cut": str(cut), "time left": left}
+            | {f"over {name}": f"{ratios['model', name, 'log_loss']:.3f}" for name in result._baselines}
+        )
+    return pd.DataFrame(rows)
+
+
+def label(forecast: str) -> str:
+    return (
+        "Recalibrated price" if forecast == "recalibration" else FORECASTS[forecast].removeprefix("the ").capitalize()
+    )
+
+
+def as_text(result: "BacktestResult") -> str:
+    blocks = []
+    for horizon in result._judged:
+        scores = of_horizon(result.scores, horizon)[list(LOSSES)].rename_axis(index=None)
+        lines = [heading(result, horizon), scores.to_string(float_format="{:.4f}".format), result.verdict(horizon)]
+        blocks.append("\n".join([*lines, *second_tests(result, horizon), *trading(result, horizon)]))
+    if result._design.is_along and len(result.horizons) > 2:
+        blocks.append(f"The model's log loss at each cut\n{gain_table(result).to_string(index=False)}")
+    if notes := cautions(result._design):
+        blocks.append("\n".join(notes))
+    return "\n\n".join(blocks)

@@ -1,0 +1,136 @@
+"""What a forecast is worth after the spread and the venue's fee."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._common._arguments import count, number
+from .._common._arrays import Floats, market_at
+from .._common._pickles import public
+from ..histories import _optional
+from ..histories._frame import Histories, as_frame, last_prices, market_index, pack
+from ..histories._labels import one_for_each
+
+_BASES = {"price": "of the price paid", "profit": "of the profit", "variance": "of price x (1 - price)"}
+
+
+@public
+@dataclass(frozen=True)
+class Fee:
+    """A venue's fee for taking a quote, on a contract that pays 1.
+
+    Parameters
+    ----------
+    rate : float
+    on : {"price", "profit", "variance"}
+        What the rate multiplies, at a price p: p, the profit 1 - p if the contract pays, or p (1 - p).
+    order_size : int, optional
+        If given, the fee of an order of this many contracts is rounded up to a cent.
+    """
+
+    rate: float
+    on: Literal["price", "profit", "variance"] = "price"
+    order_size: int | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= number("a fee's rate", self.rate) < 1:
+            raise ValueError(f"a fee's rate must lie in [0, 1), such as 0.02 for 2%, not {self.rate!r}")
+        if self.on not in _BASES:
+            raise ValueError(f"a fee is on one of {tuple(_BASES)}, not {self.on!r}")
+        if self.order_size is not None:
+            count("order_size", self.order_size, 1)
+
+    def charge(self, price: Floats, pays: ArrayLike) -> Floats:
+        """The fee on one contract bought at `price`, which pays with this probability."""
+        due = self.rate * {"price": price, "profit": 1 - price, "variance": price * (1 - price)}[self.on]
+        if self.order_size is not None:
+            due = np.ceil(np.round(100 * self.order_size * due, 9)) / (100 * self.order_size)
+        return np.asarray(due * pays if self.on == "profit" else due)
+
+    def __str__(self) -> str:
+        if self == KALSHI:
+            return "Kalshi's taker fee"
+        return f"a fee of {100 * self.rate:g}% {_BASES[self.on]}" if self.rate else "no fee"
+
+
+#: Kalshi's general schedule for takers: 0.07 C p (1 - p) for C contracts, rounded up to a cent.
+KALSHI = Fee(0.07, "variance", order_size=100)
+FeeLike: TypeAlias = Fee | float | Literal["kalshi"] | None
+
+
+def to_fee(fee: FeeLike) -> Fee:
+    if isinstance(fee, str):
+        if fee.casefold() != "kalshi":
+            raise ValueError(f"fee must be 'kalshi', a rate such as 0.02, or a Fee, not {fee!r}")
+        return KALSHI
+    return fee if isinstance(fee, Fee) else Fee(0 if fee is None else fee)
+
+
+def check_share(name: str, value: float | None) -> None:
+    if value is not None and not 0 <= number(name, value) < 1:
+        raise ValueError(f"{name} must lie in [0, 1), such as 0.02 for two cents, not {value!r}")
+
+
+def quotes_by_bar(frame: pd.DataFrame, bars: Any) -> dict[str, Floats]:
+    """``bid`` and ``ask`` at every bar of checked histories, NaN where there is none."""
+    found = {name: np.full(bars.sum(), np.nan) for name in ("bid", "ask")}
+    for name, quotes in _optional.quotes(frame).items():
+        found[name][np.repeat(quotes.stops > quotes.starts, bars)] = quotes.values
+    return found
+
+
+def price_trades(probability: Floats, market: pd.DataFrame, fee: Fee, spread: float | None) -> pd.DataFrame:
+    """The table of `expected_value`, from the columns ``price``, ``bid`` and ``ask``."""
+    price, bid, ask = (market[name].to_numpy() for name in ("price", "bid", "ask"))
+    assumed = np.isnan(bid) & np.isnan(ask) & (spread is not None)
+    half = (spread or 0) / 2
+    bid, ask = np.where(assumed, price - half, bid), np.where(assumed, price + half, ask)
+    # Venues write 0 or 1 for an empty side of the book.
+    bid, ask = (np.where((side > 0) & (side < 1), side, np.nan) for side in (bid, ask))
+    buy = probability - ask - fee.charge(ask, probability)
+    sell = bid - probability - fee.charge(1 - bid, 1 - probability)
+    side = np.select([buy > 0, sell > 0], ["buy", "sell"], "none")
+    columns = {"probability": probability, "bid": bid, "ask": ask, "buy": buy, "sell": sell}
+    return pd.DataFrame(columns | {"edge": np.fmax(buy, sell), "side": side, "assumed": assumed}, index=market.index)
+
+
+def expected_value(
+    X: Histories, probability: ArrayLike, *, fee: FeeLike = "kalshi", spread: float | None = None
+) -> pd.DataFrame:
+    """The expected profit on one contract from buying YES at the last ask, or selling it at the last bid.
+
+    It takes the forecast at its word. `backtest` shows how much of such an edge was realised.
+
+    Parameters
+    ----------
+    X : histories
+    probability : array-like of shape (n_markets,)
+        The forecast that YES wins.
+    fee : "kalshi", float or Fee
+        A number is a share of the price paid. To sell YES at the bid is to buy NO at 1 - bid.
+    spread : float, optional
+        The spread to assume around the last price, where the last bar has no quote.
+
+    Returns
+    -------
+    DataFrame with the index of X
+        ``probability``, ``bid``, ``ask``; the expected profits ``buy`` and ``sell`` (NaN without that quote), and the
+        larger as ``edge``; ``side``: ``"buy"``, ``"sell"``, or ``"none"`` if neither pays; and whether the quote was
+        ``assumed``.
+    """
+    check_share("spread", spread)
+    frame = as_frame(X)
+    bars = pack(frame).lengths
+    forecast = one_for_each(frame, probability, "probability").astype(float)
+    if (bad := ~((forecast >= 0) & (forecast <= 1))).any():
+        raise ValueError(
+            f"{market_at(market_index(frame), bad)}: a probability must lie in [0, 1], not {forecast[bad][0]}"
+        )
+    last = {name: values[bars.cumsum() - 1] for name, values in quotes_by_bar(frame, bars).items()}
+    market = pd.DataFrame(last | {"price": last_prices(frame)}, index=market_index(frame))
+    if spread is None and len(market) and market[["bid", "ask"]].isna().all(axis=None):
+        raise ValueError("no market ends with a bid or an ask; give the spread to assume, such as spread=0.02")
+    return price_trades(forecast, market, to_fee(fee), spread)

@@ -1,0 +1,77 @@
+"""The posterior and the price, as features for any classifier."""
+
+from typing import Any
+
+import pandas as pd
+from scipy.special import logit
+from sklearn.utils.validation import check_is_fitted
+
+from .._common._pickles import public
+from .._common._run import RandomState
+from ..diagnostics._analyzer import Analyzer
+from ..histories._frame import Histories, OnError, OutcomePrior
+from ..inference._infer import TOL, Method, infer
+from ..models._model import LatentTypeModel
+
+#: Log-odds are taken within this of 0 and 1, so that a price of 0 is no outlier.
+_CLIP = 0.001
+
+
+@public
+class PosteriorFeatures(Analyzer):
+    """Turn histories into numbers: ``last_price`` and ``posterior``, each also in log-odds, and ``fair_width``.
+
+    ``fair_width`` is that of the fair price's 90% interval.
+
+    Parameters
+    ----------
+    model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
+    estimator : MarketOutcomeEstimator, optional
+        In place of ``model``: it is cloned and fitted by `fit`, so that each fold learns the venue's noise afresh.
+    passthrough : bool
+        Whether X's own columns come first.
+    outcome_prior, method, tol, on_error, n_jobs, random_state
+        As for `infer`.
+
+    Examples
+    --------
+    >>> PosteriorFeatures().fit_transform({"price": [[0.5, 0.6]]}).shape
+    (1, 5)
+    """
+
+    def __init__(
+        self,
+        model: LatentTypeModel | None = None,
+        *,
+        estimator: Any = None,
+        passthrough: bool = False,
+        outcome_prior: OutcomePrior | None = None,
+        method: Method = "auto",
+        tol: float = TOL,
+        on_error: OnError = "raise",
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.model = model
+        self.estimator = estimator
+        self.passthrough = passthrough
+        self.outcome_prior = outcome_prior
+        self.method = method
+        self.tol = tol
+        self.on_error = on_error
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def analyze(self, X: Histories) -> pd.DataFrame:
+        """The table of `infer`, with the features."""
+        check_is_fitted(self)
+        settings: dict[str, Any] = {name: getattr(self, name) for name in ("method", "tol", "on_error", "n_jobs")}
+        table = infer(X, self.model_, outcome_prior=self.outcome_prior_, random_state=self._seed, **settings)
+        return table.assign(
+            last_log_odds=logit(table["last_price"].clip(_CLIP, 1 - _CLIP)),
+            posterior_log_odds=logit(table["posterior"].clip(_CLIP, 1 - _CLIP)),
+            fair_width=table["fair_upper"] - table["fair_lower"],
+        )
+
+    def _features(self) -> list[str]:
+        return ["last_price", "posterior", "last_log_odds", "posterior_log_odds", "fair_width"]

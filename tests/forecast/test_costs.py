@@ -1,0 +1,68 @@
+"""Edge after costs, for a forecast and in a backtest."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from pmbip import Fee, backtest, expected_value
+
+QUOTED = {"price": [[0.5]] * 4, "bid": [[0.48], [0.48], [0.48], [0.0]], "ask": [[0.5], [0.5], [0.5], [np.nan]]}
+
+
+@pytest.mark.parametrize(
+    ("price", "size", "dollars"), [(0.5, 100, 1.75), (0.1, 100, 0.63), (0.01, 100, 0.07), (0.5, 1, 0.02)]
+)
+def test_kalshi_s_fee_is_rounded_up_to_a_cent_an_order(price, size, dollars):
+    assert size * Fee(0.07, "variance", size).charge(np.array(price), 1) == pytest.approx(dollars)
+
+
+def test_expected_value_buys_at_the_ask_and_sells_at_the_bid():
+    table = expected_value(QUOTED, [0.6, 0.4, 0.51, 0.9])
+    assert_allclose(table["buy"], [0.0825, -0.1175, -0.0075, np.nan])
+    assert_allclose(table["sell"], [-0.1375, 0.0625, -0.0475, np.nan])
+    assert table["side"].tolist() == ["buy", "sell", "none", "none"]
+    assert expected_value(QUOTED, [0.6] * 4, fee=0.02)["edge"][0] == pytest.approx(0.6 - 0.5 * 1.02)
+    assert expected_value(QUOTED, [0.6] * 4, fee=Fee(0.1, "profit"))["edge"][0] == pytest.approx(0.6 * 0.45 - 0.4 * 0.5)
+
+
+def test_without_quotes_a_spread_must_be_assumed(venue):
+    with pytest.raises(ValueError, match="give the spread to assume"):
+        expected_value({"price": [[0.5]]}, [0.6])
+    row = expected_value({"price": [[0.5]]}, [0.6], fee=None, spread=0.04).iloc[0]
+    assert (row["edge"], row["assumed"]) == (pytest.approx(0.08), True)
+    X, y = venue(100, 0, slope=3)
+    assert "no quotes to trade at" in str(backtest(None, X, y, horizons=1))
+    assert "A spread of 2c around the last price is assumed" in str(backtest(None, X, y, horizons=1, spread=0.02))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"fee": 2}, "such as 0.02 for 2%"), ({"probability": [60] * 4}, "must lie in")]
+)
+def test_bad_input_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        expected_value(QUOTED, **{"probability": [0.5] * 4} | options)
+
+
+def test_each_market_is_traded_once_at_its_first_edge(venue):
+    X, y = venue(100, 0, slope=3)
+    prices = np.stack(X["price"])
+    result = backtest(None, X.assign(bid=list(0.97 * prices), ask=list(prices)), y, fee=0.01, min_edge=0.12, n_cuts=4)
+    expected = {}
+    for row in result.predictions.sort_values("time").itertuples():
+        for cost, chance, pays in ((row.ask, row.model, row.outcome), (1 - row.bid, 1 - row.model, 1 - row.outcome)):
+            if chance - 1.01 * cost > 0.12:
+                expected.setdefault(row.Index, (chance - 1.01 * cost, pays - 1.01 * cost))
+    expected = pd.DataFrame(expected).T.sort_index()
+    assert 20 < len(expected) < 100
+    assert_allclose(result.trades().sort_index()[["claimed", "realised"]], expected)
+    assert_allclose(
+        result.profit.loc["all", ["n_trades", "claimed", "realised"]].tolist(), [len(expected), *expected.mean()]
+    )
+
+
+def test_a_quote_from_long_before_the_cut_cannot_be_taken(venue):
+    X, y = venue(100, 0, slope=3)
+    X = X.assign(bid=X["price"], ask=X["price"])
+    assert len(backtest(None, X, y, horizons=1).trades()) > 50
+    assert backtest(None, X.assign(event_time=X["event_time"] + pd.Timedelta(days=5)), y, horizons=1).trades().empty
