@@ -46,6 +46,7 @@ from .models._priors import TruncatedNormal as TruncatedNormal
 from .models._priors import Uniform as Uniform
 from .models._simulate import PAPER_THETA as PAPER_THETA
 from .models._simulate import simulate as simulate
+from .plots import EventDisplay as EventDisplay
 from .plots import InformativenessDisplay as InformativenessDisplay
 from .plots import MarketDisplay as MarketDisplay
 from .plots import StabilityDisplay as StabilityDisplay

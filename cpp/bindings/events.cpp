@@ -107,6 +107,9 @@ void register_events(py::module_& module) {
             run([&](const Execution& how) { return events.summary(histories.items, paths, view(levels), how); }));
       });
 
+  module.def("implausible_totals", [](const Array<double>& probabilities, const Array<std::int64_t>& events) {
+    return implausible_totals(view(probabilities), view(events));
+  });
   module.def("normalize_exclusive", [](const Array<double>& probabilities, const Array<std::int64_t>& events) {
     return to_array(normalize_exclusive(view(probabilities), view(events)));
   });

@@ -106,6 +106,12 @@ def make_parser() -> argparse.ArgumentParser:
     _add_accuracy(report)
     _add_reading(report, needs_outcomes=False)
 
+    events = command("events", "give each event's distribution over its brackets, strikes or candidates", "bars.csv")
+    _add_output(events)
+    _add_events(events)
+    _add_model(events, loads=True)
+    _add_reading(events, needs_outcomes=False)
+
     inspect = command("inspect", "show how files are read, and the options that would change it", "trades.csv")
     _add_reading(inspect, needs_outcomes=False)
 
@@ -212,6 +218,16 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
     add = group.add_mutually_exclusive_group().add_argument
     add("--details", type=int, metavar="N", help="how many of the most notable markets get a section (default: 30)")
     add("--show", dest="details", action="append", metavar="ID", help="give this market one instead; may be repeated")
+
+
+def _add_events(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("events").add_argument
+    add("--summary", action="store_true", help="give only each event's mean, median, quantiles and entropy")
+    add("--path", action="store_true", help="give that summary after every bar")
+    add("--quantile", action="append", type=float, metavar="P", help="repeatable (default: 0.05, 0.25, 0.75, 0.95)")
+    add("--event", action="append", metavar="ID", help="only this event; may be repeated")
+    add("--plot", metavar="FILE", help="also draw one event's distribution and fan chart, as .png, .svg or .pdf")
+    add("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
 
 
 def _add_simulation(parser: argparse.ArgumentParser) -> None:

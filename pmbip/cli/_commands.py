@@ -11,6 +11,7 @@ import pmbip
 from ..io import ReadWarning
 from . import _backtest
 from ._arguments import PRESETS
+from ._events import write_events
 from ._forecasts import write_forecasts
 from ._inputs import input_paths, inspection, is_stored, read_open, read_resolved
 from ._messages import printable, say, with_flags
@@ -40,6 +41,7 @@ def run(args: Namespace) -> int:
         "predict": predict,
         "backtest": backtest,
         "report": report,
+        "events": events,
         "inspect": inspect,
         "simulate": simulate,
     }
@@ -88,6 +90,14 @@ def report(args: Namespace) -> int:
     with destination(args.output) as stream:
         stream.write(page.encode())
     return SOME_MARKETS_FAILED if "read_error" in X and X["read_error"].notna().any() else DONE
+
+
+def events(args: Namespace) -> int:
+    settings = _given(args, "outcome_prior", "n_jobs", "random_state")
+    if _loads_model(args) and "outcome_prior" in settings:
+        raise ValueError("a saved model brings its own prior, so --outcome-prior cannot be given")
+    model = _saved_estimator(args) if _loads_model(args) else _model(args)
+    return DONE if write_events(args, model, settings) else SOME_MARKETS_FAILED
 
 
 def inspect(args: Namespace) -> int:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..histories._frame import Packed, market_index
 from ..histories._optional import moments_in_seconds
 
 # In the order of the core's enumeration.
-_KINDS = ("", "exclusive", "nested")
+KINDS = ("", "exclusive", "nested")
 _NAMED_EVENTS = 3
 
 
@@ -23,14 +24,21 @@ _NAMED_EVENTS = 3
 class Contracts:
     """The markets of X as contracts of events."""
 
-    core: _core.Contracts
     #: Each market's event, as a position in `labels`.
     codes: Integers
     labels: "pd.Index[Any]"
+    #: Positions in KINDS.
+    kinds: NDArray[np.int32]
+    lower: Floats
+    upper: Floats
     #: What is wrong, by row position. The core reads those markets alone.
     faults: dict[int, str]
     #: Whether the strikes are times, which the core has in seconds since 1970.
     dated: bool
+
+    @cached_property
+    def core(self) -> _core.Contracts:
+        return _core.Contracts(self.codes, self.kinds, self.lower, self.upper)
 
     def warn(self, contradicted: Sequence[int]) -> None:
         """Names the events of these markets, whose prices contradict their kind."""
@@ -48,7 +56,7 @@ class Contracts:
 
 def _kinds(frame: pd.DataFrame) -> NDArray[np.int32]:
     codes, words = frame["event_kind"].array.factorize()
-    known = [_KINDS.index(text) if (text := str(word).strip().lower()) in _KINDS else -1 for word in words]
+    known = [KINDS.index(text) if (text := str(word).strip().lower()) in KINDS else -1 for word in words]
     kinds = np.array([*known, 0], np.int32)[codes]
     if -1 in known:
         raise ValueError(
@@ -85,8 +93,7 @@ def contracts_of(frame: pd.DataFrame, on_error: str = "raise") -> Contracts | No
     codes, labels = ids.array.factorize()
     kinds[codes < 0] = 0
     (lower, dated_lower), (upper, dated_upper) = _bounds(frame, "lower"), _bounds(frame, "upper")
-    core = _core.Contracts(codes, kinds, lower, upper)
-    faults = core.faults()
+    faults = _core.Contracts(codes, kinds, lower, upper).faults()
     sizes = np.bincount(codes[kinds > 0], minlength=len(labels))
     if sizes.max(initial=0) > _core.MAX_CONTRACTS:
         crowded = np.flatnonzero((kinds > 0) & (sizes[codes] > _core.MAX_CONTRACTS)).tolist()
@@ -96,8 +103,7 @@ def contracts_of(frame: pd.DataFrame, on_error: str = "raise") -> Contracts | No
             position, fault = next(iter(faults.items()))
             raise ValueError(f"{market_at(market_index(frame), [position])}: {fault}")
         kinds[list(faults)] = 0
-        core = _core.Contracts(codes, kinds, lower, upper)
-    return Contracts(core, codes, pd.Index(labels, name="event_id"), faults, dated_lower or dated_upper)
+    return Contracts(codes, pd.Index(labels, name="event_id"), kinds, lower, upper, faults, dated_lower or dated_upper)
 
 
 def read_together(

@@ -26,13 +26,13 @@ def _prepare(frame: pd.DataFrame, source: Source) -> tuple[Packed, Contracts, _c
             "or read the files with event_kind="
         )
     if contracts is None:
-        none = np.empty(0, np.int64)
-        contracts = Contracts(_core.Contracts(none, none, none, none), none, pd.Index([], name="event_id"), {}, False)
+        none: Any = np.empty(0, np.int64)
+        contracts = Contracts(none, pd.Index([], name="event_id"), none, none, none, {}, False)
     packed = pack(frame, source.outcome_prior, covariates=source.model._columns)
     return packed, contracts, _core.Events(contracts.core, source.forecaster)
 
 
-def _evidence(source: Source, packed: Packed, random_state: RandomState | None, run: _core.Run) -> NDArray[Any]:
+def _evidence(source: Source, packed: Packed, random_state: RandomState, run: _core.Run) -> NDArray[Any]:
     """Each contract's own. An estimator keeps its settings, so that its forecasts are those of ``predict_proba``."""
     if source.forecaster is not None and source.outcome_prior == source.forecaster.outcome_prior:
         return source.forecaster.predict(packed.core, run)[0]
@@ -136,8 +136,8 @@ def event_summary(
 ) -> pd.DataFrame:
     """Each event's implied quantity, and how much its history has settled: now, or after every bar.
 
-    Between strikes the distribution function is a monotone cubic. Beyond the outermost strikes its log-odds go on in
-    a straight line, which no price confirms, so ``lower_tail`` and ``upper_tail`` say how much probability lies there.
+    Between strikes the distribution function is a monotone cubic. Each open tail is that of a normal law through the
+    two outermost strikes. No price confirms that, so ``lower_tail`` and ``upper_tail`` say how much lies there.
 
     Parameters
     ----------

@@ -23,7 +23,8 @@ def normalize_exclusive(probability: ArrayLike, event: ArrayLike | None = None) 
         Each contract's own probability of YES, such as the column ``probability`` of `evidence`.
     event : array-like of shape (n_contracts,), optional
         Which contracts belong together; by default all of them. Every outcome of an event must be present, and no
-        two may win together, as nested strikes can. A contract whose event is missing keeps its probability.
+        two may win together, as nested strikes can, so a total under 0.5 or far over 1 is refused. A contract whose
+        event is missing keeps its probability.
 
     Returns
     -------
@@ -47,6 +48,15 @@ def normalize_exclusive(probability: ArrayLike, event: ArrayLike | None = None) 
         raise ValueError(
             f"{market_at(frame.index[grouped], alone)} is the only contract of its event, which would make it "
             "certain; pass the event's other outcomes too, or give this contract no event"
+        )
+    if implausible := _core.implausible_totals(values[grouped], codes):
+        position = int(np.flatnonzero(codes == implausible[0])[0])
+        total = values[grouped][codes == implausible[0]].sum()
+        name = "the event" if event is None else f"event {labels[grouped].tolist()[position]!r}"
+        cause = "several can win, as nested strikes can" if total > 1 else "some of its outcomes are missing"
+        raise ValueError(
+            f"the probabilities of {name} sum to {total:.2f}, so {cause}; give X an event_kind, and pmbip.infer "
+            "handles both"
         )
     values[grouped] = _core.normalize_exclusive(values[grouped], codes)
     return pd.Series(values, index=frame.index, name="probability")

@@ -18,6 +18,8 @@ class Update(NamedTuple):
     bars: _core.Histories
     new_ids: "pd.Index[Any]"
     new_priors: Floats | None
+    #: The first row of each new market; None if there is none.
+    new_rows: pd.DataFrame | None
 
 
 def _numbers(column: "pd.Series[Any]") -> Floats:
@@ -73,7 +75,8 @@ def read_update(given: Any, known: "pd.Index[Any]", outcome_prior: OutcomePrior,
     positions, new_ids = _locate(ids, known)
     first_rows = np.flatnonzero(positions >= len(known))
     first_rows = first_rows[np.unique(positions[first_rows], return_index=True)[1]]
-    priors = priors_of(frame.iloc[first_rows], outcome_prior) if len(new_ids) else None
+    new_rows = frame.iloc[first_rows] if len(new_ids) else None
+    priors = None if new_rows is None else priors_of(new_rows, outcome_prior)
 
     if any(_optional.holds_lists(frame[name]) for name in ("price", "log_odds", "bid") if name in frame):
         if not ids.is_unique:
@@ -92,4 +95,4 @@ def read_update(given: Any, known: "pd.Index[Any]", outcome_prior: OutcomePrior,
         stops = np.cumsum(counts[positions])
         starts = stops - counts[positions]
         lists = {name: Ragged(values, starts, stops) for name, values in columns.items()}
-    return Update(positions, _core.Histories(len(positions), lists, None, None), new_ids, priors)
+    return Update(positions, _core.Histories(len(positions), lists, None, None), new_ids, priors, new_rows)

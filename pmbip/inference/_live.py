@@ -12,10 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _core
-from .._common._arrays import Integers, market_at
+from .._common._arrays import Integers, market_at, sigmoid
 from .._common._atomic import atomic_write
 from .._common._pickles import public
 from .._common._run import RandomState, running
+from ..events._live import LiveEvents
 from ..histories._frame import OutcomePrior, Packed
 from ..histories._updates import read_update
 from ..models._model import LatentTypeModel
@@ -65,6 +66,7 @@ class LiveMarkets:
     def _adopt(self, core: _core.LiveMarkets, source: Source, ids: "pd.Index[Any]", n_jobs: int | None) -> None:
         self._core, self._source, self.n_jobs = core, source, n_jobs
         self._ids = ids.rename("market_id")
+        self._events = LiveEvents()
         # Updates release the GIL. Re-entrant, because a signal handler may read or save the markets during one.
         self._lock = threading.RLock()
 
@@ -77,11 +79,13 @@ class LiveMarkets:
             A row for each bar, with ``market_id`` as a column or as the index, and ``price`` or ``log_odds``.
             ``volume`` (traded since the bar before), ``bid``, ``ask``, ``time`` and the model's covariates are read if
             they are there. A market's rows must be in order. To catch up, pass histories: a row for each market,
-            with lists.
+            with lists. ``event_id``, ``event_kind``, ``lower`` and ``upper`` are read in a market's first row, and its
+            results are then read together with its siblings'.
         """
         with self._lock:
             update = read_update(frame, self._ids, self._source.outcome_prior, self.model._columns)
             known = len(self._ids)
+            events = self._events if update.new_rows is None else self._events.adding(known, update.new_rows)
             try:
                 self._core.add(_texts(update.new_ids), update.new_priors)
                 with running(self.n_jobs) as run:
@@ -94,6 +98,9 @@ class LiveMarkets:
                 raise
             if len(update.new_ids):
                 self._ids = ids.rename("market_id")
+            if events:
+                events.note_times(update.positions, update.bars, known)
+                self._events = events
         return self
 
     def remove(self, markets: Iterable[Any]) -> Self:
@@ -102,6 +109,7 @@ class LiveMarkets:
             positions = self._positions(markets)
             self._core.remove(positions)
             self._ids = self._ids.delete(positions)
+            self._events = self._events.without(positions)
         return self
 
     @property
@@ -130,10 +138,14 @@ class LiveMarkets:
         """The table of `infer`, or of the estimator's ``evidence``, for these markets or for all."""
         with self._lock:
             positions = self._positions(markets)
-            records: NDArray[Any] = self._core.evidence(positions)
+            forecaster = self._source.forecaster
+            joint = self._events.read_together(self._core, positions, forecaster, self.n_jobs)
+            records: NDArray[Any] = self._core.evidence(positions) if joint is None else joint[0]
             ids = self._ids if markets is None else self._ids[positions]
         table = evidence_table(records, Packed(_NO_HISTORIES, ids, np.empty(0, np.int64), {}), self.model)
-        if (forecaster := self._source.forecaster) is not None:
+        if forecaster is not None and joint is not None:
+            table.insert(0, "probability", sigmoid(joint[1]))
+        elif forecaster is not None:
             table.insert(
                 0, "probability", _core.forecast(forecaster, records["posterior_log_odds"], records["last_log_odds"])
             )
@@ -171,6 +183,7 @@ class LiveMarkets:
                     "forecaster": forecaster and forecaster.to_json(),
                     "outcome_prior": self._source.outcome_prior,
                     "integer_ids": self._ids.dtype.kind in "iu",
+                    "events": self._events.to_notes(),
                 },
                 default=float,
             )
@@ -183,9 +196,11 @@ class LiveMarkets:
             forecaster = notes.get("forecaster") and _core.Forecaster.from_json(notes["forecaster"])
             source = Source(LatentTypeModel._wrap(core.model), notes.get("outcome_prior", "first_price"), forecaster)
             ids = pd.Index(list(map(int, core.ids)) if notes.get("integer_ids") else core.ids)
+            events = LiveEvents.from_notes(notes.get("events"), len(ids))
         except (AttributeError, TypeError, ValueError) as error:
             raise ValueError(f"the saved markets are damaged: their notes cannot be right ({error})") from None
         self._adopt(core, source, ids, state[1])
+        self._events = events
 
     def __len__(self) -> int:
         return len(self._ids)

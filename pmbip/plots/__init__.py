@@ -1,7 +1,8 @@
-"""Pictures of one market, in the style of scikit-learn's displays. They need matplotlib: ``pmbip[plot]``."""
+"""Pictures of one market or event, in the style of scikit-learn's displays. They need matplotlib: ``pmbip[plot]``."""
 
+from ._event import EventDisplay
 from ._informativeness import InformativenessDisplay
 from ._market import MarketDisplay
 from ._stability import StabilityDisplay
 
-__all__ = ["InformativenessDisplay", "MarketDisplay", "StabilityDisplay"]
+__all__ = ["EventDisplay", "InformativenessDisplay", "MarketDisplay", "StabilityDisplay"]

@@ -38,11 +38,12 @@ struct Contract {
 std::string find_fault(const Contract& contract);
 
 /// How far siblings inform each other. Against a smooth distribution, a contract's fair log-odds have the variance
-///   noise_scale * (the filter's variance) + base_noise + tail_noise * (a factor that grows toward prices of 0 and 1).
+///   noise_scale * v + (base_noise + tail_noise * t) * sqrt(v),
+/// where v is the filter's variance and t grows from 0 as the price nears 0 or 1.
 struct Siblings {
-  double noise_scale = 2;
-  double base_noise = 0.005;
-  double tail_noise = 0.02;
+  double noise_scale = 1;
+  double base_noise = 0.15;
+  double tail_noise = 0.15;
   /// Exclusive contracts move to their total in proportion to the filter's variance plus this.
   double common_noise = 0.1;
 

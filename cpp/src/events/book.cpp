@@ -58,20 +58,20 @@ void Event::balance_book(Price price, double shortfall) {
     return;
   }
   log_odds_.clear();
-  axis_.clear();
+  weights_.clear();
   double noise = 0;
   for (const Member& member : members) {
     log_odds_.push_back(member.*price);
-    axis_.push_back(member.noise);
+    weights_.push_back(member.noise);
     noise += member.noise;
   }
   const bool is_free = price != &Member::fair && shortfall > 0;
   if (is_free) {
     log_odds_.push_back(logit(std::min(shortfall, 1 - 1e-15)));
-    axis_.push_back(noise / static_cast<double>(members.size()));
+    weights_.push_back(noise / static_cast<double>(members.size()));
   }
   trial_.resize(log_odds_.size());
-  shift_to_total(log_odds_, axis_, is_free ? 1 : std::max(1 - shortfall, 1e-15), trial_);
+  shift_to_total(log_odds_, weights_, is_free ? 1 : std::max(1 - shortfall, 1e-15), trial_);
   for (std::size_t i = 0; Member& member : members) {
     member.*price = log_odds_[i];
     member.probability = trial_[i++];

@@ -14,8 +14,10 @@ namespace {
 
 /// Odds at which choosing the likelier of two outcomes errs one time in twenty.
 constexpr double kSeparatingOdds = 19;
-/// Of the priors' log-odds, as of any first price.
-constexpr double kPriorVariance = 0.09;
+/// Of the priors' log-odds. It is small, so that they are changed little more than coherence needs.
+constexpr double kPriorVariance = 1e-4;
+/// An outcome that the priors rule out, as tied strikes do, counts as having had this chance.
+constexpr double kLeastPrior = 1e-4;
 /// Below this, what the exclusive contracts leave over is rounding.
 constexpr double kRounding = 1e-10;
 
@@ -89,7 +91,7 @@ class Summariser {
     EventSummary row{.event = code_, .market = market, .bar = bar, .n_contracts = members_};
     for (const EventOutcome& outcome : outcomes_) {
       const double log_now = std::log(std::max(outcome.probability, 1e-300));
-      const double log_prior = std::log(std::max(outcome.prior, kPriceBound));
+      const double log_prior = std::log(std::max(outcome.prior, std::min(kLeastPrior, outcome.probability + 1e-300)));
       row.entropy -= outcome.probability * log_now;
       row.prior_entropy -= outcome.prior * log_prior;
       row.information_gain += outcome.probability * (log_now - log_prior);

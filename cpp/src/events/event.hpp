@@ -94,7 +94,7 @@ struct Event {
   std::size_t widest_ = 1;  ///< The most cells that a contract with two finite ends spans.
   double closure_ = 0;      ///< How far the exclusive contracts are known to sum to one, from 0 to 1.
   std::vector<char> covered_, pinned_;
-  std::vector<double> axis_, trial_, log_odds_;
+  std::vector<double> axis_, weights_, least_, log_odds_, trial_;
   std::vector<Bend> bends_;
   std::vector<Slopes> slopes_;
   std::vector<Block> blocks_;

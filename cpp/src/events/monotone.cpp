@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "events/event.hpp"
 #include "support/logistic.hpp"
@@ -9,11 +10,13 @@
 namespace pmbip::detail {
 namespace {
 
-constexpr double kLeastPriceVariance = 1e-4;
-/// Weights of a cell's pull toward no mass. The first only spreads the mass that no contract places.
-constexpr double kFree = 1e-6;
-constexpr double kPinned = 1e7;
+constexpr double kLeastPriceVariance = 1e-7;
+/// Weights of a cell's pull toward its least mass. The first only spreads the mass that no contract places.
+constexpr double kFree = 1e-5;
+constexpr double kPinned = 1e9;
+/// A cell has some mass, and at least a share of the price of a contract that pays on it alone.
 constexpr double kLeastMass = 1e-9;
+constexpr double kLeastShare = 0.1;
 constexpr int kMostRounds = 30;
 
 }  // namespace
@@ -42,7 +45,8 @@ void Event::order_ladder(Price price) {
   }
 }
 
-// Weighted least squares on the prices. Cells whose mass comes out negative are pinned at none, until no more do.
+// Weighted least squares on the prices. The cells that fall below their least mass are pinned at it, and the fit is
+// repeated until they stay the same: Newton's method for a one-sided penalty.
 void Event::fit_ranges(Price price) {
   const std::size_t cells = edges.size() - 1;
   // The top of the distribution function is no unknown, so its value of 1 moves to the target.
@@ -51,20 +55,27 @@ void Event::fit_ranges(Price price) {
   };
   pinned_.assign(cells, 0);
   trial_.resize(cells);
+  least_.assign(cells, kLeastMass);
+  for (Member& member : members) {
+    member.probability = sigmoid(member.*price);
+    if (member.to > member.from + 1) continue;
+    least_[member.from] = std::max(least_[member.from], kLeastShare * member.probability);
+  }
   bool changed = true;
   for (int round = 0; changed && round < kMostRounds; ++round) {
     squares_.reset(cells - 1, widest_);
     for (const Member& member : members) {
-      const double p = sigmoid(member.*price);
+      const double p = member.probability;
       add(member.from, member.to, p, 1 / (member.noise * std::pow(p * (1 - p), 2) + kLeastPriceVariance));
     }
-    for (std::size_t j = 0; j < cells; ++j) add(j, j + 1, 0, pinned_[j] != 0 ? kPinned : kFree);
+    for (std::size_t j = 0; j < cells; ++j) add(j, j + 1, least_[j], pinned_[j] != 0 ? kPinned : kFree);
     squares_.solve();
     changed = false;
     for (std::size_t j = 0; j < cells; ++j) {
       trial_[j] = squares_.value({{j, -1}, {j + 1, 1}}) + (j + 1 == cells ? 1 : 0);
-      if (trial_[j] < 0 && pinned_[j] == 0) changed = (pinned_[j] = 1) != 0;
-      trial_[j] = std::max(trial_[j], kLeastMass);
+      const auto is_low = static_cast<char>(trial_[j] < least_[j]);
+      changed = std::exchange(pinned_[j], is_low) != is_low || changed;
+      trial_[j] = std::max(trial_[j], least_[j]);
     }
   }
   std::partial_sum(trial_.begin(), trial_.end(), cdf.begin() + 1);

@@ -13,20 +13,18 @@ namespace {
 constexpr std::array kNodes{0.1127016653792583, 0.5, 0.8872983346207417};
 constexpr std::array kWeights{5.0 / 18, 8.0 / 18, 5.0 / 18};
 
-/// For x in [0, 1), by its series and Euler's reflection.
-double dilogarithm(double x) {
-  const double small = std::min(x, 1 - x);
-  double sum = 0;
-  double power = small;
-  for (int k = 1; power > 1e-14; ++k, power *= small) sum += power / (k * k);
-  return x <= 0.5 ? sum : std::numbers::pi * std::numbers::pi / 6 - std::log(x) * std::log1p(-x) - sum;
-}
+/// The strikes are taken to span at least this many standard deviations.
+constexpr double kLeastSpan = 0.25;
 
-/// The integrals of d and d^2 over a logistic tail of this mass and unit slope, with d the distance from its start.
-std::pair<double, double> tail_moments(double mass) {
-  mass = std::min(mass, 1 - kPriceBound);
-  const double first = -std::log1p(-mass);
-  return {first, 2 * dilogarithm(mass) + first * first};
+double normal_density(double z) { return std::exp(-0.5 * z * z) * std::numbers::inv_sqrtpi / std::numbers::sqrt2; }
+
+/// The standard normal quantile, by Newton's method from a function of the log-odds that is within 1% of it.
+double probit(double probability) {
+  const double tail = std::max(std::min(probability, 1 - probability), kPriceBound);
+  const double log_odds = price_to_log_odds(tail);
+  double z = 0.6267 * log_odds / std::sqrt(std::sqrt(1 + log_odds * log_odds / 16));
+  for (int step = 0; step < 3; ++step) z -= (0.5 * std::erfc(-z / std::numbers::sqrt2) - tail) / normal_density(z);
+  return probability < 0.5 ? z : -z;
 }
 
 }  // namespace
@@ -37,13 +35,14 @@ Quantity::Quantity(std::span<const double> strikes, std::span<const double> cdf)
   const auto width = [&](std::size_t j) { return strikes[j + 1] - strikes[j]; };
   const auto mean_density = [&](std::size_t j) { return (cdf[j + 1] - cdf[j]) / width(j); };
   const auto slope = [&](std::size_t from, std::size_t to) {
-    return (price_to_log_odds(cdf[to]) - price_to_log_odds(cdf[from])) / (strikes[to] - strikes[from]);
+    return (probit(cdf[to]) - probit(cdf[from])) / (strikes[to] - strikes[from]);
   };
+  ends_ = {probit(cdf[0]), probit(cdf[top])};
   // Far strikes rest at the lowest tick, which would make a tail endless. So it is no flatter than the whole ladder.
-  const double least = std::max(slope(0, top), 1 / (strikes[top] - strikes[0]));
+  const double least = std::max(ends_[1] - ends_[0], kLeastSpan) / (strikes[top] - strikes[0]);
   tail_slopes_ = {std::max(slope(0, 1), least), std::max(slope(top - 1, top), least)};
-  density_[0] = std::min(tail_slopes_[0] * cdf[0] * (1 - cdf[0]), 3 * mean_density(0));
-  density_[top] = std::min(tail_slopes_[1] * cdf[top] * (1 - cdf[top]), 3 * mean_density(top - 1));
+  density_[0] = std::min(tail_slopes_[0] * normal_density(ends_[0]), 3 * mean_density(0));
+  density_[top] = std::min(tail_slopes_[1] * normal_density(ends_[1]), 3 * mean_density(top - 1));
   for (std::size_t j = 1; j < top; ++j) {
     const double below = mean_density(j - 1);
     const double above = mean_density(j);
@@ -61,9 +60,8 @@ std::array<double, 3> Quantity::cubic(std::size_t strike) const {
 }
 
 double Quantity::quantile(double level) const {
-  const auto beyond = [&](double edge) { return price_to_log_odds(level) - price_to_log_odds(edge); };
-  if (level <= cdf_.front()) return strikes_.front() + beyond(cdf_.front()) / tail_slopes_[0];
-  if (level > cdf_.back()) return strikes_.back() + beyond(cdf_.back()) / tail_slopes_[1];
+  if (level <= cdf_.front()) return strikes_.front() + std::min(probit(level) - ends_[0], 0.0) / tail_slopes_[0];
+  if (level > cdf_.back()) return strikes_.back() + std::max(probit(level) - ends_[1], 0.0) / tail_slopes_[1];
   const auto strike = static_cast<std::size_t>(std::ranges::lower_bound(cdf_, level) - cdf_.begin()) - 1;
   const auto [c0, c1, c2] = cubic(strike);
   double t = 0.5;
@@ -78,13 +76,15 @@ std::pair<double, double> Quantity::mean_and_sd() const {
   const double origin = 0.5 * (strikes_.front() + strikes_.back());
   double first = 0;
   double second = 0;
-  const auto add_tail = [&](double start, double mass, double scale) {
-    const auto [distance, square] = tail_moments(mass);
+  const auto add_tail = [&](double start, double mass, double z, double scale) {
+    // The integrals of d and d^2 over a standard normal tail that ends at z, with d the distance from that end.
+    const double distance = std::max(normal_density(z) + z * mass, 0.0);
+    const double square = std::max(mass + z * distance, 0.0);
     first += mass * start + scale * distance;
     second += mass * start * start + 2 * start * scale * distance + scale * scale * square;
   };
-  add_tail(strikes_.front() - origin, cdf_.front(), -1 / tail_slopes_[0]);
-  add_tail(strikes_.back() - origin, 1 - cdf_.back(), 1 / tail_slopes_[1]);
+  add_tail(strikes_.front() - origin, cdf_.front(), ends_[0], -1 / tail_slopes_[0]);
+  add_tail(strikes_.back() - origin, 1 - cdf_.back(), -ends_[1], 1 / tail_slopes_[1]);
   for (std::size_t strike = 0; strike + 1 < strikes_.size(); ++strike) {
     const auto [c0, c1, c2] = cubic(strike);
     for (std::size_t k = 0; k < kNodes.size(); ++k) {

@@ -8,8 +8,8 @@
 
 namespace pmbip::detail {
 
-/// Between strikes, the distribution function is the monotone cubic of Fritsch and Butland (1984). Beyond them its
-/// log-odds go on in a straight line, as a logistic law's do.
+/// Between strikes, the distribution function is the monotone cubic of Fritsch and Butland (1984). Beyond them it
+/// is that of the normal law which fits the two outermost strikes on that side.
 class Quantity {
  public:
   /// At least two strikes, in rising order. The views must outlive it.
@@ -24,7 +24,8 @@ class Quantity {
 
   std::span<const double> strikes_, cdf_;
   std::vector<double> density_;
-  std::array<double, 2> tail_slopes_{};  ///< Of the log-odds, below and above.
+  std::array<double, 2> ends_{};         ///< The probits at the lowest and highest strike.
+  std::array<double, 2> tail_slopes_{};  ///< Of the probit, below and above.
 };
 
 }  // namespace pmbip::detail

@@ -98,9 +98,10 @@ void Event::smooth(const Siblings& siblings) {
       return is_one_sided(member) ? 1 : inside(cdf[edge]) * (1 - inside(cdf[edge])) / (p * (1 - p));
     };
     const double tail = std::pow(1 - 2 * p, 2) / (level(p) * std::sqrt(level(p)));
+    const double shared = siblings.base_noise + siblings.tail_noise * tail;
     // Brackets stay with their balanced book, since a sum that is off shows an error which they share.
     slopes_.push_back({-slope(member.from), slope(member.to), is_exclusive() ? 0 : member.own - member.fair,
-                       siblings.noise_scale * member.variance + siblings.base_noise + siblings.tail_noise * tail});
+                       siblings.noise_scale * member.variance + shared * std::sqrt(member.variance)});
   }
 
   for (int round = 0; round < (count < 3 ? 1 : kRounds); ++round) {

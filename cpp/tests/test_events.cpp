@@ -1,0 +1,80 @@
+// Events through the public headers, and their banded solver against a dense one.
+#include <Eigen/Dense>
+#include <cmath>
+#include <pmbip/pmbip.hpp>
+#include <random>
+#include <vector>
+
+#include "events/band.hpp"
+#include "expect.hpp"
+
+using namespace pmbip;
+using namespace pmbip::testing;
+
+namespace {
+
+void check_banded_least_squares() {
+  constexpr int kSize = 8;
+  std::mt19937_64 random(0);
+  std::normal_distribution<> normal;
+  detail::BandedLeastSquares squares;
+  squares.reset(kSize, 3);
+  Eigen::Matrix<double, kSize + 2, kSize + 2> curvature = decltype(curvature)::Zero();
+  Eigen::Matrix<double, kSize + 2, 1> slope = decltype(slope)::Zero();
+  for (std::size_t term = 0; term < 40; ++term) {
+    const std::size_t low = term % (kSize - 1);
+    const std::size_t high = low + 1 + term % 3;
+    decltype(slope) row = decltype(slope)::Zero();
+    const double first = row.data()[low] = normal(random);
+    const double second = row.data()[high] = normal(random);
+    const double target = normal(random);
+    const double weight = std::exp(normal(random));
+    squares.add({{low, first}, {high, second}}, target, weight);
+    curvature += weight * row * row.transpose();
+    slope += weight * target * row;
+  }
+  const Eigen::Matrix<double, kSize, kSize> covariance = curvature.block<kSize, kSize>(1, 1).inverse();
+  const Eigen::Matrix<double, kSize, 1> solution = covariance * slope.segment<kSize>(1);
+  squares.solve();
+  squares.invert();
+  for (int j = 0; j + 3 < kSize; ++j) {
+    const auto at = static_cast<std::size_t>(j) + 1;
+    expect_near(squares.value({{at, 1}, {at + 3, -2}}), solution[j] - 2 * solution[j + 3], 1e-10, "the solution", j);
+    expect_near(squares.variance({{at, 1}, {at + 3, -2}}),
+                covariance(j, j) - 4 * covariance(j, j + 3) + 4 * covariance(j + 3, j + 3), 1e-10, "a variance", j);
+  }
+}
+
+}  // namespace
+
+int main() {
+  check_banded_least_squares();
+
+  const std::vector<std::vector<double>> prices{{0.3, 0.32, 0.33}, {0.5, 0.52, 0.5}, {0.25, 0.24}};
+  std::vector<History> histories;
+  for (const auto& price : prices) histories.push_back({.price = price});
+  const auto exclusive = EventKind::exclusive;
+  const std::vector<Contract> contracts{{7, exclusive, kUnknown, 0}, {7, exclusive, 0, 1}, {7, exclusive, 1}};
+  const Model model = Model::market();
+  const Events events(contracts);
+  const std::vector<Clock> clocks = clocks_of(histories);
+
+  std::vector<Evidence> evidence = infer(model, histories);
+  const std::vector<EventOutcome> outcomes = events.distribution(clocks, evidence).outcomes;
+  const double median = events.summary(clocks, evidence, std::array{0.5}).quantiles.at(0);
+  expect(median > 0 && median < 0.5, "the median", median);
+  events.read_together(clocks, evidence);
+  expect_near(evidence[0].posterior + evidence[1].posterior + evidence[2].posterior, 1, 1e-12, "the total");
+  expect_near(outcomes.at(1).probability, evidence[1].posterior, 1e-12, "the distribution");
+  expect_near(Forecaster{model}.predict(histories, contracts)[1].probability, evidence[1].posterior, 1e-12, "predict");
+
+  std::vector<std::vector<PathPoint>> paths = posterior_path(model, histories);
+  events.read_together(histories, std::vector<std::span<PathPoint>>(paths.begin(), paths.end()));
+  expect_near(paths[1].back().posterior, evidence[1].posterior, 1e-6, "the path's end");
+
+  expect_throws<InvalidHistory>([] { Events(std::array{Contract{0, EventKind::nested}}); }, "needs a strike");
+  expect_throws<std::invalid_argument>([&] { events.read_together(clocks, std::span(evidence).first(2)); }, "each");
+  expect_throws<std::invalid_argument>([] { normalize_exclusive(std::array{0.9, 0.9}, std::array<std::int64_t, 2>{}); },
+                                       "too far from 1");
+  return finish();
+}
