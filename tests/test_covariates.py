@@ -86,6 +86,7 @@ def test_the_mirror_image_gets_the_opposite_answer():
 
 def test_a_price_that_flow_did_not_move_is_evidence():
     model = one_type(Drift("linear", mu=Uniform(0.099, 0.101)), Drift("linear", flow=0.2))
+    model = model.replace(preparation=pmbip.Preparation())
     X = {"price": [[0.5, 0.5]], "flow": [[-1.0]], "left": [[0.0]]}
     assert pmbip.infer(X, model)["log_bf"].item() == pytest.approx(2 * 0.1 * 0.2 / 0.3**2, abs=1e-3)
 

@@ -204,3 +204,12 @@ def test_impossible_models_are_named(types, message):
 def test_impossible_theta_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         LatentTypeModel.paper().log_density([0.1], [1], {**PAPER_THETA, **change}, 1)
+
+
+def test_flat_bars_do_not_collapse_the_scale_of_a_model_of_one_s_own():
+    model = LatentTypeModel(
+        [pmbip.TraderType(pmbip.Drift("zero"), pmbip.Scale("constant", sigma=pmbip.LogUniform(0.01, 1)))]
+    )
+    x = np.random.default_rng(0).normal(0, 0.3, (40, 50)).cumsum(axis=1)
+    fitted = pmbip.MarketOutcomeEstimator(model).fit({"log_odds": list(np.repeat(x, 5, axis=1))}, np.arange(40) % 2)
+    assert fitted.parameters_.loc["sigma1", "estimate"] == pytest.approx(0.3, abs=4 * 0.3 / np.sqrt(2 * x.size))

@@ -12,7 +12,7 @@ from .._common._arrays import Floats, Integers, as_lists, list_lengths, market_a
 from ._frame import Histories, as_frame, market_index
 from ._optional import to_seconds
 
-_SAMPLED_MARKETS, _SAMPLED_BARS = 64, 256
+_SAMPLED_MARKETS, _SAMPLED_BARS = 32, 128
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
 
 

@@ -27,6 +27,8 @@ def to_seconds(times: Any) -> Floats | None:
 def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
     """A sequence of numbers, timestamps or ISO 8601 text, in seconds since 1970. A time without a zone is in UTC."""
     values = pd.Index(moments).infer_objects()
+    if isinstance(values, pd.DatetimeIndex):
+        return np.asarray(to_seconds(pa.array(values)))
     if pd.api.types.is_numeric_dtype(values):
         return np.asarray(values.to_numpy(float, na_value=np.nan))
     return np.asarray(to_seconds(pa.array(pd.to_datetime(values, utc=True, errors=errors, format="ISO8601"))))

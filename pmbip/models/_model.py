@@ -48,7 +48,8 @@ class LatentTypeModel:
     dynamics : Dynamics, optional
         Bid-ask bounce and volatility clustering; none by default.
     preparation : Preparation, optional
-        How bars become periods; ``Preparation.real_bars()`` suits real venues.
+        How bars become periods. By default a bar with no move is skipped, since most real bars have none and would pull
+        every scale to its lower bound. Volume is in X's own unit; ``Preparation.real_bars()`` makes it relative.
     covariates : sequence of Covariate or str, optional
         The list columns of X that the parts take as arguments; at most 6. A plain name is not signed.
     filter : FairPriceFilter, optional
@@ -75,7 +76,7 @@ class LatentTypeModel:
             "types": [trader._encode() for trader in types],
             "gate": (gate or Gate())._encode(),
             "dynamics": (dynamics or Dynamics())._encode(),
-            "preparation": asdict(preparation or Preparation()),
+            "preparation": asdict(preparation or Preparation(skip_flat=True)),
             "filter": asdict(filter or FairPriceFilter()),
         }
         self.__setstate__(json.dumps(description))

@@ -80,7 +80,7 @@ std::vector<double> simulate(const Model& model, const Design& design, std::uint
   const std::size_t markets = design.outcome.size();
   const std::size_t rows = model.layout().rows();
   const Preparation& preparation = model.spec().preparation;
-  const bool stands_still = preparation.skip_flat || preparation.fair_price;
+  const bool stands_still = preparation.fair_price || (preparation.skip_flat && model.layout().dynamic);
   const double settled = price_to_log_odds(1);
   std::vector<double> paths(design.volume.size() + markets);
   const double nanoseconds = 200.0 * static_cast<double>(paths.size()) / static_cast<double>(markets + 1);
