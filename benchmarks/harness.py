@@ -54,10 +54,10 @@ def run_script(library: str, script: str, text: str = "") -> str:
     return subprocess.check_output(command, input=text, text=True, env=os.environ | _ONE_THREAD)
 
 
-def run_peer(name: str, X: pd.DataFrame, seeds: Iterable[int] = (1,), **settings: float) -> pd.DataFrame:
+def run_peer(name: str, X: pd.DataFrame, seeds: Iterable[int] = (1,), **settings: object) -> pd.DataFrame:
     """A row for each history and seed, with `market` (its position), `log_m1`, `log_m0` and `cpu` in seconds.
 
-    The peers are "blackjax", "sobol", "jax_kernel" and "ibis". X needs `log_odds`, and T + 1 volumes.
+    The peers are "blackjax", "sobol", "importance", "jax_kernel" and "ibis". X needs `log_odds`, and T + 1 volumes.
     """
     library = "particles" if name == "ibis" else "jax"
     histories = [(np.diff(x).tolist(), list(v[1:])) for x, v in zip(X.log_odds, X.volume, strict=True)]

@@ -2,8 +2,8 @@
 
 python tools/search_lattice.py
 
-Its first n points, for n a power of 2, are i * (a, a^2, ...) / n mod 1. A candidate's score is the mean over n of the log
-of the weighted P_2 criterion, the squared worst-case error (Hickernell, Hong, L'Ecuyer and Lemieux 2000).
+Its first n points, for n a power of 2, are i * (a, a^2, ...) / n mod 1. A candidate's score is the mean over n of the
+log of the weighted P_2 criterion, the squared worst-case error (Hickernell, Hong, L'Ecuyer and Lemieux 2000).
 """
 
 import numpy as np

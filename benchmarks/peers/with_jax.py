@@ -1,4 +1,4 @@
-"""The paper's model under the reference prior in float32 jax: blackjax's tempered SMC, Sobol draws and the bare kernel.
+"""The paper's model under the reference prior in float32 jax: tempered SMC, importance sampling and the bare kernel.
 
 All work on z = probit(prior quantile), whose prior is N(0, I).
 """
@@ -12,7 +12,8 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import erf, gammaln, logsumexp, ndtri
 from protocol import Estimator, Vector, serve
-from scipy.stats import qmc
+from scipy import special
+from scipy.stats import multivariate_t, norm, qmc
 
 DIMENSION = 13
 ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
@@ -90,6 +91,26 @@ def sobol(log2_draws: int = 17) -> Estimator:
     return estimate
 
 
+def importance(mixtures: list[list[dict[str, Any]]], draws: int) -> Estimator:
+    """Plain importance sampling from a given mixture of Student-t laws for each outcome, 0 then 1."""
+    compiled = jax.jit(of_draws)
+
+    def log_m(x: Vector, v: Vector, mixture: list[dict[str, Any]], random: np.random.Generator) -> float:
+        laws = [multivariate_t(part["mean"], part["covariance"], df=8) for part in mixture]
+        shares = np.array([part["share"] for part in mixture])
+        counts = random.multinomial(draws, shares)
+        z = np.vstack([law.rvs(count, random) for law, count in zip(laws, counts, strict=True) if count])
+        log_proposal = special.logsumexp([law.logpdf(z) for law in laws], axis=0, b=shares[:, None])
+        values = np.concatenate([compiled(block, x, v) for block in np.split(z, draws // 256)])
+        return float(special.logsumexp(values + norm.logpdf(z).sum(axis=1) - log_proposal, b=1 / draws))
+
+    def estimate(dx: Vector, v: Vector, seed: int) -> tuple[float, float]:
+        random = np.random.default_rng(seed)
+        return log_m(dx, v, mixtures[1], random), log_m(-dx, v, mixtures[0], random)
+
+    return estimate
+
+
 def kernel(draws: int, calls: int) -> Estimator:
     """Only for timing: `calls` evaluations of `draws` ready-made draws under one outcome."""
     z = jax.random.normal(jax.random.key(0), (draws, DIMENSION))
@@ -105,4 +126,4 @@ def kernel(draws: int, calls: int) -> Estimator:
 
 
 if __name__ == "__main__":
-    serve({"blackjax": tempered_smc, "sobol": sobol, "jax_kernel": kernel})
+    serve({"blackjax": tempered_smc, "sobol": sobol, "importance": importance, "jax_kernel": kernel})

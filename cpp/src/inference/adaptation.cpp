@@ -26,7 +26,8 @@ AdaptiveProposal::AdaptiveProposal(const Problem& problem)
     : tuning_(problem.tuning),
       dimension_(static_cast<double>(problem.target.dimension())),
       observations_(static_cast<double>(problem.target.observations())),
-      most_clusters_(std::min({tuning_.cluster_factor * std::pow(observations_, 0.25), dimension_ + 3, kMostClusters})) {
+      most_clusters_(
+          std::min({tuning_.cluster_factor * std::pow(observations_, 0.25), dimension_ + 3, kMostClusters})) {
   clusters_.fill({Cluster::standard(problem.target.dimension())});
 }
 
@@ -40,9 +41,7 @@ double AdaptiveProposal::next_beta() const { return std::min(std::max(2 * beta_,
 
 double AdaptiveProposal::least_size() const { return tuning_.size_per_coordinate * most_clusters_ * dimension_; }
 
-double AdaptiveProposal::least_round() const {
-  return tuning_.draws_per_dimension * std::max(dimension_, 3.0);
-}
+double AdaptiveProposal::least_round() const { return tuning_.draws_per_dimension * std::max(dimension_, 3.0); }
 
 double AdaptiveProposal::tempering_round() const {
   return std::max(least_round(), std::min(tuning_.sizes_per_round / efficiency_, tuning_.largest_round) * least_size());
@@ -126,7 +125,8 @@ void AdaptiveProposal::fit(int hypothesis, const Batch& batch, std::size_t first
 
   std::vector<Cluster>& clusters = clusters_[hypothesis];
   if (clusters.size() == 1) refit(clusters, kept, copies, tuning_);
-  const auto wanted = static_cast<std::size_t>(std::min(effective_size(copies) / (kPointsPerDimension * dimension_), most_clusters_));
+  const auto wanted =
+      static_cast<std::size_t>(std::min(effective_size(copies) / (kPointsPerDimension * dimension_), most_clusters_));
   while (clusters.size() < wanted) split_heaviest(clusters, random);
   const long steps = std::max(std::lround(tuning_.em_steps_per_cluster * most_clusters_), 1L);
   for (long step = 0; step < steps && clusters.size() > 1; ++step) refit(clusters, kept, copies, tuning_);
@@ -138,7 +138,8 @@ void AdaptiveProposal::add_outlier(int hypothesis, const Batch& batch, std::size
   std::vector<float>& weights = weights_[hypothesis];
   std::vector<Cluster>& clusters = clusters_[hypothesis];
   const WeightSums sums = batch.weigh(hypothesis, beta_, weights, first);  // The largest weight is 1.
-  if (tuning_.outlier_share * sums.square_sum >= 1 || static_cast<double>(clusters.size()) >= 2 * most_clusters_) return;
+  if (tuning_.outlier_share * sums.square_sum >= 1 || static_cast<double>(clusters.size()) >= 2 * most_clusters_)
+    return;
   const std::size_t draw = first + static_cast<std::size_t>(std::ranges::max_element(weights) - weights.begin());
   std::vector<double> point(batch.points.rows());
   for (std::size_t row = 0; row < point.size(); ++row) point[row] = batch.points.at(row, draw);

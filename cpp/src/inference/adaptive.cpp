@@ -24,21 +24,18 @@ class Sampler {
       : problem_(problem), proposal_(std::move(proposal)), budget_(budget) {}
 
   Marginals run(Sample* sample) {
-    for (;;) {
-      draw_round();
-      if (const std::optional<Marginals> result = try_to_conclude()) {
-        if (sample != nullptr) *sample = exact_sample();
-        return *result;
-      }
-      const bool tempering = !proposal_.fits_posterior();
-      proposal_.adapt(batch_, random_);
-      if (search_is_due_ && proposal_.fits_posterior()) add_modes();
-      if (tempering) {
-        plan_tempering_round();
+    draw_round();
+    std::optional<Marginals> result;
+    while (!(result = try_to_conclude())) {
+      if (proposal_.fits_posterior()) {
+        refine_proposal();
       } else {
-        plan_estimating_round();
+        temper();
       }
+      draw_round();
     }
+    if (sample != nullptr) *sample = exact_sample();
+    return *result;
   }
 
  private:
@@ -81,7 +78,9 @@ class Sampler {
     search_is_due_ = false;
     for (const int y : {0, 1}) {
       const Draws& suspected = problem_.suspected_modes[y];
-      const MatrixXd starts = suspected.size() > 0 ? to_columns(suspected, static_cast<Index>(suspected.size())) : random_starts(problem_, y, static_cast<Index>(tuning_.search_starts));
+      const MatrixXd starts = suspected.size() > 0
+                                  ? to_columns(suspected, static_cast<Index>(suspected.size()))
+                                  : random_starts(problem_, y, static_cast<Index>(tuning_.search_starts));
       const Modes modes = find_modes(problem_, y, starts, &surrogates_);
       batch_.evaluations += modes.evaluations;
       std::vector<Cluster> clusters;
@@ -92,19 +91,23 @@ class Sampler {
     }
   }
 
-  /// Rounds aimed at a tempered posterior would add only noise to the estimate.
-  void plan_tempering_round() {
-    estimator_ = {};
+  /// One step along the path from the prior to the posteriors.
+  void temper() {
+    proposal_.adapt(batch_, random_);
+    if (search_is_due_ && proposal_.fits_posterior()) add_modes();
+    estimator_ = {};  // Rounds aimed at a tempered posterior would add only noise.
     round_size_ = proposal_.tempering_round();
   }
 
-  void plan_estimating_round() {
+  /// Refits at the posteriors, and sizes the next round by how far the errors are from tol.
+  void refine_proposal() {
+    proposal_.adapt(batch_, random_);
     // The hypothesis with the larger error gets more of the draws.
     const auto [error_0, error_1] = estimator_.estimate().log_m_se;
     share_of_1_ =
         std::clamp((error_1 + 1e-9) / (error_0 + error_1 + 2e-9), tuning_.least_share, 1 - tuning_.least_share);
     double shortfall = std::max(error_shortfall(), size_shortfall());
-    if (shortfall <= 1) shortfall = tuning_.growth;  // Only heavy tails are in the way.
+    if (shortfall <= 1) shortfall = tuning_.growth;  // Heavy tails or the correction's error are in the way.
     const double wanted = (shortfall - 1) * static_cast<double>(estimator_.draws());
     round_size_ = std::max(proposal_.least_round(), std::min({wanted, tuning_.growth * round_size_, kLargestRound}));
   }
@@ -161,7 +164,9 @@ class Sampler {
   Batch batch_{problem_.target.dimension()};
   Estimator estimator_;
   double round_size_ = proposal_.least_round();
-  bool search_is_due_ = !proposal_.fits_posterior() && (problem_.suspected_modes[0].size() > 0 || static_cast<double>(problem_.target.observations()) >= tuning_.search_observations);
+  bool search_is_due_ = !proposal_.fits_posterior() &&
+                        (problem_.suspected_modes[0].size() > 0 ||
+                         static_cast<double>(problem_.target.observations()) >= tuning_.search_observations);
   double share_of_1_ = 0.5;
   double patience_ends_ = HUGE_VAL;
 };

@@ -9,7 +9,8 @@ namespace pmbip::detail {
 // The formula has no Monte Carlo error to speak of, but it is biased. So its error figure is the root mean
 // square distance from the truth, as the importance-sampling estimate and its own error place the truth.
 Marginals laplace(const Problem& problem, Sample* sample) {
-  const std::array modes{find_modes(problem, 0, random_starts(problem, 0)), find_modes(problem, 1, random_starts(problem, 1))};
+  const std::array modes{find_modes(problem, 0, random_starts(problem, 0)),
+                         find_modes(problem, 1, random_starts(problem, 1))};
   Clusters clusters;
   for (const int y : {0, 1}) modes[y].append_clusters(clusters[y]);
   Marginals result = correct(problem, std::move(clusters), sample);

@@ -33,7 +33,8 @@ struct Peak {
 };
 
 /// The maxima reached from these points, highest first. A step coordinate's best value can be a
-/// narrow one, which hides the peaks that the rest of its range has. So those before the search over steps are kept too.
+/// narrow one, which hides the peaks that the rest of its range has. So those before the search over steps are kept
+/// too.
 std::vector<Peak> find_peaks(LogPosterior& posterior, MatrixXd points) {
   std::vector<Peak> peaks;
   const auto keep = [&](const VectorXd& heights) {
@@ -46,8 +47,8 @@ std::vector<Peak> find_peaks(LogPosterior& posterior, MatrixXd points) {
   return peaks;
 }
 
-/// The points of the highest peaks within `depth` nats of the top, a block at most. Peaks that differ only in their step
-/// coordinates count as one.
+/// The points of the highest peaks within `depth` nats of the top, a block at most. Peaks that differ only in their
+/// step coordinates count as one.
 MatrixXd leading_points(std::span<const Peak> peaks, std::span<const std::size_t> steps, double depth) {
   MatrixXd points(peaks.front().point.size(), kBlockColumns);
   Index count = 0;
@@ -128,7 +129,9 @@ MatrixXd random_starts(const Problem& problem, int hypothesis, Index count) {
 }
 
 Modes find_modes(const Problem& problem, int hypothesis, const MatrixXd& starts, Surrogates* surrogates) {
-  const auto current = [&]() -> const Target& { return surrogates != nullptr ? *surrogates->targets()[hypothesis] : problem.target; };
+  const auto current = [&]() -> const Target& {
+    return surrogates != nullptr ? *surrogates->targets()[hypothesis] : problem.target;
+  };
   LogPosterior posterior(current(), hypothesis, problem.team);
   std::vector<Peak> peaks = find_peaks(posterior, starts);
   for (const auto& [depth, tolerance] : kRefinements) {

@@ -1,4 +1,4 @@
-// The modes of one hypothesis's posterior, each with its Gaussian approximation. 
+// The modes of one hypothesis's posterior, each with its Gaussian approximation.
 #pragma once
 
 #include <cstdint>

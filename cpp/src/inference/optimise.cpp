@@ -99,7 +99,8 @@ VectorXd LogPosterior::operator()(const MatrixXd& points, MatrixXd* gradients) {
     Draws by_theta = theta;
     Draws by_point = draws;
     for (std::size_t block = 0; block < draws.blocks(); ++block) {
-      target_->gradient(theta.block(block), target_->all(), hypothesis_, block_of(values, block), by_theta.block(block));
+      target_->gradient(theta.block(block), target_->all(), hypothesis_, block_of(values, block),
+                        by_theta.block(block));
       target_->pull_back(draws.block(block), by_theta.block(block), by_point.block(block));
       team_.check();
     }

@@ -27,8 +27,8 @@ double line_variance(std::span<const std::uint32_t> ancestors, std::span<const f
   return std::max(squares - 1 / static_cast<double>(weights.size()), 0.0) / std::max(1 - squares, 0.1);
 }
 
-/// The same estimator for the variance of a coordinate's weighted mean, over that of one draw. This is the largest among
-/// the coordinates.
+/// The same estimator for the variance of a coordinate's weighted mean, over that of one draw. This is the largest
+/// among the coordinates.
 double relative_variance_of_mean(const WeightedDraws& draws, std::span<const std::uint32_t> ancestors) {
   double largest = 0;
   for (std::size_t row = 0; row < draws.points.rows(); ++row) {
@@ -41,7 +41,8 @@ double relative_variance_of_mean(const WeightedDraws& draws, std::span<const std
       line[ancestors[i]] += draws.weights[i] * deviation;
       variance += draws.weights[i] * deviation * deviation;
     }
-    if (variance > 0) largest = std::max(largest, std::inner_product(line.begin(), line.end(), line.begin(), 0.0) / variance);
+    if (variance > 0)
+      largest = std::max(largest, std::inner_product(line.begin(), line.end(), line.begin(), 0.0) / variance);
   }
   return largest;
 }
@@ -99,7 +100,8 @@ Particles::Particles(const Target& target, int given_hypothesis, std::size_t cou
 double Particles::take(const Target& target, const Draws& log_densities, std::size_t row, Team& team) {
   for (std::size_t block = 0; block < points.blocks(); ++block) {
     const Lanes& density = log_densities.block(block)[row];
-    std::transform(density.begin(), density.end(), block_of(log_weight, block), block_of(log_weight, block), std::plus{});
+    std::transform(density.begin(), density.end(), block_of(log_weight, block), block_of(log_weight, block),
+                   std::plus{});
   }
   std::vector<float> weights;
   const WeightSums sums = current_weights(*this, weights);

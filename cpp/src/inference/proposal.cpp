@@ -72,8 +72,7 @@ void regularise(std::vector<double>& covariance, std::vector<double> observed, d
     const double variance = std::max(observed[packed(row, row)], 1e-12);
     per_sd[row] = 1 / std::sqrt(variance);
     per_former_sd[row] = 1 / std::sqrt(covariance[packed(row, row)]);
-    sd[row] = std::sqrt((size * variance + tuning.memory * covariance[packed(row, row)]) /
-                        (size + tuning.memory));
+    sd[row] = std::sqrt((size * variance + tuning.memory * covariance[packed(row, row)]) / (size + tuning.memory));
   }
   const double keep = size / (size + tuning.memory);
   for_each_entry(dimension, [&](std::size_t entry, std::size_t row, std::size_t column) {

@@ -12,7 +12,8 @@ namespace pmbip::detail {
 struct Rivals {
   Draws points;
   Draws theta;
-  /// How far each one's log posterior was below the best when it was found, plus what it has lost to the particles since.
+  /// How far each one's log posterior was below the best when it was found, plus what it has lost to the particles
+  /// since.
   std::vector<double> deficit;
   std::vector<double> largest_deficit;
 

@@ -12,7 +12,7 @@ namespace {
 /// observations have grown by half, from this many on.
 constexpr std::uint64_t kRejuvenationsPerCheck = 8;
 constexpr std::uint64_t kFirstCheck = 32;
-/// So it is when one observation leaves less than this share of the particles effective.
+/// It is due at once if one observation leaves less than this share of the particles effective.
 constexpr double kCollapse = 0.05;
 /// A check's tol is this over the root of the number of particles, and its budget this many draws for each of them.
 constexpr double kCheckTol = 8;
@@ -70,7 +70,8 @@ void Smc::advance(const Target& target, Team& team, const std::function<void(boo
 void Smc::check(const Target& target, Team& team) {
   const std::size_t count = particles[0].points.size();
   const Options options{.tol = kCheckTol / std::sqrt(count), .max_draws = kCheckDraws * count};
-  Problem problem{target, options, particles[0].counters.random(), team, {.size_per_dimension = kCheckSizePerDimension}};
+  Problem problem{
+      target, options, particles[0].counters.random(), team, {.size_per_dimension = kCheckSizePerDimension}};
   for (const int y : {0, 1}) problem.suspected_modes[y] = rivals[y].renew(target, particles[y], particles[1 - y], team);
   Sample sample;
   const Marginals fresh = adaptive_importance(problem, &sample);
@@ -81,7 +82,8 @@ void Smc::check(const Target& target, Team& team) {
   for (const int y : {0, 1}) {
     const double shortfall = fresh.log_m[y] - particles[y].counters.log_m;
     const double variance = particles[y].log_m_variance();
-    if (shortfall > std::min(kRestartErrors * std::hypot(std::sqrt(variance), fresh.log_m_se[y]), kRestartNats + 2 * fresh.log_m_se[y])) {
+    if (shortfall > std::min(kRestartErrors * std::hypot(std::sqrt(variance), fresh.log_m_se[y]),
+                             kRestartNats + 2 * fresh.log_m_se[y])) {
       particles[y].restart(target, sample[y], fresh.log_m[y], fresh.log_m_se[y], team);
       doubts |= Doubt::restarted | fresh.status;
     } else if (const double error = std::abs(shortfall) - fresh.log_m_se[y]; error > std::sqrt(variance)) {

@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t kTestDraws = 48;
 constexpr std::size_t kTrialDraws = 128;
 
-/// Weighted sampling without replacement (Efraimidis and Spirakis 2006), so the draws differ however uneven the weights.
+/// Weighted sampling without replacement (Efraimidis and Spirakis 2006), so the draws differ however uneven the
+/// weights.
 Draws pick_distinct(const Batch& batch, std::size_t first, int hypothesis, double beta, Random& random) {
   std::vector<std::pair<double, std::size_t>> keys;
   for (std::size_t i = first; i < batch.size(); ++i) {

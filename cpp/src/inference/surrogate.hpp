@@ -20,7 +20,8 @@ class Surrogates {
   /// Surrogate::refine, at these points. Expects that the hypothesis still has a surrogate.
   SurrogateError refine(int hypothesis, const Draws& points, double tolerance);
   /// For draws just evaluated on targets(). Refines the surrogates at the heaviest, as weighed for the likelihood to
-  /// the power beta, and takes the mean error out of their log-likelihoods. Returns false if they were too wrong to use.
+  /// the power beta, and takes the mean error out of their log-likelihoods. Returns false if they were too wrong to
+  /// use.
   bool calibrate(Batch& batch, std::size_t first, double beta);
 
   /// Multiplies each m by the posterior mean of exact / stored likelihood, which is unbiased whatever the surrogate's

@@ -8,7 +8,8 @@ std::unique_ptr<Surrogate> Target::surrogate(int /*hypothesis*/) const { return 
 
 Draws prior_draws(std::size_t dimension, std::size_t count, Random& random) {
   Draws points(dimension, count);
-  for (std::size_t block = 0; block < points.blocks(); ++block) sampler_kernels().normals(random(), dimension, points.block(block));
+  for (std::size_t block = 0; block < points.blocks(); ++block)
+    sampler_kernels().normals(random(), dimension, points.block(block));
   return points;
 }
 

@@ -73,7 +73,8 @@ struct SurrogateError {
   double mean, sd;
 };
 
-/// An approximation of a target's likelihood under one hypothesis, which is made accurate near the parameters that it is shown.
+/// An approximation of a target's likelihood under one hypothesis, which is made accurate near the parameters that it
+/// is shown.
 class Surrogate {
  public:
   Surrogate() = default;

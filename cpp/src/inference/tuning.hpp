@@ -34,7 +34,7 @@ struct Tuning {
   // The estimate, and when to stop.
   double credit_power = 1.8;    ///< A draw counts as its position to this power.
   double discard_errors = 3.5;  ///< Earlier rounds are dropped if a round exceeds them by this many standard errors.
-  double even_share = 0.25;     ///< With less than this share of the draws effective, each log m must reach half of tol.
+  double even_share = 0.25;  ///< With less than this share of the draws effective, each log m must reach half of tol.
   double size_per_dimension = 25;  ///< The effective draws below which an error bar is not believed.
   double dominance = 0.1;          ///< Tails count as heavy only if one draw holds this share of the variance.
   double tail_slope = 4;           ///< The error bar then grows by this for each unit of Pareto k above 0.45.

@@ -51,8 +51,8 @@ struct Cell {
   std::vector<FastPeriod> periods;
   std::vector<FastPeriod> nodes{};
   std::vector<float> weights{};
-  VectorXd exact{};    ///< The log-likelihood of the periods at each test draw.
-  VectorXd error{};    ///< That of the nodes, less `exact`.
+  VectorXd exact{};     ///< The log-likelihood of the periods at each test draw.
+  VectorXd error{};     ///< That of the nodes, less `exact`.
   double variance = 0;  ///< Of `error`; 0 if no split can lower it.
 };
 
@@ -73,7 +73,8 @@ void interpolate(Cell& cell, std::span<const Axis> axes) {
       for (const FastPeriod& node : cell.nodes) {
         Fields<float> values = to_fields(node);
         values[field] = static_cast<float>(rule.node(j));
-        if (field == kLogVolumeField) values[kVolumeField] = static_cast<float>(std::max(std::expm1(rule.node(j)), 0.0));
+        if (field == kLogVolumeField)
+          values[kVolumeField] = static_cast<float>(std::max(std::expm1(rule.node(j)), 0.0));
         grid.push_back(from_fields(values));
       }
     }
@@ -100,10 +101,20 @@ SurrogateError summarise(const VectorXd& error) {
   return {error.mean(), std::sqrt((error.array() - error.mean()).square().mean())};
 }
 
+/// Roughly the splits that these cells still need. An error that lies in one of them, as at a threshold, needs fewer
+/// than the same error spread over both, which is why the power is below that of the standard deviation.
+double work_left(const std::array<Cell, 2>& halves) {
+  return std::pow(halves[0].variance, 0.25) + std::pow(halves[1].variance, 0.25);
+}
+
 class Condensed final : public Surrogate {
  public:
   Condensed(const Layout& model, Periods periods, int outcome, std::vector<Axis> axes)
-      : model_(model), periods_(periods), outcome_(outcome), axes_(std::move(axes)), cells_{{{periods.begin(), periods.end()}}} {
+      : model_(model),
+        periods_(periods),
+        outcome_(outcome),
+        axes_(std::move(axes)),
+        cells_{{{periods.begin(), periods.end()}}} {
     interpolate(cells_.front(), axes_);
     gather_nodes();
   }
@@ -138,7 +149,8 @@ class Condensed final : public Surrogate {
   [[nodiscard]] VectorXd evaluate(const Draws& theta, Periods periods, const float* weights = nullptr) const {
     VectorXd values(theta.size());
     for (std::size_t block = 0; block < theta.blocks(); ++block) {
-      kernels().weighted_log_likelihood(model_, theta.block(block), periods, weights, outcome_, block_of(values, block));
+      kernels().weighted_log_likelihood(model_, theta.block(block), periods, weights, outcome_,
+                                        block_of(values, block));
     }
     return values;
   }
@@ -155,14 +167,15 @@ class Condensed final : public Surrogate {
     return summarise(total);
   }
 
-  /// At the mean of whichever axis leaves the least error.
+  /// At the mean of whichever axis leaves the least work.
   [[nodiscard]] std::array<Cell, 2> best_split(const Cell& cell, const Draws& theta) const {
     std::array<Cell, 2> best;
     for (const Axis& axis : axes_) {
       const std::vector<double> values = values_of(cell.periods, axis.field);
       const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
       std::array<Cell, 2> halves;
-      for (std::size_t t = 0; t < values.size(); ++t) halves[values[t] > mean ? 1 : 0].periods.push_back(cell.periods[t]);
+      for (std::size_t t = 0; t < values.size(); ++t)
+        halves[values[t] > mean ? 1 : 0].periods.push_back(cell.periods[t]);
       if (halves[0].periods.empty() || halves[1].periods.empty()) continue;
       halves[0].exact = evaluate(theta, halves[0].periods);
       halves[1].exact = cell.exact - halves[0].exact;
@@ -170,9 +183,7 @@ class Condensed final : public Surrogate {
         interpolate(half, axes_);
         measure(half, theta);
       }
-      if (best[0].periods.empty() || halves[0].variance + halves[1].variance < best[0].variance + best[1].variance) {
-        best = std::move(halves);
-      }
+      if (best[0].periods.empty() || work_left(halves) < work_left(best)) best = std::move(halves);
     }
     return best;
   }

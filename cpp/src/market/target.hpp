@@ -11,7 +11,8 @@ namespace pmbip::detail {
 class MarketTarget final : public Target {
  public:
   /// `weights`, if given, holds one for each period, and multiplies its term of the log-likelihood.
-  explicit MarketTarget(const Layout& model, Periods periods = {}, const float* weights = nullptr) : model_(model), periods_(periods), weights_(weights) {}
+  explicit MarketTarget(const Layout& model, Periods periods = {}, const float* weights = nullptr)
+      : model_(model), periods_(periods), weights_(weights) {}
 
   [[nodiscard]] std::size_t dimension() const override { return model_.dimension; }
   [[nodiscard]] std::size_t parameters() const override { return model_.rows(); }
@@ -31,7 +32,9 @@ class MarketTarget final : public Target {
 
  private:
   [[nodiscard]] Periods periods(Range range) const { return periods_.subspan(range.begin, range.size()); }
-  [[nodiscard]] const float* weights(Range range) const { return weights_ == nullptr ? nullptr : weights_ + range.begin; }
+  [[nodiscard]] const float* weights(Range range) const {
+    return weights_ == nullptr ? nullptr : weights_ + range.begin;
+  }
 
   const Layout& model_;
   Periods periods_;
