@@ -46,9 +46,15 @@ from .models._priors import TruncatedNormal as TruncatedNormal
 from .models._priors import Uniform as Uniform
 from .models._simulate import PAPER_THETA as PAPER_THETA
 from .models._simulate import simulate as simulate
+from .moves._attribute import attribute as attribute
+from .moves._attribute import attribute_moves as attribute_moves
+from .moves._checks import ModelCheck as ModelCheck
+from .moves._checks import check_model as check_model
+from .moves._scan import scan as scan
 from .plots import EventDisplay as EventDisplay
 from .plots import InformativenessDisplay as InformativenessDisplay
 from .plots import MarketDisplay as MarketDisplay
+from .plots import ModelCheckDisplay as ModelCheckDisplay
 from .plots import StabilityDisplay as StabilityDisplay
 from .report import render_report as render_report
 from .report import write_report as write_report

@@ -10,6 +10,7 @@ void register_live(pybind11::module_& module);
 void register_forecaster(pybind11::module_& module);
 void register_events(pybind11::module_& module);
 void register_diagnostics(pybind11::module_& module);
+void register_moves(pybind11::module_& module);
 
 }  // namespace pmbip::bindings
 
@@ -23,4 +24,5 @@ PYBIND11_MODULE(_core, module) {
   register_forecaster(module);
   register_events(module);
   register_diagnostics(module);
+  register_moves(module);
 }

@@ -112,6 +112,13 @@ def make_parser() -> argparse.ArgumentParser:
     _add_model(events, loads=True)
     _add_reading(events, needs_outcomes=False)
 
+    scan = command("scan", "rank a venue's round trips, churn, news and stray prints", "bars.csv --markets markets.csv")
+    scan.add_argument("--level", type=float, metavar="P", help="the largest p-value to list (default: 0.01)")
+    scan.add_argument("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
+    _add_output(scan)
+    _add_model(scan, loads=True)
+    _add_reading(scan, needs_outcomes=False)
+
     inspect = command("inspect", "show how files are read, and the options that would change it", "trades.csv")
     _add_reading(inspect, needs_outcomes=False)
 

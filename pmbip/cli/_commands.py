@@ -16,6 +16,7 @@ from ._forecasts import write_forecasts
 from ._inputs import input_paths, inspection, is_stored, read_open, read_resolved
 from ._messages import printable, say, with_flags
 from ._output import aligned, check_destinations, choose_format, destination, write_table
+from ._scan import write_episodes
 from ._simulation import simulated_tables
 
 DONE, FAILED, SOME_MARKETS_FAILED = 0, 1, 3
@@ -42,6 +43,7 @@ def run(args: Namespace) -> int:
         "backtest": backtest,
         "report": report,
         "events": events,
+        "scan": scan,
         "inspect": inspect,
         "simulate": simulate,
     }
@@ -79,12 +81,7 @@ def backtest(args: Namespace) -> int:
 
 
 def report(args: Namespace) -> int:
-    if not _loads_model(args):
-        settings = {"model": _model(args), **_given(args, *_INFERENCE)}
-    elif args.outcome_prior is None:
-        settings = {"model": _saved_estimator(args)}
-    else:
-        raise ValueError("a saved model brings its own prior, so --outcome-prior cannot be given")
+    settings = _model_and_settings(args)
     X = read_open(args)
     page = pmbip.render_report(X, on_error=args.on_error, **settings, **_given(args, "details", "title"))
     with destination(args.output) as stream:
@@ -94,10 +91,13 @@ def report(args: Namespace) -> int:
 
 def events(args: Namespace) -> int:
     settings = _given(args, "outcome_prior", "n_jobs", "random_state")
-    if _loads_model(args) and "outcome_prior" in settings:
-        raise ValueError("a saved model brings its own prior, so --outcome-prior cannot be given")
-    model = _saved_estimator(args) if _loads_model(args) else _model(args)
+    model = _model_and_settings(args)["model"]
     return DONE if write_events(args, model, settings) else SOME_MARKETS_FAILED
+
+
+def scan(args: Namespace) -> int:
+    settings = _model_and_settings(args) | _given(args, "n_jobs")
+    return DONE if write_episodes(args, **settings) else SOME_MARKETS_FAILED
 
 
 def inspect(args: Namespace) -> int:
@@ -127,6 +127,14 @@ def _given(args: Namespace, *names: str) -> dict[str, Any]:
 
 def _model(args: Namespace) -> "pmbip.LatentTypeModel":
     return pmbip.LatentTypeModel.paper() if args.model == "paper" else pmbip.LatentTypeModel.market()
+
+
+def _model_and_settings(args: Namespace) -> dict[str, Any]:
+    if not _loads_model(args):
+        return {"model": _model(args), **_given(args, *_INFERENCE)}
+    if args.outcome_prior is not None:
+        raise ValueError("a saved model brings its own prior, so --outcome-prior cannot be given")
+    return {"model": _saved_estimator(args)}
 
 
 def _loads_model(args: Namespace) -> bool:

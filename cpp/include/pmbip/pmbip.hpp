@@ -1,7 +1,10 @@
 // The whole public interface.
 #pragma once
 
+#include "pmbip/attribution.hpp"
+#include "pmbip/checks.hpp"
 #include "pmbip/compare.hpp"
+#include "pmbip/episodes.hpp"
 #include "pmbip/events.hpp"
 #include "pmbip/exclusive.hpp"
 #include "pmbip/execution.hpp"

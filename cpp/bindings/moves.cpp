@@ -1,0 +1,42 @@
+// What moved the price: attribution, episodes and checks of the model.
+#include "bindings.hpp"
+#include "pmbip/attribution.hpp"
+#include "pmbip/checks.hpp"
+#include "pmbip/episodes.hpp"
+
+namespace pmbip::bindings {
+
+void register_moves(py::module_& module) {
+  PYBIND11_NUMPY_DTYPE(Share, estimate, lower, upper);
+  PYBIND11_NUMPY_DTYPE(Attribution, lasting, noise, pressure, n_trades);
+  PYBIND11_NUMPY_DTYPE(MoveParts, lasting, noise, pressure, reversal);
+  PYBIND11_NUMPY_DTYPE(AttributedMove, market, bar, move, at_the_time, in_hindsight);
+  PYBIND11_NUMPY_DTYPE(Episode, market, kind, start, end, size, volume, relative_volume, score, p_value, posterior_peak,
+                       posterior_change);
+  PYBIND11_NUMPY_DTYPE(Check, observed, expected, p_value, fits);
+  PYBIND11_NUMPY_DTYPE(CheckTable, n_periods, checks, rank_counts);
+
+  module.attr("LEAST_TRADES_TO_SCAN") = kLeastTradesToScan;
+  module.def("attribute", [](const Model& model, const Histories& histories, const Run& run) {
+    return to_array(
+        run([&](const Execution& execution) { return attribute(model.spec().filter, histories.items, execution); }));
+  });
+  module.def("attribute_moves", [](const Model& model, const Histories& histories, const Run& run) {
+    return to_array(run(
+        [&](const Execution& execution) { return attribute_moves(model.spec().filter, histories.items, execution); }));
+  });
+  module.def("scan", [](const Model& model, const Histories& histories, const Array<std::int64_t>& events, double level,
+                        const Options& options, const Run& run) {
+    return to_array(run([&](const Execution& execution) {
+      return scan(model, histories.items, view(events), level, options, execution);
+    }));
+  });
+  module.def("check_model", [](const Model& model, const Histories& histories, double level, const Options& options,
+                               const Run& run) {
+    ModelCheck found =
+        run([&](const Execution& execution) { return check_model(model, histories.items, level, options, execution); });
+    return py::make_tuple(to_array(std::vector{found.set}), to_array(std::move(found.markets)));
+  });
+}
+
+}  // namespace pmbip::bindings

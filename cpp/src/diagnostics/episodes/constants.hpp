@@ -1,0 +1,28 @@
+// The scan's constants, the same on every venue. They were chosen to find the episodes of benchmarks/plants.py.
+#pragma once
+
+namespace pmbip::detail::episodes {
+
+// What is usual around a window is near^kNearShare far^(1 - kNearShare), for squared moves and for volume alike.
+inline constexpr float kNearShare = 0.75F;
+inline constexpr float kMemory = 0.7F;      ///< Of the exponentially weighted means that make `near`.
+inline constexpr float kLeastNear = 0.07F;  ///< Times `far`, added to `near`: a lull makes nothing look huge.
+inline constexpr float kLeastScale = 0.5F;  ///< The least usual move, in ticks.
+
+// A window's heaviness is (log(geometric mean volume / usual volume) + kSkew) width^kHeavyByWidth.
+inline constexpr float kLeastVolume = 0.02F;  ///< Times the mean, added to each volume before its logarithm.
+inline constexpr float kSkew = 0.7F;          ///< Ordinary volume's geometric mean is about half of its mean.
+inline constexpr float kHeavyByWidth = 0.25F;
+inline constexpr float kVolumeByMoves = 0.45F;  ///< Volume is expected to grow as this power of the squared moves.
+
+// An episode's strength is log(size / usual move) + by_volume heaviness - by_width log(width).
+inline constexpr float kTripByVolume = 0.2F;
+inline constexpr float kTripByWidth = 0.25F;
+inline constexpr float kNewsByVolume = 0.5F;
+inline constexpr float kNewsByWidth = 0.4F;
+inline constexpr float kStrayByVolume = 0.1F;  ///< Subtracted: a print on heavy volume is less likely to be stray.
+
+inline constexpr float kUnreturned = 1.1F;      ///< A round trip's size is cut by this times the gap between its ends.
+inline constexpr float kLongHoldSlack = 1.35F;  ///< News may give back 1 - 1 / this of its jump in the longer run.
+
+}  // namespace pmbip::detail::episodes

@@ -1,0 +1,1 @@
+"""What moved the price: its lasting and passing parts, unusual episodes, and whether the model describes it."""
