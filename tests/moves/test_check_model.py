@@ -14,7 +14,9 @@ SCALE = 0.02
 
 
 def one_law(noise):
-    return LatentTypeModel([TraderType(Drift("zero"), Scale("constant", sigma=SCALE), noise)])
+    return LatentTypeModel(
+        [TraderType(Drift("zero"), Scale("constant", sigma=SCALE), noise)], preparation=pmbip.Preparation()
+    )
 
 
 def walks(moves):
