@@ -19,6 +19,8 @@ BAR_STARTS = _names("starttime opentime hour minute")
 DAYS = _names("date day tradedate")
 PERIODS = _names("period step bar")
 TOTALS = _names("totalvolume volumetotal cumulativevolume cumvolume volumenum totalmatched")
+FILLED = _names("quantityfilled filledquantity filledqty filledsize sizefilled sizematched fillcount")
+ODDS = _names("ltp lastpricetraded decimalodds")
 CONTRACTS = _names("contractid contract contractname")
 
 NAMES: dict[str, tuple[str, ...]] = {
@@ -28,7 +30,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     ),
     "time": BAR_ENDS
     + _names(
-        "timestamp time datetime ts timestamputc timeutc datetimeutc tsutc timestampms unixtime tradetimestamp "
+        "timestamputc timeutc datetimeutc tsutc timestamp time datetime ts timestampms unixtime tradetimestamp "
         "tradetime matchtime blocktime executedat createdtime createdat starttime opentime"
     )
     + (*DAYS, "t", *PERIODS),
@@ -36,17 +38,20 @@ NAMES: dict[str, tuple[str, ...]] = {
     + CLOSES
     + _names(
         "price probability prob lastprice lasttradeprice last midprice mid pricecents pricedollars priceusd pyes p"
-    ),
+    )
+    + ODDS,
     "log_odds": ("logodds",),
-    "bid": ("yesbid", "bid"),
-    "ask": ("yesask", "ask"),
+    "bid": ("yesbid", "bid", "bestsellyescost"),
+    "ask": ("yesask", "ask", "bestbuyyescost"),
     "no_bid": ("nobid",),
+    "no_ask": ("noask",),
     "volume": _names("volume tradevolume vol volumefp volumecontracts volumeusd usdvolume v") + TOTALS,
-    "size": _names(
-        "size quantity qty shares contracts numcontracts contractstraded tokenamount sizetokens countfp amount count"
+    "size": FILLED
+    + _names(
+        "size quantity qty shares contracts numcontracts contractstraded tokenamount sizetokens countfp amount amountindollars count"
     ),
     "signed_volume": ("signedvolume",),
-    "token": _names("tokenoutcome outcometoken nonusdcside yesno optionyesno outcome outcomename token side"),
+    "token": _names("tokenoutcome outcometoken nonusdcside yesno optionyesno outcome outcomename tokenname token side"),
     "taker_side": _names("takerside takeroutcomeside takerdirection tradedirection direction side"),
     "trade_id": _names("tradeid id transactionhash txhash"),
     "sequence": _names("logindex evtindex sequence seq tradeid id"),
@@ -65,9 +70,10 @@ NAMES: dict[str, tuple[str, ...]] = {
 _QUOTE = "best top 1 price px close dollars cents"
 #: Where no name fits: the words that a role's column must have, and the others that it may have.
 WORDS = {
-    "bid": (word_set("bid"), word_set(f"yes {_QUOTE}")),
-    "ask": (word_set("ask"), word_set(f"yes {_QUOTE}")),
+    "bid": (word_set("bid"), word_set(f"yes up call {_QUOTE}")),
+    "ask": (word_set("ask"), word_set(f"yes up call {_QUOTE}")),
     "no_bid": (word_set("no bid"), word_set(_QUOTE)),
+    "no_ask": (word_set("no ask"), word_set(_QUOTE)),
     "volume": (word_set("volume"), word_set("daily hourly bar traded token tokens shares contracts usd usdc dollars")),
     "size": (word_set("shares"), word_set("transaction trade traded fill filled num")),
 }

@@ -44,7 +44,36 @@ def test_each_venue_says_which_events_are_exclusive(save):
     ):
         assert read_market_facts(source).iloc[0][["event_id", "event_kind"]].tolist() == ["E", "exclusive"]
     assert "event_kind" not in read_market_facts(answers | {"shouldAnswersSumToOne": False})
-    assert read_histories(save(PREDICTIT, "E.csv")).iloc[0][["event_id", "event_kind"]].tolist() == ["E", "exclusive"]
+
+
+def test_predictit_contracts_are_an_event_whose_kind_the_caller_gives(save):
+    X = read_histories(path := save(PREDICTIT, "E.csv"))
+    assert set(X["event_id"]) == {"E"}
+    assert "event_kind" not in X
+    assert set(read_histories(path, event_kind="exclusive")["event_kind"]) == {"exclusive"}
+
+
+def test_a_neg_risk_flag_binds_only_the_markets_that_share_its_id():
+    markets = [gamma_market(str(n), '["1", "0"]', negRisk=True) for n in range(3)]
+    bars = pd.DataFrame({"market_id": ["0", "1", "2"], "time": T0, "price": 0.9})
+    assert read_histories(bars, markets=markets).get("event_kind", pd.Series()).isna().all()
+    grouped = [market | {"negRiskMarketID": group} for market, group in zip(markets, "abb", strict=True)]
+    with pytest.warns(UserWarning, match="exclusive in which several contracts paid: 1"):
+        facts = read_market_facts([{"slug": "E", "markets": grouped}])
+    assert facts["event_id"].tolist() == ["E:a", "E:b", "E:b"]
+
+
+@pytest.mark.parametrize(
+    "strikes",
+    [
+        [("E-ANN", "greater", 3), ("E-BOB", "greater", 4)],
+        [("E-26JAN15", "greater", 3), ("E-26JAN31", "greater", 3)],
+        [("E-T5", "greater", 5), ("E-T3", "less", None, 3)],
+    ],
+    ids=["two people", "two deadlines", "a high and a low"],
+)
+def test_kalshis_strikes_on_several_quantities_have_no_kind(strikes):
+    assert "event_kind" not in read_market_facts([kalshi(*strike) for strike in strikes])
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,9 @@ def gather_histories(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> G
         for own, (_, part) in zip(own_codes, parts, strict=True)
         for market, text in part.faults.items()
     }
+    for file_id, part in parts:
+        if part.is_one_event:
+            part.facts.setdefault("event_id", np.full(len(part.rows.ids), file_id, object))
     facts = [pd.DataFrame(part.facts, own) for own, (_, part) in zip(own_codes, parts, strict=True) if part.facts]
     merged = pd.concat(facts).groupby(level=0).first() if len(facts) > 1 else facts[0] if facts else pd.DataFrame()
     gathered = Gathered(

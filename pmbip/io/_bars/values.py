@@ -9,6 +9,7 @@ from .._reading import Reading
 from .gather import Gathered
 
 _NEAR_ZERO = 0.05
+_WIDEST_SPREAD = 0.9  # A book of 0.01 to 0.99 holds token offers, whose mid is no price.
 
 
 def difference_totals(rows: Rows, gathered: Gathered, reading: Reading) -> Flags:
@@ -78,7 +79,8 @@ def fill_prices(rows: Rows, gathered: Gathered, reading: Reading) -> Rows:
         is_early = np.isnan(filled)
         if "volume" in rows:
             rows["volume"] = np.where(is_early & np.isnan(volume) & rows.spread(rows.any(volume >= 0)), 0, volume)
-        filled = np.where(is_early, rows.carried((rows["bid"] + rows["ask"]) / 2), filled)
+        mid = np.where(rows["ask"] - rows["bid"] < _WIDEST_SPREAD, (rows["bid"] + rows["ask"]) / 2, np.nan)
+        filled = np.where(is_early, rows.carried(mid), filled)
         reading.note(
             "bars before a market's first trade given the mid of its quotes", (is_early & ~np.isnan(filled)).sum()
         )

@@ -15,11 +15,10 @@ from .numbers import plain_numbers
 from .plan import Kind, Plan, join_columns
 from .rows import Rows, stable_order
 from .times import DAY
-from .tokens import levels, token_labels
+from .tokens import holds_tokens, levels, token_labels
 
-_MARKET_WORDS = word_set(
-    "market question contract candidate game match race ticker slug runner selection option answer"
-)
+_PART_WORDS = word_set("contract candidate runner selection option answer stock platform venue")
+_MARKET_WORDS = _PART_WORDS | word_set("market question game match race ticker slug")
 _NAME_WORDS = word_set("id name text title label key code")
 _CONTRACT_WORDS = _MARKET_WORDS | word_set(
     "id team player state bet subject strike line threshold bracket token outcome"
@@ -54,6 +53,10 @@ def separated(plan: Plan, rows: Rows) -> Rows:
             break
         found.append(min(splits, key=lambda split: (not split.is_plain, split.cost)))
         candidates.remove(found[-1].column)
+        if token is None and holds_tokens(plan, divided, found[-1].column):
+            plan.roles["token"] = found.pop().column
+            token = token_labels(plan)
+            continue
         columns = sorted((split.column for split in found), key=lambda column: len(table.labels(column).names))
         labels = join_columns(table, columns)
         divided = rows.divided(Labels(labels.codes[rows["index"]], labels.names))
@@ -105,6 +108,7 @@ def _try(plan: Plan, rows: Rows, base: NDArray[Any], columns: list[str], *, has_
         codes, words = table.labels(column).codes[rows["index"]], words_of(column)
         groups = _pairs(base, codes)
         own_move, is_own_tie, _ = _steps(groups, level, rows["time"])
+        is_own_tie &= own_move > 0  # A repeated row contradicts nothing.
         n_groups, is_switch = groups.max() + 1, (codes != codes[before]) & (move >= 0)
         if (codes == codes[0]).all() or n_groups > 0.75 * len(rows):
             continue
@@ -124,7 +128,7 @@ def _try(plan: Plan, rows: Rows, base: NDArray[Any], columns: list[str], *, has_
         follows = not has_ids and 2 <= is_switch.sum() < n_groups
         follows = follows and np.median(move[is_switch]) > 0.2 + 5 * own_travel / len(rows)
         # Or does it tell apart bars that share a time?
-        settled = rows.sum(is_tie & ~is_own_tie)
+        settled = rows.sum(is_tie & is_switch & ~is_own_tie)
         is_orderly = own_travel < 0.7 * travel.sum() or (is_label and not is_own_tie.any())
         settles = (settled >= np.maximum(2, 0.1 * rows.sizes)).any()
         settles = settles and (is_named or (2 * settled.sum() >= is_tie.sum() and is_orderly))
@@ -137,11 +141,11 @@ def _try(plan: Plan, rows: Rows, base: NDArray[Any], columns: list[str], *, has_
             and is_switch.any()
             and (rows["time"] - rows["time"][before])[is_switch].min() > 180 * DAY
         )
-        is_plain = (is_an_id and not has_ids) or is_heading
+        is_part = bool(words & _PART_WORDS) and words <= _PART_WORDS | _NAME_WORDS and returns.any()
+        is_plain = (is_an_id and not has_ids) or is_part or is_heading
         is_plain = is_plain or (own_travel > 0 and is_label and (settles or (interleaves and is_named)))
-        is_suspect = (is_label and (interleaves or follows or (count[is_smoother] >= 30).any())) or (
-            settles and not is_own_tie.any()
-        )
+        is_suspect = is_label and (interleaves or follows or (count[is_smoother] >= 30).any())
+        is_suspect = is_suspect or (settles and is_own_tie.sum() <= 0.01 * is_tie.sum())
         if is_plain or (is_suspect and (own_travel > 0 or n_groups < 10)):
             splits.append(_Split(column, own_travel + 0.1 * (n_groups + is_own_tie.sum()), bool(is_plain)))
     return splits

@@ -91,6 +91,18 @@ def with_stated_kind(markets: pd.DataFrame, files: Sequence[str], reading: Readi
     return markets.drop(columns=[name for name in ("title", "lower", "upper") if markets[name].isna().all()])
 
 
+def with_exclusive_groups(markets: pd.DataFrame, outcome: "pd.Series[float]", reading: Reading) -> pd.DataFrame:
+    """Divide an event that holds several groups of exclusive contracts, and report those in which several paid."""
+    if "event_id" in markets and "event_kind" in markets:
+        if "exclusive_group" in markets:
+            group, event = markets["exclusive_group"], markets["event_id"]
+            is_apart = (group.groupby(event).transform("nunique") > 1) & group.notna()
+            markets = markets.assign(event_id=event.mask(is_apart, event.astype(str) + ":" + group.astype(str)))
+        paid = outcome.groupby(markets["event_id"].where(markets["event_kind"] == "exclusive")).sum()
+        reading.note("events stated to be exclusive in which several contracts paid", (paid > 1).sum(), surprise=True)
+    return markets.drop(columns="exclusive_group", errors="ignore")
+
+
 def with_one_time(markets: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """Once one contract's outcome begins to be known, its siblings' prices show it: all get the earliest event_time."""
     if "event_id" not in markets or "event_time" not in markets:

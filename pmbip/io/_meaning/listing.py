@@ -12,7 +12,7 @@ from ..._common._arrays import Floats, Integers
 from .._names import FACTS, NAMES
 from .._reading import ReadError, Reading
 from .._tables.table import Labels, Table
-from .events import with_one_time
+from .events import with_exclusive_groups, with_one_time
 from .facts import first_faults, read_facts, read_kept
 from .rows import Rows, stable_order
 
@@ -42,6 +42,8 @@ def listed(
         if values is not None and (name in ("payout", *kept) or not pd.isna(values).all()):
             first = rows.first_known(values[index])
             facts[name] = np.where(pd.isna(facts[name]), first, facts[name]) if name in facts else first
+    if "event_kind" in facts and not found["event_kind"]:  # A venue's flag does not say with which markets.
+        facts["event_kind"] = np.where(pd.isna(facts.get("event_id")), None, facts["event_kind"])  # type: ignore[call-overload]
     faults = first_faults(table, rows)
     yes, no = (rows.reduce(np.minimum, np.where(payout[index] == paid, index, len(index))) for paid in (1, 0))
     for market in np.flatnonzero((np.maximum(yes, no) < len(index)) & (rows.sizes > 0)).tolist():
@@ -74,6 +76,7 @@ class Listing:
         why = frame.pop("reason").astype(object).fillna(OPEN).to_numpy() if "reason" in frame else OPEN
         reason = np.where(fault.notna(), fault, np.where(payout.isna(), why, np.where(outcome.isna(), SPLIT, None)))  # type: ignore[call-overload]
         self._names = frame.filter([*_ALIASES, *_TOKENS[1:]])
+        frame = with_exclusive_groups(frame, outcome, reading)
         labels = pd.DataFrame({"outcome": outcome, "reason": pd.Series(reason, frame.index, object)})
         self.markets = with_one_time(labels.join(frame.drop(columns=self._names.columns)), reading)
 

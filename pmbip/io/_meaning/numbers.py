@@ -106,8 +106,8 @@ def _infer_unit(table: Table, column: str, values: Floats, peak: float, rows: Ro
         table.flag(column, rows["index"][is_large & (values <= 100)], f"above 1: cents or a stray value? {_ASK_UNIT}")
         return "probability"
     large = values[is_large]
-    is_like_odds = "odds" in words_of(column) or large.max() <= 10 or (np.median(large) < 10 and large.max() > 100)
-    if is_like_odds and (large % 1).any() and not is_fraction.any():
+    is_like_odds = (large.max() <= 10 or (np.median(large) < 10 and large.max() > 100)) and (large % 1).any()
+    if (is_like_odds or "odds" in words_of(column)) and not is_fraction.any():
         raise table.error(
             f'{first(is_large)}: cents or decimal odds? Say which with price_unit="cents" or price_unit="odds"'
         )

@@ -6,17 +6,22 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import reduce
 
+import pyarrow as pa
+
 from ..._common._arrays import Flags
-from .._names import BAR_ENDS, BAR_STARTS, CLOSES, CONTRACTS, FACTS, NAMES, WORDS, name_key, word_set, words_of
+from .._names import BAR_ENDS, BAR_STARTS, CLOSES, CONTRACTS, DAYS, FACTS, NAMES, WORDS, name_key, word_set, words_of
 from .._reading import KindError, ReadError, columns_option
 from .._tables.table import Labels, Table
 from .rows import Rows
 
-_PRICE_WORDS = word_set("price prob probability close")
+_PRICE_WORDS = (word_set("price prob probability close"), word_set("mid midpoint odds"))
+_LAST_CLOSE = word_set("last close")  # The day before's.
+_EASTERN = word_set("et est edt eastern")
 _NOT_THE_PRICE = word_set(
     "open high low no bid ask strike change diff delta return prev previous next lag mean avg std min max time date "
-    "entry exit limit target final settlement btc eth spot underlying model forecast our"
+    "entry exit limit target final settlement btc eth spot underlying model forecast our down put"
 )
+_TIME_WORDS = word_set("time timestamp datetime date ts at utc iso")
 _NOT_THE_TIME = word_set("end close expiry expiration resolution resolved settlement event month insert start target")
 _MAY_BE_THE_MARKETS_OWN = ("endtime", "starttime", "opentime", "createdtime", "createdat")
 _DATE = re.compile(r"\d{1,4}([-/.]\d{1,4}){2}(\D.*)?|1\d{9}(\d{3})?(\.\d+)?")
@@ -44,6 +49,8 @@ class Plan:
     is_newest_first: bool = False
     #: Whether ids such as "Biden" mean something only within this file.
     has_local_ids: bool = False
+    #: Whether the file's markets make an event, which then bears the file's name.
+    is_one_event: bool = False
     #: Whether the venue's format fixes every meaning, so that nothing is left to infer from the values.
     is_fixed: bool = False
     #: Rows to leave out, under the note that counts them.
@@ -87,7 +94,7 @@ def usual_plan(table: Table, venue: str = "a long table", **given: str | None) -
     has_takers = "volume" in roles and bool(sides) and all(side.lower() in ("buy", "sell") for side in sides)
     is_candles = name_key(roles.get("price", "")) in CLOSES
     is_trades = not is_candles and ("size" in roles or table.has("tradeid") or has_takers)
-    has_quotes = "bid" in roles or "ask" in roles
+    has_quotes = not roles.keys().isdisjoint(("bid", "ask", "no_ask"))
     kind = Kind.TRADES if is_trades else Kind.UPDATES if has_quotes and not is_candles else Kind.BARS
     for role in () if is_trades else ("trade_id", "sequence", "taker_side"):
         if not table.chosen(role):
@@ -95,7 +102,8 @@ def usual_plan(table: Table, venue: str = "a long table", **given: str | None) -
     ids = find_ids(table, is_trades=is_trades, has_tokens="token" in roles and name_key(roles["token"]) != "side")
     time = name_key(roles.get("time", ""))
     stamp = "start" if not is_trades and time not in BAR_ENDS and (is_candles or time in BAR_STARTS) else None
-    return Plan(table, venue, roles, ids, kind, stamp=stamp)
+    zone = "America/New_York" if words_of(roles.get("time", "")) & _EASTERN else "UTC"
+    return Plan(table, venue, roles, ids, kind, zone, stamp=stamp)
 
 
 def _find(table: Table, role: str) -> str | None:
@@ -111,21 +119,44 @@ def _find(table: Table, role: str) -> str | None:
 
 
 def find_time(table: Table) -> str | None:
-    """By name; else the one column that holds dates. A name such as end_time may be the whole market's."""
+    """By name; else the one column that holds dates. A `date` or a `created_at` yields to a finer column."""
     column = table.find("time")
-    if column is not None and not table.chosen("time") and name_key(column) in _MAY_BE_THE_MARKETS_OWN:
-        other = table.find("time", *(name for name in NAMES["time"] if name not in _MAY_BE_THE_MARKETS_OWN))
-        distinct = [len(set(table.raw(name)[:2000].to_pylist())) for name in (column, other)]
-        return other if 2 * distinct[0] <= distinct[1] else column
-    if column is not None or not table.has_header:
+    if column is None:
+        found = dated_columns(table, table.columns) if table.has_header else []
+        return found[0] if len(found) == 1 else None
+    if table.chosen("time") or name_key(column) not in (*DAYS, *_MAY_BE_THE_MARKETS_OWN):
         return column
-    found = dated_columns(table)
-    return found[0] if len(found) == 1 else None
+    others = dated_columns(table, [name for name in table.columns if name != column and words_of(name) & _TIME_WORDS])
+    if name_key(column) in DAYS:
+        days = table.head(column)
+        return next((name for name in others if _are_moments_of(days, table.head(name))), column)
+    named = table.find("time", *(name for name in NAMES["time"] if name not in _MAY_BE_THE_MARKETS_OWN))
+    if not (other := named or next(iter(others), None)):
+        return column
+    markets = join_columns(table, find_ids(table, is_trades=bool(table.find("size"))))
+
+    def count_moments(name: str) -> int:
+        return len(
+            pa.table({"market": markets.codes, "time": table.raw(name)}).group_by(["market", "time"]).aggregate([])
+        )
+
+    own = count_moments(column)
+    is_fixed = own <= len(markets.names)
+    return other if (count_moments(other) > own if is_fixed else named and count_moments(other) >= 2 * own) else column
 
 
-def dated_columns(table: Table) -> list[str]:
+def _are_moments_of(days: list[str], cells: list[str]) -> bool:
+    """Tell whether the cells add a time other than midnight to these days."""
+    pairs = list(zip(days, cells, strict=False))
+    clocks = {cell[len(day) :] for day, cell in pairs}
+    return all(cell.startswith(day) for day, cell in pairs) and any(
+        re.match(r".[\d:.]*[1-9]", clock) for clock in clocks
+    )
+
+
+def dated_columns(table: Table, columns: list[str]) -> list[str]:
     facts = {table.find(role) for role in FACTS if NAMES[role]}
-    heads = {column: table.head(column) for column in table.columns[:100] if column not in facts}
+    heads = {column: table.head(column) for column in columns[:100] if column not in facts}
     heads = {column: head for column, head in heads.items() if not words_of(column) & _NOT_THE_TIME}
     return [column for column, head in heads.items() if head and all(map(_DATE.fullmatch, head))]
 
@@ -133,7 +164,9 @@ def dated_columns(table: Table) -> list[str]:
 def price_columns(table: Table) -> list[str]:
     """The columns whose names have a whole word for a price, such as recent_price."""
     words = {column: words_of(column) for column in table.columns}
-    return [column for column, found in words.items() if found & _PRICE_WORDS and not found & _NOT_THE_PRICE]
+    words = {column: found for column, found in words.items() if not (found & _NOT_THE_PRICE or found >= _LAST_CLOSE)}
+    tiers = ([column for column, found in words.items() if found & wanted] for wanted in _PRICE_WORDS)
+    return next(filter(None, tiers), [])
 
 
 def find_ids(table: Table, *, is_trades: bool = False, has_tokens: bool = False, is_listing: bool = False) -> list[str]:
@@ -161,10 +194,19 @@ def missing_roles(plan: Plan, roles: list[str]) -> ReadError:
     heads = {column: table.head(column) for column in plan.unused()[:100]}
     numbers = [column for column, head in heads.items() if head and all(map(_may_be_a_price, head))]
     options = {
-        "time": dated_columns(table),
+        "time": dated_columns(table, table.columns),
         "price": price_columns(table) or [name for name in numbers if not words_of(name) & _NOT_THE_PRICE],
     }
     advice = {role: options.get(role, [])[:1] or ["NAME"] for role in roles}
+    lists = [column for column in heads if table.holds_lists(column)] if "price" in roles else []
+    if lists and not price_columns(table) and (advice["price"] == ["NAME"] or "{" in heads[lists[0]][0]):
+        problem = (
+            f"has no price column, and {lists[0]!r} holds lists; give each item a row, as pandas.json_normalize does"
+        )
+        return table.error(problem, KindError)
+    quotes = {role: [name for name in numbers if role in words_of(name)][:1] for role in ("bid", "ask")}
+    if "price" in advice and not price_columns(table) and all(quotes.values()):
+        advice = {role: names for role, names in advice.items() if role != "price"} | quotes
     if not table.has_header:
         texts = [column for column, head in heads.items() if head and column not in (*numbers, *options["time"])]
         texts = [column for column in texts if len(table.labels(column).names) <= table.height / 2]

@@ -44,6 +44,7 @@ class Part:
     has_local_ids: bool = False
     is_fixed: bool = False
     has_total_volume: bool = False
+    is_one_event: bool = False
 
 
 def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
@@ -80,7 +81,8 @@ def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
     if table.file is not None:
         rows["file"] = table.file[index]
     is_total = name_key(plan.roles.get("volume", "")) in TOTALS
-    return Part(rows, facts, faults, table.paths, plan.kind, has_clock, plan.has_local_ids, plan.is_fixed, is_total)
+    flags = has_clock, plan.has_local_ids, plan.is_fixed, is_total, plan.is_one_event
+    return Part(rows, facts, faults, table.paths, plan.kind, *flags)
 
 
 def _read_time(plan: Plan, market: NDArray[Any]) -> tuple[Integers, bool]:
@@ -89,12 +91,8 @@ def _read_time(plan: Plan, market: NDArray[Any]) -> tuple[Integers, bool]:
     if column is None:
         table.reading.note("rows taken in the order given, for want of times", table.height)
         return np.arange(table.height), False
+    column = plan.roles["time"] = _with_other_parts(plan, column)
     if has_clock := not is_period_number(table, column):
-        day = table.named(*DAYS)
-        if day not in (None, column) and any(cell[1:3].count(":") and len(cell) < 20 for cell in table.head(column)):
-            plan.sources |= {column, str(day)}
-            both = pc.binary_join_element_wise(*(table.text(name).cast(pa.string()) for name in (day, column)), " ")
-            column = plan.roles["time"] = table.derive(f"{day} and {column}", both)
         time = read_times(
             table, column, plan.zone, plan.dayfirst, None if plan.kind == Kind.TRADES else market, strict=False
         )
@@ -114,6 +112,36 @@ def _read_time(plan: Plan, market: NDArray[Any]) -> tuple[Integers, bool]:
         table.flag(column, is_bad, f"which is not a date or time{advice}")
         time = np.where(is_bad, 0 if is_bad.all() else time[~is_bad].min(), time)  # No cut-off hides the fault.
     return time, has_clock
+
+
+def _with_other_parts(plan: Plan, column: str) -> str:
+    """Join a time that is spread over columns: a date and a time of day, or a year, a month, a day and an hour."""
+    table, day = plan.table, plan.table.named(*DAYS)
+
+    def counts(name: str) -> list[str]:
+        found = table.named(name)
+        return [found] if found and (head := table.head(found)) and all(map(str.isdigit, head)) else []
+
+    dates, clock = [*counts("year"), *counts("month"), *counts("day")], []
+    dates = dates if len(dates) == 3 and day == dates[2] else [day] if day else []
+    if day not in (None, column) and any(cell[1:3].count(":") and len(cell) < 20 for cell in table.head(column)):
+        clock = [column]
+    elif column != day:
+        return column
+    elif not table.chosen("time") and counts("hour") and not any(":" in cell for cell in table.head(day)):
+        clock = counts("hour") + counts("minute")
+    if len(parts := dates + clock) < 2:
+        return column
+
+    def joined(names: list[str], mark: str, *more: str) -> Any:
+        texts = (pc.utf8_lpad(table.text(name).cast(pa.string()), 2, "0") for name in names)
+        return pc.binary_join_element_wise(*texts, *more, mark)
+
+    plan.sources |= set(parts)
+    if not clock:
+        return table.derive("date (year, month and day)", joined(dates, "-"))
+    of_day = joined(clock, ":", *["00"] * (column not in clock))
+    return table.derive(" and ".join(parts), pc.binary_join_element_wise(joined(dates, "-"), of_day, " "))
 
 
 def _cut(plan: Plan, rows: Rows, cutoffs: Integers | None) -> Rows:
@@ -164,7 +192,7 @@ def _read_values(plan: Plan, rows: Rows) -> None:
     if "log_odds" in roles:
         rows["log_odds"], plan.unit = read_numbers(table, roles["log_odds"])[index], "probability"
         table.flag(roles["log_odds"], index[~np.isfinite(rows["log_odds"])], "which is not a finite number")
-    named = [role for role in ("price", "bid", "ask", "no_bid", "price_before") if role in roles]
+    named = [role for role in ("price", "bid", "ask", "no_bid", "no_ask", "price_before") if role in roles]
     if named:
         prices, units = read_prices(table, [roles[role] for role in named], rows, plan.unit)
         rows.columns |= zip(named, prices, strict=True)
@@ -177,8 +205,9 @@ def _read_values(plan: Plan, rows: Rows) -> None:
             rows["price"] = tokens.flipped(plan, rows["price"], np.ones(len(rows), bool))
     else:
         rows["price"] = 0.5 + np.tanh(rows["log_odds"] / 2) / 2 if "log_odds" in rows else np.full(len(rows), np.nan)
-    if "no_bid" in rows:  # A bid for NO is an offer of YES.
-        rows.columns.setdefault("ask", (1 - rows.columns.pop("no_bid")).round(14))
+    for other, role in (("no_bid", "ask"), ("no_ask", "bid")):  # A bid for NO is an offer of YES.
+        if other in rows:
+            rows.columns.setdefault(role, (1 - rows.columns.pop(other)).round(14))
     if "bid" in rows or "ask" in rows:
         rows.columns = dict.fromkeys(("bid", "ask"), np.full(len(rows), np.nan)) | rows.columns
 

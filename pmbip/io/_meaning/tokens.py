@@ -10,11 +10,12 @@ from ..._common._arrays import Flags, Floats
 from ...histories._labels import OUTCOME_WORDS
 from .._names import name_key, words_of
 from .._reading import columns_option
-from .._tables.table import MISSING, Labels
+from .._tables.table import MISSING, Labels, Table
 from .plan import Kind, Plan
 from .rows import Rows
 
 _SIDES = dict.fromkeys(("yes", "token1", "up", "over"), 1) | dict.fromkeys(("no", "token2", "down", "under"), -1)
+_SIDE_NAMES = ("side", "direction", "position")
 _TAKERS = {"buy": 1, "b": 1, "sell": -1, "s": -1, "yes": 2, "no": -2}  # A buyer of the row's token; a buyer of YES.
 _TWO_TOKEN_WORDS = frozenset(("condition", "asset", "usdc", "wallet", "hash", "polymarket"))
 
@@ -44,6 +45,9 @@ def token_labels(plan: Plan) -> Labels | None:
             or not words
         ):
             column = None
+        if column is None and plan.kind == Kind.TRADES:
+            found = (table.find("token", name) for name in _SIDE_NAMES)
+            column = next((name for name in found if _has_sides(table, name)), None)
         column = column or table.named("assetid", "asset")
         is_one_token = any(name_key(name) in ("tokenid", "assetid", "asset") for name in plan.ids)
         if is_one_token or "log_odds" in plan.roles or {"yes", "no"} & words_of(plan.roles.get("price", "")):
@@ -52,6 +56,16 @@ def token_labels(plan: Plan) -> Labels | None:
         return None
     plan.roles["token"] = column
     return table.labels(column)
+
+
+def _has_sides(table: Table, column: str | None) -> bool:
+    return set() < set(table.words(column).names) - MISSING <= set(_SIDES)
+
+
+def holds_tokens(plan: Plan, rows: Rows, column: str) -> bool:
+    """Tell whether a column of any name says yes or no, with prices under the two that sum to one."""
+    side = plan.table.words(column).map(lambda word: _SIDES.get(word, 0), np.int8)[rows["index"]]
+    return _has_sides(plan.table, column) and bool(_evidence(rows, side)[0].any())
 
 
 def as_yes(plan: Plan, rows: Rows) -> Rows:
@@ -125,11 +139,11 @@ def _to_flip(plan: Plan, rows: Rows, side: Floats) -> Flags:
     has_yes, has_no, is_certain = rows.any(side > 0), rows.any(is_no), rows.any(abs(side) == 2)
     if (is_certain | ~has_no).all():
         return is_no
-    is_mirror, is_equal = _evidence(rows, side, 0.5 if key == "side" else 0.2)
+    is_mirror, is_equal = _evidence(rows, side, 0.5 if key in _SIDE_NAMES else 0.2)
     is_open = has_no & ~(is_mirror | is_equal | is_certain)
     by_default, is_doubtful = np.ones_like(is_open), np.full_like(is_open, is_equal.sum() > is_mirror.sum())
     other = "outcome"
-    if key == "side":
+    if key in _SIDE_NAMES:
         by_default[:], is_doubtful[:], other = is_mirror.any(), is_mirror.any() == is_equal.any(), "taker_side"
     elif key == "outcome":
         is_token = (has_yes & has_no).any() or table.named("result", "resolution", "marketoutcome", "winner")

@@ -117,7 +117,8 @@ def _parse(name: str, data: bytes, separator: str, width: int, skipped: int) -> 
         if not text.endswith(separator * surplus):
             raise ReadError(
                 f"{name}, row {skipped + row.number}: {row.actual_columns} cells under a header of {width}; "
-                f"put quotes around any value that holds {separator!r}"
+                f"add the name that the header lacks, put quotes around a value that holds {separator!r} or, if "
+                "another table begins here, move it to a file of its own"
             )
         mended.append((text[:-surplus] if surplus > 0 else text + separator * -surplus) + "\n")
     rows = pa.concat_tables([sound, parse("".join(mended).encode())])

@@ -18,6 +18,7 @@ Record = dict[str, Any]
 
 _WRAPPERS = ("candlesticks", "trades", "history", "bets", "candles", "bars", "event", "markets", "market", "events")
 _PLAIN_WRAPPERS = ("data", "results", "result", "records", "rows", "items")
+_SNAPSHOT_TIMES = ("t", "ts", "time", "timestamp", "datetime")
 _EVENT_FIELDS = ("mutually_exclusive", "negRisk", "eventStartTime")
 _BETWEEN_OBJECTS, _BETWEEN_LISTS = re.compile(rb"\}[ \t\r]*\n(?=\s*\{)"), re.compile(rb"\][ \t\r]*\n(?=\s*\[)")
 
@@ -107,7 +108,9 @@ def _contents(node: Record) -> list[tuple[Record, Any]] | None:
             given |= {field: node.get(field) for field in _EVENT_FIELDS}
         else:
             given = {name: value for name, value in node.items() if name_key(name) in NAMES["market_id"]}
-        return [({name: value for name, value in given.items() if isinstance(value, str | int)}, content)]
+        # Under a name that no role has, it serves only records that have no time of their own.
+        given |= {f"{name} of the {key}": value for name, value in node.items() if name_key(name) in _SNAPSHOT_TIMES}
+        return [({name: value for name, value in given.items() if isinstance(value, str | int | float)}, content)]
     values = list(node.values())
     if not all(isinstance(value, list | dict) for value in values):
         return None

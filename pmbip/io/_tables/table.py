@@ -4,7 +4,7 @@ import ast
 import json
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import jiter
@@ -13,12 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..._common._arrays import Flags, Integers
+from ..._common._arrays import Flags, Integers, is_list
 from .._limits import MAX_COLUMNS, MAX_ROWS
-from .._names import NAMES, name_key
+from .._names import NAMES, name_key, words_of
 from .._reading import ReadError, Reading
 
 MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none", "-", "--", "<na>", "nat", "nan"))
+_LEVELS = frozenset((*NAMES["price"], *NAMES["bid"], "bestbid", "bids", "pricechanges"))
 
 
 class Labels(NamedTuple):
@@ -92,13 +93,43 @@ class Table:
         self._by_key: dict[str, list[str]] = {}
         for column in columns:
             self._by_key.setdefault(name_key(column), []).append(column)
+        for column in self._enveloped():
+            self._by_key.setdefault(name_key(column.rpartition(".")[2]), [column])
         reading.seen_columns.update({key: names[0] for key, names in self._by_key.items()})
+
+    def _enveloped(self) -> list[str]:
+        """Where the prices are in one nested object, as a recorder wraps a message, its fields need no prefix."""
+        if not self._by_key.keys().isdisjoint(_LEVELS):
+            return []
+        priced = [column for column in self.columns if name_key(column.rpartition(".")[2]) in _LEVELS]
+        outers = {column.rpartition(".")[0] for column in self.reading.chosen("price") or priced}
+        if len(outers) != 1 or words_of(outer := outers.pop()) & {"no", "bid", "ask", "down", "price"}:
+            return []
+        return [column for column in self.columns if column.rpartition(".")[0] == outer]
 
     def reshaped(self, columns: Mapping[str, Any], origins: Integers) -> "Table":
         """A table of other columns, whose rows came from these rows of this one."""
-        table = Table(self.name, self.reading, list(columns), columns.__getitem__, len(origins), self.number(origins))
+        return self._reshaped(list(columns), columns.__getitem__, origins)
+
+    def _reshaped(self, columns: list[str], fetch: Callable[[str], Any], origins: Integers) -> "Table":
+        table = Table(self.name, self.reading, columns, fetch, len(origins), self.number(origins))
         table.separator, table.paths = self.separator, self.paths
         table.file = None if self.file is None else self.file[origins]
+        return table
+
+    def unnested(self, records: list[dict[str, Any]], origins: Integers, lists: Collection[str]) -> "Table":
+        """A row for each record of the columns `lists`. What a record does not say, the row that held it does."""
+        inner = dict.fromkeys(chain.from_iterable(records))
+
+        def fetch(column: str) -> Any:
+            if column not in inner:
+                return self.raw(column).take(origins)
+            outer = self.raw(self.named(name_key(column))).take(origins).to_pylist()
+            return [record.get(column, cell) for record, cell in zip(records, outer, strict=True)]
+
+        replaced = {*lists, *(self.named(name_key(name)) for name in inner)}
+        table = self._reshaped([*inner, *(name for name in self.columns if name not in replaced)], fetch, origins)
+        table._by_key = {key: names for key, names in self._by_key.items() if names[0] not in replaced} | table._by_key
         return table
 
     def derive(self, name: str, values: Any) -> str:
@@ -182,6 +213,14 @@ class Table:
 
     def is_true(self, *names: str) -> Flags:
         return self.words(self.named(*names)).is_in(("true", "1", "yes"))
+
+    def holds_lists(self, column: str | None) -> bool:
+        """In JSON and CSV, a list is text."""
+        if is_list((values := self.raw(column)).type):
+            return True
+        return any(
+            str(cell).startswith("[") and str(cell).endswith("]") for cell in values.drop_null()[:20].to_pylist()
+        )
 
     def objects(self, column: str | None) -> list[list[Any]]:
         """Return a column of lists: native in JSON or a frame, or as text in JSON's or Python's spelling."""

@@ -10,10 +10,10 @@ import pandas as pd
 
 from .._meaning.plan import Plan
 from .._tables.table import Table
-from . import betfair, dune, fills, kalshi, long, manifold, metaculus, polymarket, stored, wide
+from . import betfair, dune, fills, kalshi, long, manifold, metaculus, nested, polymarket, stored, wide
 
 _HISTORIES: list[Callable[[Table], Plan | None]] = [
-    venue.histories for venue in (betfair, metaculus, fills, dune, kalshi, polymarket, manifold, stored, wide)
+    venue.histories for venue in (betfair, metaculus, fills, dune, kalshi, polymarket, manifold, stored, nested, wide)
 ]
 _OUTCOMES: list[Callable[[Table], pd.DataFrame | None]] = [
     venue.outcomes for venue in (betfair, metaculus, kalshi, polymarket, manifold)
@@ -21,6 +21,7 @@ _OUTCOMES: list[Callable[[Table], pd.DataFrame | None]] = [
 
 
 def plan_for(table: Table) -> Plan:
+    table = nested.unnested(table)
     return next(filter(None, (recognise(table) for recognise in _HISTORIES)), None) or long.histories(table)
 
 

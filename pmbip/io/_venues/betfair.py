@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._meaning.listing import VOID, listed
+from .._meaning.listing import NOT_BINARY, VOID, listed
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.times import NAT, read_times
 from .._reading import EmptyError
@@ -22,12 +22,18 @@ _LADDERS = (("atb", "atl"), ("batb", "batl"), ("bdatb", "bdatl"))
 @dataclass
 class _Runner:
     price: float = nan
+    has_last_price: bool = False
     total: float = 0.0
     ladders: dict[str, dict[float, float]] = field(default_factory=dict)
     last: tuple[float, ...] = ()
 
     def update(self, change: dict[str, Any]) -> float:
         """Apply a runner change, and return the amount newly matched."""
+        if change.get("ltp"):
+            self.price, self.has_last_price = 1 / change["ltp"], True
+        elif change.get("trd") and not self.has_last_price:  # A subscription may leave it out; the ladder shows it.
+            rise, odds = max((size - self.ladders.get("trd", {}).get(odds, 0), odds) for odds, size in change["trd"])
+            self.price = 1 / odds if rise > 0 else self.price
         for name, levels in change.items():
             if isinstance(levels, list) and name not in ("spb", "spl"):
                 ladder = self.ladders.setdefault(name, {})
@@ -36,8 +42,6 @@ class _Runner:
                         ladder[place[0]] = size if name == "trd" else place[-1]
                     else:
                         ladder.pop(place[0], None)
-        if change.get("ltp"):
-            self.price = 1 / change["ltp"]
         if "trd" not in change:
             return 0.0
         # `tv` is a total only in some files. The ladder's sum dips with exchange rates, and is zeroed at the end.
@@ -69,18 +73,28 @@ def _id(market: str, runner: dict[str, Any]) -> str:
     return f"{market}:{int(runner['id'])}" + (f":{runner['hc']}" if runner.get("hc") else "")
 
 
+def _is_yes_or_no(definition: dict[str, Any]) -> bool:
+    """A line's or a range's prices are scores, not odds, and an each-way bet pays in part for a place."""
+    return definition.get("bettingType") not in ("LINE", "RANGE") and definition.get("marketType") != "EACH_WAY"
+
+
 def histories(table: Table) -> Plan | None:
     if not {"pt", "mc"} <= set(table.columns):
         return None
     runners: dict[str, dict[str, _Runner]] = {}
     found: list[tuple[Any, ...]] = []
     is_over: set[str] = set()
+    others: set[str] = set()
     with _checked(table):
         for row, change in _changes(table):
             own = runners.setdefault(market := change["id"], {})
             for runner in own.values() if change.get("img") else ():  # An image replaces all that went before.
                 runner.ladders.clear()
-            for entry in change.get("marketDefinition", {}).get("runners", ()):
+            if not _is_yes_or_no(definition := change.get("marketDefinition", {})):
+                others.add(market)
+            if market in others:
+                continue
+            for entry in definition.get("runners", ()):
                 if entry.get("status", "ACTIVE") != "ACTIVE":
                     is_over.add(_id(market, entry))
             for entry in change.get("rc") or ():
@@ -92,8 +106,9 @@ def histories(table: Table) -> Plan | None:
                     found.append((row, name, *state, volume))
                     runner.last = state
         facts = _definitions(table)
+    table.reading.note("line, range and each-way markets left out", len(others), surprise=True)
     if not found:
-        raise table.error("is a Betfair stream with no prices", EmptyError)
+        raise table.error(f"is a Betfair stream with no prices{' of a yes/no market' * bool(others)}", EmptyError)
     origins, ids, price, bid, ask, sizes = map(list, zip(*found, strict=True))
     columns = {"market_id": ids, "pt": table.raw("pt").take(origins), "price": price}
     columns |= {} if np.isnan([bid, ask]).all() else {"bid": bid, "ask": ask}
@@ -122,6 +137,9 @@ def _definitions(table: Table) -> dict[str, dict[str, Any]]:
         start = min([*starts, *([in_play[market]] if market in in_play else [])], default=None)
         is_dead_heat = bool(places) and sum(runner.get("status") == "WINNER" for runner in runners) > places
         is_exclusive = places == 1 and definition.get("bettingType", "ODDS") == "ODDS"
+        payouts, reason = {"WINNER": 0.5 if is_dead_heat else 1, "LOSER": 0}, None
+        if not _is_yes_or_no(definition):
+            payouts, reason = {}, NOT_BINARY
         for runner in runners:
             facts[_id(market, runner)] = {
                 "row": row,
@@ -129,10 +147,8 @@ def _definitions(table: Table) -> dict[str, dict[str, Any]]:
                 "event_id": market,
                 "event_kind": "exclusive" if is_exclusive else None,
                 "event_time": start,
-                "payout": {"WINNER": 0.5 if is_dead_heat else 1, "PLACED": 1, "LOSER": 0}.get(
-                    runner.get("status"), nan
-                ),
-                "reason": VOID if runner.get("status") in ("REMOVED", "REMOVED_VACANT") else None,
+                "payout": payouts.get(runner.get("status"), nan),
+                "reason": VOID if runner.get("status") in ("REMOVED", "REMOVED_VACANT") else reason,
             }
     return facts
 

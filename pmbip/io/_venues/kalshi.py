@@ -34,7 +34,10 @@ def histories(table: Table) -> Plan | None:
                 "ask": table.derive("yes_ask.close in dollars", ask),
             }
         plan = usual_plan(table, "Kalshi candlesticks", token=None, **given)
-        plan.kind = Kind.BARS
+        has_quotes_alone = (
+            not table.named("priceclose", "priceclosedollars") and (read_numbers(table, volume) > 0).any()
+        )
+        plan.kind = Kind.UPDATES if has_quotes_alone else Kind.BARS
     elif table.has("createdtime") and table.named("yesprice", "yespricedollars"):
         price_column = table.derive("yes_price in dollars", _prices(table, "yesprice")[0])
         size = _count(table, "countfp", "count", "size", "volume")
@@ -62,7 +65,8 @@ def _prices(table: Table, *fields: str) -> list[Floats]:
         is_spelt = np.any([table.labels(column).is_in(["1.0000"]) for column in columns], axis=0)
         is_dollars |= is_open & (is_spelt | (is_dollars.any() and not is_large.any()))
     is_cents = (values > 1) | ((values == 1) & ~is_dollars)
-    dollars = np.array([read_numbers(table, table.named(field + "dollars")) for field in fields])
+    exact = (table.named(field + "dollars") for field in fields)  # For some months of 2025 these held [0, 0].
+    dollars = np.array([read_numbers(table, None if table.holds_lists(column) else column) for column in exact])
     table.reading.note("prices rescaled from cents or percent", (is_cents & np.isnan(dollars))[:2].any(axis=0).sum())
     return list(np.where(np.isnan(dollars), np.where(is_cents, from_cents(values), values), dollars))
 
@@ -100,12 +104,13 @@ def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:
     for event in by_event(table.labels(table.find("event_id")).map(lambda name: name or None).tolist()):
         found = bounds([Strike(types[at], floors[at], caps[at]) for at in event])
         # The strikes of two teams or players share an event, but not the letters before their tickers' numbers.
-        stems = {match[1] for at in event if (match := re.fullmatch(r"(.*?)-?[TB]?N?-?[\d.]+", tickers[at][-80:]))}
+        stems = {re.sub(r"-?[TB]?N?-?[\d.]+$", "", tickers[at][-80:]) for at in event}
         has_brackets = "between" in types[event]
         if np.isnan(found).all(axis=1).any() or (len(stems) > 1 and not has_brackets):
             continue
         if stated[event[0]] or (has_brackets and stated[event[0]] is None):
             kinds[event], ends[event] = "exclusive", found
-        elif not has_brackets:
+        # A strike that recurs is one of several deadlines, and strikes both ways may be on a high and on a low.
+        elif not has_brackets and np.isnan(found).all(axis=0).any() and len(set(np.nansum(found, 1))) == len(event):
             kinds[event], ends[event] = "nested", found
     return kinds, ends

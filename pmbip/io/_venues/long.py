@@ -7,8 +7,9 @@ import pandas as pd
 
 from ...histories._labels import OUTCOME_WORDS
 from .._meaning.listing import VOID, listed
+from .._meaning.numbers import read_volumes
 from .._meaning.plan import Kind, Plan, find_ids, find_time, join_columns, missing_roles, price_columns, usual_plan
-from .._names import CLOSES, KNOWN, NAMES, name_key
+from .._names import CLOSES, FILLED, KNOWN, NAMES, ODDS, name_key
 from .._reading import KindError, columns_option
 from .._tables.table import MISSING, Table
 
@@ -27,11 +28,14 @@ def histories(table: Table, venue: str = "a long table", **given: str | None) ->
         raise table.error(problem, KindError)
     if not table.find("price") and "price" not in given and len(found := price_columns(table)) == 1:
         given["price"] = found[0]
+    elif not table.find("price") and "price" not in given and not found:
+        given |= _price_from_amounts(table)
     plan = usual_plan(table, venue, **given)
     roles = plan.roles
-    lacking = (
-        [] if {"price", "log_odds"} & set(roles) or ("bid" in roles and {"ask", "no_bid"} & set(roles)) else ["price"]
-    )
+    has_quotes = {"bid", "no_ask"} & set(roles) and {"ask", "no_bid"} & set(roles)
+    lacking = [] if {"price", "log_odds"} & set(roles) or has_quotes else ["price"]
+    if name_key(roles.get("price", "")) in ODDS:
+        plan.unit = "odds"
     if "time" not in roles and any(name_key(column) not in KNOWN for column in plan.unused()):
         lacking.insert(0, "time")  # One of those may be the time, and the rows in any order.
     if lacking:
@@ -45,7 +49,18 @@ def histories(table: Table, venue: str = "a long table", **given: str | None) ->
             if (column := table.named(*names)) and (is_other := table.words(column).is_in(words)).any():
                 plan.skipped[f"rows dropped whose {column} is not that of a trade"] = is_other
                 plan.sources.add(column)
+        if name_key(size := roles.get("size", "")) in FILLED:
+            plan.skipped["orders that were not filled dropped"] = ~(abs(read_volumes(table, size, is_signed=True)) > 0)
     return plan
+
+
+def _price_from_amounts(table: Table) -> dict[str, str]:
+    """Polymarket's download of an account's history has the cash and the tokens of each trade."""
+    cash, tokens = table.named("usdcamount", "usdcsize"), table.named("tokenamount", "shares", "size")
+    if cash is None or tokens is None:
+        return {}
+    price = read_volumes(table, cash, is_signed=True) / read_volumes(table, tokens, is_signed=True)
+    return {"price": table.derive(f"{cash} / {tokens}", abs(price).round(6))}
 
 
 def _lists_markets(table: Table) -> bool:
@@ -56,7 +71,9 @@ def _lists_markets(table: Table) -> bool:
     if not (time or table.find("price") or table.find("log_odds") or price_columns(table)):
         return bool(table.find("outcome") or table.has("tokens"))
     is_venues = table.has("ticker", "status", "result") or table.named("outcomeprices", "outcometype", "tokens")
-    return bool(is_venues) and name_key(time or "createdat") in ("createdtime", "createdat") and not table.find("size")
+    if not is_venues or table.find("size"):
+        return False
+    return name_key(find_time(table) or "createdat") in ("createdtime", "createdat") or not time
 
 
 def _recognise_candles(plan: Plan) -> None:
@@ -67,10 +84,9 @@ def _recognise_candles(plan: Plan) -> None:
         plan.dayfirst = False if all(date.endswith("M") for date in dates) else None
         market, contract = table.named(*NAMES["market_id"]), table.named("contractname")
         plan.has_local_ids = not market and not table.chosen("market_id") and bool(contract)
-        is_contract = table.labels(contract).map(lambda name: name.lower() not in MISSING, bool)
-        if is_contract.any() and not table.chosen("market_id"):  # At most one contract of a market pays.
-            kinds = np.where(is_contract, table.reading.event_kind or "exclusive", "")
-            plan.roles.setdefault("event_kind", table.derive("the contracts of a market", kinds))
+        # A market's contracts are an event, of no known kind: in some several can pay, and no file says which.
+        if set(table.words(contract).names) - MISSING and not table.chosen("market_id"):
+            plan.is_one_event = not market
             plan.roles |= {"event_id": market} if market and "event_id" not in plan.roles else {}
     is_intrades = all(re.fullmatch(r"\w{3} \d\d?, (200\d|201[0-3])", date) for date in dates)
     if is_intrades and table.columns == ["Date", "Open", "Low", "High", "Close", "Volume"]:

@@ -8,7 +8,7 @@ import pandas as pd
 from ..._common._arrays import Floats, Integers
 from .._meaning.listing import NOT_BINARY, VOID, listed
 from .._meaning.numbers import read_numbers
-from .._meaning.plan import Plan, missing_roles, usual_plan
+from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.times import read_times
 from .._names import FACTS
 from .._reading import KindError
@@ -23,8 +23,19 @@ def histories(table: Table) -> Plan | None:
     if not table.has("probafter", "createdtime"):
         return None
     id_column, time, price = table.named("id", "betid", "idx"), table.named("createdtime"), table.named("probafter")
-    if (column := table.find("size", "amount")) is None:
-        raise missing_roles(usual_plan(table), ["size"])
+    given = {"time": time, "price": price, "price_before": table.named("probbefore"), "trade_id": id_column}
+    plan = usual_plan(table, "Manifold bets", token=None, sequence=None, size=None, volume=None, **given)
+    market = table.named("contractid", "marketid", "market")
+    plan.ids = table.chosen("market_id") or list(filter(None, (market, market and table.named("answerid")))) or plan.ids
+    plan.kind, plan.unit, plan.is_fixed, plan.is_newest_first = Kind.TRADES, "probability", True, True
+    plan.roles |= {"trade_id": id_column} if id_column else {}
+    if column := table.find("size", "amount"):
+        _add_takers_mana(plan, column, id_column)
+    return plan
+
+
+def _add_takers_mana(plan: Plan, column: str, id_column: str | None) -> None:
+    table, time, price = plan.table, plan.roles["time"], plan.roles["price"]
     paid = read_numbers(table, column)  # A sale is negative.
     table.flag(column, ~np.isfinite(paid), "which is not a finite number")
     has_moved = read_numbers(table, price) != read_numbers(table, table.named("probbefore") or price)
@@ -33,22 +44,15 @@ def histories(table: Table) -> Plan | None:
     is_flattened = bool(id_column and table.named("fillsamount"))  # A row for each fill.
     owners = first if is_flattened else np.arange(table.height)
     if (is_limit := ~np.isnan(read_numbers(table, table.named("limitprob")))).any():
-        taken = _taken_at_placement(table, bets, read_times(table, str(time)) // 1000, owners)
+        taken = _taken_at_placement(table, bets, read_times(table, time) // 1000, owners)
         amount = np.where(is_limit, amount * has_moved if taken is None else taken, amount)
     amount = np.where(table.is_true("isredemption") | table.is_true("isrebalance"), 0, amount)
     side = table.words(table.named("outcome")).map(lambda word: {"yes": 1, "no": -1}.get(word, 0), int)
-    sources = set(table.fetched)
-    size = table.derive("the takers' mana", amount)
-    signed = table.derive("the takers' mana for YES", np.copysign(amount, paid) * side) if side.any() else None
-    given = {"time": time, "price": price, "price_before": table.named("probbefore"), "trade_id": id_column}
-    plan = usual_plan(table, "Manifold bets", signed_volume=signed, token=None, sequence=None, size=size, **given)
-    market = table.named("contractid", "marketid", "market")
-    plan.ids = table.chosen("market_id") or list(filter(None, (market, market and table.named("answerid")))) or plan.ids
-    plan.roles["size"], plan.sources = size, sources
-    plan.unit, plan.is_fixed, plan.is_newest_first = "probability", True, True
+    plan.sources, plan.roles["size"] = set(table.fetched), table.derive("the takers' mana", amount)
+    if side.any():
+        plan.roles["signed_volume"] = table.derive("the takers' mana for YES", np.copysign(amount, paid) * side)
     plan.skipped["further fills of one bet merged"] = owners != np.arange(table.height)
     plan.skipped["redemptions and resting orders dropped"] = (amount == 0) & ~has_moved
-    return plan
 
 
 def _taken_at_placement(table: Table, bets: Labels, placed: Integers, owners: Integers) -> Floats | None:

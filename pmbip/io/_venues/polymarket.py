@@ -127,13 +127,11 @@ def outcomes(table: Table) -> pd.DataFrame | None:
         return _markets(table, names, paid, ids, np.ones(table.height, bool))
     if not table.named("outcomeprices", "clobtokenids"):
         return None
-    names, paid, ids, positions = (
-        table.objects(table.named(name)) for name in ("outcomes", "outcomeprices", "clobtokenids", "positionids")
-    )
-    is_odd = np.array([bool(prices) and len(prices) != len(labels) for labels, prices in zip(names, paid, strict=True)])
-    table.flag(
-        table.named("outcomes") or str(table.named("outcomeprices")), is_odd, "which does not match outcomePrices"
-    )
+    names, paid, positions = (table.objects(table.named(name)) for name in ("outcomes", "outcomeprices", "positionids"))
+    ids = table.objects(table.named("clobtokenids", "tokenids"))
+    if column := table.named("outcomes"):
+        is_odd = [bool(prices) and len(prices) != len(labels) for labels, prices in zip(names, paid, strict=True)]
+        table.flag(column, np.array(is_odd), "which does not match outcomePrices")
     status = table.words(table.named("umaresolutionstatus")).map(str)
     status = np.where(status == "", table.words(table.named("resolutionstatus")).map(str), status)
     # Markets from before the status field have only `closed`.
@@ -176,9 +174,10 @@ def _markets(
         for cell in table.objects(table.named("events"))
     ]
     # Of the markets that share a neg-risk id, at most one pays.
-    event_id = np.array([str(a) if a else b for a, b in zip(events, text("negriskmarketid"), strict=True)], object)
+    groups = text("negriskmarketid")
+    event_id = np.array([str(a) if a else b for a, b in zip(events, groups, strict=True)], object)
     more = dict(zip(("yes_token", "no_token", "yes_name", "no_name"), (*pairs(tokens), *pairs(names)), strict=True))
-    more |= {"alias": text("id"), "slug": text("slug", "marketslug"), "event_id": event_id}
+    more |= {"alias": text("id"), "slug": text("slug", "marketslug"), "event_id": event_id, "exclusive_group": groups}
     more["event_kind"] = np.where(table.is_true("negrisk"), "exclusive", None)  # type: ignore[call-overload]
     if table.has("gamestarttime", "eventstarttime"):
         more["event_time"] = read_times(table, str(table.named("eventstarttime"))).view("M8[us]")

@@ -1,5 +1,6 @@
 """pmbip's own histories, with a row a market, read as a long table so that they can be cut, resampled and labelled."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -53,10 +54,8 @@ def histories(table: Table) -> Plan | None:
 
 
 def _holds_lists(table: Table, column: str) -> bool:
-    """In JSON and CSV, a list is text."""
-    return is_list(table.raw(column).type) or any(
-        cell.startswith("[") and cell.endswith("]") and "]" not in cell[:-1] for cell in table.head(column)
-    )
+    """Lists of values, and not a title such as "[A] or [B]"."""
+    return is_list(table.raw(column).type) or any(re.fullmatch(r"\[[^]]*]", cell) for cell in table.head(column))
 
 
 def _lists(table: Table, column: str) -> Any:

@@ -8,11 +8,13 @@ import pyarrow.compute as pc
 
 from .._meaning.plan import Plan, find_ids, find_time, price_columns, usual_plan
 from .._meaning.times import is_period_number
-from .._names import KNOWN, NAMES, name_key
+from .._names import KNOWN, NAMES, name_key, word_set
 from .._tables.table import MISSING, Table
 
 _MEASURE = re.compile(r"(?i)(\w*_)?(price|px|bid|ask|spread|odds|volume|vol|turnover|liquidity)(_\w*)?")
 _NUMBER = re.compile(r"\W*\d[\d.,eE+-]*\W*")
+_COUNT = re.compile(r"[0-9]{1,9}")
+_SUMMARIES = word_set("total sum spread diff difference lead margin gap overround")
 _PRICE_PART = re.compile(r"(?i)^(close|price|prob|probability)[_ .]|[_ .](close|price|prob|probability)$")
 
 
@@ -24,13 +26,22 @@ def _names_a_measure(column: str) -> bool:
     )
 
 
+def _is_summary(column: str, head: list[str]) -> bool:
+    """Tell a column that is worked out from the markets' prices, or that counts rows or days."""
+    steps = set(np.diff(np.array(head, np.int64))) if len(head) > 9 and all(map(_COUNT.fullmatch, head)) else set()
+    return name_key(column) in _SUMMARIES or steps in ({1}, {-1})
+
+
 def histories(table: Table) -> Plan | None:
     is_long = table.find("price") or any(table.chosen(role) for role in ("market_id", "volume", "size", "log_odds"))
     if is_long or (time := find_time(table)) is None or is_period_number(table, time):
         return None
     others = [column for column in table.columns if column != time and name_key(column) not in NAMES["time"]]
+    n_columns = len(others)
     heads = {column: table.head(column) or table.labels(column).names[-1:] for column in others}
     numeric = [column for column in others if any(map(_NUMBER.fullmatch, heads[column]))]
+    if len(kept := [column for column in numeric if not _is_summary(column, heads[column])]) > 1:
+        others, numeric = [column for column in others if column in kept or column not in numeric], kept
     is_repeated = pc.count_distinct(table.text(time)).as_py() < table.height
     if is_repeated and any(len(table.labels(column).names) > 1 for column in others if column not in numeric):
         return None  # That column may name the markets of a long table.
@@ -48,7 +59,7 @@ def histories(table: Table) -> Plan | None:
         for column in markets.values()
     ):
         return None  # These are not all prices.
-    table.reading.note("columns with no prices skipped", 0 if has_parts else len(others) - len(markets))
+    table.reading.note("columns with no prices skipped", 0 if has_parts else n_columns - len(markets))
     table.reading.note("columns read as one market each", len(markets))
 
     def stack(columns: list[str | None]) -> pa.Array:
