@@ -11,6 +11,7 @@ import matplotlib
 import matplotlib.pyplot as plt
 import pytest
 
+import pmbip
 from pmbip.cli import main
 from pmbip.cli._arguments import PRESETS, make_parser
 
@@ -73,3 +74,16 @@ def test_an_example_runs(script, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [script.name, *["--quick"] * ("--quick" in script.read_text("utf-8"))])
     runpy.run_path(f"examples/{script.name}", run_name="__main__")
     assert capsys.readouterr().out
+
+
+def test_the_example_files_come_from_their_script(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["make_example_files.py", "."])
+    runpy.run_path("examples/make_example_files.py", run_name="__main__")
+    for name in ("bars.csv", "markets.csv"):
+        assert Path(name).read_text("utf-8") == (ROOT / "examples" / name).read_text("utf-8")
+
+
+def test_the_scan_finds_what_the_example_files_plant():
+    X = pmbip.read_histories("examples/bars.csv", markets="examples/markets.csv")
+    top = pmbip.scan(X).head(2)
+    assert set(zip(top["market_id"], top["kind"], strict=True)) == {("m07", "round_trip"), ("m03", "stray_print")}

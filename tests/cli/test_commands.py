@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -233,13 +232,6 @@ def test_known_faults(run):
     code, _, err = run("fit -o model", SHARED / "cases" / "15_panel_one_class.csv")
     assert code == 1
     assert "1 class" in err
-
-
-def test_the_documented_command_wrote_the_example_files(run):
-    root = Path(__file__).parents[2]
-    assert run(re.search(r"^pmbip (simulate .*)", (root / "docs/cli.md").read_text("utf-8"), re.MULTILINE)[1])[0] == 0
-    for name in ("bars.csv", "markets.csv"):
-        pd.testing.assert_frame_equal(pd.read_csv(name), pd.read_csv(root / "examples" / name))
 
 
 def test_mistaken_options_are_answered_in_the_commands_terms(run):
