@@ -11,7 +11,7 @@ from .._meaning.times import is_period_number
 from .._names import KNOWN, NAMES, name_key, word_set
 from .._tables.table import MISSING, Table
 
-_MEASURE = re.compile(r"(?i)(\w*_)?(price|px|bid|ask|spread|odds|volume|vol|turnover|liquidity)(_\w*)?")
+_MEASURE = re.compile(r"(?i)([\w.]*[_.])?(price|px|bid|ask|spread|odds|volume|vol|size|turnover|liquidity)([_.]\w*)?")
 _NUMBER = re.compile(r"\W*\d[\d.,eE+-]*\W*")
 _COUNT = re.compile(r"[0-9]{1,9}")
 _SUMMARIES = word_set("total sum spread diff difference lead margin gap overround")
