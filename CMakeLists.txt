@@ -27,7 +27,7 @@ function(pmbip_configure target)
 endfunction()
 
 file(GLOB_RECURSE pmbip_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
-list(FILTER pmbip_sources EXCLUDE REGEX "/kernel/(sampler_|filter_)?kernels\\.cpp$")
+list(FILTER pmbip_sources EXCLUDE REGEX "/kernel/(sampler_|filter_|stability_)?kernels\\.cpp$")
 add_library(pmbip STATIC ${pmbip_sources})
 add_library(pmbip::pmbip ALIAS pmbip)
 pmbip_configure(pmbip)
@@ -45,7 +45,7 @@ target_include_directories(pmbip PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 # that the linker keeps for everyone.
 function(pmbip_kernels isa arch)
   add_library(pmbip_${isa} OBJECT cpp/src/kernel/kernels.cpp cpp/src/kernel/sampler_kernels.cpp
-              cpp/src/kernel/filter_kernels.cpp)
+              cpp/src/kernel/filter_kernels.cpp cpp/src/kernel/stability_kernels.cpp)
   pmbip_configure(pmbip_${isa})
   target_compile_definitions(pmbip_${isa} PRIVATE PMBIP_ISA=${isa} PMBIP_ISA_NAME="${isa}" "PMBIP_ARCH=${arch}")
   target_compile_options(pmbip_${isa} PRIVATE -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})

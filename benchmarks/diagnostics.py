@@ -1,21 +1,26 @@
 """The analyzers beside their peers, on one core.
 
-    python benchmarks/diagnostics.py [gap] [analyzers] [scaling] [search] [limit] [report]
+    python benchmarks/diagnostics.py [gap] [analyzers] [scaling] [search] [limit] [report] [cost] [nothing]
 
 gap        kl_gap against the same search in NumPy with SciPy's L-BFGS-B
 analyzers  each analyzer against blackjax's evidence, for one history of 100 periods
 scaling    each analyzer on short and long histories, under both ready-made models
-search     how often the default number of starts misses what sixteen times as many find
+search     how often the default number of starts misses what eight times as many find
 limit      log BF / T on long histories, beside the gap (Theorem 4.2)
 report     the time and the size of the HTML report
+cost       each analyzer under the default, in units of infer, on simulated and real markets
+nothing    the shares of flow and of identifiable markets on real sets, with their outcomes and with coin flips
 """
 
 import sys
 import time
+import warnings
 
 import numpy as np
 from harness import active_histories, best_seconds, pin_to_one_core, run_peer
+from real_markets import real_sets
 from scipy import optimize, special, stats
+from sklearn.frozen import FrozenEstimator
 
 import pmbip
 from pmbip import PAPER_THETA, InformationGainAnalyzer, KLGapAnalyzer, LatentTypeModel, StabilityAnalyzer
@@ -105,7 +110,7 @@ def search():
     excess = []
     for i in range(100):
         case = (random.gamma(2, (0.5, 2)[i % 2], 100), {name: values[i] for name, values in draws.items()}, PAPER)
-        excess.append(pmbip.kl_gap(*case).gap / pmbip.kl_gap(*case, n_starts=512, random_state=1).gap - 1)
+        excess.append(pmbip.kl_gap(*case).gap / pmbip.kl_gap(*case, n_starts=1024, random_state=1).gap - 1)
     print(f"of 100 truths from the prior, {np.sum(np.array(excess) > 0.01)} miss by over 1%; worst {max(excess):.0%}")
 
 
@@ -128,8 +133,31 @@ def report():
         print(f"{count} markets: {seconds:.2f} s, {len(pmbip.render_report(X).encode()) / 1e3:.0f} kB")
 
 
+def cost():
+    shapes = ((20_000, 10), (3000, 100), (300, 1000), (1, 100_000))
+    cases = {f"{count} x {periods}": active_histories(count, periods, seed=46) for count, periods in shapes}
+    for name, X in (cases | {name: X for name, X, _ in real_sets()}).items():
+        unit = best_seconds(lambda X=X: pmbip.infer(X, n_jobs=1))
+        jobs = {kind.__name__: kind(n_jobs=1).fit(X[:1]).analyze for kind in ANALYZERS}
+        costs = {kind: best_seconds(lambda job=job, X=X: job(X), 2) / unit for kind, job in jobs.items()}
+        print(f"{name:30} infer {unit * 1e3:5.1f} ms;", ", ".join(f"{kind} {x:4.1f}" for kind, x in costs.items()))
+
+
+def nothing():
+    random = np.random.default_rng(47)
+    for name, X, y in real_sets():
+        print(f"{name:30} unfitted {KLGapAnalyzer().fit(X).analyze(X).identifiable.mean():.2f} identifiable", end="")
+        for label, outcomes in (("outcomes", y), ("coin flips", random.integers(0, 2, len(y)))):
+            with warnings.catch_warnings(action="ignore"):
+                estimator = pmbip.MarketOutcomeEstimator().fit(X, outcomes)
+            flow = estimator.types_[["informed", "adversarial"]].to_numpy().sum()
+            share = KLGapAnalyzer(estimator=FrozenEstimator(estimator)).fit(X).analyze(X).identifiable.mean()
+            print(f"; {label}: flow {flow:.2f}, {share:.2f} identifiable", end="")
+        print()
+
+
 if __name__ == "__main__":
     pin_to_one_core()
-    parts = {part.__name__: part for part in (gap, analyzers, scaling, search, limit, report)}
+    parts = {part.__name__: part for part in (gap, analyzers, scaling, search, limit, report, cost, nothing)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -201,7 +201,15 @@ _Gaps: TypeAlias = tuple[NDArray[Any], _Floats, _Floats]
 
 class GapOptions:
     def __init__(
-        self, n_starts: int, n_simulations: int, target_error: float, max_periods: int, whole_support: bool, /
+        self,
+        n_starts: int,
+        n_simulations: int,
+        target_error: float,
+        max_periods: int,
+        whole_support: bool,
+        tilt_se: float,
+        direction_is_known: bool,
+        /,
     ) -> None: ...
 
 class StabilityOptions:

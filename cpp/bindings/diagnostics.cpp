@@ -21,11 +21,12 @@ py::tuple to_arrays(std::span<const Gap> gaps) {
 }
 
 void register_identifiability(py::module_& module) {
-  PYBIND11_NUMPY_DTYPE(Separation, gap, kl_at_truth, mechanism, two_sided, informativeness, clean_share, theorem_holds,
-                       least_informed_share, least_drift_difference, least_scale, largest_scale, radius, ratio_bound,
-                       printed_error_level, printed_tail_bound, printed_expected_error, error_rate, error_rate_se,
-                       expected_error, periods_needed);
-  py::class_<GapOptions>(module, "GapOptions").def(py::init<std::size_t, std::size_t, double, std::size_t, bool>());
+  PYBIND11_NUMPY_DTYPE(Separation, gap, kl_at_truth, identifiable, mechanism, p_no_lasting_move, error_bound, two_sided,
+                       informativeness, clean_share, theorem_holds, least_informed_share, least_drift_difference,
+                       least_scale, largest_scale, radius, ratio_bound, printed_error_level, printed_tail_bound,
+                       printed_expected_error, error_rate, error_rate_se, expected_error, periods_needed);
+  py::class_<GapOptions>(module, "GapOptions")
+      .def(py::init<std::size_t, std::size_t, double, std::size_t, bool, double, bool>());
 
   module.def("kl_gap", [](const Model& model, const Array<double>& volume, const Array<double>& theta, int outcome,
                           const GapOptions& gap_options, const Options& options, const Run& run) {
@@ -58,12 +59,12 @@ void register_identifiability(py::module_& module) {
 }
 
 void register_stability(py::module_& module) {
-  PYBIND11_NUMPY_DTYPE(Sensitivity, bar, move, volume, by_move, by_volume, influence);
+  PYBIND11_NUMPY_DTYPE(Sensitivity, bar, move, volume, by_move, by_volume, influence, by_price, print_influence);
   PYBIND11_NUMPY_DTYPE(Lipschitz, radius, largest_volume, lipschitz_move, lipschitz_volume, threshold_jump);
   PYBIND11_NUMPY_DTYPE(Comparison, log_bf, posterior, change, change_se, posterior_change, distance, bound,
-                       threshold_term, covariate_term, posterior_bound, status);
-  PYBIND11_NUMPY_DTYPE(Stability, move_sensitivity, noise_sensitivity, volume_sensitivity, largest_influence, constants,
-                       perturbed);
+                       threshold_term, covariate_term, posterior_bound, plausible_bound, status);
+  PYBIND11_NUMPY_DTYPE(Stability, move_sensitivity, noise_sensitivity, volume_sensitivity, largest_influence,
+                       price_sensitivity, largest_print_influence, constants, perturbed);
   py::class_<StabilityOptions>(module, "StabilityOptions")
       .def(py::init<double, double, std::size_t, std::optional<double>, double, double, bool>());
 

@@ -16,6 +16,7 @@ from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_fram
 from ..inference._infer import Method, make_options
 from ..models._search import ModelHolder
 from ..models._source import resolve_source
+from ._calibrated import Calibrated, calibrate
 
 #: Enough where the posterior only supplies draws, or is one of many that are averaged.
 ROUGH_TOL = 0.1
@@ -100,6 +101,10 @@ class Analyzer(TransformerMixin, ModelHolder, ABC):  # type: ignore[misc]
     def _feature_table(self, X: Histories) -> pd.DataFrame:
         """A table that holds at least the features."""
         return self.analyze(X)
+
+    @property
+    def _calibrated(self) -> Calibrated:
+        return calibrate(self.model_ if self.estimator_ is None else self.estimator_)
 
     def _options(self) -> _core.Options:
         return make_options(self.method, self.tol, random_state=self._seed, on_error=self.on_error)

@@ -16,11 +16,12 @@ from ..histories._frame import Histories, OnError, OutcomePrior, Packed
 from ..histories._labels import to_outcomes
 from ..inference._infer import Method, make_options, status_column
 from ..models._model import LatentTypeModel
-from ..models._source import ModelSource, resolve_source
+from ..models._source import ModelSource
 from ..models._theta import Theta
 from ._analyzer import ROUGH_TOL, Analyzer, to_design
+from ._calibrated import Calibrated, calibrate
 
-N_STARTS = 32
+N_STARTS = 128
 TARGET_ERROR = 0.05
 MAX_PERIODS = 10_000
 
@@ -30,7 +31,7 @@ _SIMULATED = ("error_rate", "error_rate_se", "expected_error", "periods_needed")
 
 
 def _gap_options(
-    n_starts: int, n_simulations: int, target_error: float, max_periods: int, whole_support: bool
+    source: Calibrated, n_starts: int, n_simulations: int, target_error: float, max_periods: int, whole_support: bool
 ) -> _core.GapOptions:
     return _core.GapOptions(
         count("n_starts", n_starts),
@@ -38,11 +39,13 @@ def _gap_options(
         number("target_error", target_error),
         count("max_periods", max_periods),
         bool(whole_support),
+        source.tilt_se,
+        source.direction_is_known,
     )
 
 
-def _one_theta(model: LatentTypeModel, theta: Theta) -> Floats:
-    vectors, shape = model._theta.pack(theta)
+def _one_theta(model: LatentTypeModel, theta: Theta | None) -> Floats:
+    vectors, shape = model._theta.pack(theta or {})
     if shape:
         raise ValueError(f"theta must hold one number for each parameter, not arrays of {shape[0]} draws")
     return np.asarray(vectors[0])
@@ -57,8 +60,9 @@ def _separation_columns(records: NDArray[Any], simulated: bool) -> dict[str, Any
     columns: dict[str, Any] = {}
     for name in records.dtype.names or ():
         values = records[name]
-        if name == "mechanism":
-            columns["identifiable"] = _answers(records["gap"] > 0, records["gap"])
+        if name == "identifiable":
+            columns[name] = _answers(values.copy(), records["gap"])
+        elif name == "mechanism":
             columns[name] = np.where(np.isnan(records["gap"]), np.array(None), _MECHANISMS[values])
         elif name in {"two_sided", "theorem_holds"}:
             columns[name] = _answers(values == 1, values)
@@ -71,7 +75,7 @@ def _separation_columns(records: NDArray[Any], simulated: bool) -> dict[str, Any
 
 def kl_gap(
     volume: ArrayLike,
-    theta: Theta,
+    theta: Theta | None = None,
     model: ModelSource = None,
     outcome: int = 1,
     *,
@@ -89,11 +93,12 @@ def kl_gap(
     Parameters
     ----------
     volume : array-like of shape (T,)
-    theta : mapping
-        The true parameters. They may lie outside the prior's support.
+    theta : mapping, optional
+        The true parameters. They may lie outside the prior's support. The default model needs none.
     model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
         Its prior's support is searched, with normal priors cut to their central 99.9% unless ``whole_support``.
-        Dynamics are held as in a quiet market at a price of one half.
+        Dynamics are held as in a quiet market at a price of one half. The default model's gap is a mean over
+        histories that are simulated from that price.
     outcome : {0, 1}
         The true outcome.
     whole_support, n_starts, n_simulations, target_error, max_periods
@@ -116,14 +121,15 @@ def kl_gap(
     >>> found.gap < found.kl_at_truth
     True
     """
-    resolved = resolve_source(model).model
+    source = calibrate(model)
+    resolved = source.model
     with running(n_jobs) as run:
         records, _, projection = _core.kl_gap(
             resolved._core,
             to_design(volume),
             _one_theta(resolved, theta),
             int(to_outcomes(outcome, 1)[0]),
-            _gap_options(n_starts, n_simulations, target_error, max_periods, whole_support),
+            _gap_options(source, n_starts, n_simulations, target_error, max_periods, whole_support),
             make_options(tol=tol, random_state=random_state),
             run,
         )
@@ -132,14 +138,15 @@ def kl_gap(
     return Bunch(theta=closest, **{name: None if pd.isna(value) else value for name, value in row.items()})
 
 
-def effective_informativeness(volume: ArrayLike, theta: Theta, model: ModelSource = None) -> pd.DataFrame:
+def effective_informativeness(volume: ArrayLike, theta: Theta | None = None, model: ModelSource = None) -> pd.DataFrame:
     """Definition 4.3: how much further a period's mean move lies toward YES when YES is true than when NO is.
 
     Parameters
     ----------
     volume : array-like of shape (n,)
         Relative to the mean volume, if the model's are. Dynamics are held as in a quiet market at a price of one half.
-    theta : mapping
+    theta : mapping, optional
+        The default model needs none.
     model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
 
     Returns
@@ -147,7 +154,7 @@ def effective_informativeness(volume: ArrayLike, theta: Theta, model: ModelSourc
     DataFrame indexed by volume
         Each type's term, and their sum ``informativeness``. It is negative where adverse flow dominates.
     """
-    resolved = resolve_source(model).model
+    resolved = calibrate(model).model
     volumes = to_design(np.atleast_1d(volume))
     names = [trader.name for trader in resolved.types]
     terms = _core.effective_informativeness(resolved._core, volumes, _one_theta(resolved, theta)).reshape(
@@ -162,8 +169,8 @@ class KLGapAnalyzer(Analyzer):
     """Can the outcome be told from the market's periods at all? The projection gap of Definition 4.1.
 
     The features are ``kl_gap`` (for the outcome that the history favours), ``kl_gap_yes``, ``kl_gap_no``,
-    ``kl_at_truth``, ``clean_share`` and ``informativeness``; with simulations also ``error_rate`` and
-    ``expected_error``.
+    ``kl_at_truth``, ``informativeness``, ``error_bound`` and, unless the model reads the fair price, ``clean_share``;
+    with simulations also ``error_rate`` and ``expected_error``.
 
     Parameters
     ----------
@@ -238,8 +245,9 @@ class KLGapAnalyzer(Analyzer):
         Returns
         -------
         DataFrame with the index of X
-            That ``outcome``, the gaps, the ``mechanism`` of a gap of 0, the conditions of Theorem 4.1, the paper's
-            ``printed_`` error bounds, any simulated error rates, and ``status``. What is not applicable is missing.
+            That ``outcome``, the gaps, whether the outcome is ``identifiable``, the ``mechanism`` of a gap of 0,
+            ``p_no_lasting_move``, ``error_bound``, the conditions of Theorem 4.1, the paper's ``printed_`` bounds, any
+            simulated error rates, and ``status``. What is not applicable is missing.
         """
         packed = self._pack(X)
         evidence, outcomes, by_outcome, (records, _, _) = self._solve(packed)
@@ -268,14 +276,17 @@ class KLGapAnalyzer(Analyzer):
     def _solve(
         self, packed: Packed, simulate: bool = True
     ) -> tuple[NDArray[Any], NDArray[np.int32], Floats, "_core._Gaps"]:
-        theta = np.empty(0) if self.theta is None else _one_theta(self.model_, self.theta)
+        source = self._calibrated
+        theta = np.empty(0) if self.theta is None else _one_theta(source.model, self.theta)
         n_simulations = self.n_simulations if simulate else 0
         gap_options = _gap_options(
-            self.n_starts, n_simulations, self.target_error, self.max_periods, self.whole_support
+            source, self.n_starts, n_simulations, self.target_error, self.max_periods, self.whole_support
         )
         with running(self.n_jobs) as run:
-            return _core.identifiability(self.model_._core, packed.core, theta, gap_options, self._options(), run)
+            return _core.identifiability(source.model._core, packed.core, theta, gap_options, self._options(), run)
 
     def _features(self) -> list[str]:
-        names = ["kl_gap", "kl_gap_yes", "kl_gap_no", "kl_at_truth", "clean_share", "informativeness"]
+        names = ["kl_gap", "kl_gap_yes", "kl_gap_no", "kl_at_truth", "clean_share", "informativeness", "error_bound"]
+        if self.model_.preparation.fair_price:  # No tilt drifts against the outcome.
+            names.remove("clean_share")
         return names + (["error_rate", "expected_error"] if self.n_simulations else [])

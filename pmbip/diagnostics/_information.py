@@ -16,8 +16,9 @@ from ..histories._frame import Histories, OnError, OutcomePrior
 from ..inference._infer import N_PARTICLES, TOL, Method, make_options, status_column
 from ..inference._periods import posterior_path
 from ..models._model import LatentTypeModel
-from ..models._source import ModelSource, resolve_source
+from ..models._source import ModelSource
 from ._analyzer import ROUGH_TOL, Analyzer, to_design
+from ._calibrated import calibrate
 
 
 def _expected_columns(records: NDArray[Any]) -> dict[str, Any]:
@@ -61,7 +62,7 @@ def expected_information_gain(
     designs = volume if isinstance(volume, Mapping) else dict(enumerate(np.atleast_2d(volume)))
     with running(n_jobs, "design") as run:
         records = _core.design_gain(
-            resolve_source(model).model._core,
+            calibrate(model).model._core,
             [to_design(design) for design in designs.values()],
             number("outcome_prior", outcome_prior),
             count("n_simulations", n_simulations),
@@ -131,10 +132,11 @@ class InformationGainAnalyzer(Analyzer):
         packed = self._pack(X)
         simulations = count("n_simulations", self.n_simulations)
         expected = {}
+        model = self._calibrated.model._core
         with running(self.n_jobs) as run:
-            evidence = _core.infer(self.model_._core, packed.core, self._options(), run)
+            evidence = _core.infer(model, packed.core, self._options(), run)
             if simulations:
-                records = _core.expected_gain(self.model_._core, packed.core, simulations, self._options(), run)
+                records = _core.expected_gain(model, packed.core, simulations, self._options(), run)
                 expected = _expected_columns(records)
         gain, posterior, log_bf = evidence["information_gain"], evidence["posterior"], evidence["log_bf"]
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -158,7 +160,7 @@ class InformationGainAnalyzer(Analyzer):
         check_is_fitted(self)
         return posterior_path(
             X,
-            self.model_,
+            self._calibrated.model,
             outcome_prior=self.outcome_prior_,
             n_particles=n_particles,
             n_jobs=self.n_jobs,

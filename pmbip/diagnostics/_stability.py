@@ -16,13 +16,15 @@ from ..histories._bars import bar_table
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..inference._infer import Method, status_column
 from ..models._model import LatentTypeModel
-from ..models._source import ModelSource, resolve_source
+from ..models._source import ModelSource
 from ._analyzer import ROUGH_TOL, Analyzer
+from ._calibrated import calibrate
 from ._windows import bar_windows
 
-_LOCAL = ("move_sensitivity", "noise_sensitivity", "volume_sensitivity", "largest_influence")
-_BOUNDS = ("distance", "bound", "threshold_term", "covariate_term", "posterior_bound")
+_LOCAL = ("move_sensitivity", "noise_sensitivity", "price_sensitivity", "volume_sensitivity", "largest_influence")
+_BOUNDS = ("distance", "bound", "threshold_term", "covariate_term", "plausible_bound", "posterior_bound")
 _CONSTANTS = ("radius", "largest_volume", "lipschitz_move", "lipschitz_volume", "threshold_jump")
+_LARGEST_VOLUME = 1e15
 
 
 def lipschitz_constants(radius: float, largest_volume: float, model: ModelSource = None) -> Bunch:
@@ -40,9 +42,10 @@ def lipschitz_constants(radius: float, largest_volume: float, model: ModelSource
     -------
     Bunch
         ``lipschitz_move`` is L_x(R), and ``lipschitz_volume`` is L_v(R) between thresholds. ``threshold_jump`` is the
-        most that the log density can jump as the volume crosses them.
+        most that the log density can jump as the volume crosses them. Under the default model, log BF is a tilt times
+        the fair price's move, and L_x is half of that tilt at any radius and volume.
     """
-    core = resolve_source(model).model._core
+    core = calibrate(model).model._core
     (record,) = _core.lipschitz_constants(core, number("radius", radius), number("largest_volume", largest_volume))
     return Bunch(**{name: float(record[name]) for name in _CONSTANTS})
 
@@ -58,9 +61,10 @@ def _comparison_table(records: NDArray[Any], packed: Packed, extra: tuple[str, .
 class StabilityAnalyzer(Analyzer):
     """How much does the answer hang on single moves and volumes? Local sensitivities, and Theorem 4.4.
 
-    The features are ``move_sensitivity``, ``noise_sensitivity``, ``volume_sensitivity``, ``largest_influence``,
-    ``observed_change``, ``lipschitz_move``, ``lipschitz_volume`` and ``threshold_jump``. The first five are the ones
-    to act on: the others hold at the worst corner of the prior, and are far larger than anything observed.
+    The features are ``move_sensitivity``, ``noise_sensitivity``, ``price_sensitivity``, ``volume_sensitivity``,
+    ``largest_influence`` and ``observed_change``. A model that reads the fair price adds ``largest_print_influence``.
+    Any other adds ``lipschitz_move``, ``lipschitz_volume`` and, if it has thresholds, ``threshold_jump``. Those hold
+    at the worst corner of the prior, and are far larger than anything observed.
 
     Parameters
     ----------
@@ -126,7 +130,7 @@ class StabilityAnalyzer(Analyzer):
         -------
         DataFrame with the index of X
             The features; the perturbations' ``observed_change`` in log BF and ``posterior_change``, both in size;
-            their ``distance`` (14), ``bound`` (17) and ``posterior_bound`` (18), as in `compare`; and ``status``.
+            their ``distance`` and the bounds, as in `compare`; and ``status``.
         """
         return self._table(X, self._stability_options())
 
@@ -136,13 +140,14 @@ class StabilityAnalyzer(Analyzer):
         Returns
         -------
         DataFrame indexed by market and the ``bar`` at which the period ends
-            ``time`` if X has it; the ``move`` and ``volume``; the derivatives of log BF ``by_move`` and ``by_volume``,
-            through later periods' covariates too; and ``influence``: what log BF loses if it is left out.
+            ``time`` if X has it; the ``move`` and ``volume``; the derivatives of log BF ``by_move`` (later prices move
+            too), ``by_price`` (they stay) and ``by_volume``; and what log BF loses without the move (``influence``)
+            or, under a model that reads the fair price, without this bar alone (``print_influence``).
         """
         frame = as_frame(X)
         packed = self._pack(frame)
         with running(self.n_jobs) as run:
-            records, counts = _core.sensitivity(self.model_._core, packed.core, self._options(), run)
+            records, counts = _core.sensitivity(self._calibrated.model._core, packed.core, self._options(), run)
         table = pd.DataFrame(records)
         bars = table.pop("bar").to_numpy(np.int64)
         return bar_table(table, frame, packed.lengths, np.repeat(np.arange(len(packed)), counts), bars)
@@ -157,8 +162,9 @@ class StabilityAnalyzer(Analyzer):
         -------
         DataFrame with the index of X
             ``posterior`` and ``changed_posterior``; ``log_bf``, its ``change`` and ``change_se``; ``distance`` (14);
-            ``bound`` (17), which includes a ``threshold_term`` and a ``covariate_term``; ``posterior_bound`` (18);
-            and ``status``. The distance and (17) are missing where the two differ in their number of periods.
+            ``bound`` (17), which includes a ``threshold_term`` and a ``covariate_term``; ``plausible_bound``, the same
+            over the posterior's support; ``posterior_bound`` (18); and ``status``. The distance and the bounds on
+            log BF are missing where the two differ in their number of periods.
         """
         packed = self._pack(X)
         second = pack(other, on_error=self.on_error, covariates=self.model_._columns)
@@ -166,14 +172,15 @@ class StabilityAnalyzer(Analyzer):
             raise ValueError("other holds the markets of X in another order; pass other.loc[X.index]")
         with running(self.n_jobs) as run:
             records = _core.compare(
-                self.model_._core, packed.core, second.core, self._stability_options(), self._options(), run
+                self._calibrated.model._core, packed.core, second.core, self._stability_options(), self._options(), run
             )
         return _comparison_table(records, replace(packed, faults=second.faults | packed.faults), _BOUNDS)
 
     def leave_out(self, X: Histories, start: ArrayLike | Any, stop: ArrayLike | Any) -> pd.DataFrame:
         """The posterior without the moves that end in a window.
 
-        The period after the window bounces from the move before it. All other covariates are kept.
+        Later prices move back by those moves, and a model that reads the fair price filters them again. Under any other
+        model, the period after the window bounces from the move before it, and all other covariates are kept.
 
         Parameters
         ----------
@@ -191,7 +198,7 @@ class StabilityAnalyzer(Analyzer):
         packed = self._pack(frame)
         windows = bar_windows(frame, packed.lengths, start, stop)
         with running(self.n_jobs) as run:
-            records = _core.leave_out(self.model_._core, packed.core, windows, self._options(), run)
+            records = _core.leave_out(self._calibrated.model._core, packed.core, windows, self._options(), run)
         return _comparison_table(records, packed, ())
 
     def _feature_table(self, X: Histories) -> pd.DataFrame:
@@ -200,10 +207,12 @@ class StabilityAnalyzer(Analyzer):
     def _table(self, X: Histories, stability_options: _core.StabilityOptions) -> pd.DataFrame:
         packed = self._pack(X)
         with running(self.n_jobs) as run:
-            records = _core.stability(self.model_._core, packed.core, stability_options, self._options(), run)
+            records = _core.stability(
+                self._calibrated.model._core, packed.core, stability_options, self._options(), run
+            )
         perturbed = records["perturbed"]
         columns = {
-            **{name: records[name] for name in _LOCAL},
+            **{name: records[name] for name in (*_LOCAL, "largest_print_influence")},
             "observed_change": perturbed["change"],
             "observed_change_se": perturbed["change_se"],
             **{name: perturbed[name] for name in ("posterior_change", *_BOUNDS)},
@@ -224,4 +233,7 @@ class StabilityAnalyzer(Analyzer):
         )
 
     def _features(self) -> list[str]:
-        return [*_LOCAL, "observed_change", "lipschitz_move", "lipschitz_volume", "threshold_jump"]
+        if self.model_.preparation.fair_price:  # Its constants are not those of the printed prices.
+            return [*_LOCAL, "largest_print_influence", "observed_change"]
+        has_thresholds = lipschitz_constants(1, _LARGEST_VOLUME, self.model_).threshold_jump > 0
+        return [*_LOCAL, "observed_change", "lipschitz_move", "lipschitz_volume", *["threshold_jump"] * has_thresholds]

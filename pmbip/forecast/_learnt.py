@@ -58,4 +58,6 @@ def type_table(forecaster: _core.Forecaster) -> pd.DataFrame:
     names = [trader.name for trader in LatentTypeModel._wrap(forecaster.model).types]
     table = pd.DataFrame(forecaster.summary.types, index=names)
     shares = pd.DataFrame(_normal_interval(table.pop("share"), table.pop("share_se")), index=names).clip(0, 1)
+    undetermined = shares["estimate"] - table[["informed", "noise", "adversarial"]].sum(axis=1)
+    table.insert(3, "undetermined", undetermined.round(12).abs())
     return pd.concat([shares.rename(columns={"estimate": "share"}), table], axis=1)

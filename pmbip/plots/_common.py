@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PRICE, POSTERIOR, FORECAST = "0.25", "#0072b2", "#d55e00"
+FAIR, QUOTES = "#6a3d9a", "#e69f00"
 _TYPE_COLOURS = ("#009e73", "#999999", "#cc79a7", "#e69f00", "#56b4e9", "#0072b2", "#d55e00", "#f0e442")
 
 

@@ -11,10 +11,11 @@ from .. import _core
 from .._common._arrays import ragged
 from .._common._pickles import public
 from .._common._run import RandomState
+from ..diagnostics._calibrated import calibrate
 from ..histories._bars import one_market
 from ..histories._frame import Histories
 from ..inference._draws import posterior_draws
-from ..models._source import ModelSource, resolve_source
+from ..models._source import ModelSource
 from ..models._theta import Theta
 from ._common import POSTERIOR, legend, make_axes, name_of, type_colour
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _POINTS = 400
 _DRAWS = 400
+_Z90 = 1.644854
 
 
 @public
@@ -55,18 +57,28 @@ class InformativenessDisplay:
 
     @classmethod
     def from_parameters(
-        cls, volume: ArrayLike, theta: Theta, model: ModelSource = None, *, name: str = "", ax: "Axes | None" = None
+        cls,
+        volume: ArrayLike,
+        theta: Theta | None = None,
+        model: ModelSource = None,
+        *,
+        name: str = "",
+        ax: "Axes | None" = None,
     ) -> Self:
         """Draw at these volumes, for one ``theta`` or for equally weighted draws of it."""
-        resolved = resolve_source(model).model
+        source = calibrate(model)
+        resolved = source.model
         volumes = np.sort(np.asarray(volume, float), axis=None)
-        vectors, draws = resolved._theta.pack(theta)
+        vectors, draws = resolved._theta.pack(theta or {})
         names = [trader.name for trader in resolved.types]
         terms = np.array([_core.effective_informativeness(resolved._core, volumes, vector) for vector in vectors])
         terms = terms.reshape(len(vectors), len(volumes), len(names))
+        band = np.quantile(terms.sum(axis=2), [0.05, 0.95], axis=0) if draws else None
+        if band is None and source.tilt_se > 0:
+            band = np.sort(np.outer(1 + _Z90 * source.tilt_se * np.array([-1, 1]), terms[0].sum(axis=1)), axis=0)
         return cls(
             terms=pd.DataFrame(terms.mean(axis=0), pd.Index(volumes, name="volume"), names),
-            band=np.quantile(terms.sum(axis=2), [0.05, 0.95], axis=0) if draws else None,
+            band=band,
             relative=resolved.preparation.relative_volume,
             name=name,
         ).plot(ax)
@@ -83,14 +95,17 @@ class InformativenessDisplay:
     ) -> Self:
         """Draw one market's posterior, over the range of its volumes. The arguments are those of `MarketDisplay`'s."""
         row = one_market(X, market)
-        draws = posterior_draws(row, estimator, random_state=random_state)
-        theta = draws.resample(n_draws=_DRAWS, random_state=random_state)
-        del theta["outcome"]
+        model = calibrate(estimator).model
+        theta = {}
+        if model.free_parameters:
+            draws = posterior_draws(row, estimator, random_state=random_state)
+            theta = draws.resample(n_draws=_DRAWS, random_state=random_state)
+            del theta["outcome"]
         volumes = ragged(row["volume"]).values if "volume" in row else np.empty(0)
         traded = volumes[volumes > 0]
-        unit = traded.mean() if len(traded) and draws.model.preparation.relative_volume else 1
+        unit = traded.mean() if len(traded) and model.preparation.relative_volume else 1
         grid = np.linspace(0, traded.max() / unit if len(traded) else 2, _POINTS)
-        return cls.from_parameters(grid, theta, draws.model, name=name_of(row), ax=ax)
+        return cls.from_parameters(grid, theta, estimator, name=name_of(row), ax=ax)
 
     def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw on these axes, or on a new figure."""

@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
+from .._common._arrays import ragged
 from .._common._pickles import public
 from .._common._run import RandomState
 from ..histories._bars import bar_volumes, by_bar, one_market
 from ..histories._frame import Histories, OutcomePrior
 from ..inference._periods import posterior_path, type_probabilities
 from ..models._source import ModelSource
-from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, name_of, type_colour
+from ._common import FAIR, FORECAST, POSTERIOR, PRICE, QUOTES, abscissa, legend, make_axes, name_of, type_colour
 from ._pooling import largest_moves
 
 if TYPE_CHECKING:
@@ -21,16 +23,18 @@ if TYPE_CHECKING:
 
 #: More moves than this would have stripes thinner than a pixel, so each run of them shows its largest.
 _MOST_STRIPES = 250
+#: A posterior that stays this near the fair price would hide it.
+_UNSEEN = 1e-3
 
 
 @public
 class MarketDisplay:
-    """One market over time: its price and posterior, its volume, and the types behind its moves.
+    """One market over time: its price, quotes, fair price, posterior and volume, and the types behind its moves.
 
     Parameters
     ----------
     path : DataFrame indexed by bar
-        The columns of `posterior_path`, and ``volume``.
+        The columns of `posterior_path`, ``volume``, and any of ``bid`` and ``ask``.
     types : DataFrame indexed by bar
         A column for each type, as from `type_probabilities`.
     name : str
@@ -73,6 +77,9 @@ class MarketDisplay:
         path = by_bar(posterior_path(row, estimator, outcome_prior=outcome_prior, random_state=random_state))
         types = by_bar(type_probabilities(row, estimator, outcome_prior=outcome_prior, random_state=random_state))
         path["volume"] = bar_volumes(row, len(path))
+        for side in ("bid", "ask"):
+            if side in row and len(quotes := ragged(row[side]).values) == len(path):
+                path[side] = quotes
         return cls(path=path, types=types.iloc[:, int("time" in path) :], name=name_of(row)).plot(ax)
 
     def plot(self, ax: "Sequence[Axes] | None" = None) -> Self:
@@ -82,9 +89,18 @@ class MarketDisplay:
         path, x = self.path, abscissa(self.path, bottom)
 
         top.step(x, path["price"], where="post", color=PRICE, linewidth=1, label="Price", zorder=3)
-        top.step(x, path["posterior"], where="post", color=POSTERIOR, linewidth=1.8, label="Posterior")
-        low, high = (expit(logit(path["posterior"]) + side * path["log_bf_se"]) for side in (-2, 2))
-        top.fill_between(x, low, high, step="post", color=POSTERIOR, alpha=0.2, linewidth=0, label="Monte Carlo error")
+        if "fair_price" in path:
+            self._draw_fair_price(top, x)
+        if "fair_price" not in path or not np.allclose(path["posterior"], path["fair_price"], rtol=0, atol=_UNSEEN):
+            top.step(x, path["posterior"], where="post", color=POSTERIOR, linewidth=1.8, label="Posterior")
+        if path["log_bf_se"].any():
+            low, high = (expit(logit(path["posterior"]) + side * path["log_bf_se"]) for side in (-2, 2))
+            top.fill_between(
+                x, low, high, step="post", color=POSTERIOR, alpha=0.2, linewidth=0, label="Monte Carlo error"
+            )
+        quoted = [side for side in ("bid", "ask") if side in path and path[side].notna().any()]
+        for side, label in zip(quoted, ("Quotes", None), strict=False):
+            top.step(x, path[side], where="post", color=QUOTES, linewidth=0.7, label=label, zorder=1)
         if "probability" in path:
             top.step(x, path["probability"], where="post", color=FORECAST, linewidth=1.2, label="Forecast")
         top.set(ylabel="Probability of YES", ylim=(-0.02, 1.02))
@@ -111,3 +127,8 @@ class MarketDisplay:
             bottom.stackplot(edges, heights, labels=list(shares.columns), colors=colours, linewidth=0)
             legend(bottom)
         return self
+
+    def _draw_fair_price(self, ax: "Axes", x: ArrayLike) -> None:
+        low, high = self.path["fair_lower"], self.path["fair_upper"]
+        ax.step(x, self.path["fair_price"], where="post", color=FAIR, linewidth=1.8, label="Fair price")
+        ax.fill_between(x, low, high, step="post", color=FAIR, alpha=0.2, linewidth=0, label="Its 90% interval")

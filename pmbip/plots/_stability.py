@@ -8,9 +8,10 @@ import pandas as pd
 
 from .._common._pickles import public
 from ..diagnostics import StabilityAnalyzer
+from ..diagnostics._calibrated import calibrate
 from ..histories._bars import by_bar, one_market
 from ..histories._frame import Histories
-from ..models._source import ModelSource, resolve_source
+from ..models._source import ModelSource
 from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, name_of
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class StabilityDisplay:
         """Compute and draw. The arguments are those of `MarketDisplay`'s, and a fitted `StabilityAnalyzer` does too."""
         row = one_market(X, market)
         if not hasattr(estimator, "sensitivity"):
-            estimator = StabilityAnalyzer(resolve_source(estimator).model).fit(row)
+            estimator = StabilityAnalyzer(calibrate(estimator).model).fit(row)
         return cls(sensitivity=by_bar(estimator.sensitivity(row)), name=name_of(row)).plot(ax)
 
     def plot(self, ax: "Sequence[Axes] | None" = None) -> Self:
@@ -66,11 +67,13 @@ class StabilityDisplay:
             chosen = side * influence > 0
             top.vlines(x[chosen], 0, influence[chosen], color=colour, linewidth=width, label=label)
         legend(top)
-        middle.vlines(x, 0, table["by_move"], color=PRICE, linewidth=width)
+        # Under a model that reads the fair price, every move but the last few counts in full.
+        by_prints = "print_influence" in table and table["print_influence"].notna().any()
+        middle.vlines(x, 0, table["print_influence" if by_prints else "by_move"], color=PRICE, linewidth=width)
         bottom.vlines(x, 0, table["by_volume"] * table["volume"] / 10, color=PRICE, linewidth=width)
         labels = (
             "Log BF lost if the\nmove is left out",
-            "Log BF for each\nunit of move",
+            "Log BF lost if the\nbar alone is unseen" if by_prints else "Log BF for each\nunit of move",
             "Log BF for 10%\nmore volume",
         )
         for panel, label in zip(self.axes_, labels, strict=True):

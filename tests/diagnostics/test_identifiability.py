@@ -47,6 +47,8 @@ def test_one_gaussian_type(mu, sigma, expected, outcome):
     found = kl_gap(np.ones(5), {"mu1": 0.2, "sigma1": 0.5}, mixture(gaussian(mu, sigma)), outcome)
     assert found.gap == pytest.approx(expected, abs=1e-6)
     assert found.kl_at_truth == pytest.approx(0.32, abs=1e-6)
+    if sigma == 0.5:  # Between Gaussians of one scale, Bhattacharyya's distance is a quarter of the divergence.
+        assert found.error_bound == pytest.approx(np.exp(-5 * expected / 4), rel=1e-4)
 
 
 def test_types_far_narrower_than_their_drifts():

@@ -40,12 +40,12 @@ def test_more_volume_tells_more():
     assert table.expected_gain["deep"] > table.expected_gain["thin"] + 3 * table.expected_gain_se.sum()
 
 
-def test_a_markets_expected_gain_is_that_of_its_design():
+@pytest.mark.parametrize("model", [None, LatentTypeModel.market(preparation=pmbip.Preparation.real_bars())])
+def test_a_markets_expected_gain_is_that_of_its_design(model):
     X, _ = pmbip.simulate(1, 10, first_price=0.3, random_state=0)
-    model = pmbip.LatentTypeModel.market(preparation=pmbip.Preparation.real_bars())
     row = InformationGainAnalyzer(model, n_simulations=50, tol=0.1).fit(X).analyze(X).iloc[0]
     design = expected_information_gain(X.volume[0][1:], model, outcome_prior=0.3, n_simulations=50).iloc[0]
-    assert row.expected_gain == pytest.approx(design.expected_gain, rel=0.02)
+    assert row.expected_gain == pytest.approx(design.expected_gain, rel=1e-4)
 
 
 def test_realised_gain_and_its_path():

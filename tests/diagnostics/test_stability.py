@@ -77,6 +77,8 @@ def test_no_pair_breaks_17_or_18(model):
     X, other = pd.concat(first, ignore_index=True), pd.concat(second, ignore_index=True)
     table = StabilityAnalyzer(model).fit(X).compare(X, other)
     assert (table.change.abs() <= table.bound).all()
+    assert (table.change.abs() <= table.plausible_bound + 1e-5).all()
+    assert (table.plausible_bound <= table.bound + 1e-4).all()
     assert (table.posterior_change.abs() <= table.posterior_bound + 1e-12).all()
 
 
@@ -124,6 +126,7 @@ def test_sensitivity_matches_finite_differences_through_the_preparation(model):
     assert len(table) == len(moves) - (2 if model.preparation.skip_flat else 0)
     np.testing.assert_allclose(table.by_move, by_move[table.index - 1], atol=2e-4)
     np.testing.assert_allclose(table.by_volume, by_volume[table.index - 1], atol=2e-5)
+    np.testing.assert_allclose(table.by_price, -np.diff(by_move[table.index - 1], append=0), atol=4e-4)
 
 
 class TwoUnknowns:
@@ -170,7 +173,7 @@ def test_observed_change_follows_the_local_sensitivity():
     # The size of a normal has a relative error of 0.76 / sqrt(400).
     assert row.observed_change == pytest.approx(0.002 * row.noise_sensitivity * np.sqrt(2 / np.pi), rel=0.15)
     assert row.distance == pytest.approx(50 * 0.002 * np.sqrt(2 / np.pi), rel=0.03)
-    assert row.observed_change < row.bound
+    assert row.observed_change < row.plausible_bound < row.bound / 100
     assert StabilityAnalyzer(PAPER, noise=0).fit_transform(X).observed_change[0] == 0
     assert StabilityAnalyzer(PAPER, noise=0, volume_noise=0.2).fit_transform(X).observed_change[0] > 0
 

@@ -33,11 +33,21 @@ def heights(lines):
 
 def test_a_market_shows_its_own_numbers():
     top, middle, bottom = MarketDisplay.from_estimator(PAPER, X, 1).axes_
-    price, posterior = (line.get_ydata() for line in top.lines)
+    price, fair, posterior = (line.get_ydata() for line in top.lines)
     np.testing.assert_allclose(price, X.price[1])
+    np.testing.assert_allclose(fair, pmbip.posterior_path(X).fair_price[1])
     np.testing.assert_allclose(posterior, pmbip.posterior_path(X, PAPER).posterior[1])
     np.testing.assert_allclose(heights(middle.collections[0]), X.volume[1])
     assert [text.get_text() for text in bottom.get_legend().get_texts()] == ["informed", "noise", "manipulator"]
+
+
+def test_the_default_shows_the_fair_price_its_band_and_the_quotes():
+    row = pd.DataFrame({"price": [[0.5, 0.6, 0.4]], "bid": [[0.48, np.nan, 0.5]], "ask": [[0.52, 0.62, 0.55]]})
+    top = MarketDisplay.from_estimator(None, row).axes_[0]
+    path = pmbip.posterior_path(row)
+    np.testing.assert_allclose([line.get_ydata() for line in top.lines[1:]], [path.fair_price, row.bid[0], row.ask[0]])
+    (band,) = top.collections
+    assert set(band.get_paths()[0].vertices[:, 1]) == {*path.fair_lower, *path.fair_upper}
 
 
 def test_a_jump_shows_among_thousands_of_moves():

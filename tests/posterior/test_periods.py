@@ -88,3 +88,16 @@ def test_outcomes_must_fit_the_markets():
         type_probabilities(X, outcome=y[::-1])
     with pytest.raises(ValueError, match="must be 0 or 1"):
         type_probabilities(X, outcome=[0, 1, 2])
+
+
+def test_the_defaults_types_read_the_fair_moves_and_it_has_nothing_to_draw():
+    model = pmbip.LatentTypeModel.market(phi=0, eta=0)
+    X = pd.DataFrame({"price": [[0.5, 0.52, 0.9, 0.9, 0.88]], "volume": [[0, 1, 1, 1, 1]]})
+    moves = np.diff(special.logit(posterior_path(X, model)["fair_price"]))[:, None]
+    scales, weights = np.array([0.18, 0.4, 1.2]), np.array([0.838, 2 * 0.154, 2 * 0.008])
+    # At a tilt of 1 the outcome gives every type the same factor.
+    joint = weights / scales * np.exp(-((moves / scales) ** 2) / 2 - scales**2 / 8)
+    np.testing.assert_allclose(type_probabilities(X, model), joint / joint.sum(axis=1, keepdims=True), atol=1e-4)
+    draws = pmbip.posterior_draws(X)
+    assert draws.summary().empty
+    assert draws.to_frame().groupby("outcome").weight.sum()[1] == pytest.approx(pmbip.infer(X).posterior[0], abs=1e-5)

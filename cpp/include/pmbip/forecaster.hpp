@@ -64,7 +64,7 @@ struct TypeShare {
   double share = 0;
   double share_se = 0;
   // The share split by Definition 3.1: whether, at a move's volume, the type drifts toward the outcome, not at
-  // all, or away from it.
+  // all, or away from it. The rest is undetermined: outcomes did not show which way the type's moves point.
   double informed = 0;
   double noise = 0;
   double adversarial = 0;

@@ -1,6 +1,8 @@
 // Whether a history can reveal its outcome (sections 4.1 to 4.4, and Definition 4.3).
 //
-// Everything here is conditional on the periods' covariates; their own moves are ignored. NaN means "not applicable".
+// Divergences are those of each move given the past, as in Proposition A.2, so they hold for dependent moves. A model
+// that reads the fair price and has no free parameter gives a move's size the same law under both outcomes, and there
+// they are also given that size. NaN means "not applicable".
 #pragma once
 
 #include <array>
@@ -20,20 +22,30 @@ inline constexpr double kNotApplicable = std::numeric_limits<double>::quiet_NaN(
 enum class Mechanism : unsigned char { none, confounding, symmetry, mimicry };
 
 struct GapOptions {
-  std::size_t n_starts = 32;        ///< Of the global search.
+  std::size_t n_starts = 128;       ///< Of the global search.
   std::size_t n_simulations = 0;    ///< Histories behind each error rate; 0 leaves the rates out.
   double target_error = 0.05;       ///< The error rate that `periods_needed` reaches.
   std::size_t max_periods = 10000;  ///< Where the search for it ends.
   /// Normal priors and populations are cut to their central 99.9% unless this is set. Their far tails as a rule hold
   /// an exact imitation of the truth, which closes the gap but has no weight in a history of any real length.
   bool whole_support = false;
+  /// For a model that reads the fair price and has no free parameter: the standard error of its tilts' common factor,
+  /// which is 1. The wrong outcome may take any factor in the central 99.9%.
+  double tilt_se = 0;
+  bool direction_is_known = true;  ///< False for a fit whose outcomes did not show which way any type's moves point.
 };
 
 /// What is known of one true pair (outcome, theta). Divergences are in nats a period.
 struct Separation {
-  double gap = 0;          ///< Definition 4.1: the least divergence found over the prior's support.
-  double kl_at_truth = 0;  ///< With the outcome flipped and the parameters kept.
+  double gap = 0;             ///< Definition 4.1: the least divergence found over the prior's support.
+  double kl_at_truth = 0;     ///< With the outcome flipped and the parameters kept.
+  bool identifiable = false;  ///< The gap is above 0, and neither the history nor a fit leaves that in doubt.
   Mechanism mechanism = Mechanism::none;
+  /// The p-value of the hypothesis that the price only bounces about one level, which would leave no gap.
+  double p_no_lasting_move = kNotApplicable;
+  /// exp(-B), with B the sum of the moves' Bhattacharyya distances. It bounds the chance that a history reaches B and
+  /// yet fits the projection as well as the truth, whatever the dependence between its moves.
+  double error_bound = kNotApplicable;
   double two_sided = kNotApplicable;  ///< Definition 4.2: 1 or 0 where that can be proved.
   double informativeness = 0;         ///< The mean of Definition 4.3 over the periods.
 
@@ -66,9 +78,11 @@ struct Gap {
 };
 
 /// The periods of a volume design. Covariates other than volume are those of a quiet market at a price of one half.
+/// Where kl_gap simulates histories, the volumes stay as given.
 std::vector<Period> design_periods(const Model& model, std::span<const double> volume);
 
-/// `options` gives the seed, and the method of the simulated histories' posteriors.
+/// `options` gives the seed, and the method of the simulated histories' posteriors. The periods' own moves are ignored:
+/// where sizes matter, they come from histories that are simulated at the periods' volumes.
 Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const double> theta, int outcome,
            const GapOptions& gap_options = {}, const Options& options = {}, const Execution& execution = {});
 

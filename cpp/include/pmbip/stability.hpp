@@ -10,14 +10,20 @@
 
 namespace pmbip {
 
-/// One period's hold on log BF. The derivatives include what the period does to the covariates of later ones.
+/// One period's hold on log BF, through all that it does to the filter and to later periods' covariates.
+///
+/// For a model that reads the fair price, a bar's price is its print as combined with its quote. To change that price
+/// is to move the print, the bid and the ask by the same number of points.
 struct Sensitivity {
   std::size_t bar = 0;  ///< At which the period ends.
-  double move = 0;
-  double volume = 0;  ///< As given in the history; 0 if unknown.
-  double by_move = 0;
+  double move = 0;      ///< Of the price, in log-odds.
+  double volume = 0;    ///< As given in the history; 0 if unknown.
+  double by_move = 0;   ///< A larger move lifts every later price.
   double by_volume = 0;
   double influence = 0;  ///< log BF, less log BF with this period left out as `leave_out` does it.
+  double by_price = 0;   ///< By this price's log-odds alone.
+  /// log BF, less log BF with this bar unseen and the later prices kept. NaN unless the model reads the fair price.
+  double print_influence = 0;
 };
 
 /// The periods of each market; none for one that is skipped as invalid.
@@ -25,6 +31,8 @@ std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<
                                                   const Options& options = {}, const Execution& execution = {});
 
 /// Assumption 4.6. These are upper bounds over the prior's whole support, proved by interval arithmetic.
+/// Where log BF is one tilt times the fair price's move, all else in log f is the same under both outcomes and cancels.
+/// L_x is then half of that tilt, at any radius and volume.
 struct Lipschitz {
   double radius = 0;            ///< R: moves lie in [-R, R].
   double largest_volume = 0;    ///< Prepared volumes lie in [0, largest_volume].
@@ -49,6 +57,8 @@ struct Comparison {
   double threshold_term = 0;   ///< For volume changes that can cross a threshold.
   double covariate_term = 0;   ///< For the changes in the covariates of a model with dynamics.
   double posterior_bound = 0;  ///< (18)
+  /// As `bound`, but over the posterior and at these periods: the change if no period's share offset another's.
+  double plausible_bound = 0;
   unsigned status = 0;
 };
 
@@ -59,7 +69,7 @@ struct StabilityOptions {
   std::optional<double> radius{};  ///< By default the largest move of the histories compared.
   double move_weight = 1;          ///< lambda_x of (14).
   double volume_weight = 1;        ///< lambda_v.
-  /// (14) and (17) take most of the time on a short history with dynamics. They are NaN without.
+  /// The distance and the bounds on log BF can take most of the time. They may be NaN without.
   bool with_bound = true;
 };
 
@@ -68,6 +78,8 @@ struct Stability {
   double noise_sensitivity = 0;   ///< The root sum of squares of by_move: the sd of log BF for each unit of noise.
   double volume_sensitivity = 0;  ///< The largest |volume * by_volume|.
   double largest_influence = 0;   ///< The largest |influence|.
+  double price_sensitivity = 0;   ///< The root sum of squares of by_price.
+  double largest_print_influence = 0;
   Lipschitz constants;
   Comparison perturbed;  ///< Means over the perturbations, with changes taken in size.
 };
@@ -87,8 +99,9 @@ struct Window {
   std::size_t stop = 0;
 };
 
-/// Each market with its window left out of the likelihood. The period after it bounces from the move before it, so
-/// that no part of its moves remains. All other covariates are kept.
+/// Each market with its window left out. A model that reads the fair price filters the rest again, with the later
+/// prices moved back by the window's moves. Under any other, the period after the window bounces from the move before
+/// it, and all other covariates are kept.
 std::vector<Comparison> leave_out(const Model& model, std::span<const History> histories,
                                   std::span<const Window> windows, const Options& options = {},
                                   const Execution& execution = {});

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "diagnostics/fields.hpp"
 #include "posterior/thin.hpp"
@@ -110,7 +111,7 @@ Shift SampledPosterior::shift_to(std::span<const Period> other) {
   }
   if (removed.empty() && added.empty()) return {};
 
-  if (!other.empty()) {
+  if (!other.empty() && model.dimension() > 0) {
     const auto reweigh = [&](int y) {
       if (removed.size() < periods.size()) {
         return log_mean_ratio(draws[y].weights, log_likelihoods(removed, y), log_likelihoods(added, y));
@@ -127,6 +128,43 @@ Shift SampledPosterior::shift_to(std::span<const Period> other) {
   const Marginals second = solve(model, other, options_, team);
   return {second.log_m[1] - second.log_m[0] - (marginals.log_m[1] - marginals.log_m[0]),
           std::hypot(marginals.log_bf_se, second.log_bf_se), second.status};
+}
+
+// By Jensen's inequality, the change in log m_y lies between the means of the change in log f_y under the first
+// history's posterior and under the second's.
+double SampledPosterior::bound_to(std::span<const Period> other) const {
+  const std::vector<FastPeriod> from = narrow(periods);
+  const std::vector<FastPeriod> to = narrow(other);
+  const auto count = std::ssize(from);
+  std::vector<Lanes> before(from.size());
+  std::vector<Lanes> after(from.size());
+  std::array<Eigen::ArrayXd, 2> least;
+  std::array<Eigen::ArrayXd, 2> most;
+  for (const int y : {0, 1}) {
+    least[y] = most[y] = Eigen::ArrayXd::Zero(count);
+    double top = -HUGE_VAL;  // The second posterior's weights are held in units of exp(top).
+    double total = 0;
+    for (std::size_t block = 0; block < draws[y].theta.blocks() && count > 0; ++block) {
+      kernels().log_densities(model.layout(), draws[y].theta.block(block), from, y, before.data());
+      kernels().log_densities(model.layout(), draws[y].theta.block(block), to, y, after.data());
+      auto changes = Eigen::Matrix<float, kLanes, Eigen::Dynamic>::Map(after[0].data(), kLanes, count);
+      changes -= Eigen::Matrix<float, kLanes, Eigen::Dynamic>::Map(before[0].data(), kLanes, count);
+      using Vector = Eigen::Array<float, kLanes, 1>;
+      const Vector weights = Vector::Map(&draws[y].weights[block * kLanes]);
+      const Vector log_ratios = changes.rowwise().sum();
+      const double former = std::exchange(top, std::max<double>(top, log_ratios.maxCoeff()));
+      const Vector reweighted = weights * (log_ratios - static_cast<float>(top)).max(-60.0F).exp();
+      const double decay = std::exp(former - top);
+      total = decay * total + reweighted.sum();
+      for (Eigen::Index t = 0; t < count; ++t) {
+        least[y][t] += (weights * changes.col(t).array()).sum();
+        most[y][t] = decay * most[y][t] + (reweighted * changes.col(t).array()).sum();
+      }
+      team.check();
+    }
+    most[y] /= total;
+  }
+  return (most[1] - least[0]).abs().max((least[1] - most[0]).abs()).sum();
 }
 
 }  // namespace pmbip::detail

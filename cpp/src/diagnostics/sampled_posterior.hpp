@@ -35,6 +35,8 @@ class SampledPosterior {
 
   /// m_y(other) / m_y is the posterior mean of the likelihood ratio, so most Monte Carlo error cancels.
   [[nodiscard]] Shift shift_to(std::span<const Period> other);
+  /// An upper bound on that change under the two posteriors, taken period by period. Expects as many periods as it has.
+  [[nodiscard]] double bound_to(std::span<const Period> other) const;
 
   const Model& model;
   std::span<const Period> periods;

@@ -7,6 +7,7 @@
 #include "kernel/filter_kernels.hpp"
 #include "kernel/kernels.hpp"
 #include "kernel/sampler_kernels.hpp"
+#include "kernel/stability_kernels.hpp"
 #include "pmbip/execution.hpp"
 #include "support/check.hpp"
 
@@ -17,16 +18,19 @@ namespace avx512 {
 extern const Kernels kTable;
 extern const SamplerKernels kSamplerTable;
 extern const FilterKernels kFilterTable;
+extern const StabilityKernels kStabilityTable;
 }  // namespace avx512
 namespace avx2 {
 extern const Kernels kTable;
 extern const SamplerKernels kSamplerTable;
 extern const FilterKernels kFilterTable;
+extern const StabilityKernels kStabilityTable;
 }  // namespace avx2
 namespace baseline {
 extern const Kernels kTable;
 extern const SamplerKernels kSamplerTable;
 extern const FilterKernels kFilterTable;
+extern const StabilityKernels kStabilityTable;
 }  // namespace baseline
 
 namespace {
@@ -50,16 +54,21 @@ std::vector<const SamplerKernels*> available_sampler_kernels() {
 std::vector<const FilterKernels*> available_filter_kernels() {
   return runnable(avx512::kFilterTable, avx2::kFilterTable, baseline::kFilterTable);
 }
+std::vector<const StabilityKernels*> available_stability_kernels() {
+  return runnable(avx512::kStabilityTable, avx2::kStabilityTable, baseline::kStabilityTable);
+}
 #else
 namespace neon {
 extern const Kernels kTable;
 extern const SamplerKernels kSamplerTable;
 extern const FilterKernels kFilterTable;
+extern const StabilityKernels kStabilityTable;
 }  // namespace neon
 
 std::vector<const Kernels*> available_kernels() { return {&neon::kTable}; }
 std::vector<const SamplerKernels*> available_sampler_kernels() { return {&neon::kSamplerTable}; }
 std::vector<const FilterKernels*> available_filter_kernels() { return {&neon::kFilterTable}; }
+std::vector<const StabilityKernels*> available_stability_kernels() { return {&neon::kStabilityTable}; }
 #endif
 
 namespace {
@@ -88,6 +97,11 @@ const SamplerKernels& sampler_kernels() {
 
 const FilterKernels& filter_kernels() {
   static const FilterKernels& chosen = choose(available_filter_kernels());
+  return chosen;
+}
+
+const StabilityKernels& stability_kernels() {
+  static const StabilityKernels& chosen = choose(available_stability_kernels());
   return chosen;
 }
 

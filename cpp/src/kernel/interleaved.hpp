@@ -52,6 +52,7 @@ struct Math<Interleaved<Vector, N>> {
 
   static T exp_2(const T& x) { return Math<Vector>::exp_steps(x); }
   static T log_2(const T& x) { return Math<Vector>::log_steps(x); }
+  static T root(const T& x) { return map<Math<Vector>::root>(x); }
   static T larger(const T& a, const T& b) { return map<Math<Vector>::larger>(a, b); }
   static T smaller(const T& a, const T& b) { return map<Math<Vector>::smaller>(a, b); }
   static T if_above(const T& a, const T& b, const T& then, const T& otherwise) {

@@ -131,11 +131,16 @@ void bound_error(const Truth& truth, std::span<const Period> periods, const Box&
                              log_density_range(model, support, wrong, 1 - truth.outcome))
                                 .size());
   }
-  const double epsilon = separation.gap / 2;
   separation.radius = radius;
   separation.ratio_bound = ratio * kRoundingMargin;
+  set_printed_bounds(periods.size(), kOutsideRadius, separation);
+}
+
+void set_printed_bounds(std::size_t periods, double outside, Separation& separation) {
+  const auto count = static_cast<double>(periods);
+  const double epsilon = separation.gap / 2;
   separation.printed_error_level = std::exp(-count * (separation.gap - epsilon));
-  separation.printed_tail_bound = std::exp(-count * epsilon * epsilon / (2 * ratio * ratio)) + kOutsideRadius;
+  separation.printed_tail_bound = std::exp(-count * std::pow(epsilon / separation.ratio_bound, 2) / 2) + outside;
   separation.printed_expected_error = separation.printed_error_level + separation.printed_tail_bound;
 }
 

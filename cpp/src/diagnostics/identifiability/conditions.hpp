@@ -16,4 +16,7 @@ void check_conditions(const Truth& truth, std::span<const Period> periods, const
 /// Proposition 4.2 and Corollary 4.1.
 void bound_error(const Truth& truth, std::span<const Period> periods, const Box& support, Separation& separation);
 
+/// The same, once `radius` and `ratio_bound` are set. `outside` bounds the chance of a move past the radius.
+void set_printed_bounds(std::size_t periods, double outside, Separation& separation);
+
 }  // namespace pmbip::detail

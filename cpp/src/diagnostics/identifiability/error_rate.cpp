@@ -16,24 +16,14 @@ struct Errors {
 };
 
 /// A longer horizon continues the same histories, so that rates at two horizons differ by little noise.
-Errors errors_at(std::size_t horizon, const Truth& truth, std::span<const Period> design, std::size_t count,
-                 const Options& options, Team& team) {
-  const Layout& model = truth.model.layout();
+Errors errors_at(std::size_t horizon, const DrawEvidence& draw, std::size_t periods, std::size_t count,
+                 std::uint64_t seed, Team& team) {
   std::vector<double> toward_truth(count);
   team.split(count, 100 * block_nanoseconds(horizon), [&](std::size_t begin, std::size_t end) {
-    std::vector<TypeLaw> laws(model.types.size());
-    std::vector<Period> periods(horizon);
     for (std::size_t i = begin; i < end; ++i) {
-      Random random(derive(options.seed, i));
+      Random random(derive(seed, i));
       // A run shorter than the design starts anywhere in it, so that each period counts alike.
-      const std::size_t first = i * design.size() / count;
-      for (std::size_t t = 0; t < horizon; ++t) {
-        periods[t] = design[(first + t) % design.size()];
-        type_laws_at(model, truth.theta, periods[t], laws);
-        periods[t].move = draw_move(model, truth.theta, laws, truth.outcome, random);
-      }
-      const Marginals marginals = solve(truth.model, periods, options, team);
-      toward_truth[i] = marginals.log_m[truth.outcome] - marginals.log_m[1 - truth.outcome];
+      toward_truth[i] = draw(i * periods / count, horizon, random);
       team.check();
     }
   });
@@ -47,13 +37,28 @@ Errors errors_at(std::size_t horizon, const Truth& truth, std::span<const Period
 
 }  // namespace
 
-void simulate_error(const Truth& truth, std::span<const Period> periods, const GapOptions& gap_options,
-                    const Options& options, Separation& separation, Team& team) {
+DrawEvidence draw_from_types(const Truth& truth, std::span<const Period> design, const Options& options, Team& team) {
+  return [&, design](std::size_t first, std::size_t horizon, Random& random) {
+    const Layout& model = truth.model.layout();
+    std::vector<TypeLaw> laws(model.types.size());
+    std::vector<Period> periods(horizon);
+    for (std::size_t t = 0; t < horizon; ++t) {
+      periods[t] = design[(first + t) % design.size()];
+      type_laws_at(model, truth.theta, periods[t], laws);
+      periods[t].move = draw_move(model, truth.theta, laws, truth.outcome, random);
+    }
+    const Marginals marginals = solve(truth.model, periods, options, team);
+    return marginals.log_m[truth.outcome] - marginals.log_m[1 - truth.outcome];
+  };
+}
+
+void simulate_error(const DrawEvidence& draw, std::size_t periods, const GapOptions& gap_options, std::uint64_t seed,
+                    Separation& separation, Team& team) {
   const auto count = static_cast<double>(gap_options.n_simulations);
   const auto at = [&](std::size_t horizon) {
-    return errors_at(horizon, truth, periods, gap_options.n_simulations, options, team);
+    return errors_at(horizon, draw, periods, gap_options.n_simulations, seed, team);
   };
-  Errors shorter = at(periods.size());
+  Errors shorter = at(periods);
   Errors longer = shorter;
   separation.error_rate = shorter.rate;
   separation.expected_error = shorter.expected;

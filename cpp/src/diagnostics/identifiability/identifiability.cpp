@@ -5,7 +5,9 @@
 
 #include "diagnostics/fields.hpp"
 #include "diagnostics/identifiability/conditions.hpp"
+#include "diagnostics/identifiability/directions.hpp"
 #include "diagnostics/identifiability/error_rate.hpp"
+#include "diagnostics/identifiability/lasting.hpp"
 #include "diagnostics/identifiability/mirror.hpp"
 #include "diagnostics/identifiability/projection.hpp"
 #include "diagnostics/sampled_posterior.hpp"
@@ -31,6 +33,18 @@ void check_volumes(std::span<const double> volume) {
   require_no_fault(find_volume_fault(volume));
 }
 
+void validate(const GapOptions& options) {
+  require(options.n_starts >= 1 && options.n_starts <= kMostStarts, "n_starts must lie in [1, ", kMostStarts, "], not ",
+          options.n_starts);
+  require(options.n_simulations <= kMostSimulations, "n_simulations may be at most ", kMostSimulations, ", not ",
+          options.n_simulations);
+  require(options.target_error > 0 && options.target_error < 0.5,
+          "target_error must lie strictly between 0 and 0.5, not ", options.target_error);
+  require(options.max_periods >= 1 && options.max_periods <= kMaxPeriods, "max_periods must lie in [1, ", kMaxPeriods,
+          "], not ", options.max_periods);
+  require(options.tilt_se >= 0, "tilt_se must be at least 0, not ", options.tilt_se);
+}
+
 /// What all the gaps of one call share.
 class GapFinder {
  public:
@@ -38,21 +52,12 @@ class GapFinder {
       : gap_options_(gap_options),
         options_(options),
         support_(gap_options.whole_support ? support(model) : plausible_support(model)),
-        mirror_(Mirror::of(model.layout())) {
-    require(gap_options.n_starts >= 1 && gap_options.n_starts <= kMostStarts, "n_starts must lie in [1, ", kMostStarts,
-            "], not ", gap_options.n_starts);
-    require(gap_options.n_simulations <= kMostSimulations, "n_simulations may be at most ", kMostSimulations, ", not ",
-            gap_options.n_simulations);
-    require(gap_options.target_error > 0 && gap_options.target_error < 0.5,
-            "target_error must lie strictly between 0 and 0.5, not ", gap_options.target_error);
-    require(gap_options.max_periods >= 1 && gap_options.max_periods <= kMaxPeriods, "max_periods must lie in [1, ",
-            kMaxPeriods, "], not ", gap_options.max_periods);
-  }
+        mirror_(Mirror::of(model.layout())) {}
 
   /// The gap, its parameters and its mechanism alone. `hint` is the other outcome's projection, or empty.
   Gap search(const Truth& truth, std::span<const Period> periods, std::span<const double> hint, Team& team) const {
     const std::vector<double> own(truth.theta.begin(), truth.theta.end());
-    if (periods.empty()) return {{.mechanism = Mechanism::confounding, .two_sided = 0}, own, own};
+    if (periods.empty()) return {{.mechanism = Mechanism::confounding, .error_bound = 1, .two_sided = 0}, own, own};
 
     const bool mirrored =
         mirror_ && contains(support_, (*mirror_)(own)) && mirror_->holds(truth.model.layout(), own, periods);
@@ -60,18 +65,20 @@ class GapFinder {
     if (!mirrored) {
       rivals.push_back(project(truth, periods, support_, gap_options_.n_starts, hint, options_.seed, team));
     }
-    std::vector<double> values = divergences(truth, periods, rivals, team);
-    const double zero = std::clamp(values.front() / 100, kRounding, kResolution);
-    for (double& value : values) value = value < zero ? 0 : value;
+    std::vector<Divergence> values = divergences(truth, periods, rivals, team);
+    const double zero = std::clamp(values.front().kl / 100, kRounding, kResolution);
+    for (Divergence& value : values) value = value.kl < zero ? Divergence{} : value;
+    Divergence least = mirrored ? Divergence{} : values.back();
 
-    Gap gap{{.gap = mirrored ? 0 : values.back(), .kl_at_truth = values.front()},
-            own,
-            mirrored ? (*mirror_)(own) : rivals.back()};
+    Gap gap{{.kl_at_truth = values.front().kl}, own, mirrored ? (*mirror_)(own) : rivals.back()};
     Separation& separation = gap.separation;
-    if (separation.kl_at_truth <= separation.gap && contains(support_, own)) {
-      separation.gap = separation.kl_at_truth;
+    if (separation.kl_at_truth <= least.kl && contains(support_, own)) {
+      least = values.front();
       gap.projection = own;
     }
+    separation.gap = least.kl;
+    separation.identifiable = least.kl > 0 && gap_options_.direction_is_known;
+    separation.error_bound = std::exp(-least.bhattacharyya * static_cast<double>(periods.size()));
     if (separation.gap == 0) {
       separation.mechanism = mirrored && mirror_->preserves(support_) ? Mechanism::symmetry : Mechanism::mimicry;
       if (separation.kl_at_truth == 0) separation.mechanism = Mechanism::confounding;
@@ -85,7 +92,10 @@ class GapFinder {
     if (periods.empty()) return gap;
     check_conditions(truth, periods, support_, gap.separation, team);
     bound_error(truth, periods, support_, gap.separation);
-    if (gap_options_.n_simulations > 0) simulate_error(truth, periods, gap_options_, options_, gap.separation, team);
+    if (gap_options_.n_simulations > 0) {
+      simulate_error(draw_from_types(truth, periods, options_, team), periods.size(), gap_options_, options_.seed,
+                     gap.separation, team);
+    }
     return gap;
   }
 
@@ -108,6 +118,7 @@ std::vector<Period> design_periods(const Model& model, std::span<const double> v
   check_volumes(volume);
   Preparation preparation = model.spec().preparation;
   preparation.skip_flat = true;  // so that a flat bar counts its volume and leaves the rest as it was
+  if (reads_directions(model)) preparation.relative_volume = false;
   Preparer preparer(preparation, Bar{.price = 0.5});
   std::vector<Period> periods;
   for (const double value : volume) {
@@ -121,6 +132,7 @@ std::vector<Period> design_periods(const Model& model, std::span<const double> v
 Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const double> theta, int outcome,
            const GapOptions& gap_options, const Options& options, const Execution& execution) {
   validate(options);
+  validate(gap_options);
   model.check_parameters(theta);
   require_outcome(outcome);
   require(!periods.empty(), "a design needs at least one period");
@@ -129,6 +141,7 @@ Gap kl_gap(const Model& model, std::span<const Period> periods, std::span<const 
             "a period's covariates must be finite, and its volume at least 0");
   }
   Team team(execution);
+  if (reads_directions(model)) return gap_of_design({model, theta, outcome}, periods, gap_options, options.seed, team);
   return GapFinder(model, gap_options, options).examine({model, theta, outcome}, periods, team);
 }
 
@@ -136,8 +149,13 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
                                              std::span<const double> theta, const GapOptions& gap_options,
                                              const Options& options, const Execution& execution) {
   if (!theta.empty()) model.check_parameters(theta);
-  const GapFinder finder(model, gap_options, options);
+  validate(gap_options);
   std::vector<Identifiability> results(histories.size(), skipped(model));
+  if (reads_directions(model)) {
+    gaps_of_histories(model, histories, theta, gap_options, options, execution, results);
+    return results;
+  }
+  const GapFinder finder(model, gap_options, options);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     std::array<std::vector<double>, 2> truths;
     Marginals marginals;
@@ -154,6 +172,7 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     result.evidence = conclude(prepared.summary, marginals);
     const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
     result.favoured = finder.examine({model, truths[y], y}, prepared.periods, team);
+    if (theta.empty()) require_lasting_moves(model.spec().filter, histories[market], result.favoured.separation);
     result.kl_gap.fill(result.favoured.separation.gap);
     // Without dynamics or a common drift, f_0(dx) = f_1(-dx) makes the two problems one.
     if (truths[0] == truths[1] && !model.layout().dynamic && !model.layout().has_common_drift) return;

@@ -128,11 +128,11 @@ Nodes nodes(const Truth& truth, const WeightedPeriods& design, Rule rule) {
   return all;
 }
 
-std::vector<double> divergences(const Truth& truth, std::span<const Period> periods,
-                                std::span<const std::vector<double>> rivals, Team& team) {
+std::vector<Divergence> divergences(const Truth& truth, std::span<const Period> periods,
+                                    std::span<const std::vector<double>> rivals, Team& team) {
   // The more periods, the more of their errors cancel, and the fewer nodes each needs.
   const Rule rule{std::clamp(0.2 * std::pow(periods.size(), 0.25), 0.3, 0.7), 1e-9};
-  std::vector<double> values(periods.size() * rivals.size());
+  std::vector<Divergence> values(periods.size() * rivals.size());
   team.split(periods.size(), 4e3, [&](std::size_t begin, std::size_t end) {
     Grid grid(truth, rule, rivals);
     std::vector<double> wrong;
@@ -140,14 +140,23 @@ std::vector<double> divergences(const Truth& truth, std::span<const Period> peri
       grid.place(periods[t], t);
       for (std::size_t r = 0; r < rivals.size(); ++r) {
         grid.evaluate(rivals[r], 1 - truth.outcome, wrong);
-        double& value = values[t * rivals.size() + r];
-        for (std::size_t i = 0; i < wrong.size(); ++i) value += grid.weights[i] * (grid.log_density[i] - wrong[i]);
+        Divergence& value = values[t * rivals.size() + r];
+        double overlap = 0;
+        for (std::size_t i = 0; i < wrong.size(); ++i) {
+          const double log_ratio = grid.log_density[i] - wrong[i];
+          value.kl += grid.weights[i] * log_ratio;
+          overlap += grid.weights[i] * std::exp(std::min(-log_ratio / 2, 300.0));
+        }
+        // The nodes cover the truth's mass alone, so an overlap below what lies past them is not resolved.
+        value.bhattacharyya = -std::log(std::clamp(overlap, std::sqrt(rule.tail), 1.0));
       }
     }
   });
-  std::vector<double> means(rivals.size());
-  for (std::size_t i = 0; i < values.size(); ++i)
-    means[i % means.size()] += values[i] / static_cast<double>(periods.size());
+  std::vector<Divergence> means(rivals.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    means[i % means.size()].kl += values[i].kl / static_cast<double>(periods.size());
+    means[i % means.size()].bhattacharyya += values[i].bhattacharyya / static_cast<double>(periods.size());
+  }
   return means;
 }
 

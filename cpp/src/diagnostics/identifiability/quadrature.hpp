@@ -29,9 +29,15 @@ struct Nodes : WeightedPeriods {
 /// Each period of the design once for each node, with the node as its move.
 Nodes nodes(const Truth& truth, const WeightedPeriods& design, Rule rule);
 
-/// For each rival theta, the mean of KL(f_y*(theta*) || f_1-y*(theta)) over the periods, in double precision.
-std::vector<double> divergences(const Truth& truth, std::span<const Period> periods,
-                                std::span<const std::vector<double>> rivals, Team& team);
+/// Means over the periods, between f_y*(theta*) and f_1-y*(theta).
+struct Divergence {
+  double kl = 0;
+  double bhattacharyya = 0;  ///< -log of the integral of the root of their product.
+};
+
+/// For each rival theta, in double precision.
+std::vector<Divergence> divergences(const Truth& truth, std::span<const Period> periods,
+                                    std::span<const std::vector<double>> rivals, Team& team);
 
 /// For each type, a size that its base noise exceeds with a probability of at most `tail`.
 std::vector<double> noise_reaches(const Truth& truth, double tail);

@@ -9,8 +9,6 @@
 namespace pmbip::detail {
 namespace {
 
-constexpr double kPlausibleDeviations = 3.2905;  // of a normal law, about its central 99.9%
-
 /// The parameters at each latent coordinate's mean, moved by so many of its standard deviations.
 std::vector<double> shifted(const Model& stated, const std::optional<Population>& population, double deviations) {
   std::vector<double> z(stated.dimension(), deviations);

@@ -10,6 +10,8 @@
 
 namespace pmbip::detail {
 
+inline constexpr double kPlausibleDeviations = 3.2905;  // of a normal law, about its central 99.9%
+
 using Box = std::vector<Interval>;  ///< By row.
 
 /// A learnt population keeps a parameter's whole range, unless it gives that parameter no spread at all.

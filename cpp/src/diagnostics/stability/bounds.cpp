@@ -84,9 +84,11 @@ bool can_cross(const Interval& threshold, const Interval& volumes) {
 
 }  // namespace
 
-StabilityBound::StabilityBound(const Layout& model, const Box& support, std::span<const Period> periods)
+StabilityBound::StabilityBound(const Layout& model, const Box& support, std::optional<double> tilt,
+                               std::span<const Period> periods)
     : model_(model),
       support_(support),
+      tilt_(tilt),
       periods_(periods),
       cell_(support, periods),
       thresholds_(threshold_rows(model)),
@@ -114,6 +116,7 @@ Cell StabilityBound::widened(double radius) const {
 }
 
 Lipschitz StabilityBound::constants(std::optional<double> radius) const {
+  if (tilt_) return constants_at_tilt(*tilt_);
   Lipschitz found{radius.value_or(cell_.ranges[kMoveField].upper), cell_.ranges[kVolumeField].upper};
   const Mixture mixture(model_, support_, widened(found.radius));
   found.lipschitz_move = mixture.slope(kMoveField);
@@ -130,13 +133,17 @@ void StabilityBound::apply(const Lipschitz& constants, const StabilityOptions& o
   comparison.distance =
       (options.move_weight * apart_[kMoveField] + options.volume_weight * apart_[kVolumeField]) / others_;
   if (cell_.ranges[kMoveField].upper > constants.radius) return;
+  comparison.threshold_term = comparison.covariate_term = 0;
+  if (tilt_) {
+    comparison.bound = 2 * constants.lipschitz_move * apart_[kMoveField] / others_;
+    return;
+  }
 
   const Mixture mixture(model_, support_, widened(constants.radius));
   // A constant is worked out only if something multiplies it.
   const auto term = [&](double total, const auto& constant) {
     return total > 0 ? 2 * constant() * total / others_ : 0;
   };
-  comparison.threshold_term = comparison.covariate_term = 0;
   for (std::size_t i = 0; i < thresholds_.size(); ++i) {
     comparison.threshold_term += term(crossings_[i], [&] { return mixture.jump(thresholds_[i]); });
   }

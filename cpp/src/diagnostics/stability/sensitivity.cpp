@@ -5,10 +5,13 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "diagnostics/ranges/support.hpp"
+#include "diagnostics/runs.hpp"
 #include "diagnostics/stability/chain_rule.hpp"
 #include "diagnostics/stability/splice.hpp"
+#include "diagnostics/stability/through_filter.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -122,10 +125,30 @@ class Side {
   std::array<Lanes, kRun> values_{};
 };
 
+/// chain_filter takes log BF as linear in the fair moves, which fails where a large move changes its type. So the
+/// largest are left out one by one.
+void through_filter(SampledPosterior& posterior, const History& history, std::vector<Sensitivity>& out) {
+  constexpr std::size_t kLargest = 16;
+  const Model& model = posterior.model;
+  const Readings readings(model.spec().filter, history);
+  chain_filter(model.spec().filter, {&readings, 1}, {&out, 1}, posterior.team);
+  if (common_tilt(model)) return;
+  std::vector<std::size_t> order(out.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t t) { return std::abs(out[t].move); });
+  for (const std::size_t t : std::span(order).first(std::min(kLargest, order.size()))) {
+    const auto loss = [&](LeftOut what) {
+      return -posterior.shift_to(periods_without(model, history, readings, {out[t].bar, out[t].bar + 1}, what)).change;
+    };
+    out[t].influence = loss(LeftOut::moves);
+    out[t].print_influence = loss(LeftOut::prints);
+    posterior.team.check();
+  }
+}
+
 }  // namespace
 
-std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const History& history,
-                                       const Prepared& prepared) {
+std::vector<Sensitivity> sensitivities(SampledPosterior& posterior, const History& history, const Prepared& prepared) {
   const Layout& model = posterior.model.layout();
   const std::vector<FastPeriod> periods = narrow(prepared.periods);
   const std::vector<Preparer> preparers = preparers_before(model.spec.preparation, history, prepared);
@@ -154,6 +177,14 @@ std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const 
   });
   chain_moves(model, history, prepared, preparers, slopes, out, posterior.team);
   chain_volumes(model, history, prepared, slopes, out);
+  if (model.spec.preparation.fair_price) {
+    through_filter(posterior, history, out);
+    return out;
+  }
+  for (std::size_t t = 0; t < out.size(); ++t) {
+    out[t].by_price = out[t].by_move - (t + 1 < out.size() ? out[t + 1].by_move : 0);
+    out[t].print_influence = NAN;
+  }
   return out;
 }
 

@@ -9,7 +9,6 @@
 namespace pmbip::detail {
 
 /// `posterior` is that of the history's prepared periods.
-std::vector<Sensitivity> sensitivities(const SampledPosterior& posterior, const History& history,
-                                       const Prepared& prepared);
+std::vector<Sensitivity> sensitivities(SampledPosterior& posterior, const History& history, const Prepared& prepared);
 
 }  // namespace pmbip::detail

@@ -4,9 +4,13 @@
 #include <cmath>
 #include <random>
 
+#include "diagnostics/runs.hpp"
 #include "diagnostics/stability/bounds.hpp"
+#include "diagnostics/stability/common_tilt.hpp"
 #include "diagnostics/stability/sensitivity.hpp"
 #include "diagnostics/stability/splice.hpp"
+#include "diagnostics/stability/summary.hpp"
+#include "diagnostics/stability/through_filter.hpp"
 #include "market/markets.hpp"
 #include "support/check.hpp"
 #include "support/random.hpp"
@@ -21,7 +25,6 @@ using Size = SampledPosterior::Size;
 
 constexpr double kMostNoise = 10;
 constexpr std::size_t kMostPerturbations = 100'000;
-constexpr Comparison kInvalid{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, Doubt::invalid};
 
 void require_radius(double radius) {
   require(radius > 0 && radius <= kMaxLogOdds, "radius must lie in (0, ", kMaxLogOdds, "], not ", radius);
@@ -38,20 +41,6 @@ void validate(const StabilityOptions& options) {
   for (const double weight : {options.move_weight, options.volume_weight}) {
     require(weight > 0 && std::isfinite(weight), "the distance's weights must be positive and finite, not ", weight);
   }
-}
-
-/// All but the distance and the bound (17).
-Comparison observe(SampledPosterior& posterior, const Evidence& evidence, std::span<const Period> other) {
-  const Shift shift = posterior.shift_to(other);
-  Comparison comparison = kInvalid;
-  comparison.log_bf = evidence.log_bf;
-  comparison.posterior = evidence.posterior;
-  comparison.change = shift.change;
-  comparison.change_se = shift.se;
-  comparison.posterior_change = sigmoid(evidence.posterior_log_odds + shift.change) - evidence.posterior;
-  comparison.posterior_bound = std::abs(shift.change) / 4;
-  comparison.status = evidence.status | shift.status;
-  return comparison;
 }
 
 /// The periods of the history with noise on its moves and volumes. Bars that are no period stay flat.
@@ -78,9 +67,30 @@ std::vector<Period> perturb(const Model& model, History history, const Prepared&
   return prepare(model, history, team).periods;
 }
 
-std::vector<Period> without(const Model& model, const Prepared& prepared, Window window) {
+/// Calls use(periods) for each perturbed copy of the history.
+void for_each_perturbation(const Model& model, const History& history, const Prepared& prepared,
+                           const StabilityOptions& options, std::uint64_t seed, Team& team,
+                           const std::function<void(const std::vector<Period>&)>& use) {
+  if (!model.spec().preparation.fair_price) {
+    for (std::size_t index = 0; index < options.n_perturbations; ++index) {
+      use(perturb(model, history, prepared, options, derive(seed, index), team));
+    }
+    return;
+  }
+  const Readings readings(model.spec().filter, history);
+  for (std::size_t done = 0; done < options.n_perturbations; done += NoisyCopies::kMost) {
+    const std::size_t count = std::min(NoisyCopies::kMost, options.n_perturbations - done);
+    const NoisyCopies copies(model.spec().filter, readings, options, count, derive(seed, done));
+    for (std::size_t lane = 1; lane <= count; ++lane) use(copies.periods(model, history, lane));
+  }
+}
+
+std::vector<Period> without(const Model& model, const History& history, const Prepared& prepared, Window window) {
   const auto first = std::ranges::lower_bound(prepared.bar, window.start) - prepared.bar.begin();
   const auto next = std::ranges::lower_bound(prepared.bar, window.stop) - prepared.bar.begin();
+  if (model.spec().preparation.fair_price && first < next) {
+    return periods_without(model, history, {model.spec().filter, history}, window, LeftOut::moves);
+  }
   std::vector<Period> rest = prepared.periods;
   if (model.layout().dynamic && next < std::ssize(rest)) {
     rest[next] = spliced(rest, first, next);
@@ -89,22 +99,15 @@ std::vector<Period> without(const Model& model, const Prepared& prepared, Window
   return rest;
 }
 
-void add_share(Comparison& mean, const Comparison& one, double share) {
-  for (const auto member :
-       {&Comparison::change, &Comparison::change_se, &Comparison::posterior_change, &Comparison::posterior_bound}) {
-    mean.*member += share * std::abs(one.*member);
-  }
-  mean.status |= one.status;
-}
-
 }  // namespace
 
 std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<const History> histories,
                                                   const Options& options, const Execution& execution) {
+  if (const auto tilt = common_tilt(model)) return sensitivity_at_tilt(model, *tilt, histories, options, execution);
   std::vector<std::vector<Sensitivity>> results(histories.size());
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
-    results[market] =
-        sensitivities(SampledPosterior(model, prepared.periods, options, Size::few, team), histories[market], prepared);
+    SampledPosterior posterior(model, prepared.periods, options, Size::few, team);
+    results[market] = sensitivities(posterior, histories[market], prepared);
   });
   return results;
 }
@@ -115,7 +118,7 @@ Lipschitz lipschitz_constants(const Model& model, double radius, double largest_
           "], not ", largest_volume);
   const Box box = support(model);
   const Period period = quiet_period(largest_volume);
-  return StabilityBound(model.layout(), box, {&period, 1}).constants(radius);
+  return StabilityBound(model.layout(), box, common_tilt(model), {&period, 1}).constants(radius);
 }
 
 std::vector<Stability> stability(const Model& model, std::span<const History> histories,
@@ -123,29 +126,30 @@ std::vector<Stability> stability(const Model& model, std::span<const History> hi
                                  const Execution& execution) {
   validate(stability_options);
   const Box box = support(model);
-  std::vector<Stability> results(histories.size(), {NAN, NAN, NAN, NAN, {NAN, NAN, NAN, NAN, NAN}, kInvalid});
+  const std::optional<double> tilt = common_tilt(model);
+  std::vector<Stability> results(histories.size(),
+                                 {NAN, NAN, NAN, NAN, NAN, NAN, {NAN, NAN, NAN, NAN, NAN}, kInvalidComparison});
+  if (tilt && stability_options.volume_noise == 0) {
+    stability_at_tilt(model, *tilt, histories, stability_options, options, execution, results);
+    return results;
+  }
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     const History& history = histories[market];
     SampledPosterior posterior(model, prepared.periods, options, Size::few, team);
     const Evidence evidence = conclude(prepared.summary, posterior.marginals);
-    Stability result;
-    for (const Sensitivity& period : sensitivities(posterior, history, prepared)) {
-      result.move_sensitivity = std::max(result.move_sensitivity, std::abs(period.by_move));
-      result.noise_sensitivity = std::hypot(result.noise_sensitivity, period.by_move);
-      result.volume_sensitivity = std::max(result.volume_sensitivity, std::abs(period.volume * period.by_volume));
-      result.largest_influence = std::max(result.largest_influence, std::abs(period.influence));
-    }
+    Stability result = summarise(sensitivities(posterior, history, prepared));
 
-    StabilityBound bound(model.layout(), box, prepared.periods);
+    StabilityBound bound(model.layout(), box, tilt, prepared.periods);
+    const double share = 1 / static_cast<double>(stability_options.n_perturbations);
     result.perturbed = {.log_bf = evidence.log_bf, .posterior = evidence.posterior};
-    for (std::size_t index = 0; index < stability_options.n_perturbations; ++index) {
+    for_each_perturbation(model, history, prepared, stability_options, options.seed, team, [&](const auto& other) {
       team.check();
-      const std::vector<Period> other =
-          perturb(model, history, prepared, stability_options, derive(options.seed, index), team);
-      if (other.size() == prepared.periods.size()) bound.add(other);
-      add_share(result.perturbed, observe(posterior, evidence, other),
-                1 / static_cast<double>(stability_options.n_perturbations));
-    }
+      const bool paired = other.size() == prepared.periods.size();
+      if (paired) bound.add(other);
+      add_share(result.perturbed, observe(evidence, posterior.shift_to(other)), share);
+      result.perturbed.plausible_bound +=
+          paired && stability_options.with_bound ? share * posterior.bound_to(other) : NAN;
+    });
     result.constants = bound.constants(stability_options.radius);
     bound.apply(result.constants, stability_options, result.perturbed);
     results[market] = result;
@@ -160,14 +164,16 @@ std::vector<Comparison> compare(const Model& model, std::span<const History> his
   require(others.size() == histories.size(), histories.size(), " histories need as many others, not ", others.size());
   if (options.on_error == OnError::raise) validate(others, model.spec().covariates);
   const Box box = support(model);
-  std::vector<Comparison> results(histories.size(), kInvalid);
+  const std::optional<double> tilt = common_tilt(model);
+  std::vector<Comparison> results(histories.size(), kInvalidComparison);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     if (!find_fault(others[market], model.spec().covariates).empty()) return;
     const std::vector<Period> other = prepare(model, others[market], team).periods;
     SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
-    results[market] = observe(posterior, conclude(prepared.summary, posterior.marginals), other);
+    results[market] = observe(conclude(prepared.summary, posterior.marginals), posterior.shift_to(other));
     if (other.size() != prepared.periods.size()) return;
-    StabilityBound bound(model.layout(), box, prepared.periods);
+    results[market].plausible_bound = posterior.bound_to(other);
+    StabilityBound bound(model.layout(), box, tilt, prepared.periods);
     bound.add(other);
     bound.apply(bound.constants(stability_options.radius), stability_options, results[market]);
   });
@@ -181,11 +187,11 @@ std::vector<Comparison> leave_out(const Model& model, std::span<const History> h
   for (const Window& window : windows) {
     require(window.start <= window.stop, "a window cannot start at bar ", window.start, " and stop at ", window.stop);
   }
-  std::vector<Comparison> results(histories.size(), kInvalid);
+  std::vector<Comparison> results(histories.size(), kInvalidComparison);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
-    const std::vector<Period> rest = without(model, prepared, windows[market]);
+    const std::vector<Period> rest = without(model, histories[market], prepared, windows[market]);
     SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
-    results[market] = observe(posterior, conclude(prepared.summary, posterior.marginals), rest);
+    results[market] = observe(conclude(prepared.summary, posterior.marginals), posterior.shift_to(rest));
   });
   return results;
 }
