@@ -45,7 +45,7 @@ def test_outcomes_show_which_way_moves_point(sign, role):
     estimator = MarketOutcomeEstimator().fit(X, random.random(2000) < expit(first[:, 0] + sign * moved[:, -1]))
     assert estimator.types_[role].sum() > 0.7
     # The first prices keep the slope positive, so moves that point away are read the wrong way round.
-    assert identifiable(X, estimator=FrozenEstimator(estimator)) == pytest.approx(sign > 0, abs=0.1)
+    assert identifiable(X, estimator=FrozenEstimator(estimator)) == pytest.approx(max(sign, 0), abs=0.1)
 
 
 def test_a_fitted_slope_scales_the_diagnostics():
