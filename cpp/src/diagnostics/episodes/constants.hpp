@@ -5,7 +5,7 @@ namespace pmbip::detail::episodes {
 
 // What is usual around a window is near^kNearShare far^(1 - kNearShare), for squared moves and for volume alike.
 inline constexpr float kNearShare = 0.75F;
-inline constexpr float kMemory = 0.7F;      ///< Of the exponentially weighted means that make `near`.
+inline constexpr float kMemory = 0.73F;     ///< Of the exponentially weighted means that make `near`.
 inline constexpr float kLeastNear = 0.07F;  ///< Times `far`, added to `near`: a lull makes nothing look huge.
 inline constexpr float kLeastScale = 0.5F;  ///< The least usual move, in ticks.
 
@@ -14,15 +14,20 @@ inline constexpr float kLeastVolume = 0.02F;  ///< Times the mean, added to each
 inline constexpr float kSkew = 0.7F;          ///< Ordinary volume's geometric mean is about half of its mean.
 inline constexpr float kHeavyByWidth = 0.25F;
 inline constexpr float kVolumeByMoves = 0.45F;  ///< Volume is expected to grow as this power of the squared moves.
+/// Churn's strength is its heaviness beyond that, less this times its net change in level: 10 points are 0.2 or more.
+inline constexpr float kChurnByChange = 1.5F;
 
-// An episode's strength is log(size / usual move) + by_volume heaviness - by_width log(width).
-inline constexpr float kTripByVolume = 0.2F;
-inline constexpr float kTripByWidth = 0.25F;
+// Any other episode's strength is log(size / usual move) + by_volume heaviness - by_width log(width).
+inline constexpr float kTripByVolume = 0.35F;
+inline constexpr float kTripByWidth = 0.35F;
+inline constexpr float kTripByBrevity = 1.2F;  ///< Subtracted, over the width: brief trips are common.
+inline constexpr float kTripHeaviness =
+    0.9F;  ///< Only heaviness above this counts, and a trip on thin volume loses nothing.
 inline constexpr float kNewsByVolume = 0.5F;
 inline constexpr float kNewsByWidth = 0.4F;
 inline constexpr float kStrayByVolume = 0.1F;  ///< Subtracted: a print on heavy volume is less likely to be stray.
 
-inline constexpr float kUnreturned = 1.1F;      ///< A round trip's size is cut by this times the gap between its ends.
+inline constexpr float kUnreturned = 1.0F;      ///< A round trip's size is cut by this times the gap between its ends.
 inline constexpr float kLongHoldSlack = 1.35F;  ///< News may give back 1 - 1 / this of its jump in the longer run.
 
 }  // namespace pmbip::detail::episodes

@@ -31,7 +31,7 @@ struct Reference {
   }
 };
 constexpr std::array<Reference, kEpisodeKinds> kReferences{
-    {{2.1, 0.33, 0.38}, {4.15, 0.38, 0.5}, {3.15, 0.25, 0.42}, {1.38, 0.24, 0.36}}};
+    {{1.62, 0.3, 0.42}, {4.15, 0.38, 0.5}, {3.15, 0.25, 0.42}, {1.42, 0.26, 0.41}}};
 
 /// Moves [first, first + width).
 struct Window {

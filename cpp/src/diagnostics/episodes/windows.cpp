@@ -15,7 +15,7 @@ using Eigen::ArrayXf;
 using Eigen::Index;
 
 /// In moves. No window takes more than half of a market.
-constexpr std::array<Index, 14> kWidths{1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 26, 34, 48};
+constexpr std::array<Index, 15> kWidths{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 26, 34, 48};
 constexpr Index kWidestNews = 6;
 /// A jump has lasted if the mean price over this many later trades keeps it, and that over kLongHold nearly does.
 constexpr Index kShortHold = 4;
@@ -58,7 +58,8 @@ class Usual {
 
   /// The logarithm of a blend of the mean of all outside each window with the exponentially weighted means before and
   /// after it. As it looks both ways, a lasting change of pace is no episode.
-  void log_around(Index width, float least, Eigen::Ref<ArrayXf> out) const {
+  template <class Least>
+  void log_around(Index width, const Least& least, Eigen::Ref<ArrayXf> out) const {
     const Index places = out.size();
     const auto total = static_cast<float>(sums_.between(0, sums_.size()));
     out = (total - sums_.inside(width)).max(0.0F) * (1 / static_cast<float>(places - 1)) + least;
@@ -103,6 +104,7 @@ class Scorer {
         log_volumes_((volume_ + kLeastVolume * volume_.mean()).log()),
         exposures_(exposure.variance),
         levels_(level_),
+        paths_(trades.moves().abs()),
         before_(mean_level(levels_, kShortHold, false)),
         soon_after_(mean_level(levels_, kShortHold, true)),
         long_after_(mean_level(levels_, kLongHold, true)),
@@ -115,7 +117,7 @@ class Scorer {
     width_ = width;
     places_ = level_.size() - width;
     moves_ = static_cast<float>(width);
-    squares_.log_around(width, least_variance_, log_variance_.head(places_));
+    squares_.log_around(width, least_variance_.head(places_), log_variance_.head(places_));
     per_exposure_.head(places_) = moves_ / exposures_.inside(width);
     if (!has_volume_) return;
     // The geometric mean makes volume count as heavy only if it is so throughout, and not for one large trade.
@@ -125,20 +127,25 @@ class Scorer {
   }
 
   /// The size is the height of the triangle with the same area between the price and the line that joins its ends.
+  /// It is scaled by its directness: twice that height, over the distance that the price travelled.
   void round_trips(Windows& best) {
     const auto first = level_.head(places_);
     const auto last = level_.tail(places_);
     strength() =
         (levels_.inside(width_).head(places_) * (2 / moves_) + (last - first) * (1 / moves_) - first - last).abs() -
         kUnreturned * (last - first).abs();
+    strength() = strength().max(0.0F).square() / paths_.inside(width_).cwiseMax(2 * strength()).max(1e-9F) * 2;
     to_log_ratio();
-    strength() += kTripByVolume * heaviness_.head(places_).max(0.0F) - kTripByWidth * std::log(moves_);
+    strength() += kTripByVolume * (heaviness_.head(places_) - kTripHeaviness).max(0.0F) -
+                  (kTripByWidth * std::log(moves_) + kTripByBrevity / moves_);
     keep(best, places_);
   }
 
   void churn(Windows& best) {
-    strength() = (squares_.sums().inside(width_) * (1 / moves_) + least_variance_).log() - log_variance_.head(places_);
-    strength() = heaviness_.head(places_) - kVolumeByMoves * std::pow(moves_, kHeavyByWidth) * strength().max(0.0F);
+    strength() = (squares_.sums().inside(width_) * (1 / moves_) + least_variance_.head(places_)).log() -
+                 log_variance_.head(places_);
+    strength() = heaviness_.head(places_) - kVolumeByMoves * std::pow(moves_, kHeavyByWidth) * strength().max(0.0F) -
+                 kChurnByChange * (level_.tail(places_) - level_.head(places_)).abs();
     keep(best, places_);
   }
 
@@ -162,18 +169,17 @@ class Scorer {
   }
 
  private:
-  /// At a price of one half, a level moves twice as far as the price.
-  static float least_variance(const Trades& trades, double tick) {
-    const auto least =
-        static_cast<float>(kLeastScale * 2 * std::min(std::max(tick, kFinestTick), trades.smallest_move));
-    return least * least;
+  /// At each trade. A level moves 1 / sqrt(p (1 - p)) times as far as the price, so a tick is larger near 0 and 1.
+  static ArrayXf least_variance(const Trades& trades, double venue_tick) {
+    const auto tick = static_cast<float>(std::min(std::max(venue_tick, kFinestTick), trades.smallest_move));
+    return (kLeastScale * tick) * (kLeastScale * tick) / (0.25F * trades.level.cos().square() + tick);
   }
 
   Eigen::VectorBlock<ArrayXf> strength() { return strength_.head(places_); }
 
   /// From a size to the logarithm of its ratio to the usual move.
   void to_log_ratio() {
-    strength() = strength().max(0.0F).square() * per_exposure_.head(places_) + 1e-6F * least_variance_;
+    strength() = strength().max(0.0F).square() * per_exposure_.head(places_) + 1e-6F * least_variance_.head(places_);
     strength() = 0.5F * (strength().log() - log_variance_.head(places_));
   }
 
@@ -191,10 +197,10 @@ class Scorer {
 
   const ArrayXf& level_;
   bool has_volume_;
-  float least_variance_;
+  ArrayXf least_variance_;
   ArrayXf volume_;
   Usual squares_, volumes_;
-  Sums log_volumes_, exposures_, levels_;
+  Sums log_volumes_, exposures_, levels_, paths_;
   ArrayXf before_, soon_after_, long_after_;
   ArrayXf log_variance_, per_exposure_, heaviness_, strength_;
   Index width_ = 0, places_ = 0;
