@@ -10,32 +10,86 @@ from scipy.special import expit
 
 from ..diagnostics import KLGapAnalyzer, StabilityAnalyzer
 from ..histories._bars import bar_volumes, by_bar
+from ..histories._optional import quotes
 from ..inference._periods import posterior_path, type_probabilities
 from ..models._source import ModelSource, Source
+from ..moves._attribute import PARTS, attribute, attribute_moves
 from . import _words
-from ._chart import bar_labels, chart
+from ._chart import bar_labels, chart, spell_times
+from ._events import read_together
 
 _MOVES = 5
+_EPISODES = 6
+
+
+def describe_episodes(episodes: pd.DataFrame) -> pd.DataFrame:
+    """`scan`'s table, with the words for each row."""
+    when = [f"bar {bar}" for bar in episodes["start"]]
+    if "start_time" in episodes and pd.api.types.is_datetime64_any_dtype(episodes["start_time"]):
+        times = pd.DatetimeIndex(episodes["start_time"])
+        spelt = iter(spell_times(times.dropna(), with_clock=not times.dropna().is_normalized))
+        when = [bar if is_missing else next(spelt) for bar, is_missing in zip(when, times.isna(), strict=True)]
+    return episodes.assign(
+        when=when,
+        name=episodes["kind"].map(_words.EPISODES),
+        rarity=episodes["p_value"].map(_words.rarity),
+        heavier=[
+            "" if not np.isfinite(ratio) else f"{ratio:,.1f}\N{MULTIPLICATION SIGN}"
+            for ratio in episodes["relative_volume"]
+        ],
+    )
+
+
+def _paths(frame: pd.DataFrame, rows: "pd.Index[int]", given: ModelSource, settings: dict[str, Any]) -> pd.DataFrame:
+    """Those of these markets and of the siblings that they are read with."""
+    together = read_together(frame)
+    needed = frame.index.isin(rows)
+    if together.any():
+        needed |= together & frame["event_id"].isin(frame["event_id"][needed & together])
+    return posterior_path(frame[needed], given, **settings)
 
 
 def describe_markets(
-    frame: pd.DataFrame, summary: pd.DataFrame, given: ModelSource, source: Source, settings: dict[str, Any]
+    frame: pd.DataFrame,
+    summary: pd.DataFrame,
+    episodes: pd.DataFrame,
+    given: ModelSource,
+    source: Source,
+    settings: dict[str, Any],
 ) -> list[dict[str, Any]]:
     """What the template needs for each row of `summary`. Each analysis takes all the markets at once."""
     if summary.empty:
         return []
-    X = frame.iloc[summary.index].reset_index(drop=True).drop(columns="market_id", errors="ignore")
-    settings = {"outcome_prior": source.outcome_prior, **settings}
-    analyzer = StabilityAnalyzer(source.model, **settings).fit(X)
-    tables = posterior_path(X, given, **settings), type_probabilities(X, given, **settings), analyzer.sensitivity(X)
+    paths = _paths(frame, summary.index, given, settings)
+    X = frame.loc[summary.index].reset_index(drop=True).drop(columns="event_kind", errors="ignore")
+    threads = settings.get("n_jobs")
+    moves = attribute_moves(X, given, n_jobs=threads)
+    if source.model.preparation.fair_price:
+        kinds = pd.get_dummies(moves["hindsight_kind"], dtype=float)[list(PARTS)]
+    else:
+        kinds = type_probabilities(X, given, **settings).iloc[:, -len(source.model.types) :]
+    tables = kinds, moves, StabilityAnalyzer(source.model, **settings).fit(X).sensitivity(X)
     gaps = KLGapAnalyzer(source.model, **settings).fit(X).analyze(X)
-    names = [trader.name for trader in source.model.types]
+    shares = attribute(X, given, n_jobs=threads)
 
     sections = []
     each = zip(summary.itertuples(), gaps.itertuples(), *(_by_market(table, len(X)) for table in tables), strict=True)
-    for row, (market, gap, path, types, moves) in enumerate(each):
-        path = path.assign(volume=bar_volumes(X.iloc[[row]], len(path)))
-        sections.append(_section(market, gap, path, types.iloc[:, -len(names) :], moves))
+    for row, (market, gap, own_kinds, own_moves, periods) in enumerate(each):
+        path = paths.loc[market.Index]
+        sides = {name: side.values for name, side in quotes(X.iloc[[row]]).items() if len(side.values) == len(path)}
+        path = path.assign(volume=bar_volumes(X.iloc[[row]], len(path)), **sides)
+        own_episodes = episodes[episodes["market_id"] == market.Index].head(_EPISODES)
+        sections.append(
+            {
+                "row": market.Index,
+                "kinds": list(kinds.columns),
+                "chart": chart(path, own_kinds, own_episodes, market.estimate),
+                "episodes": list(own_episodes.itertuples()),
+                "shares": None if pd.isna(shares["lasting"][row]) else shares.loc[row],
+                "moves": _largest_moves(path, own_moves),
+                "ratings": _ratings(market, gap, periods) if len(periods) else [],
+            }
+        )
     return sections
 
 
@@ -46,32 +100,19 @@ def _by_market(table: pd.DataFrame, markets: int) -> Iterator[pd.DataFrame]:
     return (table.iloc[start:stop] for start, stop in pairwise(ends))
 
 
-def _section(market: Any, gap: Any, path: pd.DataFrame, types: pd.DataFrame, moves: pd.DataFrame) -> dict[str, Any]:
-    """`types` and `moves` have a row for each period."""
-    influence = moves["influence"].to_numpy()
-    effect = expit(market.log_odds) - expit(market.log_odds - influence)
-    leading = np.argsort(-np.abs(influence), kind="stable")[:_MOVES]
-    bars = moves.index.to_numpy()[leading]
-    price, volume, shares = path["price"].to_numpy(), path["volume"].to_numpy(), types.to_numpy()
+def _largest_moves(path: pd.DataFrame, moves: pd.DataFrame) -> list[Any]:
+    largest = moves.iloc[np.sort(np.argsort(-moves["points"].abs().to_numpy(), kind="stable")[:_MOVES])]
+    bars = largest.index.to_numpy()
+    return list(largest.assign(when=bar_labels(path, bars), volume=path["volume"].to_numpy()[bars]).itertuples())
+
+
+def _ratings(market: Any, gap: Any, periods: pd.DataFrame) -> list[tuple[str, str, str]]:
+    """Headings, ratings and reasons, from the analyzers' findings."""
+    effect = expit(market.log_odds) - expit(market.log_odds - periods["influence"].to_numpy())
     # A higher price lengthens the move to it, and shortens the next.
-    spread = _words.PRICE_NOISE * np.linalg.norm(np.diff(moves["by_move"].to_numpy(), append=0))
+    spread = _words.PRICE_NOISE * np.linalg.norm(np.diff(periods["by_move"].to_numpy(), append=0))
     noise_effect = (expit(market.log_odds + spread) - expit(market.log_odds - spread)) / 2
-    return {
-        "market": market,
-        "types": list(types.columns),
-        "chart": chart(path, types, bars),
-        "moves": [
-            {
-                "when": when,
-                "before": price[bar - 1],
-                "after": price[bar],
-                "volume": volume[bar],
-                "type": types.columns[shares[period].argmax()],
-                "certainty": shares[period].max(),
-                "effect": effect[period],
-            }
-            for period, bar, when in zip(leading, bars, bar_labels(path, bars), strict=True)
-        ],
-        "identifiability": _words.identifiability(gap, len(moves), market.log_bf),
-        "stability": _words.stability(np.abs(effect).max(initial=0), noise_effect),
-    }
+    return [
+        ("Identifiability", *_words.identifiability(gap, len(periods), market.log_bf)),
+        ("Stability", *_words.stability(np.abs(effect).max(), noise_effect)),
+    ]

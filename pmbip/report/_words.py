@@ -12,7 +12,11 @@ LEAST_DIFFERENCE = 0.02
 #: In log-odds: half of such a tick, at a price of one half.
 PRICE_NOISE = 0.02
 
+EPISODES = {"round_trip": "Round trip", "churn": "Churn", "news": "News", "stray_print": "Stray print"}
+
 _DOUBTS = {
+    "no_moves": "The price never moved.",
+    "stale": "It has not traded for a long time.",
     "no_volume": "It rests on prices alone.",
     "budget": "The computation stopped short of its target accuracy.",
     "heavy_tails": "The error bar may be too narrow.",
@@ -55,19 +59,22 @@ def verdict(market: Any) -> tuple[str, str]:
     if market.status.startswith("invalid"):
         return "invalid", f"Could not be used: {market.status.removeprefix('invalid: ')}"
     doubts = market.status.split("+")
-    error = max(market.high - market.estimate, market.estimate - market.low)
-    if "no_moves" in doubts:
-        kind, text = "nothing", "The price never moved, so there is no evidence."
-    elif abs(market.added) >= max(LEAST_DIFFERENCE, error):
-        kind = "higher" if market.added > 0 else "lower"
-        text = f"The history makes YES {points(market.added)} points {'more' if market.added > 0 else 'less'} likely."
-    elif error > LEAST_DIFFERENCE:
-        kind, text = "unclear", "The error bar is too wide to tell this from the price."
+    if abs(market.difference) >= max(LEAST_DIFFERENCE, market.error):
+        kind = "higher" if market.difference > 0 else "lower"
+        text = f"{points(market.difference)} points {'above' if kind == 'higher' else 'below'} the price"
+        if abs(market.recalibration) >= LEAST_DIFFERENCE / 4:
+            rest = market.difference - market.recalibration
+            text += f": {points(market.recalibration, True)} from recalibration, {points(rest, True)} from the history"
+    elif market.error > LEAST_DIFFERENCE:
+        kind, text = "unclear", "The computation's error is too wide to tell this from the price"
     else:
-        kind, text = "nothing", "This history adds nothing to the price."
-    if abs(recalibration := market.difference - market.added) >= LEAST_DIFFERENCE / 2:
-        text += f" Recalibration moves the price by {points(recalibration, signed=True)} points."
-    return kind, " ".join([text, *(_DOUBTS[doubt] for doubt in doubts if doubt in _DOUBTS)])
+        kind, text = "nothing", "Agrees with the price"
+    return kind, " ".join([f"{text}.", *(_DOUBTS[doubt] for doubt in doubts if doubt in _DOUBTS)])
+
+
+def rarity(p_value: float) -> str:
+    """How many ordinary markets it takes to see one such episode. The far tail is not known well."""
+    return "under 1 in 10,000" if p_value < 1e-4 else f"1 in {float(f'{1 / p_value:.2g}'):,.0f}"
 
 
 def identifiability(found: Any, periods: int, log_bf: float) -> tuple[str, str]:

@@ -23,7 +23,9 @@ headings.forEach((heading, column) => {
 });
 
 const tools = document.querySelector(".tools");
-const texts = rows.map((row) => `${row.firstChild.textContent} ${row.lastChild.textContent}`.toLowerCase());
+const texts = rows.map((row) =>
+  [...row.querySelectorAll("td:not([data-n])")].map((cell) => cell.textContent.toLowerCase()).join(" "),
+);
 tools.hidden = rows.length < 10;
 tools.querySelector("input").addEventListener("input", (event) => {
   const words = event.target.value.toLowerCase().split(/\s+/);

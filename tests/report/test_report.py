@@ -65,14 +65,10 @@ def test_numbers_and_verdicts():
     for market in ("steady", "up", "down"):
         assert row_of(page, market)[1:3] == [f"{p:.1%}" for p in expected.loc[market, ["last_price", "posterior"]]]
     gap = 100 * (0.7 - expected.posterior["up"])
-    assert row_of(page, "up")[4:] == [
-        f"\N{MINUS SIGN}{gap:.1f}",
-        "39.0",
-        "2",
-        f"The history makes YES {gap:.1f} points less likely.",
-    ]
-    assert "more likely" in row_of(page, "down")[-1]
-    assert row_of(page, "steady")[-1] == "This history adds nothing to the price."
+    assert row_of(page, "up")[4:] == [f"\N{MINUS SIGN}{gap:.1f}", "39.0", "", f"{gap:.1f} points below the price."]
+    assert row_of(page, "up")[3] == "{:.1%} to {:.1%}".format(*expected.loc["up", ["fair_lower", "fair_upper"]])
+    assert "above the price" in row_of(page, "down")[-1]
+    assert row_of(page, "steady")[-1] == "Agrees with the price."
     assert row_of(page, "bare")[-1].endswith("It rests on prices alone.")
     assert "never moved" in row_of(page, "flat")[-1]
     assert re.match(r"Could not be used: .*1\.7", row_of(page, "<bad>")[-1])
@@ -86,15 +82,51 @@ def test_a_wide_error_bar_gives_no_verdict():
     assert "too wide to tell" in page
 
 
-def test_the_largest_move_leads_its_section():
-    prices = [0.5, 0.51, 0.5, 0.8, 0.79, 0.8]
-    X = pd.DataFrame({"price": [prices], "volume": [[0, 1, 1, 1234, 1, 1]]})
-    X["time"] = [pd.date_range("2024-03-01", periods=6, tz="UTC").tolist()]
-    effect = -pmbip.StabilityAnalyzer().fit(X).leave_out(X, 3, 4).posterior_change[0]
-    first = re.search(r"<tr><td>1</td>(.*?)</tr>", render_report(X))[1]
-    when, move, volume, _, shown = re.findall(r"<td.*?>(.*?)</td>", first)
-    assert (when, move, volume) == ("4 Mar 2024", "50.0% → 80.0%", "1,234")
-    assert float(shown) == pytest.approx(100 * effect, abs=1)
+def part_of(page, start, end):
+    return html.unescape(re.sub(r"<.*?>|\s+", " ", page.partition(start)[2].partition(end)[0])).split()
+
+
+def test_episodes_and_departures_lead_the_page_and_get_sections():
+    random = np.random.default_rng(0)
+    prices = 0.5 + random.normal(0, 0.003, (12, 60)).cumsum(axis=1)
+    prices[4, 30] += 0.3
+    prices[9, -1] += 0.3
+    X = pd.DataFrame({"price": list(prices), "volume": [np.full(60, 7)] * 12}, index=[f"m{i}" for i in range(12)])
+    X = X.assign(time=[pd.date_range("2024-03-01", periods=60, tz="UTC").tolist()] * 12)
+    page, top = render_report(X, details=2), pmbip.scan(X).iloc[0]
+    assert " ".join(part_of(page, 'id="episodes">', "</table>")[9:]).startswith(
+        f"m4 Stray print 31 Mar 2024 {top.points:+.1f} 1.0\N{MULTIPLICATION SIGN} {top.posterior_peak:+.1f}"
+    )
+    assert part_of(page, 'id="departures">', "</table>")[10] == "m9"
+    assert set(re.findall('<section id="(.*?)"', page)) == {"market-4", "market-9"}
+    section = page.partition('<section id="market-4"')[2].partition("</section>")[0]
+    assert section.count('<path class="episode"') == 1
+    assert re.search("31 Mar 2024 [^ ]+ 7 [a-z]+ noise", " ".join(part_of(section, 'class="moves">', "</table>")))
+
+
+def test_contracts_are_grouped_by_event_with_its_distribution():
+    prices = [[0.5, 0.52], [0.3, 0.3], [0.3, 0.31], [0.6, 0.9], [0.2, 0.17], [0.4, 1.7]]
+    X = pd.DataFrame({"price": prices, "event_id": [TITLE, None, TITLE, "lone", TITLE, TITLE]}, index=list("abcdef"))
+    X["event_kind"] = ["exclusive", None, "exclusive", None, "exclusive", "exclusive"]
+    X["title"] = [f"Who will win the cup: team {name}" for name in X.index]
+    X["bid"] = [[0.49, np.nan], *[None] * 5]
+    X["ask"] = [[0.51, 0.53], *[None] * 5]
+    page = render_report(X)
+    rows = table_of(page)
+    places = [place for place, row in enumerate(rows) if row[1] == TITLE]
+    assert places == list(range(places[0], places[0] + 4))
+    assert "<img" not in page
+    card = " ".join(part_of(page, 'id="event-0">', "</table>"))
+    for market, probability in pmbip.event_distribution(X[:5]).loc[TITLE, "probability"][list("ace")].items():
+        assert f"\N{HORIZONTAL ELLIPSIS} team {market} {probability:.1%}" in card
+        assert row_of(page, market)[3] == f"{probability:.1%}"
+    assert (page.count('class="band quotes"'), page.count('class="band interval"')) == (1, 5)
+
+
+def test_the_page_says_when_the_model_does_not_fit():
+    X, _ = pmbip.simulate(20, 100, model=LatentTypeModel.market(), random_state=0)
+    assert "passes its checks" in render_report(X, details=0)
+    assert "does not fit" in render_report(X, LatentTypeModel.paper(), details=1)
 
 
 def test_moves_that_cancel_do_not_identify_the_outcome():
@@ -108,8 +140,11 @@ def test_recalibration_is_not_credited_to_the_history():
     X, y = pmbip.simulate(300, 20, random_state=0)
     estimator = pmbip.MarketOutcomeEstimator(anchor="only").fit(X, y)
     page = render_report(X[:40], estimator, details=1)
-    assert all(row[-1].startswith("This history adds nothing") for row in table_of(page))
-    assert "Recalibration moves the price" in page
+    departing = [row[-1] for row in table_of(page) if not row[-1].startswith("Agrees")]
+    assert departing
+    assert all("from recalibration, 0.0 from the history" in verdict for verdict in departing)
+    near = (abs(estimator.predict_proba(X[:40])[:, 1] - pmbip.infer(X[:40])["last_price"]) < 0.02).sum()
+    assert f"<b>{near}</b> within 2 points" in page
     assert {row[0]: row[2] for row in table_of(page)}["3"] == f"{estimator.predict_proba(X[3:4])[0, 1]:.1%}"
     with pytest.raises(ValueError, match="own settings"):
         render_report(X, estimator, tol=0.1)
@@ -119,8 +154,8 @@ def test_a_long_history_keeps_its_spike_in_a_small_chart():
     prices = np.round(0.3 + 0.01 * np.random.default_rng(0).integers(0, 3, 4000) * (np.arange(4000) % 9 == 0), 2)
     prices[1234] = 0.95
     page = render_report(pd.DataFrame({"price": [prices]}))
-    assert re.search(r'class="line price" d="[^"]*H247V10H', page)
-    assert len(page) < 25_000
+    assert re.search(r'class="line price" d="[^"]*H242V1[23]H', page)
+    assert len(page) < 30_000
 
 
 def test_choosing_sections_and_bad_input(tmp_path):
@@ -174,7 +209,7 @@ def test_a_thousand_markets_sort_and_filter_in_a_browser(browse):
     X, _ = pmbip.simulate(1000, 30, model=LatentTypeModel.market(), random_state=0)
     X = pd.concat([X.drop(columns="log_odds"), CASES.loc[["<bad>"], ["price"]]])
     page = render_report(X)
-    assert len(page) < 600_000
+    assert len(page) < 800_000
     steps = """
         const shown = (column) => [...document.querySelectorAll('#markets tbody tr:not([hidden])')]
             .map((row) => row.cells[column].dataset.n ?? row.cells[column].textContent);
@@ -206,5 +241,5 @@ def test_real_markets_draw_inside_their_charts(name, browse):
         "const lines = [...document.querySelectorAll('.line')].map((line) => line.getBBox())",
         "lines.map((box) => [box.x, box.width, box.y, box.y + box.height])",
     )
-    assert len(boxes) == 8
-    assert all(box[:2] == [0, 800] and 0 <= box[2] < box[3] <= 200 for box in boxes)
+    assert len(boxes) >= 8
+    assert all(box[:2] == [0, 800] and 0 <= box[2] <= box[3] <= 200 for box in boxes)
