@@ -64,21 +64,27 @@ void time_features() {
   const Model model = Model::market();
   const Markets training(200, 50);
   const Forecaster forecaster = Forecaster::fit(model, {training.histories, training.outcomes}, {}, one);
-  for (const auto& [count, periods] : {std::pair<std::size_t, std::size_t>{1, 10}, {1, 10'000}, {100, 100}}) {
+  for (const auto& [count, periods] : {std::pair<std::size_t, std::size_t>{1, 10}, {1, 10'000}, {1000, 100}}) {
     const Markets markets(count, periods);
     const std::span<const History> histories = markets.histories;
     const auto time = [&, name = std::to_string(count) + " x " + std::to_string(periods)](
                           const std::string& feature, const std::function<void()>& work) {
       std::cout << feature << ", market()\t" << name << '\t' << best_seconds(work) << '\n';
     };
-    for (const std::string method : {"auto", "smc", "laplace", "vi"}) {
-      time("infer " + method, [&] { infer(model, histories, {.method = parse_method(method)}, one); });
-    }
+    time("infer", [&] { infer(model, histories, {}, one); });
     if (count >= 100) time("Forecaster::fit", [&] { Forecaster::fit(model, {histories, markets.outcomes}, {}, one); });
     time("Forecaster::predict", [&] { (void)forecaster.predict(histories, one); });
     time("OnlinePosterior::update", [&] {
       for (const History& history : histories) OnlinePosterior(model).update(history, one);
     });
+    LiveMarkets live(model);
+    std::vector<std::size_t> all;
+    std::vector<History> next_bars;
+    for (const History& history : histories) {
+      all.push_back(live.add(std::to_string(live.size())));
+      next_bars.push_back({.volume = history.volume.last(1), .log_odds = history.log_odds.last(1)});
+    }
+    time("LiveMarkets::update, a bar each", [&] { live.update(all, next_bars, one); });
     time("identifiability", [&] { identifiability(model, histories, {}, {}, {.tol = 0.1}, one); });
     time("stability", [&] { stability(model, histories, {}, {.tol = 0.1}, one); });
   }

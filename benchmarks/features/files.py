@@ -115,8 +115,8 @@ def run_commands(pattern: str, folder: Path) -> None:
         return
     show("pmbip --help", "", python("-m", "pmbip", "--help"), python("-c", "import argparse"))
     frames, learning = (
-        python("-c", "import pandas, polars"),
-        python("-c", "import pandas, polars, sklearn.model_selection"),
+        python("-c", "import pandas, pyarrow"),
+        python("-c", "import pandas, pyarrow, sklearn.model_selection"),
     )
     table, outcomes, model, out = (folder / name for name in ("bars.csv", "markets.csv", "model.json", "out"))
     estimator = pmbip.MarketOutcomeEstimator()
@@ -132,6 +132,7 @@ def run_commands(pattern: str, folder: Path) -> None:
             "fit": ([table, "--outcomes", outcomes, "-o", model], learning, lambda: estimator.fit(*read())),
             "predict": ([table, "--model", model], learning, lambda: estimator.evidence(read()[0])),
             "backtest": ([table, "--outcomes", outcomes], learning, lambda: pmbip.backtest(None, *read())),
+            "scan": ([table], frames, lambda: pmbip.scan(read()[0])),
             "report": ([table, "-o", out], learning, lambda: pmbip.render_report(read()[0])),
         }
         for name, (arguments, start, work) in commands.items():

@@ -47,13 +47,15 @@ def kernel_seconds(model: LatentTypeModel) -> float:
     return seconds_of(partial(model.log_likelihood, X, theta, 1, precision="single")) / (20 * 256 * 1024)
 
 
-def floor_of(model: LatentTypeModel, X: pd.DataFrame, method: Any = "auto") -> float:
-    """Kernel evaluations times their cost."""
+def floor_of(model: LatentTypeModel, X: pd.DataFrame, method: Any = "auto") -> float | None:
+    """Kernel evaluations times their cost. The default model's peer is in default_model.py."""
+    if model.preparation.fair_price:
+        return None
     evaluations = _core.infer(model._core, pack(X).core, make_options(method), _core.Run(1))["evaluations"].sum()
     return float(evaluations * kernel_seconds(model))
 
 
-def beside(floor: Callable[..., float] | None, function: Callable[..., object]) -> Feature:
+def beside(floor: Callable[..., float | None] | None, function: Callable[..., object]) -> Feature:
     return lambda model, X, y: (partial(function, model, X, y), floor and floor(model, X))
 
 
@@ -62,7 +64,7 @@ def one_inference(model: LatentTypeModel, X: pd.DataFrame, method: Any = "auto")
 
 
 def predict(pooling: Any) -> Feature:
-    def prepare(model: LatentTypeModel, X: pd.DataFrame, y: Any) -> tuple[Work, float]:
+    def prepare(model: LatentTypeModel, X: pd.DataFrame, y: Any) -> tuple[Work, float | None]:
         estimator = fitted(model, pooling)
         return partial(estimator.predict_proba, X), floor_of(estimator.model_, X)
 
@@ -104,6 +106,8 @@ def features() -> dict[str, Feature]:
     table["compare_models"] = beside(one_inference, lambda m, X, y: pmbip.compare_models([m, m.replace(gamma3=0)], X))
     for analyzer in (pmbip.KLGapAnalyzer, pmbip.StabilityAnalyzer, pmbip.InformationGainAnalyzer):
         table[analyzer.__name__] = beside(one_inference, lambda m, X, y, cls=analyzer: cls(m).fit_transform(X))
+    for function in (pmbip.attribute, pmbip.scan, pmbip.check_model):
+        table[function.__name__] = beside(one_inference, lambda m, X, y, call=function: call(X, m))
     table["render_report"] = beside(one_inference, lambda m, X, y: pmbip.render_report(X, model=m))
     return table
 
@@ -112,7 +116,10 @@ def run(pattern: str, limit: float) -> None:
     heading("Python")
     for model_name, model in MODELS.items():
         for name, feature in features().items():
-            if not re.search(pattern, label := f"{name}, {model_name}()"):
+            is_same_as_default = model.free_parameters == [] and name.endswith(
+                ("smc", "laplace", "vi", "none", "complete")
+            )
+            if is_same_as_default or not re.search(pattern, label := f"{name}, {model_name}()"):
                 continue
             least = 100 if name.startswith(("fit", "backtest")) else 1
             most = MAX_MARKETS if name == "render_report" else np.inf
