@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from .. import _core
 from .._common._arrays import Floats, Integers, Ragged, market_at
@@ -45,11 +47,18 @@ def _bar_columns(frame: pd.DataFrame, covariates: Sequence[str]) -> dict[str, Fl
     return columns
 
 
+def _find(ids: "pd.Index[Any]", known: "pd.Index[Any]") -> Integers:
+    """pandas keeps its hash table, but makes a Python object of each text id. Arrow does neither, and wins on many."""
+    if len(ids) * 10 > len(known) and all(isinstance(index.dtype, pd.StringDtype) for index in (ids, known)):
+        return np.array(pc.index_in(pa.array(ids.array), pa.array(known.array)).fill_null(-1), np.int64)
+    return known.get_indexer(ids).astype(np.int64)
+
+
 def _locate(ids: "pd.Index[Any]", known: "pd.Index[Any]") -> tuple[Integers, "pd.Index[Any]"]:
     """The position of each id among the known ones, which the new ones follow; and those new ones."""
     if len(ids) == len(known) and ids.equals(known):
         return np.arange(len(ids)), ids[:0]
-    positions = known.get_indexer(ids).astype(np.int64)
+    positions = _find(ids, known)
     unknown = positions < 0
     codes, new = ids[unknown].factorize()
     if (codes < 0).any():
