@@ -54,7 +54,7 @@ def speed():
 
 def cut(folder, X, share):
     """X as it stood when this share of each event's time had passed."""
-    first, last = (X["time"].map(lambda times, at=at: times[at]).groupby(X["event_id"]) for at in (0, -1))
+    first, last = (pd.Series([times[at] for times in X["time"]], X.index).groupby(X["event_id"]) for at in (0, -1))
     start, end = first.transform("min"), last.transform("max")
     return pmbip.read_histories(
         folder / "bars.parquet", markets=folder / "markets.csv", until=start + share * (end - start)

@@ -25,9 +25,9 @@ PriorArgument outcome_prior(const Forecaster& forecaster) {
 
 py::object siblings(const Forecaster& forecaster) {
   if (!forecaster.siblings) return py::none();
-  const auto [noise_scale, base_noise, tail_noise, common_noise] = *forecaster.siblings;
+  const auto [noise_scale, base_noise, tail_noise, early_noise, common_noise] = *forecaster.siblings;
   return py::dict("noise_scale"_a = noise_scale, "base_noise"_a = base_noise, "tail_noise"_a = tail_noise,
-                  "common_noise"_a = common_noise);
+                  "early_noise"_a = early_noise, "common_noise"_a = common_noise);
 }
 
 Forecaster fit(const Model& model, const Histories& histories, const Array<int>& outcomes,

@@ -1,7 +1,8 @@
 """An event's distribution now, and its course over time."""
 
+import re
 from collections.abc import Hashable, Sequence
-from textwrap import shorten
+from os.path import commonprefix
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_LABELS = 14
 _MOST_LINES = 6
+_LONGEST = 28
 
 
 def _one_event(X: Histories, event: Hashable) -> pd.DataFrame:
@@ -36,10 +38,20 @@ def _one_event(X: Histories, event: Hashable) -> pd.DataFrame:
     return frame[(contracts.codes == found[0]) & (contracts.kinds > 0)]
 
 
-def _label(outcome: Any, lower: Any, upper: Any) -> str:
+def _short_names(markets: "pd.Index[Any]") -> dict[Any, str]:
+    """Long ids lose the words that they all begin with, and then their ends."""
+    names = [str(market) for market in markets]
+    shared = re.sub(r"[^\W_]*$", "", commonprefix(names)) if max(map(len, names), default=0) > _LONGEST else ""
+    rests = (name.removeprefix(shared) for name in names)
+    return dict(
+        zip(markets, (rest[: _LONGEST - 1] + "…" if len(rest) > _LONGEST else rest for rest in rests), strict=True)
+    )
+
+
+def _label(name: str, lower: Any, upper: Any) -> str:
     """A range is shown by its bounds, though it may be a contract."""
     if pd.isna(lower) and pd.isna(upper):
-        return shorten(str(outcome), 28, placeholder="…") if " " in str(outcome) else str(outcome)[-28:]
+        return name
     low, high = (
         "" if pd.isna(end) else format(end, "%Y-%m-%d" if isinstance(end, pd.Timestamp) else ",.12g")
         for end in (lower, upper)
@@ -133,9 +145,10 @@ class EventDisplay:
         x = np.arange(len(table))
         ax.bar(x, table["probability"], color=POSTERIOR, label="Now")
         ax.hlines(table["prior"], x - 0.4, x + 0.4, color=PRICE, linewidth=1, label="At the start")
-        labels = list(map(_label, table.index, table["lower"], table["upper"]))
+        names = _short_names(pd.Index(self.distribution["market_id"].dropna()))
+        labels = list(map(_label, (names.get(name, name) for name in table.index), table["lower"], table["upper"]))
         stride = (len(table) - 1) // _MOST_LABELS + 1
-        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels[::stride])) > 60 else {}
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels[::stride])) > 45 else {}
         ax.set_xticks(x[::stride], labels[::stride], parse_math=False, **slant)
         ax.set_ylabel("Probability")
 
@@ -152,8 +165,9 @@ class EventDisplay:
 
     def _draw_favourites(self, ax: "Axes") -> None:
         x = abscissa(self.path, ax)
+        names = _short_names(pd.Index(self.path["market_id"].unique()))
         groups = self.path.reset_index(drop=True).groupby("market_id", sort=False)["probability"]
         for position, market in enumerate(groups.last().nlargest(_MOST_LINES).index):
             line = groups.get_group(market)
-            ax.step(x[line.index], line, where="post", color=type_colour(position), label=_label(market, None, None))
+            ax.step(x[line.index], line, where="post", color=type_colour(position), label=names[market])
         ax.set(ylabel="Probability", ylim=(-0.02, 1.02))

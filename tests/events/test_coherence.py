@@ -150,3 +150,25 @@ def test_every_form_of_X_gives_the_same():
     typed = X.astype({"event_id": "category", "event_kind": "string", "lower": "Float64"}).assign(upper=None)
     for form in (frames, arrow, typed):
         assert_frame_equal(pmbip.infer(form), expected, check_index_type=False)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_extreme_prices_and_odd_strikes_give_finite_coherent_answers(seed):
+    random, rows = np.random.default_rng(seed), []
+    for event in range(60):
+        strikes = random.choice([1e-9, 1, 1e12]) * random.choice([-3, 0, 1, 1 + 1e-9, 2, 5, 1000], (8, 2))
+        for lower, upper in np.sort(strikes)[: random.integers(2, 9)]:
+            ends = [(lower, np.nan), (np.nan, upper), (lower, upper if upper > lower else np.nan)]
+            lower_end, upper_end = (np.nan, np.nan) if event % 3 == 0 else ends[random.integers(event % 3 + 1)]
+            log_odds = random.choice([-700, -14, -3, 0, 0, 3, 14, 700], random.integers(1, 4)).astype(float)
+            rows.append((log_odds, event, "nested" if event % 3 else "exclusive", lower_end, upper_end))
+    X = pd.DataFrame(rows, columns=["log_odds", "event_id", "event_kind", "lower", "upper"])
+    for table in (pmbip.infer(X), pmbip.posterior_path(X)):
+        assert np.isfinite(table.select_dtypes("number")).all(axis=None)
+    assert_coherent(X, pmbip.infer(X)["posterior"])
+    assert_allclose(pmbip.event_distribution(X).groupby("event_id")["probability"].sum(), 1, atol=1e-9)
+    summary = pmbip.event_summary(X)
+    assert np.isfinite(summary[["entropy", "information_gain"]]).all(axis=None)
+    numeric = summary.dropna(subset="lower_tail")
+    assert np.isfinite(numeric).all(axis=None)
+    assert (np.diff(numeric[["q5", "q25", "median", "q75", "q95"]]) >= 0).all()

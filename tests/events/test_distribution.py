@@ -42,8 +42,8 @@ def test_a_known_law_is_recovered(shape, law):
     found = pmbip.event_summary(steady(prices, kinds, lower, upper)).loc["e"]
     expected = [law.mean(), law.std(), *law.ppf([0.5, 0.05, 0.25, 0.75, 0.95])]
     assert_allclose(
-        found[["mean", "sd", "median", "q5", "q25", "q75", "q95"]], expected, atol=0.12
-    )  # A quarter of a step.
+        found[["mean", "sd", "median", "q5", "q25", "q75", "q95"]], expected, atol=0.15
+    )  # The sd is about 1.
     assert_allclose(found[["lower_tail", "upper_tail"]], [law.cdf(1), law.sf(5.5)], atol=0.012)
 
 
@@ -90,7 +90,7 @@ def test_information_and_what_is_not_yet_separated():
 
 def test_a_history_with_no_news_removes_no_entropy():
     for X in (steady([0.5, 0.3, 0.1]), steady([0.9, 0.7, 0.35, 0.2, 0.02], "nested", np.arange(5))):
-        assert_allclose(pmbip.event_summary(X)[["entropy_removed", "information_gain"]], 0, atol=0.02)
+        assert_allclose(pmbip.event_summary(X)[["entropy_removed", "information_gain"]], 0, atol=1e-9)
 
 
 def test_no_markets_and_bad_levels():

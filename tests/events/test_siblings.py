@@ -147,7 +147,7 @@ def test_prices_that_contradict_the_kind_are_named(X):
         ({"event_kind": ["nested", "ladder"]}, "market 'e1': event_kind must be .* not 'ladder'"),
         ({"lower": [1, NAN]}, "market 'e1': a nested contract needs a strike"),
         ({"upper": [NAN, 2]}, "market 'e1'.* never could with lower 2 and upper 2"),
-        ({"lower": [1, "high"]}, "lower must hold numbers or times"),
+        ({"lower": ["1", "high"]}, "lower must hold numbers or times"),
     ],
 )
 def test_bad_contracts_are_named(change, message):

@@ -38,12 +38,13 @@ struct Contract {
 std::string find_fault(const Contract& contract);
 
 /// How far siblings inform each other. Against a smooth distribution, a contract's fair log-odds have the variance
-///   noise_scale * v + (base_noise + tail_noise * t) * sqrt(v),
-/// where v is the filter's variance and t grows from 0 as the price nears 0 or 1.
+///   noise_scale * v + (base_noise + tail_noise * t) * sqrt(v) + early_noise / (its bars so far),
+/// where v is the filter's variance plus half of the event's median one, and t grows from 0 as the price nears 0 or 1.
 struct Siblings {
   double noise_scale = 1;
   double base_noise = 0.15;
   double tail_noise = 0.15;
+  double early_noise = 0.15;
   /// Exclusive contracts move to their total in proportion to the filter's variance plus this.
   double common_noise = 0.1;
 
@@ -72,7 +73,7 @@ struct EventOutcome {
   double lower = kUnknown;   ///< Infinite at an open end, and NaN where the event has no quantity.
   double upper = kUnknown;
   double probability = 0;
-  double prior = 0;        ///< From the contracts' priors, made coherent in the same way.
+  double prior = 0;        ///< From the contracts' priors, read together in the same way.
   bool separated = false;  ///< The odds on the likeliest outcome against this one are over 19 to 1.
 };
 
@@ -137,6 +138,8 @@ class Events {
     return std::span(markets_).subspan(starts_[event], starts_[event + 1] - starts_[event]);
   }
   [[nodiscard]] std::span<const Contract> contracts() const { return contracts_; }
+  [[nodiscard]] const Siblings& siblings() const { return siblings_; }
+  [[nodiscard]] const Anchor& anchor() const { return anchor_; }
 
  private:
   std::vector<Contract> contracts_;

@@ -14,8 +14,6 @@ namespace {
 
 /// Odds at which choosing the likelier of two outcomes errs one time in twenty.
 constexpr double kSeparatingOdds = 19;
-/// Of the priors' log-odds. It is small, so that they are changed little more than coherence needs.
-constexpr double kPriorVariance = 1e-4;
 /// An outcome that the priors rule out, as tied strikes do, counts as having had this chance.
 constexpr double kLeastPrior = 1e-4;
 /// Below this, what the exclusive contracts leave over is rounding.
@@ -34,17 +32,16 @@ std::vector<double> masses(const Event& event, std::size_t places) {
   return mass;
 }
 
-/// The masses of an event whose prices are its members' priors.
-std::vector<double> prior_masses(const Event& event, std::size_t places, const Siblings& siblings) {
-  Event start;
-  start.members = event.members;
-  for (Member& member : start.members) {
-    member.fair = member.posterior = member.last = member.prior;
-    member.variance = kPriorVariance;
-    member.idle = 0;
-  }
-  start.read_fair_prices(siblings);
-  return masses(start, places);
+/// Reads the event. Returns the masses that it would have if its prices had stayed at their priors, so that a history
+/// with no news shows no gain.
+std::vector<double> read_beside_prior(Event& event, std::size_t places, const Events& events) {
+  std::vector<Member> now = event.members;
+  for (Member& member : event.members) member.fair = member.posterior = member.last = member.prior;
+  event.read(events.siblings(), events.anchor());
+  std::vector<double> prior = masses(event, places);
+  event.members = std::move(now);
+  event.read(events.siblings(), events.anchor());
+  return prior;
 }
 
 /// Of an event that has been read, in the order of its members or its cells.
@@ -75,20 +72,17 @@ void list_outcomes(const Event& event, std::int64_t code, std::size_t places, st
 /// Adds rows for one event to a table.
 class Summariser {
  public:
-  Summariser(const Events& events, std::size_t event, const Siblings& siblings, std::span<const double> levels,
-             EventSummaries& table)
-      : places_(events.markets(event).size()),
+  Summariser(const Events& events, std::size_t event, std::span<const double> levels, EventSummaries& table)
+      : events_(events),
+        places_(events.markets(event).size()),
         code_(events.contracts()[events.markets(event).front()].event),
-        siblings_(siblings),
         levels_(levels),
         table_(table) {}
 
-  void add(const Event& event, std::size_t market, std::size_t bar) {
-    if (std::exchange(members_, event.members.size()) != event.members.size()) {
-      prior_ = prior_masses(event, places_, siblings_);
-    }
-    list_outcomes(event, code_, places_, prior_, outcomes_);
-    EventSummary row{.event = code_, .market = market, .bar = bar, .n_contracts = members_};
+  /// Reads the event, at the moment when this bar ended.
+  void add(Event& event, std::size_t market, std::size_t bar) {
+    list_outcomes(event, code_, places_, read_beside_prior(event, places_, events_), outcomes_);
+    EventSummary row{.event = code_, .market = market, .bar = bar, .n_contracts = event.members.size()};
     for (const EventOutcome& outcome : outcomes_) {
       const double log_now = std::log(std::max(outcome.probability, 1e-300));
       const double log_prior = std::log(std::max(outcome.prior, std::min(kLeastPrior, outcome.probability + 1e-300)));
@@ -112,27 +106,25 @@ class Summariser {
   }
 
  private:
+  const Events& events_;
   std::size_t places_;
   std::int64_t code_;
-  const Siblings& siblings_;
   std::span<const double> levels_;
   EventSummaries& table_;
-  std::size_t members_ = 0;
-  std::vector<double> prior_;
   std::vector<EventOutcome> outcomes_;
 };
 
 /// The rows that work(team, the event's position, an Event, its Summariser) adds for each event.
 template <class Work>
-EventSummaries summarise(const Events& events, const Siblings& siblings, std::span<const double> levels,
-                         double readings, const Execution& execution, const Work& work) {
+EventSummaries summarise(const Events& events, std::span<const double> levels, double readings,
+                         const Execution& execution, const Work& work) {
   for (const double level : levels) {
     require(level > 0 && level < 1, "a quantile must lie strictly between 0 and 1, not ", level);
   }
   std::vector<EventSummaries> parts(events.size());
   EventSummaries table;
   table.contradicted = for_each_event(events, 2 * readings, execution, [&](Team& team, std::size_t i, Event& event) {
-    Summariser summariser(events, i, siblings, levels, parts[i]);
+    Summariser summariser(events, i, levels, parts[i]);
     work(team, i, event, summariser);
   });
   for (const EventSummaries& part : parts) {
@@ -152,9 +144,8 @@ EventDistribution Events::distribution(std::span<const Clock> clocks, std::span<
   found.contradicted = for_each_event(*this, 2, execution, [&](Team& /*team*/, std::size_t i, Event& event) {
     take_latest(event, contracts_, markets(i), clocks, evidence);
     if (event.members.empty()) return;
-    event.read(siblings_, anchor_);
     const std::size_t places = markets(i).size();
-    list_outcomes(event, contracts_[markets(i).front()].event, places, prior_masses(event, places, siblings_),
+    list_outcomes(event, contracts_[markets(i).front()].event, places, read_beside_prior(event, places, *this),
                   parts[i]);
   });
   for (const auto& part : parts) found.outcomes.insert(found.outcomes.end(), part.begin(), part.end());
@@ -167,23 +158,21 @@ EventSummaries Events::summary(std::span<const Clock> clocks, std::span<const Ev
   const auto work = [&](Team& /*team*/, std::size_t i, Event& event, Summariser& summariser) {
     take_latest(event, contracts_, markets(i), clocks, evidence);
     if (event.members.empty()) return;
-    event.read(siblings_, anchor_);
     const std::size_t latest = std::ranges::min_element(event.members, {}, &Member::idle)->market;
     summariser.add(event, latest, clocks[latest].bars - 1);
   };
-  return summarise(*this, siblings_, levels, 1, execution, work);
+  return summarise(*this, levels, 1, execution, work);
 }
 
 EventSummaries Events::summary(std::span<const History> histories, Paths paths, std::span<const double> levels,
                                const Execution& execution) const {
   const auto work = [&](Team& team, std::size_t i, Event& event, Summariser& summariser) {
     for (Moments moments(contracts_, markets(i), histories, paths); moments.next(event); team.check()) {
-      event.read(siblings_, anchor_);
       const Member& latest = *std::ranges::find_if(event.members, [&](const Member& m) { return moments.is_new(m); });
       summariser.add(event, latest.market, moments.bar(latest));
     }
   };
-  return summarise(*this, siblings_, levels, require_results(*this, histories, paths), execution, work);
+  return summarise(*this, levels, require_results(*this, histories, paths), execution, work);
 }
 
 }  // namespace pmbip

@@ -83,8 +83,15 @@ void Event::cohere(Price price, double shortfall) {
 }
 
 void Event::read_fair_prices(const Siblings& siblings) {
+  trial_.clear();
+  for (const Member& member : members) trial_.push_back(member.variance);
+  const auto middle = trial_.begin() + (std::ssize(trial_) - 1) / 2;
+  std::ranges::nth_element(trial_, middle);
+  typical_variance_ = *middle;
   for (Member& member : members) {
-    member.variance = std::clamp(member.variance * (1 + member.idle), 1e-10, kLargestVariance);
+    // In each idle gap a contract misses news of its own, and news that moves its siblings.
+    const double missed = member.idle * (member.variance + typical_variance_);
+    member.variance = std::clamp(member.variance + missed, 1e-10, kLargestVariance);
     member.own = member.fair;
     member.probability = sigmoid(member.fair);
     member.kept = 1;

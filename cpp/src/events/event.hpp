@@ -17,6 +17,7 @@ struct Member {
   double fair = 0, posterior = 0, prior = 0, last = 0, forecast = 0;
   double variance = 0;  ///< Of `fair`.
   double idle = 0;      ///< From its last bar to the event's, in typical gaps.
+  std::size_t bars = 1;
 
   // The rest is set by Event::read.
   std::size_t from = 0, to = 0;  ///< Its bounds, as positions among the edges.
@@ -91,8 +92,9 @@ struct Event {
     std::size_t end;
   };
 
-  std::size_t widest_ = 1;  ///< The most cells that a contract with two finite ends spans.
-  double closure_ = 0;      ///< How far the exclusive contracts are known to sum to one, from 0 to 1.
+  std::size_t widest_ = 1;       ///< The most cells that a contract with two finite ends spans.
+  double closure_ = 0;           ///< How far the exclusive contracts are known to sum to one, from 0 to 1.
+  double typical_variance_ = 0;  ///< The median of the members'.
   std::vector<char> covered_, pinned_;
   std::vector<double> axis_, weights_, least_, log_odds_, trial_;
   std::vector<Bend> bends_;

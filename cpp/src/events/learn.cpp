@@ -13,11 +13,11 @@ namespace {
 using Eigen::ArrayXd;
 
 constexpr std::array kLearnt{&Siblings::noise_scale, &Siblings::base_noise, &Siblings::tail_noise,
-                             &Siblings::common_noise};
+                             &Siblings::early_noise, &Siblings::common_noise};
 constexpr Index kCount = kLearnt.size();
 /// Forecasts are made when these shares of an event's time have passed.
 constexpr std::array kShares{0.2, 0.4, 0.6, 0.8};
-/// More contracts would hardly change four numbers.
+/// More contracts would hardly change so few numbers.
 constexpr std::size_t kMostContracts = 1000;
 /// A contract's later price is worth about this many outcomes, as it is that much less noisy.
 constexpr double kWorth = 8;

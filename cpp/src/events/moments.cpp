@@ -55,6 +55,7 @@ void measure_idleness(Event& event, const ClockOf& clock_of) {
   const auto gap = [](const Clock& c) { return (c.last - c.first) / std::max(static_cast<double>(c.bars) - 1, 1.0); };
   for (Member& member : event.members) {
     const Clock& own = clock_of(member);
+    member.bars = std::max<std::size_t>(own.bars, 1);
     if (!timed) {
       member.idle = static_cast<double>(all.bars - own.bars);
     } else if (own.last < all.last) {

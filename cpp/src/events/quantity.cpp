@@ -38,8 +38,10 @@ Quantity::Quantity(std::span<const double> strikes, std::span<const double> cdf)
     return (probit(cdf[to]) - probit(cdf[from])) / (strikes[to] - strikes[from]);
   };
   ends_ = {probit(cdf[0]), probit(cdf[top])};
-  // Far strikes rest at the lowest tick, which would make a tail endless. So it is no flatter than the whole ladder.
-  const double least = std::max(ends_[1] - ends_[0], kLeastSpan) / (strikes[top] - strikes[0]);
+  // Far strikes rest at the lowest tick, which would make a tail endless. So it is no flatter than the whole ladder,
+  // nor so flat that the median lies beyond the strikes by more than half their span.
+  const double span = std::max({ends_[1] - ends_[0], 2 * ends_[0], -2 * ends_[1], kLeastSpan});
+  const double least = span / (strikes[top] - strikes[0]);
   tail_slopes_ = {std::max(slope(0, 1), least), std::max(slope(top - 1, top), least)};
   density_[0] = std::min(tail_slopes_[0] * normal_density(ends_[0]), 3 * mean_density(0));
   density_[top] = std::min(tail_slopes_[1] * normal_density(ends_[1]), 3 * mean_density(top - 1));

@@ -98,10 +98,13 @@ void Event::smooth(const Siblings& siblings) {
       return is_one_sided(member) ? 1 : inside(cdf[edge]) * (1 - inside(cdf[edge])) / (p * (1 - p));
     };
     const double tail = std::pow(1 - 2 * p, 2) / (level(p) * std::sqrt(level(p)));
-    const double shared = siblings.base_noise + siblings.tail_noise * tail;
+    // The filter's variance is itself a noisy estimate, which the siblings' steady.
+    const double variance = member.variance + 0.5 * typical_variance_;
+    const double noise = siblings.noise_scale * variance +
+                         (siblings.base_noise + siblings.tail_noise * tail) * std::sqrt(variance) +
+                         siblings.early_noise / static_cast<double>(member.bars);
     // Brackets stay with their balanced book, since a sum that is off shows an error which they share.
-    slopes_.push_back({-slope(member.from), slope(member.to), is_exclusive() ? 0 : member.own - member.fair,
-                       siblings.noise_scale * member.variance + shared * std::sqrt(member.variance)});
+    slopes_.push_back({-slope(member.from), slope(member.to), is_exclusive() ? 0 : member.own - member.fair, noise});
   }
 
   for (int round = 0; round < (count < 3 ? 1 : kRounds); ++round) {

@@ -52,7 +52,8 @@ std::string find_fault(const Contract& contract) {
 }
 
 void validate(const Siblings& siblings) {
-  for (const double value : {siblings.noise_scale, siblings.base_noise, siblings.tail_noise, siblings.common_noise}) {
+  for (const double value :
+       {siblings.noise_scale, siblings.base_noise, siblings.tail_noise, siblings.early_noise, siblings.common_noise}) {
     require(value >= 1e-9 && value <= 1e6, "the siblings' noise must lie in [1e-9, 1e6], not ", value);
   }
 }

@@ -18,7 +18,7 @@ using nlohmann::json;
 
 // NOLINTBEGIN(misc-use-internal-linkage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Anchor, intercept, slope, trust)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Siblings, noise_scale, base_noise, tail_noise, common_noise)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Siblings, noise_scale, base_noise, tail_noise, early_noise, common_noise)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeShare, share, share_se, informed, noise, adversarial, drift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, n_markets, n_events, converged, mean_covariance, anchor_covariance,
                                    types)
