@@ -19,7 +19,7 @@ struct Tuning {
   // Fitting the mixture. Dearer draws repay a finer fit.
   double cluster_factor = 2.35;  ///< The most clusters are this times the fourth root of the observations.
   double em_steps_per_cluster = 0.25;
-  double memory = 8;            ///< A cluster's former covariance counts as this many points.
+  double memory = 8;            ///< A cluster's former covariance counts as this many points, or it can collapse.
   double shrinkage = 2;         ///< A partial correlation is halved when its square is this times its variance.
   double outlier_share = 0.25;  ///< A draw with this share of its round's squared weights gets a cluster of its own.
   double search_observations = 800;  ///< From this many on, an optimiser looks for modes that tempering has lost,

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <numeric>
+#include <stdexcept>
 
 #include "kernel/draws.hpp"
 
@@ -65,8 +66,9 @@ std::vector<std::size_t> systematic_picks(std::span<const float> weights, std::s
   // first pick that lies past the earlier weights; later ones overwrite those that got no pick. So there is no
   // branch to mispredict.
   constexpr double kUnit = 0x1p32;
-  const double scale = kUnit * static_cast<double>(count) /
-                       std::reduce(weights.begin(), weights.end(), 0.0, [](double a, double b) { return a + b; });
+  const double total = std::reduce(weights.begin(), weights.end(), 0.0, [](double a, double b) { return a + b; });
+  if (!(total > 0 && std::isfinite(total))) throw std::runtime_error("the posterior's weights are not finite");
+  const double scale = kUnit * static_cast<double>(count) / total;
   std::vector<std::size_t> picks(count + 2, 0);
   auto position = static_cast<std::int64_t>(kUnit * (1 - offset));
   for (std::size_t index = 0; index < weights.size(); ++index) {
