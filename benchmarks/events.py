@@ -62,7 +62,7 @@ def cut(folder, X, share):
 
 
 def gain():
-    """Log loss with siblings over log loss without, fitted on the earlier half of the events and scored on the later."""
+    """Log loss with siblings over log loss without, fitted on the earlier half of the events, on the later half."""
     rows = {}
     for folder in sorted((SHARED / "markets").glob("*/")):
         X, y = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")

@@ -41,7 +41,8 @@ def _one_event(X: Histories, event: Hashable) -> pd.DataFrame:
 def _short_names(markets: "pd.Index[Any]") -> dict[Any, str]:
     """Long ids lose the words that they all begin with, and then their ends."""
     names = [str(market) for market in markets]
-    shared = re.sub(r"[^\W_]*$", "", commonprefix(names)) if max(map(len, names), default=0) > _LONGEST else ""
+    start = commonprefix(names)  # noqa: RUF071, as these are no paths.
+    shared = re.sub(r"[^\W_]*$", "", start) if max(map(len, names), default=0) > _LONGEST else ""
     rests = (name.removeprefix(shared) for name in names)
     return dict(
         zip(markets, (rest[: _LONGEST - 1] + "…" if len(rest) > _LONGEST else rest for rest in rests), strict=True)
