@@ -110,8 +110,10 @@ def search():
     excess = []
     for i in range(100):
         case = (random.gamma(2, (0.5, 2)[i % 2], 100), {name: values[i] for name, values in draws.items()}, PAPER)
-        excess.append(pmbip.kl_gap(*case).gap / pmbip.kl_gap(*case, n_starts=1024, random_state=1).gap - 1)
-    print(f"of 100 truths from the prior, {np.sum(np.array(excess) > 0.01)} miss by over 1%; worst {max(excess):.0%}")
+        best = pmbip.kl_gap(*case, n_starts=1024, random_state=1).gap
+        if best > 1e-5:  # The search runs in single precision, and resolves about 1e-6.
+            excess += [pmbip.kl_gap(*case, random_state=seed).gap / best - 1 for seed in (0, 2)]
+    print(f"of {len(excess)} searches, {np.sum(np.array(excess) > 0.01)} miss by over 1%; worst {max(excess):.0%}")
 
 
 def limit():
