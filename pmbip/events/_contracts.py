@@ -57,7 +57,7 @@ class Contracts:
 def _kinds(frame: pd.DataFrame) -> NDArray[np.int32]:
     codes, words = frame["event_kind"].array.factorize()
     known = [KINDS.index(text) if (text := str(word).strip().lower()) in KINDS else -1 for word in words]
-    kinds = np.array([*known, 0], np.int32)[codes]
+    kinds: NDArray[np.int32] = np.array([*known, 0], np.int32)[codes]
     if -1 in known:
         raise ValueError(
             f"{market_at(market_index(frame), kinds < 0)}: event_kind must be 'exclusive', 'nested' or missing, "

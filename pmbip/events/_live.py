@@ -69,7 +69,8 @@ class LiveEvents:
         is_needed[positions] = True
         needed = np.flatnonzero(is_needed)
         records = live.evidence(needed)
-        clocks = np.rec.fromarrays([*self.times[needed].T, live.n_bars(needed)], names="first,last,bars")
+        clocks = np.empty(len(needed), [("first", float), ("last", float), ("bars", np.uint64)])
+        (clocks["first"], clocks["last"]), clocks["bars"] = self.times[needed].T, live.n_bars(needed)
         chosen = (values[needed] for values in (contracts.codes, contracts.kinds, contracts.lower, contracts.upper))
         events = _core.Events(_core.Contracts(*chosen), forecaster)
         with running(n_jobs) as run:

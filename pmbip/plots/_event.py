@@ -35,7 +35,7 @@ def _one_event(X: Histories, event: Hashable) -> pd.DataFrame:
     if len(found) != 1:
         count = f"X has {len(found)} events" + ("" if event is None else f" called {event!r}")
         raise ValueError(f"{count}; event= must name one of its event_id")
-    return frame[(contracts.codes == found[0]) & (contracts.kinds > 0)]
+    return frame.iloc[np.flatnonzero((contracts.codes == found[0]) & (contracts.kinds > 0))]
 
 
 def _short_names(markets: "pd.Index[Any]") -> dict[Any, str]:
@@ -117,7 +117,7 @@ class EventDisplay:
         else:
             points = posterior_path(rows, estimator, **settings)
             path = points.filter(["time"]).assign(
-                market_id=points.index.droplevel("bar").to_numpy(),
+                market_id=points.droplevel("bar").index.to_numpy(),
                 probability=points.get("probability", points["posterior"]),
             )
             path.index = points.index.get_level_values("bar")

@@ -26,7 +26,7 @@ bool Event::prices_contradict_kind() const {
   // Strikes that lie below an earlier one, and strikes that lie above a later one. One stray makes one of the two
   // counts 1, whereas a ladder that is upside down, or is really brackets, makes both large.
   std::size_t strikes = 0;
-  const auto reversals = [&](auto first, auto last, double direction) {
+  const auto reversals = [&](auto first, const auto& last, double direction) {
     std::size_t count = 0;
     strikes = 0;
     for (double highest = -HUGE_VAL; first != last; ++first) {

@@ -31,7 +31,9 @@ void Event::order_ladder(Price price) {
   for (auto member = members.begin(); member != members.end();) {
     const auto block_of = [&](const Member& m) { return Block{m.sign() * m.*price, 1 / m.noise, m.strike()}; };
     Block block = block_of(*member);
-    while (++member != members.end() && member->strike() == block.end) block = pool(block, block_of(*member));
+    for (++member; member != members.end() && member->strike() == block.end; ++member) {
+      block = pool(block, block_of(*member));
+    }
     for (; !blocks_.empty() && blocks_.back().value > block.value; blocks_.pop_back()) {
       block = pool(blocks_.back(), block);
     }
