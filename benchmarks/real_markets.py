@@ -1,10 +1,10 @@
-"""The figures in docs/real-markets.md: python benchmarks/real_markets.py JOB
+"""The figures in docs/real-markets.md: python benchmarks/real_markets.py JOB [SET ...]
 
-scores [--horizon 0.5]    log loss on the real sets, over the last price's
-jumps                     log loss of the posterior right after a jump, over the price's
-simulations               log loss on the paper's simulations, over the oracle's
-calibrated                expected log loss where the price is right, over the price's
-speed                     fit and predict_proba on one core, beside blackjax
+scores         log loss on the real sets over the recalibrated price's, beside the peers'; it needs lightgbm
+jumps          log loss of the posterior right after a jump, over the price's
+verdicts       what the default backtest says of each set
+speed          a backtest of each set beside the peers' own, on one core; it needs lightgbm
+simulations    log loss on the paper's simulations, over the oracle's
 """
 
 import argparse
@@ -14,106 +14,143 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import SHARED, active_histories, best_seconds, pin_to_one_core, run_peer
-from scipy.special import expit, logit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from harness import SHARED, best_seconds, pin_to_one_core
+from scipy import stats
+from scipy.special import logit
 
 import pmbip
 from pmbip import LatentTypeModel, MarketOutcomeEstimator
 
-CLIP = 0.005
-NESTED_STRIKES = "kalshi_jobs_reports"  # Several contracts of one event can win there.
-MODELS = {"default": None, "paper": LatentTypeModel.paper()}
+CLIP, FOLDS = 0.005, 5
+#: Reported apart from the slow sets: sports, and one whose favourite never lost.
+NOT_SLOW = {"kalshi_nba_games", "polymarket_us_matches", "pinnacle_mlb_2016", "polymarket_fomc"}
 
 
-class Unfitted(ClassifierMixin, BaseEstimator):
-    """`pmbip.infer` with its defaults, as something that `backtest` can score."""
-
-    def fit(self, X, y):
-        return self
-
-    def predict_proba(self, X):
-        posterior = pmbip.infer(X)["posterior"].to_numpy()
-        return np.column_stack([1 - posterior, posterior])
+def read(folder):
+    return pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")
 
 
-def log_loss(probability, outcome):
-    probability = np.clip(probability, CLIP, 1 - CLIP)
-    return -np.log(np.where(outcome == 1, probability, 1 - probability))
+def log_ratio(ours, theirs, clusterings):
+    """The log of a paired ratio of totals, and the widest of its 95% half-intervals under these clusterings."""
+    sums = [(ours / ours.sum() - theirs / theirs.sum()).groupby(codes).sum() for codes in clusterings]
+    half = max(stats.t.ppf(0.975, len(part) - 1) * part.std() * len(part) ** 0.5 for part in sums)
+    return {"log_ratio": np.log(ours.sum() / theirs.sum()), "half": half}
 
 
-def normalized(rows):
-    """The model's forecasts, made to sum to one in each event whose prices show its contracts to be complete."""
-    prices = rows.groupby(["repeat", "event"])["price"]
-    complete = (prices.transform("size") > 1) & prices.transform("sum").between(0.75, 1.25)
-    return pmbip.normalize_exclusive(rows["model"], prices.ngroup().where(complete))
+def spell(log_ratio, half):
+    return "{:.4f} ({:.4f} to {:.4f})".format(*np.exp([log_ratio, log_ratio - half, log_ratio + half]))
 
 
-def real_sets():
-    for folder in sorted(path for path in (SHARED / "markets").iterdir() if path.is_dir()):
-        with warnings.catch_warnings(action="ignore"):
-            X, y = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")
-        yield folder.name, X, y
+def held_out(rows):
+    """For each fold of whole days or events, its rows."""
+    folds = np.random.default_rng(0).permutation(rows["cluster"].max() + 1)[rows["cluster"]] % FOLDS
+    return [folds == fold for fold in range(FOLDS)]
 
 
-def losses_by_event(name, X, y, horizon):
-    rows = pmbip.backtest(None, X, y, n_repeats=5, horizons=horizon).predictions
-    unfitted = pmbip.backtest(Unfitted(), X, y, horizons=horizon).predictions["model"]
-    rows = rows.assign(unfitted=unfitted.loc[rows.index].to_numpy()).reset_index(drop=True)
-    rows["siblings"] = rows["model"] if name == NESTED_STRIKES else normalized(rows)
-    names = ["price", "unfitted", "model", "recalibration", "siblings"]
-    return rows[names].apply(log_loss, outcome=rows["outcome"]).groupby(rows["event"]).sum()
+def histories_at_cuts(folder, rows):
+    """For each cut, its rows, and the histories as the reader gives them up to it."""
+    markets = pd.read_csv(folder / "markets.csv", dtype={"market_id": str, "event_id": str}).drop(columns="outcome")
+    bars = pd.read_parquet(folder / "bars.parquet")
+    for _, part in rows.groupby("cut"):
+        until = pd.to_datetime(part.set_index("market_id")["t"], unit="s", utc=True)
+        X = pmbip.read_histories(bars[bars["market_id"].isin(until.index)], markets=markets, until=until)
+        yield part.index, X.loc[until.index]
 
 
-def resampled_ratios(losses, random):
-    """Each column's total over the price's. The first row is the sample itself; the rest resample its events."""
-    counts = random.multinomial(len(losses), np.full(len(losses), 1 / len(losses)), 4001)
-    counts[0] = 1
-    totals = pd.DataFrame(counts @ losses.to_numpy(), columns=losses.columns)
-    return totals.div(totals.pop("price"), axis=0)
+def our_forecasts(rows, cuts, train):
+    """pmbip's log-odds, unfitted and fitted. Its own intercept and slope give way to the peers' recalibration."""
+    from peers.forecasts import recalibrated
+
+    last, whole = cuts[-1]
+    outcomes, prices = rows["outcome"].to_numpy(float), rows["z"].to_numpy()
+    estimator = MarketOutcomeEstimator().fit(whole[train[last]], outcomes[last][train[last]])
+    for name, forecast in (
+        ("pmbip, unfitted", lambda X: pmbip.infer(X)["posterior"].to_numpy()),
+        ("pmbip", lambda X: estimator.predict_proba(X)[:, 1]),
+    ):
+        log_odds = np.empty(len(rows))
+        for at, X in cuts:
+            log_odds[at] = logit(forecast(X).clip(1e-12, 1 - 1e-12))
+        plain = train & (abs(prices) < 4)
+        slope, intercept = np.polyfit(prices[plain], log_odds[plain], 1)
+        yield name, recalibrated(rows, train, ((log_odds - intercept) / slope).clip(-5.3, 5.3), outcomes)
 
 
-def interval(draws, form):
-    lower, upper = np.quantile(draws[1:], [0.025, 0.975])
-    return f"{draws.iloc[0]:{form}} ({lower:{form}} to {upper:{form}})"
+def score_set(folder):
+    from peers.forecasts import build, forecasts, loss
+
+    rows, features = build(folder)
+    cuts = list(histories_at_cuts(folder, rows))
+    parts = [
+        pd.DataFrame(dict([*forecasts(rows, features, ~test), *our_forecasts(rows, cuts, ~test)]))[test]
+        for test in held_out(rows)
+    ]
+    losses = pd.concat(parts).sort_index().apply(loss, y=rows["outcome"])
+    baseline, clusterings = losses.pop("recalibration"), [rows["event_id"], rows["cluster"]]
+    return pd.DataFrame({name: log_ratio(losses[name], baseline, clusterings) for name in losses}).T
 
 
-def scores(arguments):
-    random = np.random.default_rng(0)
-    ratios = {
-        name: resampled_ratios(losses_by_event(name, X, y, arguments.horizon), random) for name, X, y in real_sets()
-    }
-    logs = {name: np.log(ratio) for name, ratio in ratios.items()}
-    ratios["geometric mean"] = np.exp(sum(logs.values()) / len(logs))
-    logs.pop("polymarket_fomc", None)
-    ratios["without polymarket_fomc"] = np.exp(sum(logs.values()) / len(logs))
-    print(pd.DataFrame({name: ratio.apply(interval, form=".3f") for name, ratio in ratios.items()}).T.to_string())
-    for name in ("geometric mean", "without polymarket_fomc"):
-        for ours, theirs in (("model", "recalibration"), ("siblings", "model"), ("siblings", "recalibration")):
-            print(f"{name}: {ours} - {theirs} = {interval(ratios[name][ours] - ratios[name][theirs], '+.4f')}")
+def scores(folders):
+    def show(name, tables):
+        """The geometric mean over sets, which are taken as independent."""
+        means = sum(table["log_ratio"] for table in tables) / len(tables)
+        halves = np.sqrt(sum(table["half"] ** 2 for table in tables)) / len(tables)
+        print(name, *(f"  {row:20} {spell(means[row], halves[row])}" for row in means.index), sep="\n", flush=True)
+
+    tables = {}
+    for folder in folders:
+        tables[folder.name] = score_set(folder)
+        show(folder.name, [tables[folder.name]])
+    if slow := [table for name, table in tables.items() if name not in NOT_SLOW]:
+        show("the slow sets", slow)
+    if others := [table for name, table in tables.items() if name != "polymarket_fomc"]:
+        show("all but polymarket_fomc", others)
+    show("all the sets", list(tables.values()))
 
 
-def jumps(_arguments):
-    """Whether the default model is right to hold back part of a fresh jump."""
-    random = np.random.default_rng(0)
-    losses, count = {}, 0
-    for name, X, y in real_sets():
-        path = pmbip.posterior_path(X).join(y).join(X["event_id"])
-        moves = logit(path["price"].clip(1e-6, 1 - 1e-6)).groupby("market_id").diff()
-        after = path[moves.abs() > 1]
-        losses[name] = (
-            after[["price", "posterior"]].apply(log_loss, outcome=after["outcome"]).groupby(after["event_id"]).sum()
-        )
-        count += len(after)
-    losses[f"all {count} jumps"] = pd.concat(losses)
-    for name, by_event in losses.items():
-        print(f"{name}: {interval(resampled_ratios(by_event, random)['posterior'], '.3f')}")
+def jumps(folders):
+    """At the bars that end a move of more than 1 in log-odds, from each market's own history and with its siblings."""
+    for label, dropped in (("alone", ["event_kind"]), ("with siblings", [])):
+        parts = {}
+        for folder in folders:
+            X, y = read(folder)
+            path = pmbip.posterior_path(X.drop(columns=dropped, errors="ignore")).join(y).join(X["event_id"])
+            moves = logit(path["price"].clip(1e-6, 1 - 1e-6)).groupby("market_id").diff()
+            after = path[moves.abs() > 1]
+            right = after[["price", "posterior"]].sub(1 - after["outcome"], axis=0).abs()
+            parts[folder.name] = -np.log(right.clip(CLIP, 1 - CLIP)).set_index(folder.name + after["event_id"])
+        for name, losses in {**parts, "all the sets": pd.concat(parts.values())}.items():
+            if losses.index.nunique() > 1:
+                ratio = spell(**log_ratio(losses["posterior"], losses["price"], [losses.index]))
+                print(f"{label}, {name}: {ratio} on {len(losses):,} jumps")
 
 
-def simulations(_arguments):
-    paper = MODELS["paper"]
-    estimators = {name: MarketOutcomeEstimator(model) for name, model in MODELS.items()}
-    estimators["paper, complete"] = MarketOutcomeEstimator(paper, pooling="complete")
+def verdicts(folders):
+    for folder in folders:
+        print(folder.name, pmbip.backtest(None, *read(folder)), sep="\n", end="\n\n", flush=True)
+
+
+def speed(folders):
+    """Both start from the files, and score 20 cuts in five folds."""
+    from peers.forecasts import build, forecasts
+
+    def ours(folder):
+        return str(pmbip.backtest(MarketOutcomeEstimator(n_jobs=1), *read(folder), n_cuts=20))
+
+    def peers(folder):
+        rows, features = build(folder)
+        return [dict(forecasts(rows, features, ~test)) for test in held_out(rows)]
+
+    pin_to_one_core()
+    ours(folders[0])  # Loads the modules.
+    for folder in folders:
+        times = [best_seconds(partial(work, folder), 1) for work in (ours, peers)]
+        print("{}: pmbip {:.2f} s, the peers {:.2f} s".format(folder.name, *times), flush=True)
+
+
+def simulations(_folders):
+    paper = LatentTypeModel.paper()
+    estimators = {"default": MarketOutcomeEstimator(), "paper": MarketOutcomeEstimator(paper)}
     rows = []
     for seed in range(100, 110):
         X, y = pmbip.simulate(11_000, horizon=100, random_state=seed)
@@ -125,49 +162,15 @@ def simulations(_arguments):
     print(pd.DataFrame(rows).agg(["mean", "min", "max"]).round(4))
 
 
-def calibrated(_arguments):
-    """What fitting costs where there is nothing to learn, because the price is the true probability."""
-    random = np.random.default_rng(0)
-    for count in (20, 60, 200):
-        ratios = []
-        for _ in range(100):
-            log_odds = random.normal(0, 2, (count + 500, 1)) + random.normal(0, 0.2, (count + 500, 20)).cumsum(axis=1)
-            X, price = pd.DataFrame({"log_odds": list(log_odds)}), expit(log_odds[:, -1])
-            estimator = MarketOutcomeEstimator().fit(X[:count], random.random(count) < price[:count])
-            truth, forecast = price[count:], estimator.predict_proba(X[count:])[:, 1]
-            ours, theirs = ((truth * log_loss(p, 1) + (1 - truth) * log_loss(p, 0)).mean() for p in (forecast, truth))
-            ratios.append(ours / theirs)
-        median, worst = np.quantile(ratios, [0.5, 0.95])
-        print(f"{count} events: median {median:.3f}, mean {np.mean(ratios):.3f}, 95th percentile {worst:.3f}")
-
-
-def speed(_arguments):
-    pin_to_one_core()
-    peer = run_peer("blackjax", active_histories(2, 100, seed=0), seeds=(1, 2, 3))["cpu"].median()
-    print(f"blackjax: {peer:.3f} s a history")
-    for label, theta in (("one parameter vector", None), ("parameters drawn for each market", "prior")):
-        X, y = pmbip.simulate(1500, horizon=100, theta=theta, random_state=0)
-        for name, model in MODELS.items():
-            estimator = MarketOutcomeEstimator(model, n_jobs=1).fit(X[:1000], y[:1000])
-            seconds = best_seconds(partial(estimator.predict_proba, X[1000:]), 1) / 500
-            first, second = (pmbip.infer(X[1000:], estimator.model_, random_state=seed)["log_bf"] for seed in (1, 2))
-            print(
-                f"{name}, {label}: {1e6 * seconds:.0f} us a history, 1/{peer / seconds:.0f} of blackjax; "
-                f"Monte Carlo error {np.sqrt(((first - second) ** 2).mean() / 2):.4f}"
-            )
-    for count in (300, 3000, 30_000):
-        X, y = pmbip.simulate(count, horizon=100, random_state=1)
-        seconds = best_seconds(partial(MarketOutcomeEstimator(n_jobs=1).fit, X, y), 1)
-        print(f"fit on {count} markets: {seconds:.2f} s")
-
-
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (scores, jumps, simulations, calibrated, speed)}
+    jobs = {job.__name__: job for job in (scores, jumps, verdicts, speed, simulations)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--horizon", type=float, default=1.0, help="the share of each history to keep")
+    parser.add_argument("sets", nargs="*", metavar="SET", help="folders of PMBIP_SHARED/markets (default: all)")
     parsed = parser.parse_args()
-    if parsed.job in {"scores", "jumps"} and not SHARED.is_dir():
+    if parsed.job != "simulations" and not SHARED.is_dir():
         print(f"skipped: there is no {SHARED}; set PMBIP_SHARED")
         sys.exit()
-    jobs[parsed.job](parsed)
+    warnings.simplefilter("ignore", UserWarning)
+    chosen = [SHARED / "markets" / name for name in parsed.sets]
+    jobs[parsed.job](chosen or sorted(path.parent for path in SHARED.glob("markets/*/bars.parquet")))

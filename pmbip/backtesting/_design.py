@@ -16,10 +16,16 @@ class _BacktestDesign:
     is_forward: bool = False
     folds_share_a_day: bool = False
     ends_depend_on_outcomes: bool = False
+    #: What was cut for looking decided.
     notes: tuple[str, ...] = ()
     fee: Fee = KALSHI
     spread: float | None = None
     min_edge: float = 0.0
+
+    @property
+    def has_hindsight(self) -> bool:
+        """Whether the cuts were placed with some knowledge of what came later. No gain is then a win."""
+        return self.ends_depend_on_outcomes or bool(self.notes)
 
 
 Design = _BacktestDesign

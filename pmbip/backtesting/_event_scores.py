@@ -15,6 +15,8 @@ from ._scores import Sample
 
 #: Exclusive contracts whose prices add up to this are taken to be all there.
 _COMPLETE = 0.9
+#: `normalize_exclusive` refuses totals far from 1, but any forecast must get a score. Those are first scaled to here.
+_SHIFTED_TOTALS = (0.6, 1.3)
 
 
 def score_events(
@@ -58,7 +60,9 @@ def _books(rows: pd.DataFrame, names: list[str], clip: float) -> pd.DataFrame:
         ignore_index=True,
     )
     codes = pd.factorize(book["case"])[0]
-    shifted = {name: _core.normalize_exclusive(book[name].to_numpy(float), codes) for name in names}
+    sums = book.groupby("case")[names].transform("sum")
+    scaled = book[names] * sums.clip(*_SHIFTED_TOTALS) / sums
+    shifted = {name: _core.normalize_exclusive(scaled[name].to_numpy(float), codes) for name in names}
     return book.assign(**shifted, is_complete=book["case"].isin(totals.index[is_complete]))
 
 

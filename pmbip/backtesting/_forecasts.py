@@ -12,7 +12,8 @@ from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
 from .._common._arrays import Flags, Floats, Integers, market_at
-from ..forecast._estimator import MarketOutcomeEstimator, fit_recalibration
+from ..forecast._estimator import MarketOutcomeEstimator
+from ..forecast._fitting import fit_recalibration
 from ..histories._frame import market_index
 from ..histories._timeline import Timeline
 from ..models._model import LatentTypeModel
@@ -85,7 +86,12 @@ class Forecaster:
         if len(np.unique(self.outcomes[train])) < 2 or not np.any(tests):
             return
         histories = self.timeline.histories(train, cuts[-1].kept[train])
-        fitted = clone(self.estimator).fit(histories, self.outcomes[train].astype(int))
+        try:
+            fitted = clone(self.estimator).fit(histories, self.outcomes[train].astype(int))
+        except ValueError as error:
+            if not market_estimators_in(self.estimator):
+                error.add_note("X holds lists. A classifier of numbers needs PosteriorFeatures() before it.")
+            raise
         intercept, slope = self._recalibrate(np.array([reading["price"] for reading in readings]), train)
 
         def recalibrated(prices: Floats) -> Floats:

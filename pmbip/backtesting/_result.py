@@ -67,18 +67,7 @@ class BacktestResult:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """By ``forecast``: ``log_loss``, ``brier`` and ``calibration_error`` with bounds, and what was scored."""
-
-        def rows(part: pd.DataFrame) -> _Rows:
-            sample, outcome = Sample(part), part["outcome"].to_numpy()
-            for name in self._forecasts:
-                row: dict[str, Any] = {"forecast": name}
-                for metric, loss in LOSSES.items():
-                    row |= Interval(*np.maximum(sample.mean(loss(self._clipped(part, name), outcome)), 0)).columns(
-                        metric
-                    )
-                yield row | {"n_markets": sample.markets.max() + 1, "n_events": sample.events.max() + 1}
-
-        return self._by_horizon(rows, "forecast")
+        return self._scores(self.horizons)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
@@ -93,7 +82,7 @@ class BacktestResult:
                     keys = {"forecast": name, "baseline": baseline, "metric": metric}
                     yield keys | difference.columns("difference") | ratio.columns("ratio")
 
-        return self._by_horizon(rows, "forecast", "baseline", "metric")
+        return self._by_horizon(rows, ["forecast", "baseline", "metric"], self.horizons)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -107,17 +96,7 @@ class BacktestResult:
         It is a sharper test than outcomes give, and no gain in log loss. For ``recalibration``, the later price is
         recalibrated too.
         """
-
-        def rows(part: pd.DataFrame) -> _Rows:
-            part = part[part["later"].notna()] if "later" in part else part[:0]
-            for baseline in self._baselines if len(part) else ():
-                truth = self._clipped(part, "later_recalibrated" if baseline == "recalibration" else "later")
-                ours, theirs = (_scores.divergence(truth, self._clipped(part, name)) for name in ("model", baseline))
-                sample = Sample(part)
-                counts = {"n_forecasts": len(part), "n_effective": sample.n_effective}
-                yield {"baseline": baseline} | sample.ratio(ours, theirs).columns("ratio") | counts
-
-        return self._by_horizon(rows, "baseline")
+        return self._later_scores(self.horizons)
 
     @cached_property
     def event_scores(self) -> pd.DataFrame:
@@ -126,10 +105,7 @@ class BacktestResult:
         The metrics are the multi-outcome ``log_score``, and for numeric events ``crps``, also as ``scaled_crps`` in
         gaps between strikes. It is empty unless X has ``event_kind``.
         """
-        events = _event_scores.score_events(self.predictions, self._contracts, self._forecasts, self.clip)
-        return self._by_horizon(
-            lambda part: _event_scores.summarise(part, self._forecasts), "metric", "forecast", table=events
-        )
+        return self._event_scores(self.horizons)
 
     @cached_property
     def profit(self) -> pd.DataFrame:
@@ -205,10 +181,49 @@ class BacktestResult:
     def _claims_a_win(self) -> bool:
         return any((table["finding"] == "better").any() for table in (self.findings, self.profit))
 
+    def _scores(self, horizons: list[Any]) -> pd.DataFrame:
+        def rows(part: pd.DataFrame) -> _Rows:
+            sample, outcome = Sample(part), part["outcome"].to_numpy()
+            for name in self._forecasts:
+                row: dict[str, Any] = {"forecast": name}
+                for metric, loss in LOSSES.items():
+                    mean = sample.mean(loss(self._clipped(part, name), outcome))
+                    row |= Interval(*np.maximum(mean, 0)).columns(metric)
+                yield row | {"n_markets": sample.markets.max() + 1, "n_events": sample.events.max() + 1}
+
+        return self._by_horizon(rows, ["forecast"], horizons)
+
+    def _later_scores(self, horizons: list[Any]) -> pd.DataFrame:
+        def rows(part: pd.DataFrame) -> _Rows:
+            if "later" not in part or (part := part[part["later"].notna()]).empty:
+                return
+            sample = Sample(part)
+            counts = {"n_forecasts": len(part), "n_effective": sample.n_effective}
+            for baseline in self._baselines:
+                truth = self._clipped(part, "later_recalibrated" if baseline == "recalibration" else "later")
+                ours, theirs = (_scores.divergence(truth, self._clipped(part, name)) for name in ("model", baseline))
+                yield {"baseline": baseline} | sample.ratio(ours, theirs).columns("ratio") | counts
+
+        return self._by_horizon(rows, ["baseline"], horizons)
+
+    def _event_scores(self, horizons: list[Any]) -> pd.DataFrame:
+        def rows(part: pd.DataFrame) -> _Rows:
+            return _event_scores.summarise(part, self._forecasts)
+
+        return self._by_horizon(rows, ["metric", "forecast"], horizons, self._scored_events)
+
+    @cached_property
+    def _scored_events(self) -> pd.DataFrame:
+        return _event_scores.score_events(self.predictions, self._contracts, self._forecasts, self.clip)
+
     def _by_horizon(
-        self, rows: Callable[[pd.DataFrame], _Rows], *levels: str, table: pd.DataFrame | None = None
+        self,
+        rows: Callable[[pd.DataFrame], _Rows],
+        levels: list[str],
+        horizons: list[Any],
+        table: pd.DataFrame | None = None,
     ) -> pd.DataFrame:
-        found = [{"horizon": horizon} | row for horizon in self.horizons for row in rows(self._at(horizon, table))]
+        found = [{"horizon": horizon} | row for horizon in horizons for row in rows(self._at(horizon, table))]
         return pd.DataFrame(found, columns=None if found else ["horizon", *levels]).set_index(["horizon", *levels])
 
     def _clipped(self, part: pd.DataFrame, name: str) -> Any:

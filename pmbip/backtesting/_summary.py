@@ -24,11 +24,9 @@ def of_horizon(table: pd.DataFrame, horizon: Any) -> pd.DataFrame:
 def heading(result: "BacktestResult", horizon: Any) -> str:
     markets, events, clusters = (result._at(horizon)[name].nunique() for name in ("row", "event", "cluster"))
     days = f" on {counted(clusters, 'day')}" if result._design.unit == "day" else ""
-    cuts = f"{len(result.horizons) - 1} " if horizon == ALL else ""
+    cuts = f"{counted(len(result.horizons) - 1, 'cut')} along each history" if horizon == ALL else describe(horizon)
     forward = ", forward in time" if result._design.is_forward else ""
-    return (
-        f"Scored {markets} of {result._n_markets} markets, in {events} events{days}; {cuts}{describe(horizon)}{forward}"
-    )
+    return f"Scored {markets} of {result._n_markets} markets, in {events} events{days}; {cuts}{forward}"
 
 
 def second_tests(result: "BacktestResult", horizon: Any) -> list[str]:
@@ -42,7 +40,9 @@ def second_tests(result: "BacktestResult", horizon: Any) -> list[str]:
             if round(row["n_effective"]) >= FEWEST_CLUSTERS and np.isfinite(row["ratio"])
         }
 
-    events, later = ratios(result.event_scores), ratios(result.later_scores)
+    if result._design.has_hindsight:
+        return []
+    events, later = ratios(result._event_scores([horizon])), ratios(result._later_scores([horizon]))
     parts = [f"{name} ratio {events[key]}" for key, name in _EVENT_METRICS.items() if key in events]
     found = [f"On whole events, against recalibration alone: {'; '.join(parts)}."] if parts else []
     if "recalibration" in later:
@@ -68,21 +68,19 @@ def time_left(result: "BacktestResult") -> dict[Any, str]:
     """Each cut's label: the median time to the event, or else the horizon itself."""
     rows, cuts = result.predictions, [horizon for horizon in result.horizons if horizon != ALL]
     if "hours_left" in rows:
-        hours = {cut: float(result._at(cut)["hours_left"].median()) for cut in cuts}
+        horizon, left = rows["horizon"], rows["hours_left"].to_numpy()
+        hours = {cut: float(np.median(left[horizon == cut])) for cut in cuts}
         return {cut: _duration(hours[cut]) for cut in sorted(cuts, key=lambda cut: -hours[cut])}
     return {cut: f"{1 - cut:.0%}" if isinstance(cut, int | float) else str(cut) for cut in cuts}
 
 
 def gain_table(result: "BacktestResult") -> pd.DataFrame:
     """By cut, the model's log loss over each baseline's."""
-    rows = []
-    for cut, left in time_left(result).items():
-        ratios = of_horizon(result.comparisons, cut)["ratio"]
-        rows.append(
-            {"cut": str(cut), "time left": left}
-            | {f"over {name}": f"{ratios['model', name, 'log_loss']:.3f}" for name in result._baselines}
-        )
-    return pd.DataFrame(rows)
+    rows, labels = result.predictions, time_left(result)
+    losses = {name: LOSSES["log_loss"](result._clipped(rows, name), rows["outcome"]) for name in result._forecasts}
+    totals = pd.DataFrame(losses).groupby(rows["horizon"].to_numpy()).sum().loc[list(labels)]
+    ratios = {f"over {name}": (totals["model"] / totals[name]).map("{:.3f}".format) for name in result._baselines}
+    return pd.DataFrame({"cut": list(map(str, labels)), "time left": list(labels.values()), **ratios})
 
 
 def label(forecast: str) -> str:
@@ -94,7 +92,7 @@ def label(forecast: str) -> str:
 def as_text(result: "BacktestResult") -> str:
     blocks = []
     for horizon in result._judged:
-        scores = of_horizon(result.scores, horizon)[list(LOSSES)].rename_axis(index=None)
+        scores = of_horizon(result._scores([horizon]), horizon)[list(LOSSES)].rename_axis(index=None)
         lines = [heading(result, horizon), scores.to_string(float_format="{:.4f}".format), result.verdict(horizon)]
         blocks.append("\n".join([*lines, *second_tests(result, horizon), *trading(result, horizon)]))
     if result._design.is_along and len(result.horizons) > 2:

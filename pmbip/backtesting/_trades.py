@@ -80,7 +80,7 @@ def sentences(row: Any, has_quotes: bool, design: Design) -> list[str]:
         "unclear": "That is not clearly different from breaking even.",
         "negligible": "That is too little to matter.",
         "not_forward": "The profit does not hold forward in time.",
-        "lookahead": "The profit may come from where the histories end.",
+        "lookahead": "That cannot be trusted without a true event_time.",
     }.get(row["finding"], f"There are too few {lacking(row, design.unit)} to judge that.")
     found.append(finding + shortage(row, design.unit))
     if row["n_assumed"]:

@@ -13,7 +13,8 @@ from ._scores import FORECASTS, LOSSES, Interval, Sample, compare
 FEWEST_CLUSTERS, FEWEST_UPSETS = 10, 5
 #: A smaller change in log loss, as a share of it, is not worth a claim.
 LEAST_GAIN = 0.002
-_LEVEL = 0.025
+#: Stricter than the intervals: folds learn from each other's outcomes, which adds variance that the test cannot see.
+_LEVEL = 0.005
 #: The share of a gain that must remain forward in time, where fits have less to learn from.
 _HELD = 0.25
 #: An effect of this many 95% margins is found four times in five.
@@ -51,7 +52,7 @@ def judge(sample: Sample, evidence: Evidence, design: Design) -> tuple[str, floa
     if not is_better:
         factor = (_MARGINS_FOR_POWER * (gain.upper - gain.estimate) / max(abs(gain.estimate), evidence.sought)) ** 2
         return "unclear", np.ceil(sample.n_clusters * max(factor - 1, 0.25))
-    if design.ends_depend_on_outcomes:
+    if design.has_hindsight:
         return "lookahead", np.nan
     return "not_forward" if evidence.forward < _HELD * gain.estimate else "better", np.nan
 
@@ -136,7 +137,7 @@ def sentence(row: Any, baseline: str, unit: str) -> str:
         "unclear": f"The model is not clearly different from {noun}",
         "negligible": f"The model differs from {noun} by too little to matter",
         "not_forward": f"The model's gain on {noun} does not hold forward in time",
-        "lookahead": f"The model's gain on {noun} may come from where the histories end",
+        "lookahead": f"The model's gain on {noun} cannot be trusted without a true event_time",
     }[row["finding"]]
     is_checked = row["finding"] in {"better", "not_forward"} and np.isfinite(row["forward_ratio"])
     forward = f", and {row['forward_ratio']:.3f} forward in time" if is_checked else ""

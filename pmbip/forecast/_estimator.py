@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._common._arrays import Flags, Floats, Integers, list_column
+from .._common._arrays import Floats
 from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..events._contracts import contracts_for, contracts_of, read_together
@@ -27,27 +27,7 @@ from ..models._filter import FairPriceFilter
 from ..models._model import LatentTypeModel, resolve_model
 from ..models._search import ModelHolder
 from . import _learnt, _saved
-
-# In the order of the core's enumerations.
-_POOLINGS = ("none", "complete", "partial")
-_ANCHORS = (False, True, "only")
-
-
-def _position(name: str, value: Any, choices: tuple[Any, ...]) -> int:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {choices}, not {value!r}")
-    return choices.index(value)
-
-
-def fit_recalibration(prices: Floats, outcomes: Flags, events: Integers) -> tuple[float, float]:
-    """The intercept and slope that ``anchor="only"`` learns from these last prices."""
-    packed = pack(pd.DataFrame({"price": list_column(prices, np.ones(len(prices), np.int64))}))
-    settings = _POOLINGS.index("none"), _ANCHORS.index("only"), "first_price", make_options()
-    with running(1) as run:
-        anchor = _core.Forecaster.fit(
-            resolve_model(None)._core, packed.core, outcomes, events, [], *settings, run, None
-        ).anchor
-    return anchor[0], anchor[1]
+from ._fitting import ANCHORS, POOLINGS, position
 
 
 def _note_columns(estimator: Any, X: Histories, frame: pd.DataFrame) -> None:
@@ -187,8 +167,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
                 np.empty(0, bool) if outcomes is None else outcomes[rows],
                 events[rows],
                 np.empty(0) if weights is None else weights[rows],
-                _position("pooling", self.pooling, _POOLINGS),
-                _position("anchor", self.anchor, _ANCHORS),
+                position("pooling", self.pooling, POOLINGS),
+                position("anchor", self.anchor, ANCHORS),
                 self.outcome_prior,
                 self._options(self.random_state),
                 run,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._common._arrays import Flags, Floats, Integers, as_lists, list_column, list_lengths, places
 from . import _optional
@@ -60,7 +61,10 @@ class Timeline:
         """A column of dates, in seconds; NaN where there is none."""
         if name not in self.frame or pd.api.types.is_numeric_dtype(self.frame[name]):
             return np.full(len(self.frame), np.nan)
-        return _optional.moments_in_seconds(pd.to_datetime(self.frame[name], errors, utc=True, format="mixed"))
+        try:
+            return _optional.moments_in_seconds(pd.to_datetime(self.frame[name], errors, utc=True, format="mixed"))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"the column {name} must hold times: {error}") from None
 
     def earliest(self, values: Floats) -> Floats:
         """For each market, the least known value among those on its clock."""
@@ -97,7 +101,7 @@ class Timeline:
         frame = frame.copy(deep=False)
         for name, (values, firsts, lengths) in self._lists.items():
             shorter = np.minimum(lengths[rows], kept - (lengths[rows] == bars - 1))
-            frame[name] = list_column(values.take(_positions(firsts[rows], shorter)), shorter)
+            frame[name] = list_column(pc.take(values, _positions(firsts[rows], shorter), boundscheck=False), shorter)
         return frame
 
     @cached_property

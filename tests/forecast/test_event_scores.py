@@ -38,3 +38,9 @@ def test_a_field_that_lacks_contracts_leaves_room_for_another():
     masses = np.column_stack([listed, 1 - listed.sum(axis=1)])
     expected = -np.log(masses[np.arange(EVENTS), np.minimum(CELLS, 2)]).mean()
     assert scores(listed, CELLS[:, None] == np.arange(2), "exclusive") == pytest.approx({"log_score": expected})
+
+
+@pytest.mark.filterwarnings("ignore:the prices of event")
+def test_prices_that_sum_far_past_one_are_scored_too():
+    found = scores(np.full((EVENTS, 4), 0.6), CELLS[:, None] == np.arange(4), "exclusive")
+    assert found == pytest.approx({"log_score": np.log(4)}, rel=1e-5)

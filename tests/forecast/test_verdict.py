@@ -118,11 +118,11 @@ def test_histories_that_end_when_the_event_happens_prove_nothing():
 
 
 @pytest.mark.parametrize("name", ["kalshi_nyc_temperature", "predictit_congress_2016_2018"])
-def test_real_sets_without_their_event_times_claim_no_large_gain(name):
+def test_real_sets_without_their_event_times_claim_nothing(name):
     folder = Path(os.environ.get("PMBIP_SHARED", "../shared")) / "markets" / name
     if not folder.is_dir():
         pytest.skip("needs PMBIP_SHARED")
-    markets = pd.read_csv(folder / "markets.csv", dtype=str).drop(columns=["event_time", "event_kind"])
+    markets = pd.read_csv(folder / "markets.csv", dtype=str).drop(columns="event_time")
     X, y = pmbip.read_markets(folder / "bars.parquet", markets)
     result = backtest(None, X, y, n_splits=2, n_cuts=4)
     assert "look decided" in str(result)
