@@ -51,7 +51,7 @@ def mids(bid: Ragged, ask: Ragged, index: "pd.Index[Any]") -> Any:
 def holds_lists(column: "pd.Series[Any]") -> bool:
     if isinstance(column.dtype, pd.ArrowDtype):
         return is_list(column.dtype.pyarrow_dtype)
-    present = np.flatnonzero(column.notna()) if column.dtype == object else ()
+    present = np.flatnonzero(column.notna()) if column.dtype == object else np.arange(0)
     return len(present) > 0 and np.ndim(column.iloc[present[0]]) > 0
 
 

@@ -60,7 +60,8 @@ def _locate(ids: "pd.Index[Any]", known: "pd.Index[Any]") -> tuple[Integers, "pd
         return np.arange(len(ids)), ids[:0]
     positions = _find(ids, known)
     unknown = positions < 0
-    codes, new = ids[unknown].factorize()
+    codes, distinct = ids[unknown].factorize()
+    new = pd.Index(distinct)
     if (codes < 0).any():
         raise ValueError("every bar needs a market_id")
     kinds = {index.inferred_type for index in (known, new) if len(index)}
