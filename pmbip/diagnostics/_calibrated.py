@@ -26,7 +26,8 @@ def calibrate(given: ModelSource) -> Calibrated:
     is_known = len(types) == 0 or bool((types["informed"] + types["adversarial"]).any())
     if not model.preparation.fair_price or model._core.dimension > 0:
         return Calibrated(model, direction_is_known=is_known)
-    description = model._description() | {"population": None}
+    description = model._description()
+    description["population"] = None
     drifts = [trader["drift"] for trader in description["types"]]
     if any(drift["kind"] != "tilt" for drift in drifts):
         return Calibrated(model, direction_is_known=is_known)
