@@ -43,7 +43,8 @@ def score_events(
     about = (
         rows.groupby("case")[["horizon", "event", "cluster", "siblings"]].first().rename(columns={"siblings": "row"})
     )
-    return pd.concat([table.join(about).assign(metric=metric) for metric, table in scores.items()])
+    tables: list[pd.DataFrame] = [table.join(about).assign(metric=metric) for metric, table in scores.items()]
+    return pd.concat(tables)
 
 
 def _books(rows: pd.DataFrame, names: list[str], clip: float) -> pd.DataFrame:
