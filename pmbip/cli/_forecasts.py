@@ -14,7 +14,8 @@ from ._output import destination, write_tables
 
 Work = Callable[[pd.DataFrame], pd.DataFrame]
 
-_READABLE = ("market_id", "last_price", "probability", "posterior", "log_bf", "log_bf_se", "n_periods", "status")
+_READABLE = ("market_id", "last_price", "probability", "posterior", "fair_lower", "fair_upper", "log_bf", "log_bf_se",
+             "n_periods", "status")  # fmt: skip
 _TITLE_WIDTH = 60
 
 

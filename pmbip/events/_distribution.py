@@ -111,7 +111,11 @@ def event_distribution(
         records = _evidence(source, packed, random_state, run)
         rows, contradicted = events.distribution(_core.clocks_of(packed.core), records, run)
     contracts.warn(contradicted)
-    names = _outcome_names(rows, packed.index, contracts)
+    return distribution_table(rows, packed.index, contracts)
+
+
+def distribution_table(rows: NDArray[Any], markets: "pd.Index[Any]", contracts: Contracts) -> pd.DataFrame:
+    names = _outcome_names(rows, markets, contracts)
     codes, outcomes = pd.factorize(names)
     levels: list[Any] = [contracts.labels, pd.Index(outcomes, dtype=object, tupleize_cols=False)]
     places_in_levels: list[Any] = [rows["event"], codes]
@@ -169,9 +173,15 @@ def event_summary(
             records = _evidence(source, packed, random_state, run)
             rows, values, contradicted = events.summary(_core.clocks_of(packed.core), records, levels, run)
     contracts.warn(contradicted)
-
-    median, *others = (_in_units(column, contracts) for column in values.reshape(-1, len(levels)).T)
     times = bar_times(frame, packed.lengths, rows["market"].astype(np.int64), rows["bar"].astype(np.int64))
+    return summary_table(rows, values, levels, times, contracts, path)
+
+
+def summary_table(
+    rows: NDArray[Any], values: Floats, levels: Floats, times: Any, contracts: Contracts, path: bool = False
+) -> pd.DataFrame:
+    """`values` holds each row's quantiles at `levels`, the first of which is the median's."""
+    median, *others = (_in_units(column, contracts) for column in values.reshape(-1, len(levels)).T)
     columns = {
         **({} if times is None else {"time": times}),
         "mean": _in_units(rows["mean"], contracts),

@@ -1,5 +1,6 @@
 """The events of live markets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +13,7 @@ from .. import _core
 from .._common._arrays import Floats, Integers
 from .._common._run import running
 from ._contracts import KINDS, Contracts, contracts_of
+from ._distribution import distribution_table, summary_table
 
 _COLUMNS = ["event_id", "event_kind", "lower", "upper"]
 
@@ -69,15 +71,46 @@ class LiveEvents:
         is_needed[positions] = True
         needed = np.flatnonzero(is_needed)
         records = live.evidence(needed)
-        clocks = np.empty(len(needed), [("first", float), ("last", float), ("bars", np.uint64)])
-        (clocks["first"], clocks["last"]), clocks["bars"] = self.times[needed].T, live.n_bars(needed)
         chosen = (values[needed] for values in (contracts.codes, contracts.kinds, contracts.lower, contracts.upper))
         events = _core.Events(_core.Contracts(*chosen), forecaster)
         with running(n_jobs) as run:
-            log_odds, contradicted = events.read_together(clocks, records, run)
+            log_odds, contradicted = events.read_together(self._clocks(live, needed), records, run)
         contracts.warn(needed[contradicted].tolist())
         wanted = np.searchsorted(needed, positions)
         return records[wanted], log_odds[wanted]
+
+    def distribution(
+        self, live: _core.LiveMarkets, ids: "pd.Index[Any]", forecaster: _core.Forecaster | None, n_jobs: int | None
+    ) -> pd.DataFrame:
+        contracts, clocks, records = self._everything(live)
+        with running(n_jobs) as run:
+            rows, contradicted = _core.Events(contracts.core, forecaster).distribution(clocks, records, run)
+        contracts.warn(contradicted)
+        return distribution_table(rows, ids, contracts)
+
+    def summary(
+        self,
+        live: _core.LiveMarkets,
+        quantiles: Sequence[float],
+        forecaster: _core.Forecaster | None,
+        n_jobs: int | None,
+    ) -> pd.DataFrame:
+        contracts, clocks, records = self._everything(live)
+        levels = np.append(0.5, np.asarray(quantiles, float))
+        with running(n_jobs) as run:
+            rows, values, contradicted = _core.Events(contracts.core, forecaster).summary(clocks, records, levels, run)
+        contracts.warn(contradicted)
+        return summary_table(rows, values, levels, None, contracts)
+
+    def _everything(self, live: _core.LiveMarkets) -> tuple[Contracts, NDArray[Any], NDArray[Any]]:
+        """Every market's contract, clock and own Evidence."""
+        if not self or self._contracts is None:
+            raise ValueError("no live market has an event_kind; give event_id and event_kind with a market's first bar")
+        positions = np.arange(len(self.rows))
+        return self._contracts, self._clocks(live, positions), live.evidence(positions)
+
+    def _clocks(self, live: _core.LiveMarkets, positions: Integers) -> NDArray[Any]:
+        return np.rec.fromarrays([*self.times[positions].T, live.n_bars(positions)], names="first,last,bars")
 
     def to_notes(self) -> dict[str, Any]:
         """As JSON holds it, with text for the numbers, since JSON has no NaN."""

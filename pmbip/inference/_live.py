@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from .._common._arrays import Integers, market_at, sigmoid
 from .._common._atomic import atomic_write
 from .._common._pickles import public
 from .._common._run import RandomState, running
+from ..events._distribution import QUANTILES
 from ..events._live import LiveEvents
 from ..histories._frame import OutcomePrior, Packed
 from ..histories._updates import read_update
@@ -150,6 +151,16 @@ class LiveMarkets:
                 0, "probability", _core.forecast(forecaster, records["posterior_log_odds"], records["last_log_odds"])
             )
         return table
+
+    def event_distribution(self) -> pd.DataFrame:
+        """The table of `pmbip.event_distribution`, now. Event ids are text, and dated strikes are in seconds."""
+        with self._lock:
+            return self._events.distribution(self._core, self._ids, self._source.forecaster, self.n_jobs)
+
+    def event_summary(self, quantiles: Sequence[float] = QUANTILES) -> pd.DataFrame:
+        """The table of `pmbip.event_summary`, now, in the same terms and without ``time``."""
+        with self._lock:
+            return self._events.summary(self._core, quantiles, self._source.forecaster, self.n_jobs)
 
     def _positions(self, markets: Iterable[Any] | None) -> Integers:
         if markets is None:

@@ -37,6 +37,18 @@ def test_live_markets_agree_with_the_batch(fitted, estimator):
     assert_frame_equal(live.remove(["apart", "field0-1", "above2-0"]).evidence(rest.index), batch(rest), atol=1e-6)
 
 
+@pytest.mark.parametrize("fitted", [False, True])
+def test_live_markets_give_their_events_distributions(fitted, estimator):
+    model = estimator if fitted else None
+    live = pmbip.LiveMarkets(model).update({"market_id": ["apart"], "price": [0.3], "volume": [1]})
+    with pytest.raises(ValueError, match="no live market has an event_kind"):
+        live.event_distribution()
+    live.update(X)
+    assert_frame_equal(live.event_distribution(), pmbip.event_distribution(X, model), atol=1e-5, check_index_type=False)
+    expected = pmbip.event_summary(X, model, quantiles=[0.1]).drop(columns="time", errors="ignore")
+    assert_frame_equal(live.event_summary([0.1]), expected, atol=1e-5, check_index_type=False)
+
+
 def test_a_rejected_update_leaves_the_live_events_as_they_were():
     live = pmbip.LiveMarkets().update(steady([0.6, 0.5]))
     before = live.evidence()
