@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -63,10 +64,40 @@ def test_a_page_s_code_runs(page):
                 assert main(arguments) == 0, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_a_page_s_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^):#]+)[)#]", BLOCK.sub("", page.read_text("utf-8")))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def is_there(name, anchor):
+        target = page.parent / name if name else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    links = re.findall(r"\]\(([^):#]*)#?([^):]*)\)", prose(page))
+    assert [link for link in links if not is_there(*link)] == []
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
+def test_the_c_plus_plus_snippets_compile():
+    """A page's statements make one function. A template is a new part, and goes beside the library's own."""
+    source = ["#include <atomic>", "#include <pmbip/pmbip.hpp>", '#include "model/parts.hpp"']
+    for number, page in enumerate(PAGES):
+        statements = []
+        for code in re.findall(r"^```cpp\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL):
+            if part := re.match(r"template <class T>\nstruct (\w+)", code):
+                source.append(f"namespace pmbip::detail {{\n{code}template struct {part[1]}<double>;\n}}")
+            else:
+                statements.append(code)  # A header that it includes has been read already.
+        source.append(f'#line 1 "{page.name}"\nvoid page_{number}() {{\n{"".join(statements)}}}')
+    folders = [f"-I{ROOT / 'cpp' / name}" for name in ("include", "src")]
+    command = ["c++", "-std=c++20", "-fsyntax-only", *folders, "-x", "c++", "-"]
+    subprocess.run(command, input="\n".join(source), text=True, check=True)
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)

@@ -1,0 +1,17 @@
+"""Draw the README's pictures from the example files: python docs/images/draw.py"""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+import pmbip
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parents[1] / "examples"
+
+X = pmbip.read_histories(EXAMPLES / "bars.csv", markets=EXAMPLES / "markets.csv")
+pmbip.MarketDisplay.from_estimator(None, X, "m03").figure_.savefig(HERE / "market.png", dpi=100)
+
+figure, axes = plt.subplots(1, 2, figsize=(8, 3.2), layout="constrained")
+pmbip.EventDisplay.from_estimator(None, X, "payrolls-1", ax=axes)
+figure.savefig(HERE / "event.png", dpi=100)
