@@ -10,8 +10,10 @@ HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
 
 X = pmbip.read_histories(EXAMPLES / "bars.csv", markets=EXAMPLES / "markets.csv")
-pmbip.MarketDisplay.from_estimator(None, X, "m03").figure_.savefig(HERE / "market.png", dpi=100)
+market = pmbip.MarketDisplay.from_estimator(None, X, "m03")
+market.axes_[0].set_ylim(0.1, 0.7)
+market.figure_.savefig(HERE / "market.png", dpi=100)
 
-figure, axes = plt.subplots(1, 2, figsize=(8, 3.2), layout="constrained")
+figure, axes = plt.subplots(2, figsize=(8, 4.8), layout="constrained")
 pmbip.EventDisplay.from_estimator(None, X, "payrolls-1", ax=axes)
 figure.savefig(HERE / "event.png", dpi=100)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from .. import _core
 from .._common._arguments import number
+from .._common._display import Block, Table, as_html, as_text
 from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._frame import Histories, OutcomePrior, pack
@@ -66,17 +67,22 @@ class ModelCheck:
         failed = self.checks[~self.checks["fits"]]
         return list(map(_finding, failed.index, failed["observed"], failed["expected"]))
 
-    def __repr__(self) -> str:
+    def _blocks(self) -> list[Block]:
         periods, failing = self.ranks.sum(), (~self.markets["fits"]).sum()
         if periods == 0:
-            return "These histories have no period to check the model on."
+            return ["These histories have no period to check the model on."]
         verdict = "passes its checks" if self.fits else "does not fit"
-        lines = [
+        return [
             f"The model {verdict} on {periods:,} periods. {failing:,} of {len(self.markets):,} markets fail alone.",
             *(f"- {finding}" for finding in self.findings),
-            self.checks.to_string(float_format="{:.3g}".format),
+            Table(self.checks, "{:.3g}"),
         ]
-        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
 
     def plot(self, ax: "Sequence[Axes] | None" = None) -> "ModelCheckDisplay":
         """Draw on three axes, or on a new figure."""
