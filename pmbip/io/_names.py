@@ -48,7 +48,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "volume": _names("volume tradevolume vol volumefp volumecontracts volumeusd usdvolume v") + TOTALS,
     "size": FILLED
     + _names(
-        "size quantity qty shares contracts numcontracts contractstraded tokenamount sizetokens countfp amount amountindollars count"
+        "size quantity qty shares contracts numcontracts contractstraded tokenamount sizetokens countfp "
+        "amount amountindollars count"
     ),
     "signed_volume": ("signedvolume",),
     "token": _names("tokenoutcome outcometoken nonusdcside yesno optionyesno outcome outcomename tokenname token side"),

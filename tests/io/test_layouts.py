@@ -34,13 +34,14 @@ LAYOUTS = {
     "a zone in the name": table(
         time_et=TIMES.tz_localize("UTC").tz_convert("America/New_York").tz_localize(None), p=YES
     ),
-    "a date and an hour": table(date=TIMES.date, hour=TIMES.hour, price=YES),
+    "a date and an hour": table(date=TIMES.date, hour=TIMES.hour * 1.0, price=YES),
     "a time in parts": table(year=TIMES.year, month=TIMES.month, day=TIMES.day, hour=TIMES.hour, price=YES),
     "asks alone": table(time=TIMES, yes_ask=CENTS + 1, no_ask=101 - CENTS),
     "up and down quotes": table(time=TIMES, up_bid=YES - 0.01, up_ask=YES + 0.01, down_bid=0.99 - YES),
     "up and down prices": table(time=TIMES, slug="A", down_price=1 - YES, up_price=YES),
     "Betfair's last price": table(time=TIMES, ltp=1 / YES),
     "a direction": table(time=TIMES, side="BUY", direction=np.where(IS_NO, "DOWN", "UP"), price=OWN, size=1),
+    "an action": table(time=TIMES, action=np.where(IS_NO, "BUY_NO", "SELL_YES"), price=OWN, qty=1),
     "tokens under any name": table(time=TIMES, bought=SIDES, price=OWN, size=1),
     "cash and tokens": table(timestamp=TIMES, usdcAmount=8 * OWN, tokenAmount=8, tokenName=SIDES),
     "orders": table(time=TIMES.repeat(2), price=np.ravel([YES, YES + 0.1], "F"), size=9, size_matched=[4, 0] * 6),
@@ -113,7 +114,14 @@ def test_a_wide_tables_totals_and_counters_are_no_markets(save):
     "content",
     [
         table(time=TIMES, home_bid=YES - 0.01, home_ask=YES + 0.01, away_bid=0.99 - YES, away_ask=1.01 - YES),
-        [{"n": 1, "parsed": {"ts": t, "price": p, "size": 1}, "raw": {"yes_price_dollars": p}} for t, p in POINTS],
+        [
+            {
+                "n": 1,
+                "parsed": {"ts": t, "price": p, "size": 1, "side": "buy" if t % 7200 else "sell"},
+                "raw": {"yes_price_dollars": p},
+            }
+            for t, p in POINTS
+        ],
         table(time=TIMES, PredictIt_Yes=YES, lastClosePrice=0.5, volume=1),
     ],
 )
@@ -122,6 +130,20 @@ def test_the_first_remedy_for_a_missing_price_works(save, content):
         read_histories(save(content))
     X = read_histories(save(content), freq="trade", **remedies(str(caught.value))[0])
     assert history(X)[1] == pytest.approx(YES)
+
+
+def test_repeated_rows_do_not_hide_a_column_that_tells_markets_apart():
+    bars = pd.DataFrame(
+        {"time": TIMES.repeat(3), "cid": [7, 8, 8] * 6, "price": np.ravel([YES, YES + 0.1, YES + 0.1], "F")}
+    )
+    with pytest.raises(ReadError) as caught:
+        read_histories(bars)
+    assert history(read_histories(bars, **remedies(str(caught.value))[0]), "7")[1] == pytest.approx(YES)
+
+
+def test_polymarkets_payouts_need_no_names_of_outcomes():
+    market = {"condition_id": "c", "closed": True, "outcome_prices": ["0", "1"], "token_ids": ["8", "9"]}
+    assert read_market_facts([market])["outcome"].to_dict() == {"c": 0}
 
 
 def betfair(definition, *changes):

@@ -1,5 +1,6 @@
 """Carry out a plan. Rows after the cut-off go first, so that no judgement of the values can depend on them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,8 @@ from .plan import Kind, Plan
 from .rows import Rows, is_rising, stable_order
 from .stamps import stamp_at_ends
 from .times import DAY, NAT, SECOND, is_period_number, read_times
+
+_WHOLE = re.compile(r"[0-9]+(\.0*)?")
 
 #: Gives some markets' cut-offs, or None if nothing is cut.
 CutoffsOf = Callable[[list[str]], Integers | None]
@@ -120,7 +123,7 @@ def _with_other_parts(plan: Plan, column: str) -> str:
 
     def counts(name: str) -> list[str]:
         found = table.named(name)
-        return [found] if found and (head := table.head(found)) and all(map(str.isdigit, head)) else []
+        return [found] if found and (head := table.head(found)) and all(map(_WHOLE.fullmatch, head)) else []
 
     dates, clock = [*counts("year"), *counts("month"), *counts("day")], []
     dates = dates if len(dates) == 3 and day == dates[2] else [day] if day else []
@@ -134,7 +137,10 @@ def _with_other_parts(plan: Plan, column: str) -> str:
         return column
 
     def joined(names: list[str], mark: str, *more: str) -> Any:
-        texts = (pc.utf8_lpad(table.text(name).cast(pa.string()), 2, "0") for name in names)
+        texts = (
+            pc.replace_substring_regex(table.text(name).cast(pa.string()), r"^(\d+)\.0*$", r"\1") for name in names
+        )
+        texts = (pc.utf8_lpad(text, 2, "0") for text in texts)
         return pc.binary_join_element_wise(*texts, *more, mark)
 
     plan.sources |= set(parts)

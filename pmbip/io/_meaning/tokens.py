@@ -15,7 +15,8 @@ from .plan import Kind, Plan
 from .rows import Rows
 
 _SIDES = dict.fromkeys(("yes", "token1", "up", "over"), 1) | dict.fromkeys(("no", "token2", "down", "under"), -1)
-_SIDE_NAMES = ("side", "direction", "position")
+_SIDES |= {f"{verb}{word}": side for verb in ("buy_", "buy ", "sell_", "sell ") for word, side in _SIDES.items()}
+_SIDE_NAMES = ("side", "direction", "position", "action")
 _TAKERS = {"buy": 1, "b": 1, "sell": -1, "s": -1, "yes": 2, "no": -2}  # A buyer of the row's token; a buyer of YES.
 _TWO_TOKEN_WORDS = frozenset(("condition", "asset", "usdc", "wallet", "hash", "polymarket"))
 

@@ -37,11 +37,8 @@ def collector_paused() -> Iterator[None]:
 
 def read_json(name: str, data: bytes, reading: Reading) -> Table:
     """Read one document, or several on lines of their own. The fields of a nested object become "outer.inner"."""
-    # In one document a line cannot end a value and the next begin one, so a comma there makes a list of them all.
-    data = _BETWEEN_OBJECTS.sub(b"},\n", data)
-    data = _BETWEEN_LISTS.sub(b"],\n", data) if data[:99].lstrip().startswith(b"[") else data
     try:
-        documents = jiter.from_json(b"[%b]" % data, cache_mode="keys")
+        documents = jiter.from_json(_as_one_list(data), cache_mode="keys")
     except ValueError as error:
         problem = "is nested past the limit of 200 levels" if "recursion" in str(error) else "is not valid JSON"
         raise ReadError(f"{name}: {problem} ({error})") from None
@@ -73,6 +70,15 @@ def read_json(name: str, data: bytes, reading: Reading) -> Table:
         return cells if field is None else [cell.get(field) if type(cell) is dict else cell for cell in cells]
 
     return Table(name, reading, list(paths), fetch, len(records))
+
+
+def _as_one_list(data: bytes) -> bytes:
+    """In one document a line cannot end a value and the next begin one, so a comma there makes a list of them all."""
+    joined = data.replace(b"}\n{", b"},\n{")  # JSON lines as programs write them need no pattern, which is slow.
+    if len(joined) - len(data) < data.count(b"\n", 0, -1):
+        joined = _BETWEEN_OBJECTS.sub(b"},\n", joined)
+        joined = _BETWEEN_LISTS.sub(b"],\n", joined) if data[:99].lstrip().startswith(b"[") else joined
+    return b"[%b]" % joined
 
 
 def _unwrap(node: Any, inherited: Record) -> list[Record]:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain, compress
@@ -19,6 +20,7 @@ from .._names import NAMES, name_key, words_of
 from .._reading import ReadError, Reading
 
 MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none", "-", "--", "<na>", "nat", "nan"))
+_LIST = re.compile(r"(?s)\[([^]]*|\s*[\[{].*)]")
 _LEVELS = frozenset((*NAMES["price"], *NAMES["bid"], "bestbid", "bids", "pricechanges"))
 
 
@@ -78,6 +80,10 @@ class Table:
         self.name, self.reading, self.columns, self.height = name, reading, list(columns), height
         if height > MAX_ROWS or len(columns) > MAX_COLUMNS:
             raise self.error(f"is past the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
+        full_names = _enveloped(self.columns, reading)
+        if full_names:
+            own_names = {full: own for own, full in full_names.items()}
+            self.columns = [own_names.get(column, column) for column in columns]
         self.numbers = numbers
         self.separator: str | None = None
         self.has_header = True
@@ -86,26 +92,18 @@ class Table:
         #: Each row's first problem, as a position in `_problems` counted from 1, once any row has one.
         self.faults: NDArray[np.int32] | None = None
         self.fetched: set[str] = set()
-        self._fetch = fetch
+        self._read, self._full_names = fetch, full_names
         self._problems: list[tuple[str, str]] = []
         self._arrays: dict[str, Any] = {}
         self._labels: dict[str, Labels] = {}
         self._by_key: dict[str, list[str]] = {}
-        for column in columns:
+        for column in self.columns:
             self._by_key.setdefault(name_key(column), []).append(column)
-        for column in self._enveloped():
-            self._by_key.setdefault(name_key(column.rpartition(".")[2]), [column])
+        self._by_key |= {name_key(full): [own] for own, full in full_names.items()}
         reading.seen_columns.update({key: names[0] for key, names in self._by_key.items()})
 
-    def _enveloped(self) -> list[str]:
-        """Where the prices are in one nested object, as a recorder wraps a message, its fields need no prefix."""
-        if not self._by_key.keys().isdisjoint(_LEVELS):
-            return []
-        priced = [column for column in self.columns if name_key(column.rpartition(".")[2]) in _LEVELS]
-        outers = {column.rpartition(".")[0] for column in self.reading.chosen("price") or priced}
-        if len(outers) != 1 or words_of(outer := outers.pop()) & {"no", "bid", "ask", "down", "price"}:
-            return []
-        return [column for column in self.columns if column.rpartition(".")[0] == outer]
+    def _fetch(self, column: str) -> Any:
+        return self._read(self._full_names.get(column, column))
 
     def reshaped(self, columns: Mapping[str, Any], origins: Integers) -> "Table":
         """A table of other columns, whose rows came from these rows of this one."""
@@ -128,9 +126,7 @@ class Table:
             return [record.get(column, cell) for record, cell in zip(records, outer, strict=True)]
 
         replaced = {*lists, *(self.named(name_key(name)) for name in inner)}
-        table = self._reshaped([*inner, *(name for name in self.columns if name not in replaced)], fetch, origins)
-        table._by_key = {key: names for key, names in self._by_key.items() if names[0] not in replaced} | table._by_key
-        return table
+        return self._reshaped([*inner, *(name for name in self.columns if name not in replaced)], fetch, origins)
 
     def derive(self, name: str, values: Any) -> str:
         """Add a column that a venue computes from others, under a name that says how."""
@@ -215,12 +211,8 @@ class Table:
         return self.words(self.named(*names)).is_in(("true", "1", "yes"))
 
     def holds_lists(self, column: str | None) -> bool:
-        """In JSON and CSV, a list is text."""
-        if is_list((values := self.raw(column)).type):
-            return True
-        return any(
-            str(cell).startswith("[") and str(cell).endswith("]") for cell in values.drop_null()[:20].to_pylist()
-        )
+        """In JSON and CSV, a list is text. A title such as "[A] or [B]" is none."""
+        return is_list(self.raw(column).type) or any(map(_LIST.fullmatch, self.head(column)))
 
     def objects(self, column: str | None) -> list[list[Any]]:
         """Return a column of lists: native in JSON or a frame, or as text in JSON's or Python's spelling."""
@@ -254,6 +246,18 @@ class Table:
         assert self.faults is not None
         column, problem = self._problems[self.faults[row] - 1]
         return f"{self.paths[0 if self.file is None else self.file[row]]}, {self.describe(column, row)}, {problem}"
+
+
+def _enveloped(columns: list[str], reading: Reading) -> dict[str, str]:
+    """Where the prices are in one nested object, as a recorder wraps a message, its fields go by their own names."""
+    if not _LEVELS.isdisjoint(keys := set(map(name_key, columns))):
+        return {}
+    parts = {column: column.rpartition(".") for column in columns if "." in column}
+    priced = [name for name in reading.chosen("price") if name in parts]
+    outers = {parts[name][0] for name in priced or (name for name in parts if name_key(parts[name][2]) in _LEVELS)}
+    if len(outers) != 1 or words_of(*outers) & {"no", "bid", "ask", "down", "price"}:
+        return {}
+    return {own: column for column, (outer, _, own) in parts.items() if outer in outers and name_key(own) not in keys}
 
 
 def _tidy(text: str | None) -> str:

@@ -1,6 +1,5 @@
 """pmbip's own histories, with a row a market, read as a long table so that they can be cut, resampled and labelled."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ _ROLES = ("time", "price", "log_odds", "volume", "signed_volume", "bid", "ask")
 
 def histories(table: Table) -> Plan | None:
     level = table.find("log_odds") or table.find("price")
-    if level is None or not _holds_lists(table, level):
+    if level is None or not table.holds_lists(level):
         return None
     if not (ids := find_ids(table, is_listing=True)):
         raise table.error(f"has no column of market ids; name it with {columns_option(market_id='NAME')}")
@@ -31,7 +30,7 @@ def histories(table: Table) -> Plan | None:
     def fetch(column: str) -> Any:
         if column not in table.columns:
             return pa.array(period)
-        if not _holds_lists(table, column):
+        if not table.holds_lists(column):
             if column in roles and table.raw(column).null_count < table.height:
                 raise table.error(f"column {column!r} must hold lists, as {level!r} does")
             values = table.raw(column)
@@ -51,11 +50,6 @@ def histories(table: Table) -> Plan | None:
     )
     plan.ids, plan.kind, plan.is_fixed = ids, Kind.STORED, True
     return plan
-
-
-def _holds_lists(table: Table, column: str) -> bool:
-    """Lists of values, and not a title such as "[A] or [B]"."""
-    return is_list(table.raw(column).type) or any(re.fullmatch(r"\[[^]]*]", cell) for cell in table.head(column))
 
 
 def _lists(table: Table, column: str) -> Any:
