@@ -4,7 +4,8 @@
 //
 // It takes about two CPU minutes with the default of 2 seeds. For each length, the columns are the time, the time times
 // the squared log_bf_se and the time times the squared error, all relative to the defaults; then how often 2 log_bf_se
-// covers the error, and how often the status is not ok. The third is the figure of merit, but is uncertain by a third.
+// covers the error, and how often the status is not ok. The third is the figure of merit, but is uncertain by a third,
+// and by more at the longest. Constants that guard against rare misses need many more seeds to show.
 #include <cmath>
 #include <ctime>
 #include <iomanip>
