@@ -1,7 +1,7 @@
 """Each event's distribution over its outcomes."""
 
 from collections.abc import Hashable
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,8 @@ def _label(outcome: Any, summary: pd.DataFrame) -> str:
 def _without_common_start(labels: list[str]) -> list[str]:
     """Sibling titles tend to differ only at their ends, for which a narrow column would have no room."""
     words = [label.split() for label in labels if label != _ANOTHER]
-    shared = min(len(commonprefix(words)), min(map(len, words), default=0) - 2)
+    common = takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))
+    shared = min(len(list(common)), min(map(len, words), default=0) - 2)
     if len(words) < 2 or shared < 1:
         return labels
     return [

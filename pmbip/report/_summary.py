@@ -30,7 +30,7 @@ def summarise(frame: pd.DataFrame, evidence: pd.DataFrame, source: Source) -> pd
     last = _core.price_to_log_odds(price)
     table = pd.DataFrame({"id": evidence.index.to_flat_index(), "n_periods": evidence["n_periods"].to_numpy()})
     table["title"] = [title if isinstance(title, str) else "" for title in frame.get("title", [""] * len(frame))]
-    table["event"] = frame["event_id"].to_numpy(object, na_value=None) if "event_id" in frame else None
+    table["event"] = pd.Series(frame.get("event_id"), table.index, object)
     table["price"], table["log_bf"] = price, evidence["log_bf"].to_numpy()
     table["log_odds"] = _core.price_to_log_odds(evidence["prior"].to_numpy()) + table["log_bf"]
     estimate = "posterior" if source.forecaster is None else "probability"

@@ -3,8 +3,7 @@
 
 namespace pmbip::detail::episodes {
 
-// What is usual around a window is near^kNearShare far^(1 - kNearShare), for squared moves and for volume alike.
-inline constexpr float kNearShare = 0.75F;
+// What is usual around a window is near^(3/4) far^(1/4), for squared moves and for volume alike.
 inline constexpr float kMemory = 0.73F;     ///< Of the exponentially weighted means that make `near`.
 inline constexpr float kLeastNear = 0.07F;  ///< Times `far`, added to `near`: a lull makes nothing look huge.
 inline constexpr float kLeastScale = 0.5F;  ///< The least usual move, in ticks.

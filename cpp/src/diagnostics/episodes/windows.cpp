@@ -56,15 +56,15 @@ class Usual {
 
   [[nodiscard]] const Sums& sums() const { return sums_; }
 
-  /// The logarithm of a blend of the mean of all outside each window with the exponentially weighted means before and
-  /// after it. As it looks both ways, a lasting change of pace is no episode.
+  /// A blend of the mean of all outside each window with the exponentially weighted means before and after it.
+  /// As it looks both ways, a lasting change of pace is no episode.
   template <class Least>
-  void log_around(Index width, const Least& least, Eigen::Ref<ArrayXf> out) const {
+  void around(Index width, const Least& least, Eigen::Ref<ArrayXf> out) const {
     const Index places = out.size();
     const auto total = static_cast<float>(sums_.between(0, sums_.size()));
     out = (total - sums_.inside(width)).max(0.0F) * (1 / static_cast<float>(places - 1)) + least;
-    out = (1 - kNearShare) * out.log() +
-          kNearShare * (0.5F * (before_.head(places) + after_.tail(places)) + least + kLeastNear * out).log();
+    const auto near = 0.5F * (before_.head(places) + after_.tail(places)) + least + kLeastNear * out;
+    out = (near * (near * out).sqrt()).sqrt();
   }
 
  private:
@@ -108,7 +108,7 @@ class Scorer {
         before_(mean_level(levels_, kShortHold, false)),
         soon_after_(mean_level(levels_, kShortHold, true)),
         long_after_(mean_level(levels_, kLongHold, true)),
-        log_variance_(trades.size()),
+        variance_(trades.size()),
         per_exposure_(trades.size()),
         heaviness_(ArrayXf::Zero(trades.size())),
         strength_(trades.size()) {}
@@ -117,13 +117,13 @@ class Scorer {
     width_ = width;
     places_ = level_.size() - width;
     moves_ = static_cast<float>(width);
-    squares_.log_around(width, least_variance_.head(places_), log_variance_.head(places_));
+    squares_.around(width, least_variance_.head(places_), variance_.head(places_));
     per_exposure_.head(places_) = moves_ / exposures_.inside(width);
     if (!has_volume_) return;
     // The geometric mean makes volume count as heavy only if it is so throughout, and not for one large trade.
     auto heaviness = heaviness_.head(places_);
-    volumes_.log_around(width, kLeastUsualVolume, heaviness);
-    heaviness = (log_volumes_.inside(width) * (1 / moves_) - heaviness + kSkew) * std::pow(moves_, kHeavyByWidth);
+    volumes_.around(width, kLeastUsualVolume, heaviness);
+    heaviness = (log_volumes_.inside(width) * (1 / moves_) - heaviness.log() + kSkew) * std::pow(moves_, kHeavyByWidth);
   }
 
   /// The size is the height of the triangle with the same area between the price and the line that joins its ends.
@@ -142,9 +142,10 @@ class Scorer {
   }
 
   void churn(Windows& best) {
-    strength() = (squares_.sums().inside(width_) * (1 / moves_) + least_variance_.head(places_)).log() -
-                 log_variance_.head(places_);
-    strength() = heaviness_.head(places_) - kVolumeByMoves * std::pow(moves_, kHeavyByWidth) * strength().max(0.0F) -
+    strength() =
+        (squares_.sums().inside(width_) * (1 / moves_) + least_variance_.head(places_)) / variance_.head(places_);
+    strength() = heaviness_.head(places_) -
+                 kVolumeByMoves * std::pow(moves_, kHeavyByWidth) * strength().max(1.0F).log() -
                  kChurnByChange * (level_.tail(places_) - level_.head(places_)).abs();
     keep(best, places_);
   }
@@ -180,7 +181,7 @@ class Scorer {
   /// From a size to the logarithm of its ratio to the usual move.
   void to_log_ratio() {
     strength() = strength().max(0.0F).square() * per_exposure_.head(places_) + 1e-6F * least_variance_.head(places_);
-    strength() = 0.5F * (strength().log() - log_variance_.head(places_));
+    strength() = 0.5F * (strength() / variance_.head(places_)).log();
   }
 
   void keep(Windows& best, Index places) const {
@@ -202,7 +203,7 @@ class Scorer {
   Usual squares_, volumes_;
   Sums log_volumes_, exposures_, levels_, paths_;
   ArrayXf before_, soon_after_, long_after_;
-  ArrayXf log_variance_, per_exposure_, heaviness_, strength_;
+  ArrayXf variance_, per_exposure_, heaviness_, strength_;
   Index width_ = 0, places_ = 0;
   float moves_ = 0;  ///< The width.
 };
