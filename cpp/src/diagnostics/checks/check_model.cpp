@@ -136,7 +136,9 @@ void draw_moves(const Layout& model, const Smc& smc, double prior_log_odds, cons
       if (due < 1) continue;
       for (std::size_t row = 0; row < theta.size(); ++row) theta[row] = particles.theta.at(row, i);
       type_laws_at(model, theta, period, laws);
-      for (; due >= 1; due -= 1) forecast.moves.push_back(draw_move(model, theta, laws, y, random));
+      const auto copies = static_cast<int>(due);
+      due -= copies;
+      for (int copy = 0; copy < copies; ++copy) forecast.moves.push_back(draw_move(model, theta, laws, y, random));
     }
   }
 }
