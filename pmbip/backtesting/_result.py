@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._common._atomic import atomic_write
+from .._common._display import as_html, as_text
 from .._common._pickles import public
 from . import _charts, _event_scores, _scores, _summary, _trades, _verdict
 from ._design import Design
@@ -158,7 +159,10 @@ class BacktestResult:
         return page
 
     def __repr__(self) -> str:
-        return _summary.as_text(self)
+        return as_text(_summary.blocks(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(_summary.blocks(self))
 
     @property
     def _forecasts(self) -> list[str]:

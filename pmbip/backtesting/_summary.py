@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .._common._display import Block, Table
 from . import _trades
 from ._horizons import ALL, describe
 from ._scores import FORECASTS, LOSSES
@@ -89,14 +90,15 @@ def label(forecast: str) -> str:
     )
 
 
-def as_text(result: "BacktestResult") -> str:
-    blocks = []
+def blocks(result: "BacktestResult") -> list[Block]:
+    """An empty block parts the sections."""
+    found: list[Block] = []
     for horizon in result._judged:
         scores = of_horizon(result._scores([horizon]), horizon)[list(LOSSES)].rename_axis(index=None)
-        lines = [heading(result, horizon), scores.to_string(float_format="{:.4f}".format), result.verdict(horizon)]
-        blocks.append("\n".join([*lines, *second_tests(result, horizon), *trading(result, horizon)]))
+        found += ["", heading(result, horizon), Table(scores), result.verdict(horizon)]
+        found += [*second_tests(result, horizon), *trading(result, horizon)]
     if result._design.is_along and len(result.horizons) > 2:
-        blocks.append(f"The model's log loss at each cut\n{gain_table(result).to_string(index=False)}")
+        found += ["", "The model's log loss at each cut", Table(gain_table(result), index=False)]
     if notes := cautions(result._design):
-        blocks.append("\n".join(notes))
-    return "\n\n".join(blocks)
+        found += ["", *notes]
+    return found[1:]

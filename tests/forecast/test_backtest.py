@@ -261,6 +261,8 @@ def test_the_page_holds_the_verdict_and_keeps_text_as_text(venue, tmp_path):
     page = result.to_html(tmp_path / "page.html", title="<script>")
     assert page == (tmp_path / "page.html").read_text("utf-8")
     assert all(sentence in page for sentence in result.verdict().split("\n"))
+    assert all(f"<p>{sentence}</p>" in result._repr_html_() for sentence in result.verdict().split("\n"))
+    assert result._repr_html_().count("<table") == 2
     assert page.count("<svg") == 3
     assert "<script" not in page
     assert " nan" not in page

@@ -27,6 +27,15 @@ def failed(check):
     return set(check.checks.index[~check.checks["fits"]])
 
 
+def test_a_notebook_shows_the_findings_and_the_table():
+    check = pmbip.check_model(
+        walks(np.random.default_rng(0).normal(0, 3 * SCALE, (20, 50))), one_law(Noise("gaussian"))
+    )
+    shown = check._repr_html_()
+    assert "does not fit" in shown
+    assert all(f"<th>{name}</th>" in shown for name in check.checks.index)
+
+
 @pytest.mark.parametrize("name", ["market", "paper"])
 def test_a_model_passes_on_its_own_simulations(name):
     model = getattr(LatentTypeModel, name)()
