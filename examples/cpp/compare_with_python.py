@@ -1,8 +1,9 @@
-"""Fit a model in Python, hand it to the C++ program, and check that both give the same numbers.
+"""Check that the C++ programs give Python's numbers, one of them from a model that Python fitted.
 
 python examples/cpp/compare_with_python.py build/follow_market
 """
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -27,3 +28,18 @@ stream = pmbip.OnlinePosterior(estimator)
 np.testing.assert_allclose(live, [stream.update(*bar).probability for bar in bars], rtol=1e-14)
 np.testing.assert_allclose(final, estimator.predict_proba([bars])[0, 1], rtol=1e-14)
 print(f"C++ and Python agree on {len(live)} live forecasts, and on the final {final:.6f}")
+
+ladder = {
+    "price": [[0.90, 0.91, 0.93], [0.70, 0.73, 0.74], [0.45, 0.48, 0.85], [0.20, 0.22, 0.24], [0.07, 0.07, 0.08]],
+    "volume": [[80, 60], [120, 90], [150, 2], [70, 110], [30, 40]],
+    "lower": [4.0, 4.1, 4.2, 4.3, 4.4],
+    "event_id": [0] * 5,
+    "event_kind": ["nested"] * 5,
+}
+before = pmbip.event_distribution(ladder)["probability"]
+ladder["price"][2].append(0.50)
+ladder["volume"][2].append(200)
+after = pmbip.event_distribution(ladder)["probability"]
+printed = subprocess.check_output([Path(sys.argv[1]).with_name("follow_event")], text=True)
+np.testing.assert_allclose(list(map(float, re.findall(r": (\S+)", printed))), [*before, *after], atol=1e-3)
+print("They agree on the event's distribution, before and after its live update")

@@ -110,7 +110,9 @@ class LiveEvents:
         return self._contracts, self._clocks(live, positions), live.evidence(positions)
 
     def _clocks(self, live: _core.LiveMarkets, positions: Integers) -> NDArray[Any]:
-        return np.rec.fromarrays([*self.times[positions].T, live.n_bars(positions)], names="first,last,bars")
+        clocks = np.empty(len(positions), [("first", float), ("last", float), ("bars", np.uint64)])
+        (clocks["first"], clocks["last"]), clocks["bars"] = self.times[positions].T, live.n_bars(positions)
+        return clocks
 
     def to_notes(self) -> dict[str, Any]:
         """As JSON holds it, with text for the numbers, since JSON has no NaN."""
