@@ -11,8 +11,8 @@ import sys
 
 import numpy as np
 import pandas as pd
-from episodes import real_sets
 from harness import SHARED
+from real_markets import real_sets
 from scipy.signal import lfilter
 from scipy.special import expit
 

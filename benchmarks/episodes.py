@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import plants
 from harness import SHARED, best_seconds, pin_to_one_core
-from real_markets import read
+from real_markets import real_sets
 
 import pmbip
 
@@ -27,13 +27,6 @@ SIX_SETS = (
     "predictit_congress_2016_2018",
     "replication_markets",
 )
-
-
-def real_sets():
-    for folder in sorted(path for path in (SHARED / "markets").iterdir() if path.is_dir()):
-        with warnings.catch_warnings(action="ignore"):
-            X, y = read(folder)
-        yield folder.name, X, y
 
 
 def our_scores(histories, kind):

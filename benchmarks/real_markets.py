@@ -30,6 +30,13 @@ def read(folder):
     return pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")
 
 
+def real_sets():
+    for folder in sorted(path for path in (SHARED / "markets").iterdir() if path.is_dir()):
+        with warnings.catch_warnings(action="ignore"):
+            X, y = read(folder)
+        yield folder.name, X, y
+
+
 def log_ratio(ours, theirs, clusterings):
     """The log of a paired ratio of totals, and the widest of its 95% half-intervals under these clusterings."""
     sums = [(ours / ours.sum() - theirs / theirs.sum()).groupby(codes).sum() for codes in clusterings]

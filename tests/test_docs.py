@@ -51,6 +51,7 @@ def has_code(page):
     return any(kind == "python" or COMMAND.search(code) for kind, code in BLOCK.findall(page.read_text("utf-8")))
 
 
+@pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")  # The pages show what the readers report.
 @pytest.mark.parametrize("page", list(filter(has_code, PAGES)), ids=lambda page: page.name)
 def test_a_page_s_code_runs(page):
     text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}

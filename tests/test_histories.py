@@ -103,7 +103,8 @@ def test_other_things_than_histories_are_refused(X, error, message):
 
 
 def test_no_markets_give_an_empty_table():
-    assert infer([]).shape == (0, 13)
+    assert infer([]).empty
+    assert infer([]).columns.equals(infer({"price": [[0.5]]}).columns)
 
 
 def test_a_dict_of_columns_is_a_frame_and_one_row_is_not():

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._common._arrays import Floats, Integers, as_lists, list_lengths, market_at, ragged
+from .._common._arrays import Floats, Integers, as_lists, list_lengths, market_at, places, ragged
 from ._frame import Histories, as_frame, market_index
 from ._optional import to_seconds
 
@@ -82,8 +82,9 @@ def bar_width(frame: pd.DataFrame) -> str | None:
         return None
     if lists is None or not pa.types.is_temporal(lists.type.value_type):
         return None
-    seconds = to_seconds(pc.list_slice(lists, 0, _SAMPLED_BARS).flatten())
-    gaps = np.diff(np.empty(0) if seconds is None else seconds)
+    sample = pc.list_slice(lists, 0, _SAMPLED_BARS)
+    seconds = to_seconds(sample.flatten())
+    gaps = np.diff(np.empty(0) if seconds is None else seconds)[places(list_lengths(sample))[1:] > 0]
     widths, counts = np.unique(gaps[gaps > 0], return_counts=True)
     if 2 * counts.max(initial=0) <= counts.sum():
         return None

@@ -68,8 +68,8 @@ def describe_markets(
         kinds = pd.get_dummies(moves["hindsight_kind"], dtype=float)[list(PARTS)]
     else:
         kinds = type_probabilities(X, given, **settings).iloc[:, -len(source.model.types) :]
-    tables = kinds, moves, StabilityAnalyzer(source.model, **settings).fit(X).sensitivity(X)
-    gaps = KLGapAnalyzer(source.model, **settings).fit(X).analyze(X)
+    tables = kinds, moves, StabilityAnalyzer(given, **settings).fit(X).sensitivity(X)
+    gaps = KLGapAnalyzer(given, **settings).fit(X).analyze(X)
     shares = attribute(X, given, n_jobs=threads)
 
     sections = []

@@ -81,6 +81,8 @@ def identifiability(found: Any, periods: int, log_bf: float) -> tuple[str, str]:
     """A rating and its reason, from a row of `KLGapAnalyzer.analyze`."""
     if found.kl_gap == 0:
         return "None", _MECHANISMS[found.mechanism]
+    if not found.identifiable:
+        return "None", "These moves cannot tell the gap between the two outcomes from zero."
     nats = found.kl_gap * periods
     # The gap grows with the size of the moves even where they cancel, so it earns no more than the history gave.
     earned = min(nats, abs(log_bf))

@@ -79,6 +79,7 @@ def test_histories_that_are_decided_throughout_are_refused():
             work(X, y)
 
 
+@pytest.mark.filterwarnings("default:.*look decided")
 def test_the_command_says_what_it_cut(settled, tmp_path, capsys):
     X, y = settled
     bars = X.drop(columns="event_time").assign(outcome=y).rename_axis("market_id").explode(["price", "volume", "time"])

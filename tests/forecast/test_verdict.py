@@ -118,6 +118,7 @@ def test_histories_that_end_when_the_event_happens_prove_nothing():
 
 
 @pytest.mark.parametrize("name", ["kalshi_nyc_temperature", "predictit_congress_2016_2018"])
+@pytest.mark.filterwarnings("ignore:the prices of event")  # Some young books sum to far more than 1.
 def test_real_sets_without_their_event_times_claim_nothing(name):
     folder = Path(os.environ.get("PMBIP_SHARED", "../shared")) / "markets" / name
     if not folder.is_dir():

@@ -100,7 +100,7 @@ def test_the_elbo_is_tight_where_the_posterior_is_a_dirichlet(counts):
     # The types' moves do not overlap, so the counts are multinomial.
     means, prior = [-2.0, 0.0, 2.0], np.array([0.7, 2, 1])
     types = [TraderType(Drift("constant", mu=mu), Scale("constant", sigma=0.1), signed=True) for mu in means]
-    model = LatentTypeModel(types, Gate(omega=Dirichlet(prior)))
+    model = LatentTypeModel(types, Gate(omega=Dirichlet(prior)), preparation=pmbip.Preparation())
 
     def log_beta(alpha):
         return special.gammaln(alpha).sum() - special.gammaln(alpha.sum())

@@ -11,7 +11,7 @@ from pmbip import Drift, LatentTypeModel, Scale, TraderType, Uniform
 PERIODS = 10_000
 NOISE = TraderType(Drift("zero"), Scale("constant", sigma=0.6))
 STEPPED = TraderType(Drift("threshold", mu=Uniform(0, 0.5), tau=Uniform(2, 10)), Scale("constant", sigma=0.2))
-MODEL = LatentTypeModel([STEPPED, NOISE]).replace(omega=(0.5, 0.5))
+MODEL = LatentTypeModel([STEPPED, NOISE], preparation=pmbip.Preparation()).replace(omega=(0.5, 0.5))
 
 
 def history(drift, ticks=False):
