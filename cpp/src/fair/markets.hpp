@@ -55,7 +55,7 @@ void run_filter_by_window(const FairPriceFilter& venue, std::span<const History>
 
 /// A history this long fills the lanes by itself.
 inline constexpr std::size_t kLongHistory = 8192;
-/// The state after a whole history, as run_filter leaves it but for rounding.
+/// The state after a whole history, as run_filter leaves it to within about 1e-4.
 FairState filter_in_segments(const FairPriceFilter& venue, const History& history, Team& team);
 
 /// Shares a batch among threads in runs of markets that fill the lanes: work(team, first market, one past the last).

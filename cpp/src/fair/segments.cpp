@@ -11,14 +11,13 @@ namespace pmbip::detail {
 namespace {
 
 constexpr std::size_t kRunIn = 1024;  ///< The bars that a segment takes before its own.
-constexpr double kTolerance = 1e-4;
 
+/// Near enough that the difference is gone long before the segment ends, and adds next to nothing to its likelihood.
 bool agree(const FilterState<float>& one, const FilterState<float>& other) {
-  const auto near = [](double a, double b, double unit) { return std::abs(a - b) <= kTolerance * unit; };
-  return near(one.fair, other.fair, 1) && near(one.log_noise, other.log_noise, 100) &&
-         near(one.mean_scale, other.mean_scale, 100 * one.mean_scale) &&
-         near(one.mean_gap, other.mean_gap, 100 * one.mean_gap) &&
-         near(one.mean_volume, other.mean_volume, 100 * one.mean_volume);
+  const auto within_a_percent = [](double a, double b) { return std::abs(a - b) <= 0.01 * a; };
+  return std::abs(one.fair - other.fair) <= 0.1 * std::sqrt(one.fair_variance) &&
+         std::abs(one.log_noise - other.log_noise) <= 0.3 && within_a_percent(one.mean_scale, other.mean_scale) &&
+         within_a_percent(one.mean_gap, other.mean_gap) && within_a_percent(one.mean_volume, other.mean_volume);
 }
 
 /// Bars [first, last) of the history, without its covariates. Expects first >= 1.

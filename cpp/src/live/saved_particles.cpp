@@ -120,7 +120,8 @@ void read_smc(Reader& read, const Model& model, std::uint64_t periods, Smc& smc)
   read("checked_observations", smc.checked_observations);
   read("checked_rejuvenations", smc.checked_rejuvenations);
   read("doubts", smc.doubts);
-  expect_saved(smc.checked_observations <= periods && smc.doubts < 2 * Doubt::restarted, "the last check");
+  expect_saved(smc.checked_observations <= periods && smc.doubts < std::uint64_t{2} * Doubt::restarted,
+               "the last check");
 }
 
 }  // namespace pmbip::detail
