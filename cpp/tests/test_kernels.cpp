@@ -147,7 +147,8 @@ void test_normals(const SamplerKernels& kernel) {
 /// prior / proposal has mean 1 only if `draw` and `log_prior_ratio` mean the same law.
 void test_proposals(const SamplerKernels& kernel) {
   const Cluster cluster{1, {0.3, -0.2, 0.1}, {0.4, 0.2, 1.6, -0.1, 0.3, 1.4}};
-  for (const Component& component : {make_component(Cluster{1, cluster.mean, {1, 0.5, 4, -0.25, 0.75, 3.5}}), make_student_component(cluster), make_component(cluster, 0.75)}) {
+  for (const Component& component : {make_component(Cluster{1, cluster.mean, {1, 0.5, 4, -0.25, 0.75, 3.5}}),
+                                     make_student_component(cluster), make_component(cluster, 0.75)}) {
     constexpr std::size_t kCount = 1 << 16;
     Draws points(3, kCount);
     std::vector<float> log_ratio(kCount);

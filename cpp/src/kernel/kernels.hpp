@@ -24,9 +24,11 @@ struct Kernels {
   void (*pull_back)(const Layout&, const Lanes* point, const Lanes* by_theta, Lanes* by_point);
 
   /// sum_t weights[t] log f_y(t); writes kLanes values. Null weights are all 1, which is faster.
-  void (*weighted_log_likelihood)(const Layout&, const Lanes* theta, Periods, const float* weights, int outcome, double* out);
+  void (*weighted_log_likelihood)(const Layout&, const Lanes* theta, Periods, const float* weights, int outcome,
+                                  double* out);
   /// Both outcomes, for about half more than one costs.
-  void (*weighted_log_likelihoods)(const Layout&, const Lanes* theta, Periods, const float* weights, double* out1, double* out0);
+  void (*weighted_log_likelihoods)(const Layout&, const Lanes* theta, Periods, const float* weights, double* out1,
+                                   double* out0);
   /// Equation (3): out[t].
   void (*log_densities)(const Layout&, const Lanes* theta, Periods, int outcome, Lanes* out);
   /// The same in double precision, for one parameter vector.

@@ -60,8 +60,8 @@ inline Floats log2_product(const Strides& density, const Strides& normaliser, st
 }
 
 /// The same with a weight on each period's logarithm. `weights` is padded with zeros to whole strides.
-inline Floats weighted_log2_sum(const Strides& density, const Strides& normaliser, const float* weights, std::size_t count,
-                                xsimd::batch_bool<float, Arch>& in_range) {
+inline Floats weighted_log2_sum(const Strides& density, const Strides& normaliser, const float* weights,
+                                std::size_t count, xsimd::batch_bool<float, Arch>& in_range) {
   Stride total(0.0);
   Stride least(1.0);
   Stride most(1.0);
@@ -147,7 +147,8 @@ struct DirectSums {
 /// The fast path: sums of the densities themselves, and one logarithm for the chunk. A second outcome needs one more
 /// exponential for each type with a drift. Adds nothing, and returns false, if a period was too extreme for this.
 template <std::size_t Outcomes>
-[[gnu::flatten]] bool add_directly(const Layout& model, const LaneSource& lanes, std::size_t periods, const float* weights, int outcome, const std::array<double*, Outcomes>& out) {
+[[gnu::flatten]] bool add_directly(const Layout& model, const LaneSource& lanes, std::size_t periods,
+                                   const float* weights, int outcome, const std::array<double*, Outcomes>& out) {
   const std::size_t last = (periods - 1) / kStride;
   const std::size_t count = last + 1;
   const std::size_t in_last = periods - last * kStride;
@@ -167,7 +168,9 @@ template <std::size_t Outcomes>
   }
   for (std::size_t side = 0; side < Outcomes; ++side) {
     for (std::size_t i = in_last; i < kStride; ++i) sums.density[side][last].at[i] = sums.normaliser[last].at[i];
-    totals[side] = weights == nullptr ? log2_product(sums.density[side], sums.normaliser, count, in_range) : weighted_log2_sum(sums.density[side], sums.normaliser, padded_weights.data(), count, in_range);
+    totals[side] = weights == nullptr
+                       ? log2_product(sums.density[side], sums.normaliser, count, in_range)
+                       : weighted_log2_sum(sums.density[side], sums.normaliser, padded_weights.data(), count, in_range);
   }
   if (!xsimd::all(in_range)) return false;
   for (std::size_t side = 0; side < Outcomes; ++side) accumulate(totals[side], kLn2, out[side] + lanes.lane);
@@ -175,12 +178,14 @@ template <std::size_t Outcomes>
 }
 
 [[gnu::flatten, gnu::noinline]] inline void add_in_logarithms(const Layout& model, LaneSource source,
-                                                              std::size_t periods, const float* weights, int outcome, double* out) {
+                                                              std::size_t periods, const float* weights, int outcome,
+                                                              double* out) {
   while (periods > 0) {
     const std::size_t count = periods < chunk_length(model) ? periods : chunk_length(model);
     const Chunk<Floats> chunk(model, source, count, outcome);
     Floats total(0.0F);
-    for (std::size_t t = 0; t < count; ++t) total += (weights == nullptr ? 1.0F : *weights++) * chunk.log_density(t, chunk.mixture(t));
+    for (std::size_t t = 0; t < count; ++t)
+      total += (weights == nullptr ? 1.0F : *weights++) * chunk.log_density(t, chunk.mixture(t));
     accumulate(total, 1, out + source.lane);
     source.periods += count;
     periods -= count;
@@ -195,21 +200,22 @@ void sum_log_densities(const Layout& model, const Lanes* theta, Periods periods,
     for (std::size_t lane = 0; lane < kLanes; ++lane) values[lane] = 0;
   }
   [[maybe_unused]] const FlushSubnormals flushing;
-  for_each_chunk(kDirectPeriods, theta, periods,
-                 [&](const LaneSource& source, std::size_t first, std::size_t count) {
-const float* const own = weights == nullptr ? nullptr : weights + first;
- if (add_directly(model, source, count, own, outcome, out)) return;
-                   for (std::size_t side = 0; side < Outcomes; ++side) {
-                     add_in_logarithms(model, source, count, own, side == 0 ? outcome : 1 - outcome, out[side]);
-                   }
-                 });
+  for_each_chunk(kDirectPeriods, theta, periods, [&](const LaneSource& source, std::size_t first, std::size_t count) {
+    const float* const own = weights == nullptr ? nullptr : weights + first;
+    if (add_directly(model, source, count, own, outcome, out)) return;
+    for (std::size_t side = 0; side < Outcomes; ++side) {
+      add_in_logarithms(model, source, count, own, side == 0 ? outcome : 1 - outcome, out[side]);
+    }
+  });
 }
 
-inline void log_likelihood(const Layout& model, const Lanes* theta, Periods periods, const float* weights, int outcome, double* out) {
+inline void log_likelihood(const Layout& model, const Lanes* theta, Periods periods, const float* weights, int outcome,
+                           double* out) {
   sum_log_densities<1>(model, theta, periods, weights, outcome, {out});
 }
 
-inline void log_likelihoods(const Layout& model, const Lanes* theta, Periods periods, const float* weights, double* out1, double* out0) {
+inline void log_likelihoods(const Layout& model, const Lanes* theta, Periods periods, const float* weights,
+                            double* out1, double* out0) {
   sum_log_densities<2>(model, theta, periods, weights, 1, {out1, out0});
 }
 
