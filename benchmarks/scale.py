@@ -1,12 +1,13 @@
 """Memory and cost a market as Parquet grows, Dask's scaling, and what threads cost on tiny inputs.
 
-python benchmarks/scale.py stream [--markets 10000 1000000] [--layout histories|long|interleaved] [--pooling none]
-python benchmarks/scale.py dask [--markets 800000] [--pooling none]
+python benchmarks/scale.py stream [--markets 10000 1000000] [--layout LAYOUT] [--pooling none]
+python benchmarks/scale.py dask [--markets 800000] [--layout LAYOUT] [--pooling none]
 python benchmarks/scale.py tiny
 """
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -51,6 +52,8 @@ def write_markets(path: Path, count: int, layout: str) -> None:
         X.index += first
         if layout == "histories":
             return X
+        if layout == "events":
+            return X.assign(event_id=X.index // 4, event_kind="exclusive")
         columns = {name: X[name].list.flatten().to_numpy() for name in X}
         bars = pd.DataFrame(columns, X.index.repeat(PERIODS + 1)).assign(period=np.tile(range(PERIODS + 1), len(X)))
         return bars.sort_values("period", kind="stable") if layout == "interleaved" else bars
@@ -75,13 +78,13 @@ def stream(folder: Path, counts: list[int], layout: str, pooling: str) -> None:
         )
 
 
-def cluster(folder: Path, count: int, pooling: str) -> None:
+def cluster(folder: Path, count: int, layout: str, pooling: str) -> None:
     from distributed import Client, LocalCluster
 
     from pmbip.dask import predict
 
     estimator, markets, warm_up = fitted(pooling), folder / "markets.parquet", folder / "warm_up.parquet"
-    write_markets(markets, count, "histories")
+    write_markets(markets, count, layout)
     write_markets(warm_up, 100, "histories")
     rates = []
     for workers in (1, 2):
@@ -91,7 +94,12 @@ def cluster(folder: Path, count: int, pooling: str) -> None:
             predict(estimator, warm_up).compute()
             start = time.perf_counter()
             rates.append(len(predict(estimator, markets).compute()) / (time.perf_counter() - start))
-        print(f"{workers} single-threaded workers: {rates[-1]:,.0f} markets a second, {rates[-1] / rates[0]:.2f} times")
+            statuses = client.run(lambda: Path("/proc/self/status").read_text()).values()
+        peak = max(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) for status in statuses) / 1024
+        print(
+            f"{workers} single-threaded workers: {rates[-1]:,.0f} markets a second, {rates[-1] / rates[0]:.2f} times, "
+            f"peak {peak:.0f} MiB a worker"
+        )
 
 
 def tiny() -> None:
@@ -106,13 +114,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("job", choices=("stream", "dask", "tiny"))
     parser.add_argument("--markets", type=int, nargs="+")
-    parser.add_argument("--layout", choices=("histories", "long", "interleaved"), default="histories")
+    parser.add_argument("--layout", choices=("histories", "events", "long", "interleaved"), default="histories")
     parser.add_argument("--pooling", choices=("partial", "complete", "none"), default="partial")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if args.job == "stream":
             stream(Path(scratch), args.markets or [10_000, 1_000_000], args.layout, args.pooling)
         elif args.job == "dask":
-            cluster(Path(scratch), args.markets[0] if args.markets else 800_000, args.pooling)
+            cluster(Path(scratch), args.markets[0] if args.markets else 800_000, args.layout, args.pooling)
         else:
             tiny()
