@@ -23,7 +23,7 @@ struct CellSource {
   const BasicPeriod<Number>* at;
 
   [[nodiscard]] Number parameter(std::size_t row) const { return {row < types ? 1.0 : parameters[row], 0.0}; }
-  [[nodiscard]] Covariates<Number> period(std::size_t /*t*/) const { return *at; }
+  [[nodiscard]] const Covariates<Number>& period(std::size_t /*t*/) const { return *at; }
   [[nodiscard]] Number named(std::size_t /*t*/, std::size_t j) const { return at->named[j]; }
 };
 
