@@ -1,8 +1,10 @@
 """Infer and predict on a Dask cluster. Each market gets exactly the result that one process gives it."""
 
 import copy
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -15,10 +17,11 @@ try:
 except ImportError:
     raise ImportError("working on a cluster needs Dask, which pmbip[dask] installs") from None
 
+from ._common._arrays import Integers
 from ._common._run import to_seed
 from .histories._frame import OnError
 from .inference import _infer
-from .io._batches.grouping import KEY, Units
+from .io._batches.grouping import KEY, Units, unit_starts
 from .io._batches.parquet import ROW, Layout, Piece, chunks, runs, stored_histories, to_histories
 from .io._batches.reader import BatchReader, require_ids
 from .io._tables.sources import Files
@@ -31,6 +34,8 @@ __all__ = ["infer", "map_histories", "predict"]
 
 DaskFrame: TypeAlias = Any
 Work: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]
+#: Rows of a table, and the row groups that hold them.
+Span: TypeAlias = tuple[range, list[Piece]]
 
 _NO_IDS = pd.Index([], dtype=str, name="market_id")
 
@@ -108,12 +113,26 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
         index = to_histories(next(chunks(table.pieces[:1], layout, 1)), layout).index[:0]
         if not layout.event:
             return _from_map(partial(_work_on_pieces, work, layout, reader.size), tasks, meta.set_axis(index))
+        # Events whose rows are together need no shuffle, which would hold the whole table in the workers' memory.
+        if (starts := unit_starts(table, Units(layout, reader.reading), reader.size)) is not None:
+            spans = _spans(table.pieces, tasks, np.append(starts, table.n_rows))
+            return _from_map(partial(_work_on_span, work, layout, reader.size), spans, meta.set_axis(index))
     load = partial(_load_rows, layout, reader.size)
     rows = _from_map(load, tasks, _to_pandas(next(chunks(table.pieces[:1], layout, 1))).iloc[:0])
     return _map_units(work, rows, layout, table.files, meta.set_axis(index), reader)
 
 
-def _from_map(function: Callable[[list[Piece]], pd.DataFrame], tasks: list[list[Piece]], meta: pd.DataFrame) -> Any:
+def _spans(pieces: list[Piece], tasks: list[list[Piece]], bounds: Integers) -> list[Span]:
+    """Move the start of each task on to one of the `bounds`, the last of which is the table's end."""
+    cuts = np.unique(bounds[np.searchsorted(bounds, [*(task[0].first_row for task in tasks), bounds[-1]])])
+    firsts = [piece.first_row for piece in pieces]
+    return [
+        (range(start, stop), pieces[bisect_right(firsts, start) - 1 : bisect_left(firsts, stop)])
+        for start, stop in pairwise(cuts.tolist())
+    ]
+
+
+def _from_map(function: Callable[[Any], pd.DataFrame], tasks: list[Any], meta: pd.DataFrame) -> Any:
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_map(function, tasks, meta=meta, enforce_metadata=False)
 
@@ -164,6 +183,12 @@ def _work_on_frame(work: Work, meta: pd.DataFrame, X: pd.DataFrame) -> pd.DataFr
 
 def _work_on_pieces(work: Work, layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:
     return pd.concat([work(X) for X in stored_histories(pieces, layout, size)])
+
+
+def _work_on_span(work: Work, layout: Layout, size: int, span: Span) -> pd.DataFrame:
+    rows, pieces = span
+    read = takewhile(lambda chunk: chunk[ROW][0].as_py() < rows.stop, chunks(pieces, layout, max(size // 16, 1)))
+    return work(to_histories(pa.concat_tables(read).slice(rows.start - pieces[0].first_row, len(rows)), layout))
 
 
 def _work_on_rows(

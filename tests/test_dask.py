@@ -114,6 +114,22 @@ def test_an_event_is_never_divided(X, tmp_path):
         assert_identical(lazy, expected)
 
 
+@pytest.mark.parametrize("contracts", [1, 7, 90])
+def test_events_that_straddle_row_groups_stay_whole_and_in_order(X, tmp_path, contracts):
+    stored = X.assign(event_id=np.arange(len(X)) // contracts, event_kind="exclusive")
+    pmbip.write_parquet((stored[start : start + 11] for start in range(0, len(X), 11)), tmp_path / "events.parquet")
+
+    def count_siblings(batch):
+        return batch.groupby("event_id")[["event_kind"]].transform("count").astype(int)
+
+    expected = count_siblings(stored)
+    lazy = pmbip.dask.map_histories(count_siblings, tmp_path / "events.parquet", expected, read={"batch_size": 300})
+    found = lazy.compute()
+    assert lazy.npartitions > 1
+    assert found.index.tolist() == expected.index.tolist()
+    assert found["event_kind"].tolist() == expected["event_kind"].tolist()
+
+
 def test_faults_surface(X):
     frame = dd.from_pandas(X.assign(poll=np.where(X.index == 77, 2, 0.5)), npartitions=4)
     with pytest.raises(ValueError, match="tol must be positive"):

@@ -14,12 +14,12 @@ from .._reading import Reading
 from .._tables.open import open_frame
 from .._tables.table import Labels
 from .._venues import fills
-from .parquet import Layout, ParquetTable, chunks
+from .parquet import ROW, Layout, ParquetTable, chunks
 
 #: The column of `Units.keys`.
 KEY = "__pmbip_key__"
 
-_MOST_KEYS = 2**23  # That the search for a split market may hold, at 8 bytes each.
+_MOST_KEYS = 2**23  # That the search for a split market may hold, at 16 bytes each.
 
 
 class Units:
@@ -76,20 +76,23 @@ def whole_units(source: ParquetTable, units: Units, size: int) -> Iterator[pa.Ta
     for chunk in chunks(pieces, layout, step, units.columns) if units.must_learn else ():
         units.learn(chunk)
     keyed = (chunk.append_column(KEY, [units.keys(chunk)]) for chunk in chunks(pieces, layout, step))
-    if _are_together(map(units.keys, chunks(pieces, layout, step, units.columns))):
+    if unit_starts(source, units, step) is not None:
         return _cut(keyed, n_rows)
     return _regroup(keyed, math.ceil(source.n_rows / n_rows))
 
 
-def _are_together(key_chunks: Iterable[NDArray[np.uint64]]) -> bool:
-    """Tell whether no unit has two runs of rows. With too many to check, the answer is no."""
-    heads, last, count = [], None, 0
-    for keys in key_chunks:
-        heads.append(keys[np.concatenate([[keys[0] != last], keys[1:] != keys[:-1]])])
+def unit_starts(source: ParquetTable, units: Units, size: int) -> NDArray[np.int64] | None:
+    """The first row of each unit. None if a unit has two runs of rows, or if there are too many to check."""
+    heads, starts, last, count = [], [], None, 0
+    for chunk in chunks(source.pieces, source.layout, size, units.columns):
+        keys = units.keys(chunk)
+        is_head = np.concatenate([[keys[0] != last], keys[1:] != keys[:-1]])
+        heads.append(keys[is_head])
+        starts.append(chunk[ROW].to_numpy()[is_head])
         last, count = keys[-1], count + len(heads[-1])
         if count > _MOST_KEYS or not pd.Index(heads[-1]).is_unique:
-            return False
-    return bool(np.diff(np.sort(np.concatenate(heads))).all())
+            return None
+    return np.concatenate(starts) if np.diff(np.sort(np.concatenate(heads))).all() else None
 
 
 def _cut(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
