@@ -33,13 +33,12 @@ class LiveEvents:
         added = contracts_of(first_rows)
         if added is None and not self:
             return self
-        parts = [self.rows.reindex(range(known))]
+        parts, total = [self.rows] if self else [], known + len(first_rows)
         if added is not None:
             ids = np.append(added.labels.map(str), "")[added.codes]
             columns = (ids, np.take(KINDS, added.kinds), added.lower, added.upper)
-            parts.append(pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True))))
-        total = known + len(first_rows)
-        rows = pd.concat(parts, ignore_index=True).reindex(range(total))
+            parts.append(pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)), index=range(known, total)))
+        rows = pd.concat(parts).reindex(range(total))
         times = np.vstack([self.times, np.full((total - len(self.times), 2), np.nan)])
         grown = type(self)(rows, times)
         _ = grown._contracts  # An event may have grown too large.

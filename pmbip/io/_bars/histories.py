@@ -130,7 +130,7 @@ def _lists(rows: Rows, is_kept: Flags, has_clock: bool, reading: Reading) -> dic
         is_null = (rows.sizes == 0) | lacks.get(name, False)
         if name in rows and (name == "price" or not is_null.all()) and (has_clock or name != "time"):
             column = pa.array(rows[name])
-            column = column.filter(~rows.spread(is_null)) if (is_null & (rows.sizes > 0)).any() else column
+            column = column.filter(pa.array(~rows.spread(is_null))) if (is_null & (rows.sizes > 0)).any() else column
             column = column.view(pa.timestamp("us", "UTC")) if name == "time" else column
             lists.setdefault(
                 name.removeprefix("keep "), list_column(column, (rows.sizes * ~is_null)[is_kept], is_null[is_kept])

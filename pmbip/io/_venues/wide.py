@@ -72,11 +72,11 @@ def histories(table: Table) -> Plan | None:
     columns = {
         "market": pa.DictionaryArray.from_arrays(market, list(markets)),
         time: table.raw(time).take(origins),
-        "close" if is_close else "price": price.filter(is_given),
+        "close" if is_close else "price": price.filter(pa.array(is_given)),
     }
     for part in ("volume", "bid", "ask") if has_parts else ():
         if any(found := [table.named(name_key(part + name), name_key(name + part)) for name in markets]):
-            columns[part] = stack(found).filter(is_given)
+            columns[part] = stack(found).filter(pa.array(is_given))
     plan = usual_plan(table.reshaped(columns, origins), "a column for each market", time=time)
     plan.has_local_ids = True
     return plan
