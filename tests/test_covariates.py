@@ -132,7 +132,7 @@ def test_the_commands_and_dask_read_the_model_s_columns(markets, tmp_path, is_lo
     model, source, output = (str(tmp_path / name) for name in ("model.json", "X.parquet", "out.csv"))
     estimator.save(model)
     if is_long:
-        bars = X.explode(list(X)).astype(float).reset_index()
+        bars = X.astype(object).explode(list(X)).astype(float).reset_index()
         hours = pd.to_timedelta(bars.groupby("market_id").cumcount(), "h")
         bars.assign(time=pd.Timestamp("2026") + hours).to_parquet(source)
     else:
