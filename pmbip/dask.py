@@ -108,9 +108,10 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
     table = reader.open(source)
     layout = table.layout
     tasks = list(runs(table.pieces, reader.size, lambda piece: piece.n_values))
+    first_row = next(chunks(table.pieces[:1], layout, 1))
     index: Any = _NO_IDS
     if layout.holds_histories:
-        index = to_histories(next(chunks(table.pieces[:1], layout, 1)), layout).index[:0]
+        index = to_histories(first_row, layout).index[:0]
         if not layout.event:
             return _from_map(partial(_work_on_pieces, work, layout, reader.size), tasks, meta.set_axis(index))
         # Events whose rows are together need no shuffle, which would hold the whole table in the workers' memory.
@@ -118,7 +119,7 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
             spans = _spans(table.pieces, tasks, np.append(starts, table.n_rows))
             return _from_map(partial(_work_on_span, work, layout, reader.size), spans, meta.set_axis(index))
     load = partial(_load_rows, layout, reader.size)
-    rows = _from_map(load, tasks, _to_pandas(next(chunks(table.pieces[:1], layout, 1))).iloc[:0])
+    rows = _from_map(load, tasks, _to_pandas(first_row).iloc[:0])
     return _map_units(work, rows, layout, table.files, meta.set_axis(index), reader)
 
 
