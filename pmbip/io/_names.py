@@ -45,6 +45,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "ask": ("yesask", "ask", "bestbuyyescost"),
     "no_bid": ("nobid",),
     "no_ask": ("noask",),
+    "bid_size": _names("bidsize yesbidsize yesbidsizefp bestbidsize bidqty yesbidqty bidquantity noasksize noaskqty"),
+    "ask_size": _names("asksize yesasksize yesasksizefp bestasksize askqty yesaskqty askquantity nobidsize nobidqty"),
     "volume": _names("volume tradevolume vol volumefp volumecontracts volumeusd usdvolume v") + TOTALS,
     "size": FILLED
     + _names(
@@ -62,6 +64,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "event_kind": ("eventkind",),
     "event_time": _names("eventtime occurrencedatetime gamestarttime eventstarttime sportsstarttimestamp"),
     "close_time": _names("closetime enddate enddateiso marketendtime scheduledclosetime closedtime"),
+    "withdrawn_time": ("withdrawntime",),
+    "venue": ("venue",),
     "lower": ("lower",),
     "upper": ("upper",),
     "prior": ("prior",),
@@ -80,7 +84,9 @@ WORDS = {
 }
 
 #: The roles that describe a market as a whole.
-FACTS = _names("title event_id event_kind event_time close_time lower upper prior cutoff")
+FACTS = _names("title event_id event_kind event_time close_time withdrawn_time venue lower upper prior cutoff")
+QUOTES = _names("bid ask bid_size ask_size")
+VENUES = word_set("kalshi polymarket betfair manifold metaculus predictit intrade")
 
 _OTHERS = _names("tokenid probafter outcomeprices open high low")
 KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _OTHERS) for name in names)

@@ -41,6 +41,15 @@ def test_quotes_stand_for_the_price_until_the_first_trade(save):
     np.testing.assert_array_equal(lists(X, "price", "bid", "ask", "volume"), expected)
 
 
+def test_quotes_and_their_sizes_are_not_carried_across_a_gap(tmp_path):
+    bars = pd.DataFrame({"market": "a", "time": [T0, T0 + 120], "bid": 0.4, "ask": 0.5, "bid_size": 7, "ask_size": 9})
+    bars.to_parquet(tmp_path / "bars.parquet")
+    pmbip.write_parquet(pmbip.iter_histories(tmp_path / "bars.parquet"), tmp_path / "X.parquet")
+    for source in (bars, tmp_path / "X.parquet"):
+        found = lists(pmbip.read_histories(source, freq="1min"), "price", "bid", "ask_size")
+        np.testing.assert_array_equal(found, [[0.45] * 3, [0.4, np.nan, 0.4], [9, np.nan, 9]])
+
+
 def test_a_bid_for_no_is_an_ask_for_yes():
     X = pmbip.read_histories(pd.DataFrame({"ts": [T0, T0], "best_yes_bid": [10, 20], "best_no_bid": [60, 70]}))
     assert lists(X, "price", "bid", "ask") == [[0.25], [0.2], [0.3]]

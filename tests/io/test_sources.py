@@ -23,6 +23,15 @@ def test_betfair_runners_are_priced_at_one_over_their_odds(save):
     assert X.loc["1.100:2", ["title", "event_id", "event_kind"]].tolist() == ["Horse 2", "1.100", "exclusive"]
 
 
+def test_betfair_gives_what_rests_at_the_best_quotes_and_a_runners_withdrawal(save):
+    X = read_histories(path := save(BETFAIR), freq="1s")
+    assert X.at["1.100:1", "bid_size"] == [5, 1, 1, 1, 1]
+    assert X["withdrawn_time"].dropna().to_dict() == {"1.100:3": pd.Timestamp(T0 + 4, unit="s", tz="UTC")}
+    assert set(X["venue"]) == {"betfair"}
+    assert read_histories(path, until=T0 + 3)["withdrawn_time"].isna().all()
+    assert read_histories(X, until=T0 + 3)["withdrawn_time"].isna().all()
+
+
 def test_betfair_results_come_from_the_same_file_and_prices_end_when_play_starts(save):
     X, y = read_markets(save(BETFAIR, "stream"), freq="trade")
     assert (y.to_dict(), y.attrs["left_out"]) == ({"1.100:1": 1, "1.100:2": 0}, {"1.100:3": "voided"})

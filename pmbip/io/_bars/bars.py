@@ -9,6 +9,7 @@ from ..._common._arrays import Flags, Integers
 from .._limits import MAX_BARS, MAX_BARS_A_MARKET
 from .._meaning.rows import Rows
 from .._meaning.times import SECOND
+from .._names import QUOTES
 from .._reading import ReadError, Reading
 
 Frequency = str | timedelta | None
@@ -84,8 +85,11 @@ def with_openings(rows: Rows, widths: Integers) -> Rows:
     return opened
 
 
-def to_bars(rows: Rows, widths: Integers, reading: Reading) -> Rows:
-    """Give each bar its total volume and its last of everything else. An empty bar keeps what came before it."""
+def to_bars(rows: Rows, widths: Integers, is_stream: Flags, reading: Reading) -> Rows:
+    """Give each bar its total volume and its last of everything else.
+
+    An empty bar keeps the price before it. It keeps the quotes only in a stream, where silence means no change.
+    """
     is_kept, divisor = (widths == AS_GIVEN) | (rows.sizes == 0), np.maximum(widths, 1)
     first, last = ((time - 1) // divisor for time in _ends(rows))
     counts = np.where(is_kept, rows.sizes, last - first + 1)
@@ -104,6 +108,7 @@ def to_bars(rows: Rows, widths: Integers, reading: Reading) -> Rows:
     sizes = np.bincount(bar, minlength=n_bars)
     reading.note("rows merged into bars with others", len(rows) - np.count_nonzero(sizes))
     reading.note("empty bars given the previous price", n_bars - np.count_nonzero(sizes))
+    is_gap = (sizes == 0) & ~bars.spread(is_stream) if "bid" in rows else None
     closing = np.cumsum(sizes, out=sizes)
     closing -= 1
     for name, values in rows.columns.items():
@@ -113,6 +118,8 @@ def to_bars(rows: Rows, widths: Integers, reading: Reading) -> Rows:
                 bars[name][bars.spread(is_absent)] = np.nan
         elif name not in bars:
             bars[name] = values.take(closing)
+            if name in QUOTES:
+                bars[name][is_gap] = np.nan
     return bars
 
 

@@ -40,6 +40,7 @@ class Gathered:
     kind: NDArray[Any]
     is_fixed: Flags
     has_total_volume: Flags
+    is_stream: Flags
     #: The id of its file.
     origin: NDArray[Any]
 
@@ -135,6 +136,7 @@ def gather_histories(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> G
         by_market([part.kind for _, part in parts], np.int8),
         by_market([part.is_fixed for _, part in parts], bool),
         by_market([part.has_total_volume for _, part in parts], bool),
+        by_market([part.is_stream for _, part in parts], bool),
         by_market([file_id for file_id, _ in parts], object),
     )
     for own, (_, part) in zip(own_codes, parts, strict=True):

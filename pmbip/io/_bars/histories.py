@@ -11,6 +11,7 @@ from .._meaning.events import with_one_time, with_stated_kind
 from .._meaning.listing import Listing, market_error
 from .._meaning.plan import Kind
 from .._meaning.rows import Rows
+from .._names import QUOTES
 from .._reading import ReadError, Reading, columns_option
 from .._tables.sources import Item
 from . import values
@@ -19,7 +20,7 @@ from .cutoffs import Cutoffs
 from .gather import Gathered, gather_histories
 from .repeats import drop_repeats, merge_updates
 
-_LISTS = ("price", "log_odds", "volume", "time", "bid", "ask", "signed_volume")
+_LISTS = ("price", "log_odds", "volume", "time", *QUOTES, "signed_volume")
 
 
 def read_aligned(
@@ -40,6 +41,9 @@ def read_aligned(
         is_late = rows["time"] > rows.spread(times)
         reading.note("rows after the cut-off dropped", is_late.sum())
         rows = rows.take(~is_late)
+        if "withdrawn_time" in markets:
+            is_later = markets["withdrawn_time"].to_numpy("M8[us]").view(np.int64) > times
+            markets = markets.assign(withdrawn_time=markets["withdrawn_time"].mask(is_later))
 
     def sound(rows: Rows) -> Rows:
         is_sound = is_wanted & ~np.isin(np.arange(len(markets)), list(gathered.faults))
@@ -113,7 +117,7 @@ def _as_bars(rows: Rows, gathered: Gathered, width: int | None, cutoffs: Integer
     if "price_before" in rows:
         rows = with_openings(rows, widths)
     if widths.any():
-        rows = to_bars(rows, widths, reading)
+        rows = to_bars(rows, widths, gathered.is_stream, reading)
         if cutoffs is not None:  # A bar that the cut-off falls in ends there.
             rows["time"] = np.minimum(rows["time"], rows.spread(cutoffs))
     return rows

@@ -51,6 +51,8 @@ def drop_void_quotes(rows: Rows, reading: Reading) -> None:
         is_void = (bid > ask) | (~(bid > 0) & ~(ask < 1))
         reading.note("crossed or empty quotes dropped", (is_void & ~np.isnan(rows["bid"] + rows["ask"])).sum())
         rows["bid"], rows["ask"] = np.where(is_void, np.nan, bid), np.where(is_void, np.nan, ask)
+        for side in ("bid", "ask") if "bid_size" in rows else ():
+            rows[f"{side}_size"] = np.where(np.isnan(rows[side]), np.nan, rows[f"{side}_size"])
 
 
 def fill_prices(rows: Rows, gathered: Gathered, reading: Reading) -> Rows:

@@ -86,7 +86,7 @@ def _deltas(table: Table) -> Floats:
 
 
 def _as_updates(plan: Plan, side_column: str, kind_column: str | None) -> None:
-    plan.kind, plan.venue = Kind.UPDATES, "levels of an order book"
+    plan.kind, plan.venue, plan.is_stream = Kind.UPDATES, "levels of an order book", True
     plan.sources |= {side_column, kind_column or side_column}
     plan.roles = {role: column for role, column in plan.roles.items() if column != side_column and role != "trade_id"}
 

@@ -45,7 +45,7 @@ def separated(plan: Plan, rows: Rows) -> Rows:
     if table.chosen("market_id") or (reading.market_id is not None and not plan.ids) or len(rows) < 4:
         return rows
     candidates = [column for column in plan.unused() if _may_name_markets(table, column)]
-    candidates += [plan.roles["event_id"]] if "event_id" in plan.roles else []
+    candidates += [plan.roles[role] for role in ("event_id", "venue") if role in plan.roles]
     found: list[_Split] = []
     while candidates:
         base = divided["market"] if token is None else _pairs(divided["market"], token.codes[divided["index"]])

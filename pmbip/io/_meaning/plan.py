@@ -5,11 +5,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import reduce
+from typing import Any
 
 import pyarrow as pa
 
 from ..._common._arrays import Flags
-from .._names import BAR_ENDS, BAR_STARTS, CLOSES, CONTRACTS, DAYS, FACTS, NAMES, WORDS, name_key, word_set, words_of
+from .._names import (
+    BAR_ENDS,
+    BAR_STARTS,
+    CLOSES,
+    CONTRACTS,
+    DAYS,
+    FACTS,
+    NAMES,
+    VENUES,
+    WORDS,
+    name_key,
+    word_set,
+    words_of,
+)
 from .._reading import KindError, ReadError, columns_option
 from .._tables.table import Labels, Table
 from .rows import Rows
@@ -53,6 +67,10 @@ class Plan:
     is_one_event: bool = False
     #: Whether the venue's format fixes every meaning, so that nothing is left to infer from the values.
     is_fixed: bool = False
+    #: Whether each row tells what changed, so that a quote stands until the next row.
+    is_stream: bool = False
+    #: What the format says of the markets: one value for all, or one for each once `finish` has run.
+    facts: dict[str, Any] = field(default_factory=dict)
     #: Rows to leave out, under the note that counts them.
     skipped: dict[str, Flags] = field(default_factory=dict)
     #: The venue's last step, once the rows are in order and have their prices.
@@ -90,6 +108,8 @@ def usual_plan(table: Table, venue: str = "a long table", **given: str | None) -
         del roles["volume" if table.chosen("size") or given.get("size") else "size"]
     if "event_kind" not in roles and not table.reading.event_kind:  # They may well be the ends of an interval.
         roles = {role: column for role, column in roles.items() if role not in ("lower", "upper") or table.chosen(role)}
+    if VENUES.isdisjoint(table.words(roles.get("venue")).names) and not table.chosen("venue"):
+        roles.pop("venue", None)  # It may be a stadium or a racecourse.
     sides = table.head(roles.get("taker_side"))
     has_takers = "volume" in roles and bool(sides) and all(side.lower() in ("buy", "sell") for side in sides)
     is_candles = name_key(roles.get("price", "")) in CLOSES

@@ -48,6 +48,7 @@ class Part:
     is_fixed: bool = False
     has_total_volume: bool = False
     is_one_event: bool = False
+    is_stream: bool = False
 
 
 def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
@@ -77,14 +78,15 @@ def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
         rows = tokens.as_yes(plan, rows)
         checks.check_levels(plan, rows)
 
-    facts = read_facts(table, plan.roles, rows)
+    facts = {name: np.full(len(rows.ids), value, getattr(value, "dtype", object)) for name, value in plan.facts.items()}
+    facts |= read_facts(table, plan.roles, rows)
     faults = first_faults(table, rows)
     index = rows.columns.pop("index")
     rows["row"] = table.number(index)
     if table.file is not None:
         rows["file"] = table.file[index]
     is_total = name_key(plan.roles.get("volume", "")) in TOTALS
-    flags = has_clock, plan.has_local_ids, plan.is_fixed, is_total, plan.is_one_event
+    flags = has_clock, plan.has_local_ids, plan.is_fixed, is_total, plan.is_one_event, plan.is_stream
     return Part(rows, facts, faults, table.paths, plan.kind, *flags)
 
 
@@ -216,6 +218,10 @@ def _read_values(plan: Plan, rows: Rows) -> None:
             rows.columns.setdefault(role, (1 - rows.columns.pop(other)).round(14))
     if "bid" in rows or "ask" in rows:
         rows.columns = dict.fromkeys(("bid", "ask"), np.full(len(rows), np.nan)) | rows.columns
+
+    if "bid" in rows and ("bid_size" in roles or "ask_size" in roles):
+        for role in ("bid_size", "ask_size"):
+            rows[role] = read_volumes(table, roles[role])[index] if role in roles else np.full(len(rows), np.nan)
 
     if column := roles.get("volume", roles.get("size")):
         # A sale's size may be negative.

@@ -81,6 +81,10 @@ def as_yes(plan: Plan, rows: Rows) -> Rows:
                 np.where(is_no, (1 - ask).round(14), bid),
                 np.where(is_no, (1 - bid).round(14), ask),
             )
+        if "bid_size" in rows:
+            rows["bid_size"], rows["ask_size"] = np.where(
+                is_no, [rows["ask_size"], rows["bid_size"]], [rows["bid_size"], rows["ask_size"]]
+            )
     if "taker_side" in plan.roles and "volume" in rows and "signed_volume" not in rows:
         sign = plan.table.words(plan.roles["taker_side"]).map(lambda side: _TAKERS.get(side, 0), int)[rows["index"]]
         if sign.any():

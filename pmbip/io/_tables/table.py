@@ -19,6 +19,8 @@ from .._limits import MAX_COLUMNS, MAX_ROWS
 from .._names import NAMES, name_key, words_of
 from .._reading import ReadError, Reading
 
+Record = dict[str, Any]
+
 MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none", "-", "--", "<na>", "nat", "nan"))
 _LIST = re.compile(r"(?s)\[([^]]*|\s*[\[{].*)]")
 _LEVELS = frozenset((*NAMES["price"], *NAMES["bid"], "bestbid", "bids", "pricechanges"))
@@ -173,7 +175,7 @@ class Table:
             values = self._fetch(column)
             if isinstance(values, pa.ChunkedArray):
                 values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-            self._arrays[column] = _to_array(values) if isinstance(values, list) else values
+            self._arrays[column] = _to_array(values)
         return self._arrays[column]
 
     def text(self, column: str | None) -> Any:
@@ -209,6 +211,15 @@ class Table:
 
     def is_true(self, *names: str) -> Flags:
         return self.words(self.named(*names)).is_in(("true", "1", "yes"))
+
+    def note_kinds(self, column: str | None, known: Collection[str]) -> Flags:
+        """Count the messages of each kind that is not `known`, and return their rows."""
+        kinds = self.words(column)
+        for kind, count in zip(kinds.names, np.bincount(kinds.codes, minlength=len(kinds.names)), strict=True):
+            self.reading.note(
+                f"rows passed over whose {column} is {kind[:40]!r}", count * (kind not in known), surprise=True
+            )
+        return ~kinds.is_in(known)
 
     def holds_lists(self, column: str | None) -> bool:
         """In JSON and CSV, a list is text. A title such as "[A] or [B]" is none."""
@@ -264,8 +275,10 @@ def _tidy(text: str | None) -> str:
     return unicodedata.normalize("NFC", text or "").strip().strip("\0\ufeff\u200b")
 
 
-def _to_array(values: list[Any]) -> Any:
+def _to_array(values: Any) -> Any:
     """Numbers stay numbers if all fit, and text stays text. Anything else, such as a 77-digit id, becomes text."""
+    if not isinstance(values, list):
+        return pa.array(values, from_pandas=True) if isinstance(values, np.ndarray) else values
     try:
         if isinstance(next(filter(None, values), None), str):
             return pa.array(values, pa.string())

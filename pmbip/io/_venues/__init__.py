@@ -9,6 +9,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from .._meaning.plan import Plan
+from .._names import VENUES
 from .._tables.table import Table
 from . import betfair, dune, fills, kalshi, long, manifold, metaculus, nested, polymarket, stored, wide
 
@@ -22,11 +23,14 @@ _OUTCOMES: list[Callable[[Table], pd.DataFrame | None]] = [
 
 def plan_for(table: Table) -> Plan:
     table = nested.unnested(table)
-    return next(filter(None, (recognise(table) for recognise in _HISTORIES)), None) or long.histories(table)
+    plan = next(filter(None, (recognise(table) for recognise in _HISTORIES)), None) or long.histories(table)
+    for venue in filter(plan.venue.lower().__contains__, VENUES):
+        plan.facts["venue"] = venue
+    return plan
 
 
 def markets_in(table: Table, *, need_outcome: bool) -> pd.DataFrame:
     for recognise in _OUTCOMES:
         if (markets := recognise(table)) is not None:
-            return markets
+            return markets.assign(venue=recognise.__module__.rpartition(".")[2])
     return long.outcomes(table, need_outcome)

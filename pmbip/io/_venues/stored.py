@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from ..._common._arrays import is_list, list_lengths, places
 from .._meaning.plan import Kind, Plan, find_ids, usual_plan
+from .._names import QUOTES
 from .._reading import columns_option
 from .._tables.table import Table
 
-_ROLES = ("time", "price", "log_odds", "volume", "signed_volume", "bid", "ask")
+_ROLES = ("time", "price", "log_odds", "volume", "signed_volume", *QUOTES)
 
 
 def histories(table: Table) -> Plan | None:
