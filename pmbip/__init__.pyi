@@ -7,6 +7,7 @@ from .diagnostics import effective_informativeness as effective_informativeness
 from .diagnostics import expected_information_gain as expected_information_gain
 from .diagnostics import kl_gap as kl_gap
 from .diagnostics import lipschitz_constants as lipschitz_constants
+from .downloading import download as download
 from .events._distribution import event_distribution as event_distribution
 from .events._distribution import event_summary as event_summary
 from .events._exclusive import normalize_exclusive as normalize_exclusive

@@ -1,6 +1,14 @@
+import os
 import signal
+from pathlib import Path
 
 import pytest
+from offline import sitecustomize
+
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")])
+)
+os.environ["no_proxy"] = "*"  # A proxy on loopback would carry a request past the guard.
 
 
 @pytest.fixture(autouse=True)

@@ -39,6 +39,8 @@ def can_run(arguments):
         if stop.code:
             raise
         return False
+    if args["command"] == "download":  # It would call a venue.
+        return False
     inputs = [*args.get("files", ()), *(args.get("markets") or ())]
     if args["command"] != "simulate":
         inputs += [*(args.get("outcomes") or ()), *({args.get("model", PRESETS[0])} - set(PRESETS))]

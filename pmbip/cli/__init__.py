@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from . import _download
 from ._arguments import make_parser
 from ._messages import describe, say, with_flags
 
@@ -15,6 +16,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code; docs/cli.md lists the codes."""
     args = make_parser().parse_args(argv)
     try:
+        if args.command == "download":
+            return _download.run(args)
         from . import _commands
 
         with warnings.catch_warnings():

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import pmbip
 
 from ._backtest_arguments import add_backtest, number_or_text
+from ._download import add_download
 from ._messages import printable
 
 FORMATS = ("table", "csv", "json", "parquet")
@@ -14,6 +15,7 @@ USAGE_ERROR = 2
 
 _OVERVIEW = """\
 examples:
+  pmbip download kalshi:KXHIGHNY data
   pmbip infer candles.json
   pmbip backtest bars.parquet --outcomes markets.csv
   pmbip fit bars.parquet --outcomes markets.csv -o model.json
@@ -57,7 +59,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
 
     def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
-        inputs = "" if name == "simulate" else " FILE [FILE ...]"
+        inputs = {"simulate": "", "download": " TARGET FOLDER"}.get(name, " FILE [FILE ...]")
         sub = commands.add_parser(
             name,
             help=summary,
@@ -70,6 +72,8 @@ def make_parser() -> argparse.ArgumentParser:
         sub.add_argument("-q", "--quiet", action="store_true", help="print no notes on what reading changed")
         sub.add_argument("--traceback", action="store_true", help="show Python's traceback on an error")
         return sub
+
+    add_download(command("download", "fetch a venue's series, event or market into a folder", "kalshi:KXHIGHNY data"))
 
     infer = command("infer", "give each market's probability of YES; needs no outcomes", "trades.json --freq 1h")
     _add_output(infer)

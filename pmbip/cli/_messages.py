@@ -30,7 +30,7 @@ def describe(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):
         return "out of memory; try fewer markets at a time, or wider bars with --freq"
-    if isinstance(error, ValueError | ImportError):
+    if isinstance(error, ValueError | ImportError | ConnectionError):
         return with_flags(str(error))
     return f"{type(error).__name__}: {error} (--traceback shows where)"
 
