@@ -53,6 +53,11 @@ class Store:
         return self.root / JOURNALS / hashed(venue, event)
 
 
+def is_record(path: Path) -> bool:
+    """Tell whether a file is the manifest of a download, or the record of one of its events."""
+    return path.name == MANIFEST or (path.match("events/*.json") and (path.parents[1] / MANIFEST).exists())
+
+
 @contextmanager
 def _checked(path: Path) -> Iterator[None]:
     try:

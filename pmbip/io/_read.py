@@ -12,6 +12,7 @@ from ._bars.cutoffs import Cutoffs, Until
 from ._bars.gather import gather_listing
 from ._bars.histories import read_aligned, to_public
 from ._batches.parquet import ParquetTable, changes_asked, holds_histories, stored_histories
+from ._folder import downloaded
 from ._meaning.listing import OPEN, SPLIT, VOID
 from ._reading import Reading, ReadOptions
 from ._tables.sources import Source, expand
@@ -75,8 +76,8 @@ def histories_of(
     if not changes_asked(reading, freq=freq, until=until, markets=markets) and holds_histories(items[0], reading):
         stored = ParquetTable(items, reading)
         return next(stored_histories(stored.pieces, stored.layout, sys.maxsize))
-    if listings:
-        reading.listing = gather_listing(listings, reading, need_outcome=False)
+    if listings or downloaded(items):
+        reading.listing = gather_listing(listings, reading, need_outcome=False, histories=items)
     return read_aligned(items, freq, cutoffs, reading)[0]
 
 
@@ -142,7 +143,7 @@ def read_markets(
     reading, listings = Reading(**options), [] if outcomes is None else expand(outcomes)
     cutoffs, items = Cutoffs(until, reading), expand(histories, listings)
     reading.has_own_outcomes = outcomes is None
-    reading.listing = gather_listing(listings or items, reading, need_outcome=True)
+    reading.listing = gather_listing(listings or items, reading, need_outcome=True, histories=items)
     X, markets = read_aligned(items, freq, cutoffs, reading, resolved_only=True)
     y = _to_outcomes(markets, markets["outcome"][X.index], reading)
     X.attrs["notes"] = y.attrs["notes"] = reading.report()

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..._common._arrays import Flags
+from .._folder import downloaded, history_files, listed_markets, others
 from .._meaning.listing import Listing
 from .._meaning.plan import Kind
 from .._meaning.read import Part, read_rows
@@ -55,12 +56,12 @@ class Gathered:
 
 
 def _convert(
-    items: list[Item], reading: Reading, convert: Callable[[Table, File], R]
+    files: Iterable[File], reading: Reading, convert: Callable[[Table, File], R]
 ) -> Iterator[tuple[File, R | ReadError]]:
     """Yield each file's result or error. An archive's or a workbook's tables of another kind are passed over."""
     passed: list[ReadError] = []
     n_files = 0
-    for file in files_of(items, reading):
+    for file in files:
         before = reading.notes.copy(), reading.surprises.copy()
         result: R | ReadError
         try:
@@ -75,13 +76,16 @@ def _convert(
         else:
             n_files += 1
             yield file, result
-    if not n_files:
+    if passed and not n_files:
         raise passed[0]
 
 
-def gather_listing(items: list[Item], reading: Reading, *, need_outcome: bool) -> Listing:
-    frames, empties = [], []
-    for file, frame in _convert(items, reading, lambda table, _: markets_in(table, need_outcome=need_outcome)):
+def gather_listing(
+    items: list[Item], reading: Reading, *, need_outcome: bool, histories: Sequence[Item] = ()
+) -> Listing:
+    """A download among the `histories` adds its facts, such as when to cut, but leaves the outcomes to `items`."""
+    frames, empties, files = [], [], files_of(others(items), reading)
+    for file, frame in _convert(files, reading, lambda table, _: markets_in(table, need_outcome=need_outcome)):
         if isinstance(frame, EmptyError):
             empties.append(frame)
         elif isinstance(frame, ReadError):
@@ -89,6 +93,9 @@ def gather_listing(items: list[Item], reading: Reading, *, need_outcome: bool) -
         else:
             reading.note("listed markets with no id left out", (is_blank := frame["market"] == "").any(), surprise=True)
             frames.append(frame[~is_blank].fillna({"market": reading.market_id or file.default_id}))
+    frames += listed_markets(downloaded(items), reading)
+    unlisted = sorted(set(downloaded(histories)) - set(downloaded(items)))
+    frames += (frame.assign(payout=np.nan) for frame in listed_markets(unlisted, reading))
     if not sum(map(len, frames)):
         raise empties[0] if empties else ReadError("the table of markets has no ids")
     reading.note("files with no rows skipped", len(empties), surprise=True)
@@ -175,7 +182,7 @@ def _read_parts(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> list[t
         return read_rows(plan, lambda ids: cutoffs.early(ids, reading.market_id or file.default_id))
 
     parts, failures = [], []
-    for file, result in _convert(items, reading, convert):
+    for file, result in _convert(history_files(items, reading), reading, convert):
         if not isinstance(result, ReadError):
             parts.append((reading.market_id or file.default_id, result))
         elif reading.on_error == "raise" and not isinstance(result, EmptyError):

@@ -14,6 +14,8 @@ from .._bars.bars import Frequency
 from .._bars.cutoffs import Cutoffs, Until
 from .._bars.gather import gather_listing
 from .._bars.histories import read_aligned
+from .._folder import batches, downloaded
+from .._read import read_histories
 from .._reading import ReadError, Reading, ReadOptions, columns_option
 from .._tables.sources import Excerpt, Files, Source, expand
 from .grouping import KEY, Units, whole_units
@@ -38,6 +40,7 @@ def iter_histories(
     source : path, glob, folder, or a list of them
         Parquet files with the same columns: a row a market with list columns, or a long table of bars or trades.
         If a long table's markets are interleaved, as in time order, it is regrouped through temporary files.
+        A folder from `pmbip.download` is read a few events at a time.
     batch_size : int
         About how many prices a batch holds. A market is never divided, nor an event that has an `event_kind`.
     freq, until, markets, **options
@@ -53,6 +56,9 @@ def iter_histories(
     >>> pmbip.write_parquet(map(estimator.evidence, pmbip.iter_histories("bars/")), "forecasts.parquet")
     """
     reader = BatchReader(batch_size=batch_size, freq=freq, until=until, markets=markets, **options)
+    if (items := expand(source)) == (records := downloaded(items)):
+        groups = batches(records, batch_size)
+        return (read_histories(group, freq=freq, until=until, markets=markets, **options) for group in groups)
     return reader.batches(reader.open(source))
 
 

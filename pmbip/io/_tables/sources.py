@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 import pyarrow as pa
 
+from ...downloading._store import MANIFEST, is_record
 from .._reading import ReadError
 
 
@@ -92,7 +93,9 @@ def _matching_files(path: Path) -> list[Path]:
     if not (files := sorted(filter(os.path.isfile, files))):
         problem = "No CSV, JSON or Parquet files in this folder" if path.is_dir() else "No such file"
         raise FileNotFoundError(errno.ENOENT, problem, str(path))
-    return list(map(Path, files))
+    # A download is read through its records, and the other files in its folder may be a command's results.
+    downloads = tuple(file.removesuffix(MANIFEST) for file in files if os.path.basename(file) == MANIFEST)
+    return [Path(file) for file in files if not file.startswith(downloads) or is_record(Path(file))]
 
 
 def name_of(item: Item) -> str:
