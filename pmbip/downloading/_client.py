@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from time import monotonic, sleep, time
@@ -53,10 +53,14 @@ class Client:
     show: Callable[[str], None]
     #: While this folder is set, it keeps each reply and answers the same request again, so that a walk can resume.
     journal: Path | None = None
-    #: The venue's clock at its last reply. The user's own may be wrong.
-    now: int = field(default_factory=lambda: int(time()))
     n_requests: int = 0
+    _latest_date: float = 0.0
     _next_turn: float = 0.0
+
+    @property
+    def now(self) -> int:
+        """The venue's time by its replies, since the user's own clock may be wrong."""
+        return int(self._latest_date or time())
 
     def get(self, route: str, **params: Any) -> Any:
         api, _, path = route.partition("/")
@@ -110,7 +114,7 @@ class Client:
             raise UnavailableError(f"{url} could not be fetched ({type(error).__name__}: {error})") from error
         if (status := response.status_code) == 200:
             if date := response.headers.get("Date"):
-                self.now = int(parsedate_to_datetime(date).timestamp())
+                self._latest_date = max(self._latest_date, parsedate_to_datetime(date).timestamp())
             try:
                 return json.loads(body)
             except (ValueError, RecursionError):

@@ -47,7 +47,7 @@ def update(target: str, folder: Path, base_url: str | None, freq: str | None, pr
 
         venue = venue_type(Client(http, bases, venue_type.requests_a_second, show))
         with well_formed():
-            events = venue.events(name)
+            events = [event for event in venue.events(name) if venue.markets(event.listing)]
         if not events:
             raise ValueError(f"{venue.name} has no series, event or market called {name!r}, or it has no markets")
         others = [other for other in manifest["unfinished"] if other.lower() != target.lower()]
@@ -76,9 +76,8 @@ def _claimed(store: Store) -> Iterator[Record]:
 
 def _update_events(venue: Venue, store: Store, events: list[Event], freq: str | None, bar: tqdm) -> Counter[str]:
     """Take the newest events first, so that a download that is stopped early has the most useful ones."""
-    with well_formed():
-        markets = {event.id: venue.markets(event.listing) for event in events}
-    events.sort(key=lambda event: -max((market.starts for market in markets[event.id]), default=0))
+    markets = {event.id: venue.markets(event.listing) for event in events}
+    events.sort(key=lambda event: -max(market.starts for market in markets[event.id]))
     sizes = [1 if event.only else len(markets[event.id]) for event in events]
     bar.total, n_outages, failures, counts = sum(sizes), 0, [], Counter[str]()
     for event, size in zip(events, sizes, strict=True):

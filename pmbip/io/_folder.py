@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..downloading._store import MANIFEST, Record, Store, load, load_lines, is_record
+from ..downloading._store import MANIFEST, Record, Store, is_record, load, load_lines
 from ._batches.parquet import runs
 from ._reading import ReadError, Reading
 from ._tables.open import File, blaming, files_of
@@ -64,13 +64,12 @@ def history_files(items: list[Item], reading: Reading) -> Iterator[File]:
     yield from files_of(others(items), reading)
 
 
-def batches(paths: list[Path], n_rows: int) -> list[list[Path]]:
-    """Group the records of whole events, about this many rows at a time. The manifests go with the first group."""
+def event_batches(paths: list[Path], n_rows: int) -> Iterator[list[Path]]:
+    """Group the records of the events that have prices, about this many rows at a time."""
     sizes = {
         path: sum(_packed_size(file) for found in _records([path]) for _, file in _histories(*found)) for path in paths
     }
-    first, *rest = list(runs(filter(sizes.get, paths), n_rows * _PACKED_BYTES_A_ROW, sizes.__getitem__)) or [[]]
-    return [first + [path for path in paths if not sizes[path]], *rest]
+    return runs(filter(sizes.get, paths), n_rows * _PACKED_BYTES_A_ROW, sizes.__getitem__)
 
 
 def listed_markets(paths: list[Path], reading: Reading) -> Iterator[pd.DataFrame]:

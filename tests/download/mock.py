@@ -11,6 +11,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from download.markets import END, invent
 from download.routes import ROUTES, Refusal
 
+import pmbip
+
+#: Each venue's whole series, and the freq to ask for.
+CASES = [("kalshi:KXGAME", None), ("kalshi:KXGAME", "trade"), ("polymarket:games", None), ("manifold:games", None)]
 FAULTS = ("429", "429 with a wait", "500", "503", "hang up", "cut short", "bad JSON", "stall")
 
 
@@ -27,23 +31,29 @@ class Mock(ThreadingHTTPServer):
         self.fault, self.edit = lambda path, query: None, lambda path, reply: reply
         self.log, self.headers_seen = [], set()
 
+    def base_url(self, target):
+        return f"{self.url}/{re.search('kalshi|polymarket|manifold', target.lower())[0]}"
+
+    def download(self, target, folder, **options):
+        return pmbip.download(target, folder, self.base_url(target), **options)
+
+    def paths(self, pattern=""):
+        return [path for path, *_ in self.log if re.search(pattern, path)]
+
     def listed(self):
         return [game for game in self.games if game[0].opens <= self.now]
 
     def page(self, rows, key, cursor, limit):
         """Page in order of `key`, by a cursor that keeps its place as rows come and go."""
         rows = sorted(rows, key=key)
-        after = json.loads(cursor) if cursor else [self.cursor_epoch]
-        if after[0] != self.cursor_epoch:
+        epoch, place, n_pages = json.loads(cursor) if cursor else (self.cursor_epoch, None, 0)
+        if epoch != self.cursor_epoch:
             raise Refusal(400, "invalid cursor")
-        rows = [row for row in rows if len(after) == 1 or key(row) > after[1]]
+        rows = [row for row in rows if place is None or key(row) > place]
         size = min(int(limit), self.page_size)
         size = self.rng.randint(0, size) if self.has_short_pages else size
-        place = [key(rows[:size][-1])] if rows[:size] else after[1:]
-        following = json.dumps([self.cursor_epoch, *place, *[self.rng.random()] * bool(place)])
-        if not place and rows:  # An empty first page has no place to go on from.
-            return self.page(rows, key, cursor, limit)
-        return rows[:size], following if len(rows) > size else None
+        place = key(rows[:size][-1]) if rows[:size] else place
+        return rows[:size], json.dumps([epoch, place, n_pages + 1]) if len(rows) > size else None
 
     def answer(self, path, query):
         for pattern, route in ROUTES.items():

@@ -14,10 +14,9 @@ from .._bars.bars import Frequency
 from .._bars.cutoffs import Cutoffs, Until
 from .._bars.gather import gather_listing
 from .._bars.histories import read_aligned
-from .._folder import batches, downloaded
-from .._read import read_histories
+from .._folder import downloaded, event_batches
 from .._reading import ReadError, Reading, ReadOptions, columns_option
-from .._tables.sources import Excerpt, Files, Source, expand
+from .._tables.sources import Excerpt, Files, Item, Source, expand
 from .grouping import KEY, Units, whole_units
 from .parquet import ROW, Layout, ParquetTable, changes_asked, stored_histories, to_histories
 
@@ -56,9 +55,8 @@ def iter_histories(
     >>> pmbip.write_parquet(map(estimator.evidence, pmbip.iter_histories("bars/")), "forecasts.parquet")
     """
     reader = BatchReader(batch_size=batch_size, freq=freq, until=until, markets=markets, **options)
-    if (items := expand(source)) == (records := downloaded(items)):
-        groups = batches(records, batch_size)
-        return (read_histories(group, freq=freq, until=until, markets=markets, **options) for group in groups)
+    if (items := expand(source)) == downloaded(items):
+        return reader.downloaded_batches(items, [] if markets is None else expand(markets))
     return reader.batches(reader.open(source))
 
 
@@ -117,13 +115,22 @@ class BatchReader:
                     show(done, source.n_rows)
         self.finish()
 
+    def downloaded_batches(self, items: list[Item], listings: list[Item]) -> Iterator[pd.DataFrame]:
+        self.reading.listing = gather_listing(listings, self.reading, need_outcome=False, histories=items)
+        for records in event_batches(downloaded(items), self.size):
+            if len(X := self._read_items(list(records))):
+                yield X
+        self.finish()
+
     def read(self, rows: pa.Table, layout: Layout, files: Files) -> pd.DataFrame:
         """Turn all the rows of some markets, with their `ROW` and `KEY`, into histories."""
         if layout.holds_histories:
             return to_histories(rows.drop_columns(KEY), layout)
+        return self._read_items([Excerpt(rows.drop_columns([ROW, KEY]), rows[ROW], files)])
+
+    def _read_items(self, items: list[Item]) -> pd.DataFrame:
         before = self.reading.notes.copy()
-        excerpt = Excerpt(rows.drop_columns([ROW, KEY]), rows[ROW], files)
-        X = read_aligned([excerpt], self.freq, self.cutoffs, self.reading)[0]
+        X = read_aligned(items, self.freq, self.cutoffs, self.reading)[0]
         X.attrs["notes"] = dict(self.reading.notes - before)
         return X
 
