@@ -49,8 +49,8 @@ class Client:
     #: The address of each of the venue's APIs. A route is written as "name/path".
     bases: dict[str, str]
     requests_a_second: float
-    #: It is called with a few words on what is happening.
-    show: Callable[[str], None]
+    #: It is called with a few words on what is happening, and whether a wait follows.
+    show: Callable[[str, bool], None]
     #: While this folder is set, it keeps each reply and answers the same request again, so that a walk can resume.
     journal: Path | None = None
     n_requests: int = 0
@@ -73,7 +73,7 @@ class Client:
             stop=tenacity.stop_after_attempt(ATTEMPTS),
             wait=_wait,
             retry=tenacity.retry_if_exception_type(UnavailableError),
-            before_sleep=lambda state: self.show(f"retrying in {state.upcoming_sleep:.0f} s"),
+            before_sleep=lambda state: self.show(f"retrying in {state.upcoming_sleep:.0f} s", True),
             reraise=True,
         )
         reply = retrying(self._send, httpx.URL(f"{self.bases[api]}/{path}", params=given))
@@ -102,7 +102,7 @@ class Client:
         sleep(max(self._next_turn - monotonic(), 0))
         self._next_turn = monotonic() + 1 / self.requests_a_second
         self.n_requests += 1
-        self.show(f"{self.n_requests:,} requests")
+        self.show(f"{self.n_requests:,} requests", False)
         body = bytearray()
         try:
             with self.http.stream("GET", url, timeout=TIMEOUT_SECONDS, follow_redirects=False) as response:

@@ -31,18 +31,18 @@ def update(target: str, folder: Path, base_url: str | None, freq: str | None, pr
     choices = ("1min", "1h", "trade") if venue_type.name == "kalshi" else ("trade",)
     if freq is not None and freq not in choices:
         raise ValueError(f"a download from {venue_type.name} takes a freq of {' or '.join(choices)}, not {freq!r}")
-    seconds = 0.1 if sys.stderr and sys.stderr.isatty() else 10  # A log or a notebook keeps every state of the bar.
+    seconds = 0.1 if sys.stderr and sys.stderr.isatty() else 10  # A log keeps every state of the bar.
     with (
         _claimed(store) as manifest,
         httpx.Client(headers={"User-Agent": "pmbip"}) as http,
-        tqdm(unit="market", disable=not progress, leave=False, delay=seconds, mininterval=seconds, miniters=0) as bar,
+        tqdm(unit="market", disable=not progress, leave=False, miniters=0, smoothing=0, mininterval=seconds) as bar,
     ):
         if venue_type.name == "kalshi" and manifest.setdefault("freq", freq) != freq and freq is not None:
             held = f"freq {manifest['freq']}" if manifest["freq"] else "the default freq"
             raise ValueError(f"{folder}: was downloaded from Kalshi with {held}; use another folder for {freq}")
 
-        def show(state: str) -> None:
-            bar.set_postfix_str(state, refresh=False)
+        def show(state: str, is_waiting: bool) -> None:
+            bar.set_postfix_str(state, refresh=is_waiting)
             bar.update(0)
 
         venue = venue_type(Client(http, bases, venue_type.requests_a_second, show))

@@ -99,14 +99,16 @@ def _fee(rate: float | None, exponent: float | None = 1) -> Record:
 
 
 def _kalshi(listing: Record, milestones: list[Record], facts: dict[str, Record]) -> Record:
-    """An event may override its series' fee, and a game starts at its milestone."""
+    """An event may override its series' fee, and a game starts at its own milestone, not at its tournament's."""
     event, series = listing["event"], listing["series"]
     kind, multiplier = (
         series[name] if event.get(f"{name}_override") is None else event[f"{name}_override"]
         for name in ("fee_type", "fee_multiplier")
     )
     own = _fee(_KALSHI_RATE * multiplier if kind.startswith("quadratic") else None)
-    if starts := [milestone["start_date"] for milestone in milestones if "sports" in milestone["category"].lower()]:
+    games = [milestone for milestone in milestones if "sports" in milestone["category"].lower()]
+    primary = [game for game in games if event["event_ticker"] in (game["primary_event_tickers"] or ())]
+    if starts := [game["start_date"] for game in primary or games]:
         own["event_time"] = pd.to_datetime(starts, utc=True, format="ISO8601").min().tz_localize(None).as_unit("us")
     facts |= {market["ticker"]: own for market in event["markets"]}
     return {"event": event}

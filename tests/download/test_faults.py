@@ -54,10 +54,12 @@ def test_an_event_that_fails_is_left_out_whole_and_resumed(mock, tmp_path, fault
     }
 
 
-def test_an_outage_stops_the_run_with_one_line(mock, tmp_path, capsys):
+def test_an_outage_stops_the_run_and_says_so(mock, tmp_path, capsys):
     failing(mock, "503", "trades")
     assert main(["download", GAMES, str(tmp_path), "--base-url", mock.base_url(GAMES)]) == 1
-    assert capsys.readouterr().err.startswith("pmbip: error: 5 of 5 events were not fetched")
+    *shown, last = capsys.readouterr().err.splitlines()
+    assert any("retrying in" in state for state in shown)
+    assert last.startswith("pmbip: error: 5 of 5 events were not fetched")
     assert len(mock.paths("trades")) == 3 * _client.ATTEMPTS
     with pytest.raises(pmbip.io.ReadError, match="no event has been downloaded whole"):
         pmbip.read_histories(tmp_path)

@@ -5,13 +5,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from download.markets import DAY, END, HOUR, MIDDLE, START, Trade, invent
+from download.markets import DAY, END, HOUR, MIDDLE, START, Trade, invent, iso
 from download.mock import CASES
 from download.routes import condition_of, ticker_of
 
 import pmbip
 from pmbip.cli import main
 from pmbip.downloading import _kalshi, _manifold
+from pmbip.io import _folder
 
 each_case = pytest.mark.parametrize(("target", "freq"), CASES)
 FIRST = "0x" + "1".zfill(64)
@@ -128,6 +129,26 @@ def test_batches_and_outcomes_of_one_s_own(mock, tmp_path):
     X, y = pmbip.read_markets(folder, pd.Series({"KXGAME-G0-A": 1 - mock.games[0][0].pays}))
     assert y.to_dict() == {"KXGAME-G0-A": 1 - mock.games[0][0].pays}
     assert X["time"].iloc[0][-1].timestamp() <= mock.games[0][0].kickoff
+
+
+@each_case
+def test_a_history_too_large_for_one_table_reads_the_same(mock, tmp_path, monkeypatch, target, freq):
+    X = pmbip.read_histories(mock.download(target, tmp_path, freq=freq), freq="trade")
+    monkeypatch.setattr(_folder, "_PACKED_BYTES", 1)
+    monkeypatch.setattr(_folder, "_TABLE_BYTES", 1)
+    pd.testing.assert_frame_equal(pmbip.read_histories(tmp_path, freq="trade"), X)
+
+
+def test_a_kalshi_game_starts_at_its_own_milestone(mock, tmp_path):
+    def edit(path, reply):
+        for game in list(reply.get("milestones", ())):
+            earlier = game | {"start_date": iso(START)}
+            reply["milestones"] += [earlier | {"primary_event_tickers": []}, earlier | {"category": "Elections"}]
+        return reply
+
+    mock.edit = edit
+    X = pmbip.read_histories(mock.download("kalshi:KXGAME-G1", tmp_path))
+    assert X["event_time"].iloc[0].timestamp() == mock.games[1][0].kickoff
 
 
 def test_kalshi_s_windows_neither_lose_nor_repeat_a_candle(mock, tmp_path, monkeypatch):
