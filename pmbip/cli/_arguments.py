@@ -183,6 +183,7 @@ def _add_reading(parser: argparse.ArgumentParser, *, needs_outcomes: bool) -> No
     add("--timezone", metavar="ZONE", help="of times that state none (default: UTC; US Eastern for PredictIt)")
     add("--stamp", choices=("start", "end"), help="which end of its period a bar's time marks")
     add("--encoding", metavar="NAME", help="of text that is not UTF-8 or UTF-16 (default: cp1252)")
+    add("--use-yes-price", action="store_true", help="Kalshi's book was recorded with that setting")
     add("--blocks", action="append", metavar="FILE", help="the times of blocks, for on-chain fills that have none")
 
 

@@ -134,6 +134,7 @@ def _options(args: Namespace) -> ReadOptions:
         "timezone": args.timezone,
         "stamp": args.stamp,
         "encoding": args.encoding,
+        "use_yes_price": args.use_yes_price,
         "on_error": args.on_error,
     }
 

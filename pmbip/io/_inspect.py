@@ -8,7 +8,6 @@ import pandas as pd
 
 from ._bars.bars import Frequency
 from ._bars.cutoffs import Until
-from ._meaning.plan import Plan
 from ._read import histories_of
 from ._reading import ReadError, Reading, ReadOptions
 from ._tables.sources import Source
@@ -76,31 +75,14 @@ def inspect_files(
     >>> print(pmbip.inspect_files("trades.csv"))
     """
     reading = Reading(**options)
-    reading.on_error, reading.plans, X, error = "status", [], None, None
+    reading.on_error, reading.layouts, X, error = "status", {}, None, None
     try:
         X = histories_of(source, freq, until, markets, reading)
     except ReadError as failure:
         error = str(failure)
-    layouts: dict[tuple[tuple[str, ...], ...], str] = {}
-    for plan in reading.plans:
-        layouts.setdefault(_describe(plan), plan.table.name)
-    rows = [(file, *row) for layout, file in layouts.items() for row in layout]
-    return Inspection(
-        pd.DataFrame(rows, columns=["file", "venue", "column", "role", "unit"]), X, dict(reading.notes), error
-    )
-
-
-def _describe(plan: Plan) -> tuple[tuple[str, ...], ...]:
-    roles = [(column, "market_id") for column in plan.ids] + [(column, role) for role, column in plan.roles.items()]
-    roles += [(column, "kept") for column in plan.table.exact(plan.table.reading.keep)]
-    unused, used = plan.unused(), {column for column, _ in roles}
-    roles += [
-        (column, "not used" if column in unused else "read by the venue")
-        for column in plan.table.columns
-        if column not in used
-    ]
-    venue = f"{plan.venue}, with rows that are {plan.kind.name.lower()}"
-    return tuple((venue, column, role, plan.units.get(role, "")) for column, role in roles)
+    rows = [(file, *row) for layout, file in reading.layouts.items() for row in layout]
+    columns = pd.DataFrame(rows, columns=["file", "venue", "column", "role", "unit"])
+    return Inspection(columns, X, dict(reading.notes), error)
 
 
 def _describe_markets(X: pd.DataFrame) -> list[str]:

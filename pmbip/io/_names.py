@@ -22,6 +22,8 @@ TOTALS = _names("totalvolume volumetotal cumulativevolume cumvolume volumenum to
 FILLED = _names("quantityfilled filledquantity filledqty filledsize sizefilled sizematched fillcount")
 ODDS = _names("ltp lastpricetraded decimalodds")
 CONTRACTS = _names("contractid contract contractname")
+TOKEN_IDS = _names("tokenid assetid asset")
+MESSAGE_KINDS = _names("eventtype type msgtype op activitytype action")
 
 NAMES: dict[str, tuple[str, ...]] = {
     "market_id": _names(
@@ -30,8 +32,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     ),
     "time": BAR_ENDS
     + _names(
-        "timestamputc timeutc datetimeutc tsutc timestamp time datetime ts timestampms unixtime tradetimestamp "
-        "tradetime matchtime blocktime executedat createdtime createdat starttime opentime"
+        "timestamputc timeutc datetimeutc tsutc timestamp time datetime tsms ts timestampms timestampunix unixtime "
+        "tradetimestamp tradetime matchtime blocktime executedat createdtime createdat starttime opentime"
     )
     + (*DAYS, "t", *PERIODS),
     "price": _names("yesprice priceyes yespricedollars")
@@ -40,6 +42,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "price probability prob lastprice lasttradeprice last midprice mid pricecents pricedollars priceusd pyes p"
     )
     + ODDS,
+    "no_price": ("noprice", "priceno", "nopricedollars"),
     "log_odds": ("logodds",),
     "bid": ("yesbid", "bid", "bestsellyescost"),
     "ask": ("yesask", "ask", "bestbuyyescost"),
@@ -54,7 +57,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "amount amountindollars count"
     ),
     "signed_volume": ("signedvolume",),
-    "token": _names("tokenoutcome outcometoken nonusdcside yesno optionyesno outcome outcomename tokenname token side"),
+    "token": _names("tokenoutcome outcometoken nonusdcside yesno optionyesno outcome outcomename tokenname token"),
     "taker_side": _names("takerside takeroutcomeside takerdirection tradedirection direction side"),
     "trade_id": _names("tradeid id transactionhash txhash"),
     "sequence": _names("logindex evtindex sequence seq tradeid id"),
@@ -62,7 +65,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "title": _names("title question marketname markettitle marketquestion questiontitle"),
     "event_id": _names("eventid eventticker eventslug event"),
     "event_kind": ("eventkind",),
-    "event_time": _names("eventtime occurrencedatetime gamestarttime eventstarttime sportsstarttimestamp"),
+    "event_time": _names("eventtime gamestarttime eventstarttime sportsstarttimestamp"),
     "close_time": _names("closetime enddate enddateiso marketendtime scheduledclosetime closedtime"),
     "withdrawn_time": ("withdrawntime",),
     "venue": ("venue",),
@@ -73,20 +76,24 @@ NAMES: dict[str, tuple[str, ...]] = {
 }
 
 _QUOTE = "best top 1 price px close dollars cents"
-#: Where no name fits: the words that a role's column must have, and the others that it may have.
-WORDS = {
-    "bid": (word_set("bid"), word_set(f"yes up call {_QUOTE}")),
-    "ask": (word_set("ask"), word_set(f"yes up call {_QUOTE}")),
-    "no_bid": (word_set("no bid"), word_set(_QUOTE)),
-    "no_ask": (word_set("no ask"), word_set(_QUOTE)),
-    "volume": (word_set("volume"), word_set("daily hourly bar traded token tokens shares contracts usd usdc dollars")),
-    "size": (word_set("shares"), word_set("transaction trade traded fill filled num")),
-}
+_YES = "yes up last trade traded recent current implied market dollars cents usd pct percent % ¢"
+#: Where no name fits: a role, the words that its column must have, and the only others that it may have.
+WORDS = [
+    *(("price", word_set(word), word_set(_YES)) for word in ("price", "prob", "probability")),
+    *((side, word_set(side), word_set(f"yes up call {_QUOTE}")) for side in ("bid", "ask")),
+    *((f"no_{side}", word_set(f"no {side}"), word_set(_QUOTE)) for side in ("bid", "ask")),
+    ("volume", word_set("volume"), word_set("daily hourly bar traded token tokens shares contracts usd usdc dollars")),
+    ("size", word_set("shares"), word_set("transaction trade traded fill filled num")),
+]
 
 #: The roles that describe a market as a whole.
 FACTS = _names("title event_id event_kind event_time close_time withdrawn_time venue lower upper prior cutoff")
 QUOTES = _names("bid ask bid_size ask_size")
-VENUES = word_set("kalshi polymarket betfair manifold metaculus predictit intrade")
+#: The values of two facts. A column of such a name that has none of them is the user's own, as a stadium is a venue.
+VALUES = {
+    "event_kind": word_set("exclusive nested"),
+    "venue": word_set("kalshi polymarket betfair manifold metaculus predictit intrade"),
+}
 
 _OTHERS = _names("tokenid probafter outcomeprices open high low")
 KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _OTHERS) for name in names)

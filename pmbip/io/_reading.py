@@ -1,23 +1,31 @@
 """The options of one call to a reader, and its tally of what was done to the data."""
 
+import copy
 import json
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, SupportsInt, TypedDict
+from typing import Any, Literal, SupportsInt, TypeAlias, TypedDict
 from zoneinfo import ZoneInfo
 
+from ._listing import Listing
 from ._names import NAMES, name_key
 
-if TYPE_CHECKING:
-    from ._meaning.listing import Listing
-    from ._meaning.plan import Plan
-    from ._tables.sources import Source
+#: Columns for some roles, as the option `columns` gives them.
+Choice: TypeAlias = dict[str, list[str]]
 
 
 class ReadError(ValueError):
     """The input cannot be read, or can be read in more than one way. The message names the cause."""
+
+    choices: list[Choice] | None = None
+    otherwise = ""
+
+    def with_choices(self, choices: list[Choice], otherwise: str = "") -> "ReadError":
+        """Add the roles for columns that might mend it, to be tried before any is suggested, and a last resort."""
+        self.choices, self.otherwise = choices, otherwise
+        return self
 
 
 class EmptyError(ReadError):
@@ -62,6 +70,9 @@ class ReadOptions(TypedDict, total=False):
         The encoding of text that is neither UTF-8 nor UTF-16, by default Windows-1252.
     blocks : path, glob, folder or frame
         A table of `block_number` and `timestamp`, for on-chain fills that have no times.
+    use_yes_price : bool
+        Whether a recording of Kalshi's book was subscribed with that setting, under which its NO side has the prices
+        of YES. No message shows it.
     on_error : {"raise", "status"}, default "raise"
         With "status", a market that holds a bad value keeps its row, with no history and the cause in a
         `read_error` column, and the other markets are read as usual.
@@ -78,7 +89,8 @@ class ReadOptions(TypedDict, total=False):
     timezone: str | None
     stamp: Literal["start", "end"] | None
     encoding: str | None
-    blocks: "Source | None"
+    blocks: Any
+    use_yes_price: bool
     on_error: Literal["raise", "status"]
 
 
@@ -109,6 +121,7 @@ class Reading:
     stamp: str | None = None
     encoding: str | None = None
     blocks: Any = None
+    use_yes_price: bool = False
     on_error: str = "raise"
     notes: Counter[str] = field(default_factory=Counter, init=False)
     surprises: set[str] = field(default_factory=set, init=False)
@@ -116,15 +129,17 @@ class Reading:
     #: In a batch, what `require_any` left for the end: by kind, the complaint, or None once it is met.
     pending: dict[str, str | None] | None = field(default=None, init=False)
     #: The table of markets, once it has been read.
-    listing: "Listing | None" = field(default=None, init=False)
+    listing: Listing | None = field(default=None, init=False)
     #: The role of the column that until= names.
     cut_at: str | None = field(default=None, init=False)
     #: Whether the histories' own table is also the table of outcomes.
     has_own_outcomes: bool = field(default=False, init=False)
     #: What was read once and is needed again: the bytes of a pipe, and the times of blocks.
     cache: dict[str, Any] = field(default_factory=dict, init=False)
-    #: For `inspect`, the plan of each table.
-    plans: "list[Plan] | None" = field(default=None, init=False)
+    #: For `inspect`: how each layout's columns were taken, and the first file that has it.
+    layouts: dict[tuple[tuple[str, ...], ...], str] | None = field(default=None, init=False)
+    #: Whether this read only tries out a remedy.
+    is_trial: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
         self.columns = dict(self.columns or {})
@@ -144,6 +159,12 @@ class Reading:
             ZoneInfo(self.timezone or "UTC")
         except (LookupError, ValueError, OSError):
             raise ValueError(f"unknown timezone {self.timezone!r}; use a name like Europe/Paris") from None
+
+    def fork(self, **changes: Any) -> "Reading":
+        """A copy whose notes are its own."""
+        other = copy.copy(self)
+        vars(other).update(notes=self.notes.copy(), surprises=set(self.surprises), **changes)
+        return other
 
     def chosen(self, role: str) -> list[str]:
         """Return the column names that the caller gave for a role."""

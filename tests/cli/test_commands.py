@@ -160,7 +160,7 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(run):
         ("infer bars.csv -o out.xlsx", 1, "cannot write .xlsx"),
         ("infer bars.csv --model model.json", 2, "pmbip predict"),
         ("infer dates.csv", 1, "--dayfirst or --no-dayfirst"),
-        ("infer cents.csv", 1, "--price-unit cents or --price-unit probability"),
+        ("infer cents.csv", 1, "is in cents, give --price-unit cents"),
         ("infer bars.csv --freq 1fortnight", 1, "freq must be"),
         ("infer bars.csv --tol -1", 1, "tol"),
         ("infer bars.csv --n-particles 0", 1, "--n-particles must"),

@@ -28,33 +28,38 @@ def prices(source, **options):
     return read_histories(source, **{"freq": "trade"} | options)["price"].to_dict()
 
 
+@pytest.mark.parametrize("column", ["game_id", "candidate", "outcome"])
+def test_a_usual_name_serves_as_the_id(column):
+    assert prices(two_markets(column, step=2)) == {"x": LOW, "y": HIGH}
+
+
 @pytest.mark.parametrize(
     "frame",
     [
-        two_markets("game_id", size=1),
         two_markets("option_type", size=1),
+        two_markets("mkt", size=1),
         two_markets("mkt", step=2),
         two_markets("mkt", step=2, bid=0.1, ask=0.9),
-        two_markets("outcome", step=2),
-        two_markets("candidate", step=2, party="z", source=["p", "p", "q", "q"] * 3),
+        two_markets("mkt", step=2, party="z", source=["p", "p", "q", "q"] * 3),
+        two_markets("team", step=2, market="cup"),
+        two_markets("strike", (4, 4.5), 2, market="cpi"),
+        two_markets("venue", ("kalshi", "polymarket"), market="m"),
     ],
     ids=lambda frame: " ".join(frame),
 )
-def test_a_column_that_plainly_tells_markets_apart_names_them(frame):
-    assert prices(frame, freq=None if "size" not in frame else "trade") == {"x": LOW, "y": HIGH}
-
-
-def test_such_a_column_joins_an_id_that_is_there():
-    assert prices(two_markets("team", step=2, market="cup")) == {"cup:x": LOW, "cup:y": HIGH}
-    assert prices(two_markets("strike", (4, 4.5), 2, market="cpi")) == {"cpi:4": LOW, "cpi:4.5": HIGH}
+def test_another_column_that_tells_markets_apart_is_refused_with_a_remedy_that_works(frame):
+    assert list(prices(frame, **remedies(refusal(frame))[0]).values()) == [LOW, HIGH]
 
 
 @pytest.mark.parametrize("more", [{}, {"market": "m"}])
-def test_a_column_that_only_seems_to_is_refused_and_both_remedies_work(more):
+def test_the_caller_may_say_that_it_does_not(more):
     frame = two_markets("mkt", size=1, **more)
-    apart, together = remedies(refusal(frame))
-    assert list(prices(frame, **apart).values()) == [LOW, HIGH]
-    assert list(prices(frame, **together).values()) == [frame["price"].tolist()]
+    assert list(prices(frame, **remedies(refusal(frame))[1]).values()) == [frame["price"].tolist()]
+
+
+def test_numbers_that_happen_to_tell_rows_apart_are_never_offered_as_ids():
+    frame = two_markets("numerator", (7, 8), step=2)
+    assert "numerator" not in refusal(frame)
 
 
 def test_markets_that_follow_one_another_under_an_unknown_column_are_refused():
@@ -68,7 +73,7 @@ def test_a_name_that_returns_in_a_later_season_is_another_market():
     )
     assert list(prices(frame)) == ["x"]
     frame.loc[:5, "time"] -= 300 * 86_400
-    assert prices(frame) == {"x:2025": LOW, "x:2026": HIGH}
+    assert prices(frame, **remedies(refusal(frame))[0]) == {"x:2025": LOW, "x:2026": HIGH}
 
 
 def test_prices_that_seesaw_with_nothing_to_tell_them_apart_are_refused():
@@ -155,11 +160,52 @@ def test_trades_at_one_instant_go_by_their_numbers():
     assert prices(frame)["market"] == [0.1, 0.2, 0.3, 0.4]
 
 
+def test_a_short_market_has_a_total_where_its_many_siblings_do():
+    long = [
+        pd.DataFrame({"market": n, "time": T0 + np.arange(6), "price": LOW, "volume": 900 + np.arange(6)})
+        for n in range(5)
+    ]
+    short = pd.DataFrame({"market": 9, "time": [T0, T0 + 1], "price": 0.5, "volume": [700, 800]})
+    assert history(read_histories(pd.concat([*long, short])), "9")[2] == [0, 100]
+
+
 def test_columns_of_prices_and_volumes_for_each_market():
-    frame = pd.DataFrame(
-        {"time": T0 + 60 * np.arange(6), "close_x": LOW, "close_y": HIGH, "volume_x": 1, "volume_y": 2}
-    )
+    frame = pd.DataFrame({"time": T0 + 60 * np.arange(6), "close_x": LOW, "close_y": HIGH, "volume_y": 2})
     assert history(read_histories(frame.assign(high_x=0.9)), "y") == ([60 * n for n in range(1, 7)], HIGH, [2] * 6)
+
+
+def test_a_word_in_a_columns_name_flips_nothing():
+    frame = pd.DataFrame({"time": [T0], "no_vig_prob": 0.68})
+    assert prices(frame, columns={"price": "no_vig_prob"}) == {"market": [0.68]}
+    assert prices(frame, columns={"no_price": "no_vig_prob"}) == {"market": [0.32]}
+    assert prices(frame.rename(columns={"no_vig_prob": "no_price"})) == {"market": [0.32]}
+
+
+def test_columns_of_the_users_own_that_bear_our_names_pass_by():
+    bars = pd.DataFrame({"market_id": "a", "time": [1, 2], "price": [0.4, 0.5], "venue": "Ascot"})
+    X, _ = read_markets(bars, pd.DataFrame({"market_id": ["a"], "outcome": 1, "event_kind": "single"}))
+    assert X.columns.tolist() == ["price"]
+    assert read_histories(bars.assign(venue="Kalshi"))["venue"].tolist() == ["kalshi"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"groups": [{"of": {"ticker": "A", "points": [{"t": T0, "p": 0.5}]}}]},
+        {"2026-01-01": {"a": 74.5}, "2026-01-02": {"a": 73.5}},
+        "date,Red_Back,Red_Lay,Blue_Back,Blue_Lay\n2026-01-01,1.5,1.6,3,3.1\n",
+        "date,hour,price\n2026-01-01,3,0.5\n",
+        "year,month,day,price\n2026,1,3,0.5\n",
+    ],
+)
+def test_a_layout_of_the_users_own_is_refused_with_the_table_that_is_wanted(save, content):
+    assert "market_id,time,price" in (message := refusal(save(content)))
+    assert not remedies(message)
+
+
+def test_a_column_is_suggested_only_if_it_reads():
+    frame = pd.DataFrame({"time": T0 + np.arange(30), "volume": 1, "prob_a": [0.5] * 29 + [-3], "prob_b": 0.4})
+    assert remedies(refusal(frame)) == [{"columns": {"price": "prob_b"}}]
 
 
 @pytest.mark.parametrize(
@@ -168,10 +214,8 @@ def test_columns_of_prices_and_volumes_for_each_market():
         "1/13/2026,x,0.2\n1/13/2026,y,0.8\n1/14/2026,x,0.3\n1/14/2026,y,0.7\n",
         "pulled,who,prob_win,prob_run\n"
         + "".join(f"{T0 + n // 2},{'xy'[n % 2]},{p},1\n" for n, p in enumerate([0.2, 0.8, 0.3, 0.7])),
-        "market,datetime,date,price\nx,9,2026-01-01,0.2\nx,2026-01-02 10:00,2026-01-02,0.3\n"
-        "y,,2026-01-01,0.8\ny,,2026-01-02,0.7\n",
     ],
-    ids=["no header", "two prices", "bad times"],
+    ids=["no header", "two prices"],
 )
 def test_one_run_of_the_advice_reads_the_file(save, text):
     advice = {name: value for remedy in remedies(refusal(save(text))) for name, value in remedy.items()}

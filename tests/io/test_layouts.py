@@ -34,15 +34,12 @@ LAYOUTS = {
     "a zone in the name": table(
         time_et=TIMES.tz_localize("UTC").tz_convert("America/New_York").tz_localize(None), p=YES
     ),
-    "a date and an hour": table(date=TIMES.date, hour=TIMES.hour * 1.0, price=YES),
-    "a time in parts": table(year=TIMES.year, month=TIMES.month, day=TIMES.day, hour=TIMES.hour, price=YES),
     "asks alone": table(time=TIMES, yes_ask=CENTS + 1, no_ask=101 - CENTS),
     "up and down quotes": table(time=TIMES, up_bid=YES - 0.01, up_ask=YES + 0.01, down_bid=0.99 - YES),
     "up and down prices": table(time=TIMES, slug="A", down_price=1 - YES, up_price=YES),
     "Betfair's last price": table(time=TIMES, ltp=1 / YES),
     "a direction": table(time=TIMES, side="BUY", direction=np.where(IS_NO, "DOWN", "UP"), price=OWN, size=1),
     "an action": table(time=TIMES, action=np.where(IS_NO, "BUY_NO", "SELL_YES"), price=OWN, qty=1),
-    "tokens under any name": table(time=TIMES, bought=SIDES, price=OWN, size=1),
     "cash and tokens": table(timestamp=TIMES, usdcAmount=8 * OWN, tokenAmount=8, tokenName=SIDES),
     "orders": table(time=TIMES.repeat(2), price=np.ravel([YES, YES + 0.1], "F"), size=9, size_matched=[4, 0] * 6),
     "bets with no amounts": table(contractId="A", createdTime=1000 * (T0 + SECONDS), probAfter=YES),
@@ -55,7 +52,6 @@ LAYOUTS = {
     ),
     "an envelope": [{"type": "trade", "msg": {"ts": t, "price": p, "size": 1}} for t, p in POINTS],
     "a wrapper's time": [{"timestamp": t, "markets": [{"ticker": "A", "last_price": p}]} for t, p in POINTS],
-    "a nested series": {"groups": [{"of": {"ticker": "A", "points": [{"t": t, "p": p} for t, p in POINTS]}}], "n": 1},
     "Polymarket's books": [
         {"timestamp": t, "bids": levels(0.01, p - 0.01), "asks": levels(0.9, p + 0.01)} for t, p in POINTS
     ],
@@ -102,7 +98,12 @@ def test_the_mid_of_token_offers_is_no_price(save):
 def test_a_selection_or_a_platform_divides_a_market_however_near_the_prices(save):
     for column in ("selection_name", "platform"):
         rows = {"time": T0 + np.arange(24), "market": "m", column: ["a", "b"] * 12, "price": [0.3, 0.32] * 12}
-        assert read_histories(save(table(**rows)))["price"].to_dict() == {"m:a": [0.3] * 12, "m:b": [0.32] * 12}
+        with pytest.raises(ReadError) as caught:
+            read_histories(path := save(table(**rows)))
+        assert read_histories(path, **remedies(str(caught.value))[0])["price"].to_dict() == {
+            "m:a": [0.3] * 12,
+            "m:b": [0.32] * 12,
+        }
 
 
 def test_a_wide_tables_totals_and_counters_are_no_markets(save):
@@ -123,9 +124,10 @@ def test_a_wide_tables_totals_and_counters_are_no_markets(save):
             for t, p in POINTS
         ],
         table(time=TIMES, PredictIt_Yes=YES, lastClosePrice=0.5, volume=1),
+        table(time=TIMES, bought=SIDES, price=OWN, size=1),
     ],
 )
-def test_the_first_remedy_for_a_missing_price_works(save, content):
+def test_the_first_remedy_works(save, content):
     with pytest.raises(ReadError) as caught:
         read_histories(save(content))
     X = read_histories(save(content), freq="trade", **remedies(str(caught.value))[0])

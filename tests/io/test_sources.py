@@ -72,11 +72,11 @@ def test_poly_datas_raw_and_processed_fills_agree(save):
     pd.testing.assert_frame_equal(X, read_histories(save(raw.drop(columns="log_index").to_csv()), markets=GAMMA))
 
 
-def test_dunes_candles_lose_the_no_token_and_the_payout(save):
+def test_dunes_candles_count_both_tokens_and_lose_the_payout(save):
     rows = [(0, "Yes", 0.7, 10), (0, "No", 0.3, 10), (1, "Yes", 0.8, 5), (2, "Yes", 1, 0), (2, "No", 0, 0)]
     text = "".join(f"2026-01-01 0{h}:00:00.000 UTC,m,{token},{p},{v},yes\n" for h, token, p, v in rows)
     X, y = read_markets(save("hour,market_id,outcome,close,volume_contracts,market_outcome\n" + text))
-    assert (history(X), y.tolist()) == (([3600, 7200], [0.7, 0.8], [10, 5]), [1])
+    assert (history(X), y.tolist()) == (([3600, 7200], [0.7, 0.8], [20, 5]), [1])
 
 
 def test_dunes_daily_rows_have_no_order_and_give_their_mean(save):

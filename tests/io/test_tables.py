@@ -191,7 +191,7 @@ def test_the_takers_side_flips_nothing_in_a_market_that_averages_a_half():
     )
 
 
-@pytest.mark.parametrize("header", ["time,bestBid,spread", "time,no_price,n", "time,px,turnover"])
+@pytest.mark.parametrize("header", ["time,bestBid,spread", "time,down_price,n", "time,px,turnover"])
 def test_measures_are_not_taken_for_markets(save, header):
     with pytest.raises(ReadError, match="no price column"):
         read_histories(save(f"{header}\n{T0},0.5,0.6\n"))

@@ -21,7 +21,7 @@ NEVER = np.iinfo(np.int64).max
 
 class Cutoffs:
     def __init__(self, until: Until, reading: Reading) -> None:
-        self.until, self.reading = until, reading
+        self.until = until
         self.by_id: dict[str, int] | None = None
         self.moment: int | None = None
         if isinstance(until, str) and sum(map(str.isdigit, until)) < 4:  # A time holds a year at least.
@@ -30,33 +30,25 @@ class Cutoffs:
                 reading.columns = {**reading.columns, "cutoff": until}
         elif isinstance(until, Mapping | pd.Series):
             moments = until if isinstance(until, pd.Series) else pd.Series(list(until.values()), list(until), object)
-            self.by_id = dict(zip(map(str, moments.index), self._read(moments).tolist(), strict=True))
+            self.by_id = dict(zip(map(str, moments.index), _read(moments, reading).tolist(), strict=True))
             if len(self.by_id) < len(moments):
                 raise ReadError("until= must be keyed by distinct market ids")
         elif until is not None:
-            self.moment = int(self._read(pd.Series([until], dtype=object))[0])
+            self.moment = int(_read(pd.Series([until], dtype=object), reading)[0])
 
-    def _read(self, moments: pd.Series) -> Integers:
-        cells = pa.array(moments) if moments.dtype.kind == "M" else [None if pd.isna(m) else str(m) for m in moments]
-        table = Table("until=", self.reading, ["until"], lambda _: cells, len(moments))
-        times = read_times(table, "until") if len(moments) else np.zeros(0, np.int64)
-        if table.faults is not None:
-            raise ReadError(f"until={moments.iloc[table.faults.argmax()]!r} is not a date or time")
-        return np.where(times == NAT, NEVER, times)
-
-    def early(self, ids: list[str], file_id: str) -> Integers | None:
+    def early(self, ids: list[str], file_id: str, reading: Reading) -> Integers | None:
         """The cut-offs of one file's markets, as far as they are known before all the files have been read."""
         names = [name or file_id for name in ids]
-        listing, column = self.reading.listing, self.reading.cut_at
+        listing, column = reading.listing, reading.cut_at
         if self.by_id is not None:
             return np.array([self.by_id.get(name, self.by_id.get(f"{file_id}:{name}", NEVER)) for name in names])
         if listing is not None and column in listing.markets and listing.markets[column].dtype.kind == "M":
             return np.append(_times(listing.markets[column]), NEVER)[listing.positions(names)]
         return None if self.moment is None else np.full(len(ids), self.moment)
 
-    def final(self, markets: pd.DataFrame, has_clock: bool) -> Integers | None:
+    def final(self, markets: pd.DataFrame, has_clock: bool, reading: Reading) -> Integers | None:
         """The cut-off of each of these markets, or None if nothing is to be cut."""
-        reading, ids = self.reading, markets.index.tolist()
+        ids = markets.index.tolist()
         if self.until is None:
             return None
         if isinstance(self.until, str) and self.until == "auto" and not ("event_time" in markets and has_clock):
@@ -76,6 +68,15 @@ class Cutoffs:
             times = np.full(len(ids), self.moment)
         reading.note("markets with no cut-off, kept whole", (times == NEVER).sum())
         return times
+
+
+def _read(moments: pd.Series, reading: Reading) -> Integers:
+    cells = pa.array(moments) if moments.dtype.kind == "M" else [None if pd.isna(m) else str(m) for m in moments]
+    table = Table("until=", reading, ["until"], lambda _: cells, len(moments))
+    times = read_times(table, "until") if len(moments) else np.zeros(0, np.int64)
+    if table.faults is not None:
+        raise ReadError(f"until={moments.iloc[table.faults.argmax()]!r} is not a date or time")
+    return np.where(times == NAT, NEVER, times)
 
 
 def _times(column: pd.Series) -> Integers:

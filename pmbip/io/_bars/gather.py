@@ -3,7 +3,6 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..._common._arrays import Flags
 from .._folder import downloaded, history_files, listed_markets, others
-from .._meaning.listing import Listing
+from .._listing import Listing
+from .._meaning.listing import merged
 from .._meaning.plan import Kind
 from .._meaning.read import Part, read_rows
 from .._meaning.rows import Rows
@@ -26,33 +25,6 @@ from .._venues import markets_in, plan_for
 from .cutoffs import Cutoffs
 
 R = TypeVar("R")
-
-
-@dataclass
-class Gathered:
-    """The rows of a whole source, in order. Their `file`, absent if there is one, is a position in `paths`."""
-
-    rows: Rows
-    paths: list[str]
-    has_clock: bool
-    facts: pd.DataFrame
-    faults: dict[int, str]
-    # For each market:
-    kind: NDArray[Any]
-    is_fixed: Flags
-    has_total_volume: Flags
-    is_stream: Flags
-    #: The id of its file.
-    origin: NDArray[Any]
-
-    def place(self, rows: Rows, at: int) -> str:
-        return f"{self.paths[rows['file'][at] if 'file' in rows else 0]}, row {rows['row'][at]}"
-
-    def fault(self, rows: Rows, where: Flags, describe: Callable[[int], str]) -> None:
-        """Fault each market that has such a row, with a message about the first."""
-        at = np.flatnonzero(where)
-        for first in at[np.unique(rows["market"][at], return_index=True)[1]].tolist():
-            self.faults.setdefault(int(rows["market"][first]), describe(first))
 
 
 def _convert(
@@ -99,10 +71,10 @@ def gather_listing(
     if not sum(map(len, frames)):
         raise empties[0] if empties else ReadError("the table of markets has no ids")
     reading.note("files with no rows skipped", len(empties), surprise=True)
-    return Listing(frames, reading)
+    return merged(frames, reading)
 
 
-def gather_histories(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> Gathered:
+def gather_histories(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> Part:
     parts = _read_parts(items, cutoffs, reading)
     has_clock = parts[0][1].has_clock
     if any(part.has_clock != has_clock for _, part in parts):
@@ -116,49 +88,36 @@ def gather_histories(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> G
         for name in part.rows.ids
     ]
     codes, ids = Labels(np.arange(len(names), dtype=np.int32), []).renamed(names)
-    counts = [len(part.rows.ids) for _, part in parts]
-    own_codes = np.split(codes, np.cumsum(counts)[:-1])
-
-    def by_market(values: list[Any], dtype: Any) -> NDArray[Any]:
-        result = np.zeros(len(ids), dtype)
-        result[codes] = np.array(values, dtype).repeat(counts)
-        return result
-
-    faults = {
-        int(own[market]): text
-        for own, (_, part) in zip(own_codes, parts, strict=True)
-        for market, text in part.faults.items()
-    }
-    for file_id, part in parts:
-        if part.is_one_event:
-            part.facts.setdefault("event_id", np.full(len(part.rows.ids), file_id, object))
-    facts = [pd.DataFrame(part.facts, own) for own, (_, part) in zip(own_codes, parts, strict=True) if part.facts]
-    merged = pd.concat(facts).groupby(level=0).first() if len(facts) > 1 else facts[0] if facts else pd.DataFrame()
-    gathered = Gathered(
-        _joined([part for _, part in parts], own_codes, ids),
-        [path for _, part in parts for path in part.paths],
-        has_clock,
-        merged.reindex(range(len(ids))).set_axis(pd.Index(ids, dtype=object)),
-        faults,
-        by_market([part.kind for _, part in parts], np.int8),
-        by_market([part.is_fixed for _, part in parts], bool),
-        by_market([part.has_total_volume for _, part in parts], bool),
-        by_market([part.is_stream for _, part in parts], bool),
-        by_market([file_id for file_id, _ in parts], object),
-    )
-    for own, (_, part) in zip(own_codes, parts, strict=True):
-        for market in own[((gathered.kind[own] == Kind.TRADES) != (part.kind == Kind.TRADES)) & (part.rows.sizes > 0)]:
-            faults.setdefault(
-                market, f"{part.paths[0]}: the market comes as both trades and bars, which would count it twice"
-            )
+    own_codes = np.split(codes, np.cumsum([len(part.rows.ids) for _, part in parts])[:-1])
+    whole = Part(_joined([part for _, part in parts], own_codes, ids), [], has_clock, {})
+    for own, (file_id, part) in zip(own_codes, parts, strict=True):
+        whole.paths += part.paths
+        whole.faults |= {int(own[market]): text for market, text in part.faults.items()}
+        _fill(whole.facts, part.facts, own, len(ids))
+        _fill(whole.traits, part.traits | {"origin": file_id}, own, len(ids))
+        if part.traits:
+            is_other = (whole.traits["kind"][own] == Kind.TRADES) != (part.traits["kind"] == Kind.TRADES)
+            problem = f"{part.paths[0]}: the market comes as both trades and bars, which would count it twice"
+            whole.faults |= dict.fromkeys(own[is_other & (part.rows.sizes > 0)].tolist(), problem)
     if not reading.chosen("market_id"):
-        _fault_retyped_ids(gathered)
-    return gathered
+        _fault_retyped_ids(whole)
+    return whole
 
 
-def _fault_retyped_ids(gathered: Gathered) -> None:
+def _fill(columns: dict[str, Any], given: dict[str, Any], markets: NDArray[Any], n_markets: int) -> None:
+    """Give some markets the values that they still lack. A flag is set if any file sets it."""
+    for name, values in given.items():
+        if values is not None:
+            values = np.asarray(values, object if isinstance(values, str) else None)
+            if name not in columns:
+                columns[name] = np.full(n_markets, None, values.dtype)
+            known = columns[name][markets]
+            columns[name][markets] = known | values if values.dtype == bool else np.where(pd.isna(known), values, known)
+
+
+def _fault_retyped_ids(whole: Part) -> None:
     """Ids such as "Sanders" and "SANDERS." are one market retyped, or two. Rows at one time show that they are two."""
-    rows, spellings = gathered.rows, defaultdict(list)
+    rows, spellings = whole.rows, defaultdict(list)
     for market, name in enumerate(rows.ids):
         spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(market)
     for markets in (markets for markets in spellings.values() if len(markets) > 1):
@@ -169,7 +128,7 @@ def _fault_retyped_ids(gathered: Gathered) -> None:
                 "spell them alike or, if they are two markets, name their column with "
                 + columns_option(market_id="NAME")
             )
-            gathered.faults |= dict.fromkeys(markets, problem)
+            whole.faults |= dict.fromkeys(markets, problem)
 
 
 def _read_parts(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> list[tuple[str, Part]]:
@@ -177,9 +136,11 @@ def _read_parts(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> list[t
 
     def convert(table: Table, file: File) -> Part:
         plan = plan_for(table)
-        if reading.plans is not None:
-            reading.plans.append(plan)
-        return read_rows(plan, lambda ids: cutoffs.early(ids, reading.market_id or file.default_id))
+        try:
+            return read_rows(plan, lambda ids: cutoffs.early(ids, reading.market_id or file.default_id, reading))
+        finally:
+            if reading.layouts is not None:
+                reading.layouts.setdefault(plan.described(), table.name)
 
     parts, failures = [], []
     for file, result in _convert(history_files(items, reading), reading, convert):
@@ -191,7 +152,7 @@ def _read_parts(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> list[t
             failures.append((file, result))
     if not parts:
         raise failures[0][1]
-    holds_trades = [reading.market_id is not None or part.kind == Kind.TRADES for _, part in parts]
+    holds_trades = [reading.market_id is not None or part.traits["kind"] == Kind.TRADES for _, part in parts]
     for file, failure in failures:
         if isinstance(failure, EmptyError) and all(holds_trades):  # The last page of a download.
             reading.note("files with no rows skipped", 1, surprise=True)
@@ -199,9 +160,7 @@ def _read_parts(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> list[t
             raise failure
         else:
             rows = Rows([""], {name: np.zeros(0, np.int64) for name in ("market", "time", "row")})
-            parts.append(
-                (file.default_id, Part(rows, {}, {0: str(failure)}, [file.name], has_clock=parts[0][1].has_clock))
-            )
+            parts.append((file.default_id, Part(rows, [file.name], parts[0][1].has_clock, {0: str(failure)})))
     return parts
 
 

@@ -7,17 +7,20 @@ import pandas as pd
 import pyarrow as pa
 
 from ..._common._arrays import Flags, Integers, list_column
+from .._listing import Listing
+from .._meaning.advice import advised
 from .._meaning.events import with_one_time, with_stated_kind
-from .._meaning.listing import Listing, market_error
+from .._meaning.listing import market_error
 from .._meaning.plan import Kind
+from .._meaning.read import Part
 from .._meaning.rows import Rows
 from .._names import QUOTES
-from .._reading import ReadError, Reading, columns_option
+from .._reading import Choice, ReadError, Reading, columns_option
 from .._tables.sources import Item
 from . import values
 from .bars import AS_GIVEN, Frequency, default_widths, parse_width, to_bars, width_attrs, with_openings
 from .cutoffs import Cutoffs
-from .gather import Gathered, gather_histories
+from .gather import gather_histories
 from .repeats import drop_repeats, merge_updates
 
 _LISTS = ("price", "log_odds", "volume", "time", *QUOTES, "signed_volume")
@@ -27,12 +30,29 @@ def read_aligned(
     items: list[Item], freq: Frequency, cutoffs: Cutoffs, reading: Reading, *, resolved_only: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the histories, and every market in the source with its outcome if there is a table of markets."""
+
+    def trial(choice: Choice) -> None:
+        columns = {**reading.columns, **choice}
+        other = reading.fork(columns=columns, on_error="raise", is_trial=True, layouts=None, pending=None)
+        _read_aligned(items, width, cutoffs, other, resolved_only)
+
     width = parse_width(freq)
-    gathered = gather_histories(items, cutoffs, reading)
+    try:
+        return _read_aligned(items, width, cutoffs, reading, resolved_only)
+    except ReadError as error:
+        if error.choices is None:
+            raise
+        raise advised(error, trial) from None
+
+
+def _read_aligned(
+    items: list[Item], width: int | None, cutoffs: Cutoffs, reading: Reading, resolved_only: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    part = gather_histories(items, cutoffs, reading)
     reading.check_columns()
-    markets = _facts(gathered, resolved_only, reading)
-    rows, times = gathered.rows, cutoffs.final(markets, gathered.has_clock)
-    if not gathered.has_clock and (times is not None or width):
+    markets = _facts(part, resolved_only, reading)
+    rows, times = part.rows, cutoffs.final(markets, part.has_clock, reading)
+    if not part.has_clock and (times is not None or width):
         raise ReadError("until= and freq= need times, and the table has only an order; give until=None")
     is_wanted = markets["outcome"].notna().to_numpy() if resolved_only else np.ones(len(markets), bool)
     if not is_wanted.any():
@@ -46,41 +66,42 @@ def read_aligned(
             markets = markets.assign(withdrawn_time=markets["withdrawn_time"].mask(is_later))
 
     def sound(rows: Rows) -> Rows:
-        is_sound = is_wanted & ~np.isin(np.arange(len(markets)), list(gathered.faults))
+        is_sound = is_wanted & ~np.isin(np.arange(len(markets)), list(part.faults))
         return rows if is_sound.all() else rows.take(rows.spread(is_sound))
 
     if len(rows := sound(rows)):
-        rows = drop_repeats(rows, gathered, width is not None, reading)
-        is_updated = values.difference_totals(rows, gathered, reading) | (gathered.kind == Kind.UPDATES)
-        rows = merge_updates(rows, gathered, is_updated, width is not None, reading)
-        values.drop_void_quotes(rows, reading)
-        rows = sound(values.fill_prices(rows, gathered, reading))
-    faults = {markets.index[market]: text for market, text in gathered.faults.items() if is_wanted[market]}
+        rows = drop_repeats(rows, part, width is not None, reading)
+        is_updated = values.difference_totals(rows, part, reading) | (part.traits["kind"] == Kind.UPDATES)
+        rows = merge_updates(rows, part, is_updated, width is not None, reading)
+        values.drop_void_quotes(rows, part, reading)
+        rows = sound(values.fill_prices(rows, part, reading))
+    faults = {markets.index[market]: text for market, text in part.faults.items() if is_wanted[market]}
     if faults and reading.on_error == "raise":
         raise market_error(faults)
     is_kept = (rows.sizes > 0) | markets.index.isin(faults)
     reading.note("markets that could not be read", len(faults), surprise=True)
     reading.note("markets with no price, or none by the cut-off, left out", (is_wanted & ~is_kept).sum(), surprise=True)
     when = "" if times is None else " by the cut-off"
-    reading.require_any("price", bool(is_kept.any()), f"{gathered.paths[0]}: no market has a price{when}")
+    reading.require_any("price", bool(is_kept.any()), f"{part.paths[0]}: no market has a price{when}")
     facts = markets.drop(columns=["outcome", "reason", "cutoff"], errors="ignore")
     if reading.on_error == "status":
         facts["read_error"] = pd.Series(faults, facts.index, object)
-    X = to_public(
-        facts[is_kept], _lists(_as_bars(rows, gathered, width, times, reading), is_kept, gathered.has_clock, reading)
-    )
+    X = to_public(facts[is_kept], _lists(_as_bars(rows, part, width, times, reading), is_kept, part.has_clock, reading))
     X.attrs |= width_attrs(width, reading)
     return X, markets
 
 
-def _facts(gathered: Gathered, resolved_only: bool, reading: Reading) -> pd.DataFrame:
-    markets = with_one_time(gathered.facts, reading)
+def _facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataFrame:
+    markets = pd.DataFrame(part.facts, pd.Index(part.rows.ids, dtype=object))
+    if "event_id" in markets:
+        markets["event_id"] = markets["event_id"].mask(markets["event_id"] == "", part.traits["origin"])
+    markets = with_one_time(markets, reading)
     if reading.listing is not None:
         markets = _join(markets, reading.listing, resolved_only, reading)
     if reading.event_kind is not None:
-        return with_stated_kind(markets, gathered.origin.tolist(), reading)
+        return with_stated_kind(markets, part.traits["origin"].tolist(), reading)
     if "event_kind" in markets and markets["event_kind"].notna().any():  # With no id of its own, an event is a file.
-        files = pd.Series(gathered.origin, markets.index).where(markets["event_kind"].notna())
+        files = pd.Series(part.traits["origin"], markets.index).where(markets["event_kind"].notna())
         markets["event_id"] = markets.get("event_id", files).astype(object).fillna(files)
     return markets
 
@@ -104,20 +125,20 @@ def _join(markets: pd.DataFrame, listing: Listing, resolved_only: bool, reading:
     return matched
 
 
-def _as_bars(rows: Rows, gathered: Gathered, width: int | None, cutoffs: Integers | None, reading: Reading) -> Rows:
+def _as_bars(rows: Rows, part: Part, width: int | None, cutoffs: Integers | None, reading: Reading) -> Rows:
     rows = Rows(
         rows.ids, {name: column for name, column in rows.columns.items() if name not in ("row", "file", "trade_id")}
     )
     if not len(rows):
         return rows
-    if width is None and gathered.has_clock:
-        widths = default_widths(rows, gathered.kind == Kind.TRADES, reading)
+    if width is None and part.has_clock:
+        widths = default_widths(rows, part.traits["kind"] == Kind.TRADES, reading)
     else:
         widths = np.full(len(rows.ids), width or AS_GIVEN)
     if "price_before" in rows:
         rows = with_openings(rows, widths)
     if widths.any():
-        rows = to_bars(rows, widths, gathered.is_stream, reading)
+        rows = to_bars(rows, widths, part.traits["is_stream"], reading)
         if cutoffs is not None:  # A bar that the cut-off falls in ends there.
             rows["time"] = np.minimum(rows["time"], rows.spread(cutoffs))
     return rows

@@ -5,13 +5,13 @@ import pandas as pd
 
 from ..._common._arrays import Flags
 from .._meaning.plan import Kind
+from .._meaning.read import Part
 from .._meaning.rows import Rows
-from .._reading import Reading, columns_option
-from .gather import Gathered
+from .._reading import Reading
 
 
-def drop_repeats(rows: Rows, gathered: Gathered, has_width: bool, reading: Reading) -> Rows:
-    if (gathered.kind == Kind.TRADES).all() and "file" not in rows and "trade_id" not in rows:
+def drop_repeats(rows: Rows, part: Part, has_width: bool, reading: Reading) -> Rows:
+    if (part.traits["kind"] == Kind.TRADES).all() and "file" not in rows and "trade_id" not in rows:
         return rows  # Two like trades in one file are two trades.
     if not (is_tie := rows.is_tie()).any():
         return rows
@@ -23,10 +23,11 @@ def drop_repeats(rows: Rows, gathered: Gathered, has_width: bool, reading: Readi
     )
     like = tied.groupby([*key, "id"], sort=False, dropna=False).ngroup()
     file, instant = rows["file"][at] if "file" in rows else np.zeros(len(at), int), np.cumsum(~is_tie[at])
-    is_trade = np.isin(gathered.kind[tied["market"]], (Kind.TRADES, Kind.STORED))
+    is_trade = np.isin(part.traits["kind"][tied["market"]], (Kind.TRADES, Kind.STORED))
+    is_trade |= part.traits["is_stream"][tied["market"]]
     if has_width:  # With freq=, bars that contradict each other within a file are trades.
         contradicts = like.groupby([instant, file]).transform("nunique") > 1
-        is_bar = gathered.kind[tied["market"]] == Kind.BARS
+        is_bar = part.traits["kind"][tied["market"]] == Kind.BARS
         is_trade |= is_bar & contradicts.groupby([tied["market"], file]).transform("any").to_numpy()
     nth = like.groupby([like, file]).cumcount() * (is_trade & (tied["id"] < 0))
     both = pd.DataFrame({"like": like, "nth": nth})
@@ -42,18 +43,13 @@ def drop_repeats(rows: Rows, gathered: Gathered, has_width: bool, reading: Readi
     return rows.take(np.delete(np.arange(len(rows)), at[is_repeat | is_superseded]))
 
 
-def merge_updates(rows: Rows, gathered: Gathered, is_updated: Flags, has_width: bool, reading: Reading) -> Rows:
+def merge_updates(rows: Rows, part: Part, is_updated: Flags, has_width: bool, reading: Reading) -> Rows:
     """Of a market's updates at one time, the last holds. Bars that share a time are a fault."""
-    if (gathered.kind == Kind.TRADES).all() or not (is_tie := rows.is_tie()).any():
+    if (part.traits["kind"] == Kind.TRADES).all() or not (is_tie := rows.is_tie()).any():
         return rows
-    clash = (
-        'but other values; if rows are trades give a width such as freq="1h", and if they are several markets name '
-        f"the column with {columns_option(market_id='NAME')}"
-    )
-    is_clash = is_tie & rows.spread((gathered.kind == Kind.BARS) & ~is_updated & (not has_width))
-    gathered.fault(
-        rows, is_clash, lambda at: f"{gathered.place(rows, at)} has the time of {gathered.place(rows, at - 1)} {clash}"
-    )
+    clash = 'but other values; delete one, add a column of market ids or, if the rows are trades, give freq="1h"'
+    is_clash = is_tie & rows.spread((part.traits["kind"] == Kind.BARS) & ~is_updated & (not has_width))
+    part.fault(rows, is_clash, lambda at: f" has the time of {part.place(rows, at - 1)} {clash}")
     starts = np.flatnonzero(~(is_tie & rows.spread(is_updated)))
     reading.note("updates merged with others at the same time", len(rows) - len(starts))
     lasts = np.append(starts[1:], len(rows)) - 1

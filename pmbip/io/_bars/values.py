@@ -4,27 +4,30 @@ import numpy as np
 
 from ..._common._arrays import Flags
 from .._meaning.plan import Kind
+from .._meaning.read import Part
 from .._meaning.rows import Rows
 from .._reading import Reading
-from .gather import Gathered
 
 _NEAR_ZERO = 0.05
 _WIDEST_SPREAD = 0.9  # A book of 0.01 to 0.99 holds token offers, whose mid is no price.
 
 
-def difference_totals(rows: Rows, gathered: Gathered, reading: Reading) -> Flags:
+def difference_totals(rows: Rows, part: Part, reading: Reading) -> Flags:
     """Turn running totals into each bar's own volume, and return which markets had them."""
-    may_be: Flags = (gathered.kind != Kind.TRADES) & ~gathered.is_fixed & (reading.volume_kind != "bar")
+    may_be: Flags = (part.traits["kind"] != Kind.TRADES) & ~part.traits["is_fixed"] & (reading.volume_kind != "bar")
     if "volume" not in rows or not may_be.any():
         return np.zeros_like(may_be)
     total = rows.carried(rows["volume"])
     before = rows.previous(total)
-    is_total: Flags = may_be & (gathered.has_total_volume | (reading.volume_kind == "total"))
+    is_total: Flags = may_be & (part.traits["is_total"] | (reading.volume_kind == "total"))
     if (never_falls := may_be & ~rows.any(total < 0.98 * before)).any():  # Venues revise their totals a little.
         # Bars' own volumes scatter over a factor of 20 or more. This is the chance that they would creep up so.
         with np.errstate(all="ignore"):
             steps = np.log((abs(np.log((total + 1) / before)) / 3).clip(1e-3, 1))
         is_total |= never_falls & (rows.sum(steps, before > 0) < np.log(1e-6))
+        # A column means one thing. Where many markets show a total, so have those with too few rows to show it.
+        if is_total.sum() >= 5 + 10 * (may_be & ~never_falls).sum():
+            is_total |= never_falls
     is_constant = is_total & ~rows.any(abs(total - before) > 0)
     peak = rows.reduce(np.fmax, total)
     is_total &= ~(is_constant & (peak <= 1000) & (peak % 1 == 0) & (reading.volume_kind is None))  # A fixed stake.
@@ -42,12 +45,17 @@ def difference_totals(rows: Rows, gathered: Gathered, reading: Reading) -> Flags
     return is_total
 
 
-def drop_void_quotes(rows: Rows, reading: Reading) -> None:
+def drop_void_quotes(rows: Rows, part: Part, reading: Reading) -> None:
     if "bid" in rows:
         bid, ask = (np.where((quote < 0) | (quote > 1), np.nan, quote) for quote in (rows["bid"], rows["ask"]))
         is_wild = (np.isnan(bid) & ~np.isnan(rows["bid"])) | (np.isnan(ask) & ~np.isnan(rows["ask"]))
         reading.note("quotes outside 0 to 1 dropped", is_wild.sum(), surprise=True)
         ask = np.where(ask == 0, np.nan, ask)  # It stands for no offer.
+        is_swapped = rows.spread(~rows.any((bid < ask) | (rows["price"] > 0))) & (bid > ask)
+        problem = (
+            "the bid is above the ask, and no row of the market has it below; if the columns are swapped, rename them"
+        )
+        part.fault(rows, is_swapped, lambda _: f": the quotes are crossed: {problem}")
         is_void = (bid > ask) | (~(bid > 0) & ~(ask < 1))
         reading.note("crossed or empty quotes dropped", (is_void & ~np.isnan(rows["bid"] + rows["ask"])).sum())
         rows["bid"], rows["ask"] = np.where(is_void, np.nan, bid), np.where(is_void, np.nan, ask)
@@ -55,23 +63,22 @@ def drop_void_quotes(rows: Rows, reading: Reading) -> None:
             rows[f"{side}_size"] = np.where(np.isnan(rows[side]), np.nan, rows[f"{side}_size"])
 
 
-def fill_prices(rows: Rows, gathered: Gathered, reading: Reading) -> Rows:
+def fill_prices(rows: Rows, part: Part, reading: Reading) -> Rows:
     """Give a row with no trade the price before it or, until the first trade, the mid of its quotes."""
     price = rows["price"]
     if (price > 0).all():
         return rows
     volume = rows["volume"] if "volume" in rows else np.full(len(rows), np.nan)
-    problem = "the price is missing, though the volume is"
-    is_lost = np.isnan(price) & (volume > 0) & rows.spread(gathered.kind != Kind.UPDATES)
-    gathered.fault(rows, is_lost, lambda at: f"{gathered.place(rows, at)}: {problem} {volume[at]:g}")
+    is_lost = np.isnan(price) & (volume > 0) & rows.spread(part.traits["kind"] != Kind.UPDATES)
+    part.fault(rows, is_lost, lambda at: f": the price is missing, though the volume is {volume[at]:g}")
 
     # Nothing trades at 0, so it mostly stands for no price. It stays where a price near 0 may have been rounded.
-    is_trade, is_zero = rows.spread(gathered.kind == Kind.TRADES), (price == 0) & ("log_odds" not in rows)
+    is_trade, is_zero = rows.spread(part.traits["kind"] == Kind.TRADES), (price == 0) & ("log_odds" not in rows)
     earlier = rows.carried(np.where(is_zero, np.nan, price))
     is_rounded = (earlier <= _NEAR_ZERO) & (volume != 0)
     if "ask" in rows:
         is_rounded |= (rows["ask"] <= _NEAR_ZERO) & (earlier > 0)
-    is_zero &= (is_trade | ~is_rounded) & rows.spread(gathered.kind != Kind.STORED)
+    is_zero &= (is_trade | ~is_rounded) & rows.spread(part.traits["kind"] != Kind.STORED)
     reading.note("prices of 0 taken to mean no trade", is_zero.sum())
     filled = rows.carried(price := np.where(is_zero, np.nan, price))
     reading.note(

@@ -9,7 +9,6 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .._meaning.plan import join_columns
 from .._reading import Reading
 from .._tables.open import open_frame
 from .._tables.table import Labels
@@ -37,7 +36,7 @@ class Units:
         if self.layout.assets:
             markets = fills.markets_of(fills.tokens_of(table)[0], self.reading)[0]
         else:
-            markets = join_columns(table, self.layout.ids or ["market_id"])
+            markets = table.joined(self.layout.ids or ["market_id"])
         return markets, table.labels(next(iter(self.layout.event), None))
 
     def learn(self, rows: pa.Table) -> None:

@@ -143,10 +143,7 @@ class BatchReader:
     def read_alone(self, rows: pa.Table, layout: Layout, files: Files) -> pd.DataFrame:
         """As `read` and `finish`, for a batch that never meets the others. It may prove to hold no market."""
         reader = copy.copy(self)
-        reader.reading = reading = copy.copy(self.reading)
-        reading.notes, reading.surprises, reading.pending = reading.notes.copy(), set(reading.surprises), {}
-        reader.cutoffs = copy.copy(self.cutoffs)
-        reader.cutoffs.reading = reading
+        reader.reading = self.reading.fork(pending={})
         if len(X := reader.read(rows, layout, files)):
             reader.finish()
         return X

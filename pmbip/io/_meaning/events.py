@@ -33,16 +33,17 @@ class Strike(NamedTuple):
 def bounds(strikes: Sequence[Strike]) -> Floats:
     """Return the (lower, upper] of each contract of one event.
 
-    Brackets such as 70 to 71 and 72 to 73 are on a quantity that is rounded, so they meet halfway, at 71.5.
+    Brackets such as 70 to 71 and 72 to 73 are on a quantity that is rounded, so they meet halfway, at 71.5. So are
+    strikes such as "at least 1" and "at least 2", which are one last digit apart and pay on the strike itself.
     """
-    floors, caps = ({strike[end] for strike in strikes if strike.type == "between"} for end in (1, 2))
-    is_rounded = bool(floors) and not any(
-        strike.floor in caps - {strike.cap} for strike in strikes if strike.type == "between"
-    )
-    digits = max(
-        -int(Decimal(f"{x:.12g}").as_tuple().exponent) if np.isfinite(x) else 0 for s in strikes for x in s[1:]
-    )
-    half = 0.5 * 10.0 ** -max(digits, 0) * is_rounded
+    numbers = sorted({x for strike in strikes for x in strike[1:] if np.isfinite(x)})
+    step = 10.0 ** min([0, *(int(Decimal(f"{x:.12g}").as_tuple().exponent) for x in numbers)])
+    if brackets := [strike for strike in strikes if strike.type == "between"]:
+        is_rounded = not any(one.floor == other.cap != one.cap for one in brackets for other in brackets)
+    else:
+        is_inclusive = any(strike.type.endswith("or_equal") for strike in strikes)
+        is_rounded = is_inclusive and bool(np.isclose(np.diff(numbers), step).any())
+    half = 0.5 * step * is_rounded
     lower = {"greater": half, "greater_or_equal": -half, "between": -half}
     upper = {"less": -half, "less_or_equal": half, "between": half}
     ends = [(floor + lower.get(kind, np.nan), cap + upper.get(kind, np.nan)) for kind, floor, cap in strikes]

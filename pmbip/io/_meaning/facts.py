@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .._names import FACTS, VENUES
+from .._names import FACTS, VALUES
 from .._tables.table import MISSING, Table
 from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
 from .rows import Rows
@@ -28,14 +28,11 @@ def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, 
         elif role in ("lower", "upper"):
             values = read_numbers(table, column)
             values = np.where(np.isinf(values), np.nan, values)[index]
-        elif role == "event_kind":
-            kinds = table.words(column)
-            table.flag(column, ~kinds.is_in({"exclusive", "nested", *MISSING}), 'which is not "exclusive" or "nested"')
-            values = kinds.map(lambda kind: None if kind in MISSING else kind)[index]
-        elif role == "venue":
-            values = table.words(column).map(lambda name: name if name in VENUES or table.chosen("venue") else None)[
-                index
-            ]
+        elif role in VALUES:
+            words = table.words(column)
+            if role == "event_kind":
+                table.flag(column, ~words.is_in(VALUES[role] | MISSING), 'which is not "exclusive" or "nested"')
+            values = words.map(lambda word: None if word in MISSING else word)[index]
         elif role in ("title", "event_id"):
             values = table.labels(column).map(lambda text: " ".join(text.split()) or None)[index]
         else:  # A market with no end in sight may close in the year 9999.

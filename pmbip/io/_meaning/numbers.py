@@ -15,7 +15,7 @@ from .rows import Rows
 _HUNDREDTHS = re.compile(r"(%|¢|c|ct|cents?|pct|percent)$")
 _CURRENCY = re.compile(r"^(us\$|[$€£]|usdc?)|([$€£]|usdc?|dollars?|shares|contracts)$")
 _CENT_WORDS = frozenset(("%", "¢", "cent", "cents", "pct", "percent"))
-_ASK_UNIT = 'say which with price_unit="cents" or price_unit="probability"'
+_IF_CENTS = 'mend it or, if the whole column is in cents, give price_unit="cents"'
 
 
 def plain_numbers(table: Table, column: str | None) -> Floats | None:
@@ -41,6 +41,14 @@ def read_numbers(table: Table, column: str | None, spell: Callable[[str], str] |
     cells = table.labels(column).map(convert, [("value", float), ("is_bad", bool)])
     table.flag(str(column), cells["is_bad"], "which is not a number")
     return np.ascontiguousarray(cells["value"])
+
+
+def first_numbers(table: Table, *columns: str | None) -> Floats:
+    """Each row's number from the first of these columns that has one."""
+    values = np.full(table.height, np.nan)
+    for column in filter(None, columns):
+        values = np.where(np.isnan(values), read_numbers(table, column), values)
+    return values
 
 
 def _tidy(text: str) -> str:
@@ -100,10 +108,11 @@ def _infer_unit(table: Table, column: str, values: Floats, peak: float, rows: Ro
     is_fraction, is_large = (values > 0) & (values < 1), (values > 1) & (values < np.inf)
     if not is_large.any():
         if not is_fraction.any() and peak == 1:
-            raise table.error(f"{first(values == 1)}: a cent or a certainty? {_ASK_UNIT}")
+            which = 'Say which with price_unit="cents" or price_unit="probability"'
+            raise table.error(f"{first(values == 1)}: a cent or a certainty? {which}")
         return "probability"
     if is_fraction.sum() >= (values >= 1).sum():
-        table.flag(column, rows["index"][is_large & (values <= 100)], f"above 1: cents or a stray value? {_ASK_UNIT}")
+        table.flag(column, rows["index"][is_large & (values <= 100)], f"which is above 1, unlike most; {_IF_CENTS}")
         return "probability"
     large = values[is_large]
     is_like_odds = (large.max() <= 10 or (np.median(large) < 10 and large.max() > 100)) and (large % 1).any()
@@ -113,7 +122,7 @@ def _infer_unit(table: Table, column: str, values: Floats, peak: float, rows: Ro
         )
     # A market in cents that falls below one cent passes through the low cents on its way.
     passes = rows.any((values >= 1) & (values <= 5)) & rows.any(is_large)
-    problem = f"while most prices look like cents; mend the file if it mixes units, or {_ASK_UNIT}"
+    problem = f"while most prices look like cents; {_IF_CENTS}"
     table.flag(column, rows["index"][is_fraction & ~rows.spread(passes)], problem)
     return "cents"
 

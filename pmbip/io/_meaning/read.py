@@ -1,8 +1,7 @@
 """Carry out a plan. Rows after the cut-off go first, so that no judgement of the values can depend on them."""
 
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..._common._arrays import Integers
+from ..._common._arrays import Flags, Integers
 from .._limits import MAX_GAP_YEARS
-from .._names import DAYS, TOTALS, name_key, words_of
-from .._reading import EmptyError, columns_option
+from .._names import DAYS, QUOTES, TOTALS, name_key
+from .._reading import EmptyError
 from .._tables.table import MISSING, Labels
-from . import book, checks, tokens
+from .advice import require_roles
+from .checks import check_markets
 from .facts import first_faults, read_facts, read_kept
 from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
 from .plan import Kind, Plan
 from .rows import Rows, is_rising, stable_order
 from .stamps import stamp_at_ends
 from .times import DAY, NAT, SECOND, is_period_number, read_times
-
-_WHOLE = re.compile(r"[0-9]+(\.0*)?")
+from .tokens import as_yes, complement
 
 #: Gives some markets' cut-offs, or None if nothing is cut.
 CutoffsOf = Callable[[list[str]], Integers | None]
@@ -31,32 +30,40 @@ CutoffsOf = Callable[[list[str]], Integers | None]
 
 @dataclass
 class Part:
-    """One table in the common form.
+    """One table, or all of a source, in the common form.
 
     `rows` has `time`, at which the price was known, `price` of YES and `row`. It may have `volume`, `signed_volume`,
-    `bid`, `ask`, `log_odds`, `trade_id`, `price_before`, `file`, and the kept columns. An empty id is the file's.
+    the quotes, `log_odds`, `trade_id`, `price_before`, the kept columns, and `file`, which is a position in `paths`.
+    In one table, an empty id is the file's.
     """
 
     rows: Rows
-    #: A value for each market, and the faults of some.
-    facts: dict[str, NDArray[Any]]
-    faults: dict[int, str]
     paths: list[str]
-    kind: Kind = Kind.BARS
-    has_clock: bool = True
+    has_clock: bool
+    #: The faults of some markets.
+    faults: dict[int, str]
+    #: Values for each market. The facts become columns of X, and the traits say how its rows are to be taken.
+    facts: dict[str, Any] = field(default_factory=dict)
+    traits: dict[str, Any] = field(default_factory=dict)
     has_local_ids: bool = False
-    is_fixed: bool = False
-    has_total_volume: bool = False
-    is_one_event: bool = False
-    is_stream: bool = False
+
+    def place(self, rows: Rows, at: int) -> str:
+        return f"{self.paths[rows['file'][at] if 'file' in rows else 0]}, row {rows['row'][at]}"
+
+    def fault(self, rows: Rows, where: Flags, describe: Callable[[int], str]) -> None:
+        """Fault each market that has such a row, with a message about the first."""
+        at = np.flatnonzero(where)
+        for first in at[np.unique(rows["market"][at], return_index=True)[1]].tolist():
+            self.faults.setdefault(int(rows["market"][first]), f"{self.place(rows, first)}{describe(first)}")
 
 
 def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
-    table, markets = plan.table, plan.markets()
+    require_roles(plan)
+    table, markets = plan.table, plan.table.joined(plan.ids)
     time, has_clock = _read_time(plan, markets.codes)
     rows = Rows(markets.names, {"market": markets.codes, "time": time, "index": np.arange(table.height)})
     for what, where in plan.skipped.items():
-        rows = plan.drop(rows, where[rows["index"]], what, surprise="unknown" in what)
+        rows = plan.drop(rows, where[rows["index"]], what, surprise="known" in what or "block" in what)
     if plan.ids:
         rows["market"], rows.ids = Labels(rows["market"], rows.ids).compacted()
         if rows.ids[:1] == [""]:
@@ -72,22 +79,17 @@ def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
         _check_gaps(plan, rows)
     if len(rows):
         _read_values(plan, rows)
-        rows = plan.finish(rows) if plan.finish else rows
-        if not plan.is_fixed:
-            rows = checks.separated(plan, book.best_quotes(plan, rows))
-        rows = tokens.as_yes(plan, rows)
-        checks.check_levels(plan, rows)
+        rows = as_yes(plan, plan.finish(rows) if plan.finish else rows)
+        check_markets(plan, rows)
 
-    facts = {name: np.full(len(rows.ids), value, getattr(value, "dtype", object)) for name, value in plan.facts.items()}
-    facts |= read_facts(table, plan.roles, rows)
-    faults = first_faults(table, rows)
+    facts, faults = plan.facts | read_facts(table, plan.roles, rows), first_faults(table, rows)
     index = rows.columns.pop("index")
     rows["row"] = table.number(index)
     if table.file is not None:
         rows["file"] = table.file[index]
     is_total = name_key(plan.roles.get("volume", "")) in TOTALS
-    flags = has_clock, plan.has_local_ids, plan.is_fixed, is_total, plan.is_one_event, plan.is_stream
-    return Part(rows, facts, faults, table.paths, plan.kind, *flags)
+    traits = {"kind": float(plan.kind), "is_fixed": plan.is_fixed, "is_stream": plan.is_stream, "is_total": is_total}
+    return Part(rows, table.paths, has_clock, faults, facts, traits, plan.has_local_ids)
 
 
 def _read_time(plan: Plan, market: NDArray[Any]) -> tuple[Integers, bool]:
@@ -96,60 +98,35 @@ def _read_time(plan: Plan, market: NDArray[Any]) -> tuple[Integers, bool]:
     if column is None:
         table.reading.note("rows taken in the order given, for want of times", table.height)
         return np.arange(table.height), False
-    column = plan.roles["time"] = _with_other_parts(plan, column)
+    column = plan.roles["time"] = _with_its_day(plan, column)
     if has_clock := not is_period_number(table, column):
-        time = read_times(
-            table, column, plan.zone, plan.dayfirst, None if plan.kind == Kind.TRADES else market, strict=False
-        )
+        series = None if plan.kind == Kind.TRADES else market
+        time = read_times(table, column, plan.zone, plan.dayfirst, series, strict=False)
         plan.units["time"] = table.reading.timezone or plan.zone
     else:
         counts = read_numbers(table, column)
         time = np.where(abs(counts) < 1e12, counts.clip(-1e12, 1e12) * SECOND, NAT).round().astype(np.int64)
         plan.units["time"] = "periods"
     if (is_bad := time == NAT).any():
-        day = table.named(*DAYS)
-        advice = (
-            f'; mend it, or give {columns_option(time=day)} and freq="1d"'
-            if day and not column.startswith(f"{day} and") and day != column
-            else ""
-        )
-        table.flag(column, table.words(column).is_in(MISSING), f"and every row needs a time{advice}")
-        table.flag(column, is_bad, f"which is not a date or time{advice}")
+        table.flag(column, table.words(column).is_in(MISSING), "and every row needs a time")
+        table.flag(column, is_bad, "which is not a date or time")
         time = np.where(is_bad, 0 if is_bad.all() else time[~is_bad].min(), time)  # No cut-off hides the fault.
     return time, has_clock
 
 
-def _with_other_parts(plan: Plan, column: str) -> str:
-    """Join a time that is spread over columns: a date and a time of day, or a year, a month, a day and an hour."""
+def _with_its_day(plan: Plan, column: str) -> str:
+    """Join a date and a time of day that have a column each."""
     table, day = plan.table, plan.table.named(*DAYS)
-
-    def counts(name: str) -> list[str]:
-        found = table.named(name)
-        return [found] if found and (head := table.head(found)) and all(map(_WHOLE.fullmatch, head)) else []
-
-    dates, clock = [*counts("year"), *counts("month"), *counts("day")], []
-    dates = dates if len(dates) == 3 and day == dates[2] else [day] if day else []
-    if day not in (None, column) and any(cell[1:3].count(":") and len(cell) < 20 for cell in table.head(column)):
-        clock = [column]
-    elif column != day:
+    if day == column and not table.chosen("time") and ":" not in "".join(table.head(day)):
+        parts = [name for name in table.exact(["hour", "month"]) if is_period_number(table, name)]
+        if parts and (name_key(parts[0]) == "hour" or is_period_number(table, day)):
+            problem = f"has its times in several columns, such as {day!r} and {parts[0]!r}; join them into one"
+            raise table.error(problem).with_choices([])
+    if day is None or day == column or not any(":" in cell[1:3] and len(cell) < 20 for cell in table.head(column)):
         return column
-    elif not table.chosen("time") and counts("hour") and not any(":" in cell for cell in table.head(day)):
-        clock = counts("hour") + counts("minute")
-    if len(parts := dates + clock) < 2:
-        return column
-
-    def joined(names: list[str], mark: str, *more: str) -> Any:
-        texts = (
-            pc.replace_substring_regex(table.text(name).cast(pa.string()), r"^(\d+)\.0*$", r"\1") for name in names
-        )
-        texts = (pc.utf8_lpad(text, 2, "0") for text in texts)
-        return pc.binary_join_element_wise(*texts, *more, mark)
-
-    plan.sources |= set(parts)
-    if not clock:
-        return table.derive("date (year, month and day)", joined(dates, "-"))
-    of_day = joined(clock, ":", *["00"] * (column not in clock))
-    return table.derive(" and ".join(parts), pc.binary_join_element_wise(joined(dates, "-"), of_day, " "))
+    plan.sources |= {day, column}
+    texts = (table.text(name).cast(pa.string()) for name in (day, column))
+    return table.derive(f"{day} and {column}", pc.binary_join_element_wise(*texts, " "))
 
 
 def _cut(plan: Plan, rows: Rows, cutoffs: Integers | None) -> Rows:
@@ -200,28 +177,27 @@ def _read_values(plan: Plan, rows: Rows) -> None:
     if "log_odds" in roles:
         rows["log_odds"], plan.unit = read_numbers(table, roles["log_odds"])[index], "probability"
         table.flag(roles["log_odds"], index[~np.isfinite(rows["log_odds"])], "which is not a finite number")
-    named = [role for role in ("price", "bid", "ask", "no_bid", "no_ask", "price_before") if role in roles]
-    if named:
+    if named := [
+        role for role in ("price", "no_price", "price_before", "bid", "ask", "no_bid", "no_ask") if role in roles
+    ]:
         prices, units = read_prices(table, [roles[role] for role in named], rows, plan.unit)
         rows.columns |= zip(named, prices, strict=True)
         plan.units |= zip(named, units, strict=True)
-    for role in ("price", "price_before"):
-        if role in rows:
-            table.flag(roles[role], index[(rows[role] < 0) | (rows[role] > 1)], "which is not a price from 0 to 1")
-    if "price" in rows:
-        if "no" in words_of(roles["price"]) and not plan.is_fixed and "yes" not in words_of(roles["price"]):
-            rows["price"] = tokens.flipped(plan, rows["price"], np.ones(len(rows), bool))
-    else:
-        rows["price"] = 0.5 + np.tanh(rows["log_odds"] / 2) / 2 if "log_odds" in rows else np.full(len(rows), np.nan)
-    for other, role in (("no_bid", "ask"), ("no_ask", "bid")):  # A bid for NO is an offer of YES.
+    for role in {"price", "no_price", "price_before"} & set(named):
+        table.flag(roles[role], index[(rows[role] < 0) | (rows[role] > 1)], "which is not a price from 0 to 1")
+    for other, role in (
+        ("no_price", "price"),
+        ("no_bid", "ask"),
+        ("no_ask", "bid"),
+    ):  # A bid for NO is an offer of YES.
         if other in rows:
-            rows.columns.setdefault(role, (1 - rows.columns.pop(other)).round(14))
+            rows.columns.setdefault(role, complement(rows.columns.pop(other)))
+    if "price" not in rows:
+        rows["price"] = 0.5 + np.tanh(rows["log_odds"] / 2) / 2 if "log_odds" in rows else np.full(len(rows), np.nan)
     if "bid" in rows or "ask" in rows:
-        rows.columns = dict.fromkeys(("bid", "ask"), np.full(len(rows), np.nan)) | rows.columns
-
-    if "bid" in rows and ("bid_size" in roles or "ask_size" in roles):
-        for role in ("bid_size", "ask_size"):
-            rows[role] = read_volumes(table, roles[role])[index] if role in roles else np.full(len(rows), np.nan)
+        sizes = {role: read_volumes(table, roles[role])[index] for role in ("bid_size", "ask_size") if role in roles}
+        unknown = {role: np.full(len(rows), np.nan) for role in QUOTES[: 4 if sizes else 2]}
+        rows.columns = unknown | sizes | rows.columns
 
     if column := roles.get("volume", roles.get("size")):
         # A sale's size may be negative.

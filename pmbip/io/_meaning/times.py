@@ -91,6 +91,11 @@ def read_times(
     return np.asarray(clock)
 
 
+def in_utc(times: Integers) -> Any:
+    """Make a column of times that have been read already, so that no zone is applied to them again."""
+    return pa.array(times, pa.timestamp("us", "UTC"), mask=times == NAT)
+
+
 def from_wall_clock(clock: Integers, zone: str, is_first: Any) -> Integers:
     """A time in the hour that a clock change skips is read as an hour later."""
     wall, is_first = pd.DatetimeIndex(clock.view("M8[us]")), np.broadcast_to(is_first, len(clock))

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..._common._arrays import Flags, Floats
 from ...histories._labels import OUTCOME_WORDS
-from .._names import name_key, words_of
+from .._names import TOKEN_IDS, name_key, words_of
 from .._reading import columns_option
-from .._tables.table import MISSING, Labels, Table
+from .._tables.table import MISSING, Labels
 from .plan import Kind, Plan
 from .rows import Rows
 
-_SIDES = dict.fromkeys(("yes", "token1", "up", "over"), 1) | dict.fromkeys(("no", "token2", "down", "under"), -1)
-_SIDES |= {f"{verb}{word}": side for verb in ("buy_", "buy ", "sell_", "sell ") for word, side in _SIDES.items()}
+SIDES = dict.fromkeys(("yes", "token1", "up", "over"), 1) | dict.fromkeys(("no", "token2", "down", "under"), -1)
+SIDES |= {f"{verb}{word}": side for verb in ("buy_", "buy ", "sell_", "sell ") for word, side in SIDES.items()}
 _SIDE_NAMES = ("side", "direction", "position", "action")
 _TAKERS = {"buy": 1, "b": 1, "sell": -1, "s": -1, "yes": 2, "no": -2}  # A buyer of the row's token; a buyer of YES.
 _TWO_TOKEN_WORDS = frozenset(("condition", "asset", "usdc", "wallet", "hash", "polymarket"))
@@ -27,70 +27,49 @@ def levels(rows: Rows) -> Floats:
     return np.where(np.isnan(price), (rows["bid"] + rows["ask"]) / 2, price) if "bid" in rows else price
 
 
-def flipped(plan: Plan, prices: Floats, is_no: Flags) -> Floats:
-    plan.table.reading.note("NO prices flipped to YES", is_no.sum())
-    return np.where(is_no & (prices != 0), (1 - prices).round(14), prices)  # 0 stands for no price.
+def complement(prices: Floats) -> Floats:
+    """The other token's prices. A 0 stays, since it stands for no price."""
+    return np.where(prices == 0, 0, (1 - prices).round(14))
 
 
-def token_labels(plan: Plan) -> Labels | None:
-    """Settle the plan's column of tokens, by name or by id, and return it."""
+def _token_column(plan: Plan) -> str | None:
+    """The column that names each row's token, by a word such as No or by its id."""
     table, column = plan.table, plan.roles.pop("token", None)
-    key = name_key(column or "")
-    if not table.chosen("token") and not plan.is_fixed:
-        words = set(table.words(column).names) - MISSING
-        is_result = all(word in OUTCOME_WORDS or word == "void" or word[0].isdigit() for word in words - {"yes", "no"})
-        if (
-            column in plan.ids
-            or (key == "side" and words.isdisjoint(_SIDES))
-            or (key == "outcome" and (table.reading.has_own_outcomes or (is_result and not words <= {"yes", "no"})))
-            or not words
-        ):
-            column = None
-        if column is None and plan.kind == Kind.TRADES:
-            found = (table.find("token", name) for name in _SIDE_NAMES)
-            column = next((name for name in found if _has_sides(table, name)), None)
-        column = column or table.named("assetid", "asset")
-        is_one_token = any(name_key(name) in ("tokenid", "assetid", "asset") for name in plan.ids)
-        if is_one_token or "log_odds" in plan.roles or {"yes", "no"} & words_of(plan.roles.get("price", "")):
-            column = None
-    if column is None:
+    if table.chosen("token") or plan.is_fixed:
+        return column
+    is_one_token = not set(map(name_key, plan.ids)).isdisjoint(TOKEN_IDS)
+    if is_one_token or {"log_odds", "no_price"} & set(plan.roles) or "yes" in words_of(plan.roles.get("price", "")):
         return None
-    plan.roles["token"] = column
-    return table.labels(column)
-
-
-def _has_sides(table: Table, column: str | None) -> bool:
-    return set() < set(table.words(column).names) - MISSING <= set(_SIDES)
-
-
-def holds_tokens(plan: Plan, rows: Rows, column: str) -> bool:
-    """Tell whether a column of any name says yes or no, with prices under the two that sum to one."""
-    side = plan.table.words(column).map(lambda word: _SIDES.get(word, 0), np.int8)[rows["index"]]
-    return _has_sides(plan.table, column) and bool(_evidence(rows, side)[0].any())
+    words = set(table.words(column).names) - MISSING
+    are_results = all(word in OUTCOME_WORDS or word == "void" or word[0].isdigit() for word in words)
+    is_result = table.reading.has_own_outcomes or (are_results and not words <= {"yes", "no"})
+    if words and column not in plan.ids and not (name_key(column or "") == "outcome" and is_result):
+        return column
+    for name in _SIDE_NAMES if plan.kind == Kind.TRADES else ["side"]:
+        if not SIDES.keys().isdisjoint(table.words(column := table.find("token", name)).names):
+            return column
+    return table.named(*TOKEN_IDS)
 
 
 def as_yes(plan: Plan, rows: Rows) -> Rows:
-    is_no = np.zeros(len(rows), bool)
-    if len(rows) and (labels := token_labels(plan)) is not None:
-        rows = _name_sides(plan, rows, labels)
+    table, is_no = plan.table, np.zeros(len(rows), bool)
+    if len(rows) and (column := _token_column(plan)) is not None:
+        plan.roles["token"] = column
+        rows = _name_sides(plan, rows, table.labels(column))
         is_no = _to_flip(plan, rows, rows.columns.pop("side"))
-        rows["price"] = flipped(plan, rows["price"], is_no)
-        if "bid" in rows:
-            bid, ask = rows["bid"], rows["ask"]
-            rows["bid"], rows["ask"] = (
-                np.where(is_no, (1 - ask).round(14), bid),
-                np.where(is_no, (1 - bid).round(14), ask),
-            )
+        table.reading.note("NO prices flipped to YES", is_no.sum())
+        flipped = {"price": complement(rows["price"])}
+        if "bid" in rows:  # A bid for NO is an offer of YES.
+            flipped |= {"bid": complement(rows["ask"]), "ask": complement(rows["bid"])}
         if "bid_size" in rows:
-            rows["bid_size"], rows["ask_size"] = np.where(
-                is_no, [rows["ask_size"], rows["bid_size"]], [rows["bid_size"], rows["ask_size"]]
-            )
+            flipped |= {"bid_size": rows["ask_size"], "ask_size": rows["bid_size"]}
+        rows.columns |= {name: np.where(is_no, values, rows[name]) for name, values in flipped.items()}
     if "taker_side" in plan.roles and "volume" in rows and "signed_volume" not in rows:
-        sign = plan.table.words(plan.roles["taker_side"]).map(lambda side: _TAKERS.get(side, 0), int)[rows["index"]]
+        sign = table.words(plan.roles["taker_side"]).map(lambda side: _TAKERS.get(side, 0), int)[rows["index"]]
         if sign.any():
             signed = np.where(is_no & (abs(sign) == 1), -sign, np.sign(sign)) * rows["volume"]
             rows["signed_volume"] = np.where(rows.spread(rows.any(sign != 0)), signed, np.nan)
-    if plan.kind == Kind.TRADES or not is_no.any():
+    if plan.kind == Kind.TRADES or plan.is_stream or not is_no.any():
         return rows
     return plan.drop(rows, is_no & rows.spread(rows.any(~is_no)), "NO bars dropped where YES bars are given")
 
@@ -102,7 +81,7 @@ def _name_sides(plan: Plan, rows: Rows, labels: Labels) -> Rows:
     markets of their own.
     """
     table, codes = plan.table, labels.codes[rows["index"]]
-    rows["side"] = labels.map(lambda name: _SIDES.get(name.lower().rstrip("."), 0), np.int8)[rows["index"]]
+    rows["side"] = labels.map(lambda name: SIDES.get(name.lower().rstrip("."), 0), np.int8)[rows["index"]]
     if plan.is_fixed or table.chosen("token"):
         rows["side"] *= 2
     is_named = (rows["side"] == 0) & ~labels.map(lambda name: name.lower() in MISSING, bool)[rows["index"]]
@@ -116,16 +95,15 @@ def _name_sides(plan: Plan, rows: Rows, labels: Labels) -> Rows:
     at_start = rows["time"] == rows.spread(rows["time"].take(rows.offsets[:-1], mode="clip"))
     first = rows.spread(rows.reduce(np.minimum, np.where(at_start, codes, len(labels.names))))
     second = rows.spread(rows.reduce(np.maximum, np.where(codes != first, codes, -1), -1))
-    has_many = rows.any((codes != first) & (codes != second))
-    sides = np.where(codes == first, 2, -2)
+    has_two, has_many = rows.any(codes != first), rows.any((codes != first) & (codes != second))
+    sides, is_by_id = np.where(codes == first, 2, -2), name_key(plan.roles["token"]) in TOKEN_IDS
     is_binary = plan.kind == Kind.TRADES and any(words_of(column) & _TWO_TOKEN_WORDS for column in table.columns)
-    is_by_id = "asset" in words_of(plan.roles["token"])
+    is_binary |= plan.is_fixed and bool(plan.ids)
     may_pair = is_binary | (_evidence(rows, sides)[0] & (plan.kind == Kind.TRADES or is_by_id))
-    is_pair = rows.spread(is_open & ~has_many & may_pair)
-    is_apart = rows.spread(is_open & rows.any(codes != first)) & ~is_pair
+    is_pair = rows.spread(is_open & ~has_many & may_pair & (has_two | (not is_by_id or plan.kind == Kind.TRADES)))
     table.reading.note("markets of two named tokens, read as the one in the id", rows.any(is_pair).sum())
     rows["side"] = np.where(is_pair, sides, np.where(rows.spread(is_open), 0, rows["side"]))
-    suffix = np.where(is_pair, first, np.where(is_apart, codes, len(labels.names)))
+    suffix = np.where(is_pair, first, np.where(rows.spread(is_open & has_two), codes, len(labels.names)))
     return rows.divided(Labels(suffix, [*labels.names, ""]))
 
 
@@ -152,7 +130,7 @@ def _to_flip(plan: Plan, rows: Rows, side: Floats) -> Flags:
         by_default[:], is_doubtful[:], other = is_mirror.any(), is_mirror.any() == is_equal.any(), "taker_side"
     elif key == "outcome":
         is_token = (has_yes & has_no).any() or table.named("result", "resolution", "marketoutcome", "winner")
-        has_ids = table.named("tokenid", "assetid", "asset")
+        has_ids = table.named(*TOKEN_IDS)
         if plan.kind == Kind.TRADES:
             is_sided = not set(table.words(plan.roles.get("taker_side")).names).isdisjoint(("buy", "sell"))
             is_doubtful |= has_yes.any() and not (is_token or has_ids or is_sided)

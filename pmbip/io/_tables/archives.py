@@ -13,8 +13,8 @@ from datetime import date, datetime, time
 from functools import partial
 from typing import IO, Any
 
-from .._limits import FREELY_PACKED_BYTES, MAX_PACKING, MAX_SHEET_CELLS, MAX_TEXT_BYTES
-from .._reading import EmptyError, ReadError
+from .._limits import FREE_SHEET_CELLS, FREELY_PACKED_BYTES, MAX_PACKING, MAX_SHEET_CELLS, MAX_TEXT_BYTES
+from .._reading import EmptyError, ReadError, Reading
 from .sources import EXTENSION, HIDDEN
 
 _CHUNK_BYTES = 2**20
@@ -44,7 +44,7 @@ def decompressed(name: str, head: bytes, stream: IO[bytes]) -> bytes | None:
         return read_all(name, content, stream.tell)
 
 
-def members(name: str, stream: IO[bytes]) -> dict[str, Callable[[], bytes]] | None:
+def members(name: str, stream: IO[bytes], reading: Reading) -> dict[str, Callable[[], bytes]] | None:
     """Return a way to load each table of an archive or workbook, and None for any other file."""
     head, _ = stream.read(262), stream.seek(0)
     if re.search(r"(?i)\.tar\.(gz|bz2)$", name) and (data := decompressed(name, head, stream)) is not None:
@@ -58,7 +58,7 @@ def members(name: str, stream: IO[bytes]) -> dict[str, Callable[[], bytes]] | No
         if any(entry.flag_bits & 1 or entry.compress_type not in (0, 8, 12, 14) for entry in entries):
             raise ReadError(f"{name}: is encrypted, or packed by an unusual method; unpack it first")
         if "xl/workbook.xml" in archive.namelist():
-            return _sheets(name, archive, stream)
+            return _sheets(name, archive, stream, reading)
         found = {entry.filename: partial(archive.read, entry) for entry in entries}
     elif head[257:] == b"ustar":
         bundle = tarfile.open(fileobj=stream, mode="r:")  # noqa: SIM115 (The caller closes the stream.)
@@ -72,20 +72,27 @@ def members(name: str, stream: IO[bytes]) -> dict[str, Callable[[], bytes]] | No
     return dict(tables)
 
 
-def _sheets(name: str, archive: zipfile.ZipFile, stream: IO[bytes]) -> dict[str, Callable[[], bytes]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _sheets(name: str, archive: zipfile.ZipFile, stream: IO[bytes], reading: Reading) -> dict[str, Callable[[], bytes]]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    for entry in archive.namelist():  # The library makes room for every cell up to the farthest one.
+    for entry in archive.infolist():
         with archive.open(entry) as sheet:
             corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-        if corner and int(corner[2]) * sum((c - 64) * 26**i for i, c in enumerate(corner[1][::-1])) > MAX_SHEET_CELLS:
-            raise ReadError(f"{name}: has a sheet past the limit of {MAX_SHEET_CELLS:,} cells; delete its stray cells")
+        area = int(corner[2]) * sum((c - 64) * 26**i for i, c in enumerate(corner[1][::-1])) if corner else 0
+        # The library makes room for every cell up to the farthest, and a cell that is filled takes several bytes.
+        if corner and area > min(MAX_SHEET_CELLS, max(FREE_SHEET_CELLS, entry.file_size // 4)):
+            raise ReadError(
+                f"{name}: has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, which is far beyond its "
+                f"table or past the limit of {MAX_SHEET_CELLS:,} cells; delete any stray cells, or save it as CSV"
+            )
     stream.seek(0)
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in book.sheet_names}
+        shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in shown}
     except CalamineError as error:
         raise ReadError(f"{name}: is a damaged workbook ({error})") from None
+    reading.note("hidden sheets passed over", len(book.sheet_names) - len(shown), surprise=True)
     if not (sheets := {title: sheet for title, sheet in sheets.items() if sheet.height}):
         raise EmptyError(f"{name}: is empty")
     return {title: partial(_to_csv, sheet) for title, sheet in sheets.items()}

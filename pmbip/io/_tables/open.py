@@ -25,7 +25,7 @@ from . import archives
 from .delimited import read_delimited
 from .records import read_json
 from .sources import Document, Excerpt, Item, default_ids, name_of
-from .table import Table
+from .table import Table, fields_of
 
 _DAMAGE = (
     *(pa.ArrowException, csv.Error, zlib.error, zipfile.BadZipFile, tarfile.TarError),
@@ -74,7 +74,7 @@ def files_of(items: list[Item], reading: Reading) -> Iterator[File]:
             if not item.is_file() and name not in reading.cache:  # A pipe can be read only once.
                 reading.cache[name] = archives.read_all(name, stack.enter_context(open(item, "rb")))
             stream = io.BytesIO(reading.cache[name]) if name in reading.cache else stack.enter_context(open(item, "rb"))
-            if (members := archives.members(name, stream)) is None:
+            if (members := archives.members(name, stream, reading)) is None:
                 yield File(name, default_id, False, partial(_open_stream, name, stream, reading))
                 continue
             for (member, load), own_id in zip(members.items(), default_ids(list(members)), strict=True):
@@ -181,7 +181,7 @@ def _open_arrow(name: str, schema: pa.Schema, fetch: Callable[[str], Any], heigh
 
 
 def _open_pandas(name: str, frame: pd.DataFrame, reading: Reading) -> Table:
-    columns: dict[str, pd.Series | pd.Index] = {}
+    columns: dict[str, Any] = {}
     for level, label in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
         if label is not None or isinstance(values, pd.DatetimeIndex):
@@ -190,7 +190,7 @@ def _open_pandas(name: str, frame: pd.DataFrame, reading: Reading) -> Table:
         raise ReadError(f"{name}: has two columns named {frame.columns[frame.columns.duplicated()][0]!r}")
     for label, series in frame.items():
         if len(series) and series.dtype == object and isinstance(series.iloc[0], dict):
-            inner = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in series])
+            inner = fields_of([cell if isinstance(cell, dict) else {} for cell in series])
             columns |= {f"{label}.{field}": cells for field, cells in inner.items()}
         else:
             columns[str(label)] = series
@@ -198,7 +198,7 @@ def _open_pandas(name: str, frame: pd.DataFrame, reading: Reading) -> Table:
     def fetch(column: str) -> Any:
         values = columns[column]
         try:
-            return pa.array(values, from_pandas=True)
+            return values if isinstance(values, list) else pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # Python objects of several types.
             return [None if gap else cell for cell, gap in zip(values, values.isna(), strict=True)]
 

@@ -12,14 +12,16 @@ import jiter
 from .._limits import MAX_COLUMNS, MAX_SHEET_CELLS
 from .._names import NAMES, name_key
 from .._reading import ReadError, Reading
-from .table import Table
-
-Record = dict[str, Any]
+from .table import Record, Table
 
 _WRAPPERS = ("candlesticks", "trades", "history", "bets", "candles", "bars", "event", "markets", "market", "events")
-_PLAIN_WRAPPERS = ("data", "results", "result", "records", "rows", "items")
+_PLAIN_WRAPPERS = ("data", "results", "result", "records", "rows", "items", "prices")
 _SNAPSHOT_TIMES = ("t", "ts", "time", "timestamp", "datetime")
 _EVENT_FIELDS = ("mutually_exclusive", "negRisk", "eventStartTime")
+#: A key that can only be a market: a ticker, a condition id or a token id.
+_MARKET = re.compile(r"(?!(YES|NO|UP|DOWN)$)[A-Z][A-Z0-9.-]*|0x[0-9a-f]+|\d{20,}")
+#: An escaped backslash or a whole pair of surrogates, or else half a pair, as where a title was cut short.
+_SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 _BETWEEN_OBJECTS, _BETWEEN_LISTS = re.compile(rb"\}[ \t\r]*\n(?=\s*\{)"), re.compile(rb"\][ \t\r]*\n(?=\s*\[)")
 
 
@@ -37,6 +39,8 @@ def collector_paused() -> Iterator[None]:
 
 def read_json(name: str, data: bytes, reading: Reading) -> Table:
     """Read one document, or several on lines of their own. The fields of a nested object become "outer.inner"."""
+    if b"\\" in data:
+        data = _SURROGATES.sub(lambda match: match[1] or rb"\ufffd", data)
     try:
         documents = jiter.from_json(_as_one_list(data), cache_mode="keys")
     except ValueError as error:
@@ -99,6 +103,8 @@ def _contents(node: Record) -> list[tuple[Record, Any]] | None:
     """Return what a wrapper holds, as (ids, content) pairs; None if the node is itself a record."""
     if "outcomes" in node or not node:
         return None
+    if node.get("data", ()) is None and node.keys() <= {"data", "pagination"}:  # It is Polymarket's empty page.
+        return []
     if isinstance(candles := node.get("market_candlesticks"), list):
         tickers = node.get("market_tickers")
         if not isinstance(tickers, list) or len(tickers) != len(candles):
@@ -125,4 +131,8 @@ def _contents(node: Record) -> list[tuple[Record, Any]] | None:
         if len(set(map(len, columns))) > 1:
             raise ValueError("the lists of values differ in length")
         return [({}, [dict(zip(node, cells, strict=True)) for cells in zip(*columns, strict=True)])]
-    return [({"market": market}, content) for market, content in node.items()]
+    return (
+        [({"market": market}, content) for market, content in node.items()]
+        if all(map(_MARKET.fullmatch, node))
+        else None
+    )

@@ -5,7 +5,8 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import chain, compress
+from functools import reduce
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 import jiter
@@ -14,16 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..._common._arrays import Flags, Integers, is_list
+from ..._common._arrays import Flags, Integers
 from .._limits import MAX_COLUMNS, MAX_ROWS
-from .._names import NAMES, name_key, words_of
-from .._reading import ReadError, Reading
+from .._names import NAMES, VALUES, WORDS, name_key, words_of
+from .._reading import EmptyError, ReadError, Reading
 
 Record = dict[str, Any]
 
 MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none", "-", "--", "<na>", "nat", "nan"))
 _LIST = re.compile(r"(?s)\[([^]]*|\s*[\[{].*)]")
-_LEVELS = frozenset((*NAMES["price"], *NAMES["bid"], "bestbid", "bids", "pricechanges"))
 
 
 class Labels(NamedTuple):
@@ -54,6 +54,9 @@ class Labels(NamedTuple):
         codes = self.codes if is_used.all() else (is_used.cumsum(dtype=np.int32) - 1)[self.codes]
         return Labels(codes, list(compress(self.names, is_used)))
 
+    def to_arrow(self) -> Any:
+        return pa.DictionaryArray.from_arrays(self.codes, pa.array(self.names, pa.string()))
+
     def joined(self, other: "Labels") -> "Labels":
         """Join two parts of an id with a colon, leaving out one that is empty or "n/a"."""
         pairs = pc.dictionary_encode(self.codes.astype(np.int64) * len(other.names) + other.codes)
@@ -82,10 +85,6 @@ class Table:
         self.name, self.reading, self.columns, self.height = name, reading, list(columns), height
         if height > MAX_ROWS or len(columns) > MAX_COLUMNS:
             raise self.error(f"is past the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
-        full_names = _enveloped(self.columns, reading)
-        if full_names:
-            own_names = {full: own for own, full in full_names.items()}
-            self.columns = [own_names.get(column, column) for column in columns]
         self.numbers = numbers
         self.separator: str | None = None
         self.has_header = True
@@ -94,45 +93,57 @@ class Table:
         #: Each row's first problem, as a position in `_problems` counted from 1, once any row has one.
         self.faults: NDArray[np.int32] | None = None
         self.fetched: set[str] = set()
-        self._read, self._full_names = fetch, full_names
+        self._fetch = fetch
         self._problems: list[tuple[str, str]] = []
         self._arrays: dict[str, Any] = {}
         self._labels: dict[str, Labels] = {}
         self._by_key: dict[str, list[str]] = {}
         for column in self.columns:
             self._by_key.setdefault(name_key(column), []).append(column)
-        self._by_key |= {name_key(full): [own] for own, full in full_names.items()}
         reading.seen_columns.update({key: names[0] for key, names in self._by_key.items()})
 
-    def _fetch(self, column: str) -> Any:
-        return self._read(self._full_names.get(column, column))
+    def reshaped(self, columns: Mapping[str, Any], origins: Integers, *, inherits: bool = False) -> "Table":
+        """A table of other columns, whose rows came from these rows of this one. It may inherit the rest."""
+        self.raise_fault()
 
-    def reshaped(self, columns: Mapping[str, Any], origins: Integers) -> "Table":
-        """A table of other columns, whose rows came from these rows of this one."""
-        return self._reshaped(list(columns), columns.__getitem__, origins)
+        def fetch(column: str) -> Any:
+            if column in columns:
+                return columns[column]
+            cells = self._fetch(column)
+            return list(map(cells.__getitem__, origins.tolist())) if isinstance(cells, list) else cells.take(origins)
 
-    def _reshaped(self, columns: list[str], fetch: Callable[[str], Any], origins: Integers) -> "Table":
-        table = Table(self.name, self.reading, columns, fetch, len(origins), self.number(origins))
+        replaced = set(map(name_key, columns))
+        names = [*columns, *(name for name in self.columns if inherits and name_key(name) not in replaced)]
+        table = Table(self.name, self.reading, names, fetch, len(origins), self.number(origins))
         table.separator, table.paths = self.separator, self.paths
         table.file = None if self.file is None else self.file[origins]
         return table
 
-    def unnested(self, records: list[dict[str, Any]], origins: Integers, lists: Collection[str]) -> "Table":
-        """A row for each record of the columns `lists`. What a record does not say, the row that held it does."""
-        inner = dict.fromkeys(chain.from_iterable(records))
+    def expanded(self, records: list[Record]) -> "Table":
+        """A row for each record, which has also the other columns of the `row` that it names."""
+        columns = fields_of(records)
+        return self.reshaped(columns, np.array(columns.pop("row", []), np.int64), inherits=True)
 
-        def fetch(column: str) -> Any:
-            if column not in inner:
-                return self.raw(column).take(origins)
-            outer = self.raw(self.named(name_key(column))).take(origins).to_pylist()
-            return [record.get(column, cell) for record, cell in zip(records, outer, strict=True)]
+    def unwrapped(self, *outers: str) -> "Table":
+        """Let the fields of these nested objects go by their own names, where no column has them already."""
+        inner = ((column, *column.partition(".")[::2]) for column in self.columns)
+        fields = {
+            own: self._fetch(column) for column, outer, own in inner if outer in outers and not self.has(name_key(own))
+        }
+        return self.reshaped(fields, np.arange(self.height), inherits=True)
 
-        replaced = {*lists, *(self.named(name_key(name)) for name in inner)}
-        return self._reshaped([*inner, *(name for name in self.columns if name not in replaced)], fetch, origins)
+    def where(self, is_wanted: Flags, column: str | None) -> "Table":
+        """Keep some messages, and report how many there were of each other kind, which `column` gives."""
+        kinds = self.words(column)
+        for code, count in enumerate(np.bincount(kinds.codes[~is_wanted])):
+            self.reading.note(f"rows passed over whose {column} is {kinds.names[code][:40]!r}", count, surprise=True)
+        if not is_wanted.any():
+            raise self.error("holds no rows with a market's price", EmptyError)
+        return self if is_wanted.all() else self.reshaped({}, np.flatnonzero(is_wanted), inherits=True)
 
     def derive(self, name: str, values: Any) -> str:
         """Add a column that a venue computes from others, under a name that says how."""
-        self._arrays[name] = pa.array(values, from_pandas=True)
+        self._arrays[name] = _to_array(values)
         return name
 
     def has(self, *keys: str) -> bool:
@@ -158,13 +169,17 @@ class Table:
 
     def find(self, role: str, *names: str) -> str | None:
         """Return the column for a role: the caller's choice, else the first of `names` or the usual names."""
-        if not self.reading.columns:
-            return self.named(*(names or NAMES[role]))
         if chosen := self.chosen(role):
             return chosen[0]
         others = (other for other in self.reading.columns if other not in ("market_id", "cutoff"))
         taken = {name_key(column) for other in others for column in self.chosen(other)}
-        return self.named(*(name for name in names or NAMES[role] if name not in taken))
+        column = self.named(*(name for name in names or NAMES[role] if name not in taken))
+        if column is None and not names:
+            rules = [(needed, needed | allowed) for own, needed, allowed in WORDS if own == role]
+            fitting = (name for low, high in rules for name in self.columns if low <= words_of(name) <= high)
+            return next((name for name in fitting if name_key(name) not in taken), None)
+        values = set(self.words(column).names) - MISSING if role in VALUES else None
+        return None if values and values.isdisjoint(VALUES[role]) else column
 
     def raw(self, column: str | None) -> Any:
         """Return a column as one Arrow array; all null for no column."""
@@ -172,10 +187,7 @@ class Table:
             return pa.nulls(self.height, pa.string())
         self.fetched.add(column)
         if column not in self._arrays:
-            values = self._fetch(column)
-            if isinstance(values, pa.ChunkedArray):
-                values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-            self._arrays[column] = _to_array(values)
+            self._arrays[column] = _to_array(self._fetch(column))
         return self._arrays[column]
 
     def text(self, column: str | None) -> Any:
@@ -189,7 +201,12 @@ class Table:
 
     def head(self, column: str | None) -> list[str]:
         """The first cells that are not empty, as text."""
-        cells = self.raw(column)[:1000].drop_null()[:20].to_pylist()
+        if column is None:
+            return []
+        if column not in self._arrays and not isinstance(values := self._fetch(column), list):
+            self._arrays[column] = _to_array(values)
+        first = self._arrays[column][:1000] if column in self._arrays else _to_array(_first_given(values))
+        cells = first.drop_null()[:20].to_pylist()
         return [text for cell in cells if (text := str(cell).strip()).lower() not in MISSING]
 
     def labels(self, column: str | None) -> Labels:
@@ -209,31 +226,34 @@ class Table:
         labels = self.labels(column)
         return labels.renamed(unicodedata.normalize("NFKC", name).rstrip(".").lower() for name in labels.names)
 
+    def strings(self, *names: str) -> list[str]:
+        """The text in each row of the column that goes by one of these names."""
+        return list(self.labels(self.named(*names)).map(str))
+
+    def joined(self, columns: list[str]) -> Labels:
+        """Each row's id, from the columns that make it up."""
+        return reduce(Labels.joined, map(self.labels, columns)) if columns else self.labels(None)
+
+    def count_distinct(self, column: str | None) -> int:
+        return len(pc.unique(self.raw(column)))
+
     def is_true(self, *names: str) -> Flags:
         return self.words(self.named(*names)).is_in(("true", "1", "yes"))
 
-    def note_kinds(self, column: str | None, known: Collection[str]) -> Flags:
-        """Count the messages of each kind that is not `known`, and return their rows."""
-        kinds = self.words(column)
-        for kind, count in zip(kinds.names, np.bincount(kinds.codes, minlength=len(kinds.names)), strict=True):
-            self.reading.note(
-                f"rows passed over whose {column} is {kind[:40]!r}", count * (kind not in known), surprise=True
-            )
-        return ~kinds.is_in(known)
-
     def holds_lists(self, column: str | None) -> bool:
         """In JSON and CSV, a list is text. A title such as "[A] or [B]" is none."""
-        return is_list(self.raw(column).type) or any(map(_LIST.fullmatch, self.head(column)))
+        return any(map(_LIST.fullmatch, self.head(column)))
 
-    def objects(self, column: str | None) -> list[list[Any]]:
-        """Return a column of lists: native in JSON or a frame, or as text in JSON's or Python's spelling."""
+    def objects(self, column: str | None, kind: type = list) -> list[Any]:
+        """Return a column of lists or of dicts, which may be text in JSON's or Python's spelling."""
         if column is None:
-            return [[]] * self.height
+            return [kind()] * self.height
         self.fetched.add(column)
         cells = self._fetch(column)
-        lists = list(map(_to_list, cells if isinstance(cells, list) else cells.to_pylist()))
-        self.flag(column, np.array([cell is None for cell in lists]), "which is not a list")
-        return [cell or [] for cell in lists]
+        found = [_parsed(cell, kind) for cell in (cells if isinstance(cells, list) else cells.to_pylist())]
+        if None in found:
+            raise self.error(f"{self.describe(column, found.index(None))}, which is not a {kind.__name__}")
+        return found
 
     def number(self, rows: Any) -> Any:
         return rows + 1 if self.numbers is None else self.numbers[rows]
@@ -258,17 +278,19 @@ class Table:
         column, problem = self._problems[self.faults[row] - 1]
         return f"{self.paths[0 if self.file is None else self.file[row]]}, {self.describe(column, row)}, {problem}"
 
+    def raise_fault(self) -> None:
+        """Refuse the whole table, where a problem cannot be put down to one market."""
+        if self.faults is not None:
+            raise ReadError(self.fault(int(np.argmax(self.faults > 0))))
 
-def _enveloped(columns: list[str], reading: Reading) -> dict[str, str]:
-    """Where the prices are in one nested object, as a recorder wraps a message, its fields go by their own names."""
-    if not _LEVELS.isdisjoint(keys := set(map(name_key, columns))):
-        return {}
-    parts = {column: column.rpartition(".") for column in columns if "." in column}
-    priced = [name for name in reading.chosen("price") if name in parts]
-    outers = {parts[name][0] for name in priced or (name for name in parts if name_key(parts[name][2]) in _LEVELS)}
-    if len(outers) != 1 or words_of(*outers) & {"no", "bid", "ask", "down", "price"}:
-        return {}
-    return {own: column for column, (outer, _, own) in parts.items() if outer in outers and name_key(own) not in keys}
+
+def fields_of(records: list[Record]) -> dict[str, list[Any]]:
+    """Turn records into columns."""
+    return {key: [record.get(key) for record in records] for key in dict.fromkeys(chain.from_iterable(records))}
+
+
+def _first_given(values: list[Any]) -> list[Any]:
+    return list(islice((value for value in values if value is not None), 20))
 
 
 def _tidy(text: str | None) -> str:
@@ -277,6 +299,8 @@ def _tidy(text: str | None) -> str:
 
 def _to_array(values: Any) -> Any:
     """Numbers stay numbers if all fit, and text stays text. Anything else, such as a 77-digit id, becomes text."""
+    if isinstance(values, pa.ChunkedArray):
+        return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     if not isinstance(values, list):
         return pa.array(values, from_pandas=True) if isinstance(values, np.ndarray) else values
     try:
@@ -290,9 +314,10 @@ def _to_array(values: Any) -> Any:
     return pa.array([None if text is None else str(text) for text in texts], pa.large_string())
 
 
-def _to_list(cell: Any) -> list[Any] | None:
+def _parsed(cell: Any, kind: type) -> Any:
+    """None if the cell is not of this kind."""
     if cell is None or (isinstance(cell, str) and cell.strip().lower() in MISSING):
-        return []
+        return kind()
     try:
         if isinstance(cell, str):
             try:
@@ -301,4 +326,4 @@ def _to_list(cell: Any) -> list[Any] | None:
                 cell = ast.literal_eval(cell)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
-    return cell if isinstance(cell, list) else None
+    return cell if isinstance(cell, kind) else None

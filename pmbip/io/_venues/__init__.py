@@ -9,28 +9,37 @@ from collections.abc import Callable
 import pandas as pd
 
 from .._meaning.plan import Plan
-from .._names import VENUES
 from .._tables.table import Table
-from . import betfair, dune, fills, kalshi, long, manifold, metaculus, nested, polymarket, stored, wide
+from . import betfair, books, dune, fills, kalshi, long, manifold, metaculus, polymarket, stored, wide
 
-_HISTORIES: list[Callable[[Table], Plan | None]] = [
-    venue.histories for venue in (betfair, metaculus, fills, dune, kalshi, polymarket, manifold, stored, nested, wide)
-]
-_OUTCOMES: list[Callable[[Table], pd.DataFrame | None]] = [
-    venue.outcomes for venue in (betfair, metaculus, kalshi, polymarket, manifold)
-]
+#: Each reader, and its venue where that is always the same.
+_HISTORIES: dict[Callable[[Table], Plan | None], str | None] = {
+    betfair.histories: "betfair",
+    metaculus.histories: "metaculus",
+    fills.histories: "polymarket",
+    dune.histories: None,
+    kalshi.histories: "kalshi",
+    polymarket.histories: "polymarket",
+    manifold.histories: "manifold",
+    stored.histories: None,
+    books.histories: None,
+    wide.histories: None,
+}
+_OUTCOMES = (betfair, metaculus, kalshi, polymarket, manifold)
 
 
 def plan_for(table: Table) -> Plan:
-    table = nested.unnested(table)
-    plan = next(filter(None, (recognise(table) for recognise in _HISTORIES)), None) or long.histories(table)
-    for venue in filter(plan.venue.lower().__contains__, VENUES):
-        plan.facts["venue"] = venue
-    return plan
+    for recognise, venue in _HISTORIES.items():
+        if plan := recognise(table):
+            plan.facts |= {"venue": venue} if venue else {}
+            plan.sources = set(plan.table.fetched) if plan.is_fixed else set()
+            return plan
+    return long.histories(table)
 
 
 def markets_in(table: Table, *, need_outcome: bool) -> pd.DataFrame:
-    for recognise in _OUTCOMES:
-        if (markets := recognise(table)) is not None:
-            return markets.assign(venue=recognise.__module__.rpartition(".")[2])
+    for venue in _OUTCOMES:
+        markets: pd.DataFrame | None = venue.outcomes(table)
+        if markets is not None:
+            return markets.assign(venue=_HISTORIES[venue.histories])
     return long.outcomes(table, need_outcome)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._meaning.listing import NOT_BINARY, VOID, listed
+from .._meaning.listing import NOT_BINARY, VOID, listed_records
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.rows import Rows
 from .._meaning.times import NAT, read_times
-from .._reading import EmptyError
+from .._reading import EmptyError, ReadError
 from .._tables.table import Record, Table
 
 # Offers to back and to lay: by odds in the full ladder, and by depth in the best few, with or without virtual bets.
@@ -73,6 +73,8 @@ class _Runner:
 def _checked(table: Table) -> Iterator[None]:
     try:
         yield
+    except ReadError:
+        raise
     except (TypeError, LookupError, AttributeError, ArithmeticError, ValueError) as error:
         raise table.error(f"is not a sound Betfair stream ({type(error).__name__}: {str(error)[:80]})") from None
 
@@ -88,7 +90,7 @@ def _id(market: str, runner: Record) -> str:
 def histories(table: Table) -> Plan | None:
     if not {"pt", "mc"} <= set(table.columns):
         return None
-    table.note_kinds(table.named("op"), known=("mcm", ""))
+    table = table.where(table.words(table.named("op")).is_in(("mcm", "")), table.named("op"))
     with _checked(table):
         facts = _definitions(table)
         others = {name for name, fact in facts.items() if fact["reason"] == NOT_BINARY}
@@ -150,7 +152,9 @@ def _notices(market: str, definition: Record, runners: dict[str, _Runner]) -> It
             continue
         if is_removed:
             factor = min(entry.get("adjustmentFactor") or 0, 99) / 100
-            runner.factor = 0 if is_win and factor < _LEAST_WIN_FACTOR else factor
+            # Where the others' odds make a full book without it, they have been cut already.
+            book = sum(1 / other.odds for other in runners.values() if other.status == "ACTIVE")
+            runner.factor = 0 if is_win and (factor < _LEAST_WIN_FACTOR or abs(book - 1) < factor / 4) else factor
         scale = 1 - runner.factor if is_removed else 1 / (1 - runner.factor)
         yield name, is_removed, 1, 0
         yield from ((other, None, scale, 1 - is_win) for other in runners if other != name and runner.factor)
@@ -191,8 +195,14 @@ def _definitions(table: Table) -> dict[str, Record]:
         event = {"event_id": market, "event_kind": "exclusive" if is_exclusive else None, "event_time": start}
         for runner in definition.get("runners", ()):
             payout, reason = _result(definition, runner)
-            own = {"row": row, "title": runner.get("name"), "payout": payout, "reason": reason}
-            facts[_id(market, runner)] = event | own
+            own = {
+                "row": row,
+                "market_id": _id(market, runner),
+                "title": runner.get("name"),
+                "payout": payout,
+                "reason": reason,
+            }
+            facts[own["market_id"]] = event | own
     return facts
 
 
@@ -218,7 +228,4 @@ def outcomes(table: Table) -> pd.DataFrame | None:
         facts = _definitions(table)
     if not facts:
         raise table.error("is a Betfair stream with no market definition", EmptyError)
-    columns = {key: [fact[key] for fact in facts.values()] for key in next(iter(facts.values()))}
-    payout, reason = np.array(columns.pop("payout"), float), np.array(columns.pop("reason"), object)
-    runners = table.reshaped(columns | {"market_id": list(facts)}, np.array(columns.pop("row")))
-    return listed(runners, runners.labels("market_id"), payout, reason)
+    return listed_records(table, list(facts.values()))

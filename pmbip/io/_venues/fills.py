@@ -1,26 +1,26 @@
 """Polymarket's on-chain OrderFilled events: raw (Becker's dump, poly_data) or priced (poly_data, Dune)."""
 
-from typing import Any
-
 import numpy as np
-import pyarrow as pa
+import pandas as pd
+import pyarrow.compute as pc
 
 from ..._common._arrays import Flags, Integers
 from .._meaning.numbers import read_numbers
 from .._meaning.plan import Plan
-from .._meaning.times import NAT, read_times
+from .._meaning.times import NAT, in_utc, read_times
 from .._reading import KindError, Reading
 from .._tables.open import blaming, files_of
 from .._tables.sources import expand
 from .._tables.table import Labels, Table
 from . import long
 
-#: The CTF exchange and its neg-risk twin, in versions 1 and 2.
+#: The CTF exchange and its neg-risk twin, in versions 1 and 2, and the exchange of version 3.
 _EXCHANGES = (
     "0x4bfb41d5b3570defd03c39a9a4d8de6bd8b8982e",
     "0xc5d563a36ae78145c45a50134d48a1215220f80a",
     "0xe111180000d2663c0091e4f400237545b87b996b",
     "0xe2222d279d744050d28e00520010520000310f59",
+    "0xe3333700ca9d93003f00f0f71f8515005f6c00aa",
 )
 _MILLIONTHS = 1e6
 
@@ -31,29 +31,37 @@ def histories(table: Table) -> Plan | None:
     is_raw = table.has("makerassetid", "takerassetid") or table.has("tokenid", "side", "makeramountfilled")
     if not is_raw and not (table.has("taker") and table.named("nonusdcside", "tokenoutcome")):
         return None
-    # A match logs a row for each maker, and then the taker's whole order again, with the exchange as its taker.
-    is_summary = table.words(table.named("taker")).is_in(_EXCHANGES)
+    is_summary = _is_summary(table)
     plan = _raw(table, is_summary) if is_raw and not table.has("price") else long.histories(table, "Polymarket fills")
     if not is_summary.all():
         plan.skipped["the exchange's second record of each trade dropped"] = is_summary
     elif "taker_side" in plan.roles and table.has("makerdirection"):
         plan.roles["taker_side"] = str(table.named("makerdirection"))
     if plan.ids:
-        plan.skipped["fills in an unknown market dropped"] = plan.markets().is_in([""])
-    if not table.named(
-        "logindex", "evtindex"
-    ):  # Like fills of one transaction are then told apart only by their count.
-        plan.roles.pop("trade_id", None)
-    elif column := plan.roles.get("trade_id"):
-        both = table.labels(column).joined(table.labels(table.named("logindex", "evtindex")))
-        plan.roles["trade_id"] = table.derive("transaction and log index", _as_array(both))
+        plan.skipped["fills in an unknown market dropped"] = table.joined(plan.ids).is_in([""])
+    # With no log index, like fills of one transaction are told apart only by their count.
+    transaction, log_index = plan.roles.pop("trade_id", None), table.named("logindex", "evtindex")
+    if transaction and log_index:
+        both = table.joined([transaction, log_index])
+        plan.roles["trade_id"] = table.derive("transaction and log index", both.to_arrow())
     plan.unit, plan.is_fixed = "probability", bool(plan.ids)
-    plan.sources |= {str(table.named("taker"))}
     return plan
 
 
-def _as_array(labels: Labels) -> Any:
-    return pa.DictionaryArray.from_arrays(labels.codes, pa.array(labels.names, pa.string()))
+def _is_summary(table: Table) -> Flags:
+    """A match logs a row for each maker, and then the taker's whole order again, with the exchange as its taker.
+
+    An exchange that is not listed here shows itself: it is never a maker, and its rows' makers have just taken.
+    """
+    takers = table.words(table.named("taker"))
+    is_exchange = takers.is_in(_EXCHANGES)
+    if (maker := table.named("maker")) and (transaction := table.named("transactionhash", "txhash", "evttxhash")):
+        makers = table.words(maker)
+        if (may_be := ~is_exchange & ~takers.is_in(set(makers.names))).any():
+            match = pc.dictionary_encode(table.text(transaction).fill_null("")).indices.to_numpy() * np.int64(2**32)
+            as_taker = pd.Index(takers.names).get_indexer(pd.Index(makers.names))[makers.codes]
+            is_exchange |= may_be & pd.Index(match + as_taker).isin(match + takers.codes)
+    return is_exchange
 
 
 def tokens_of(table: Table) -> tuple[Labels, Flags]:
@@ -86,15 +94,14 @@ def _raw(table: Table, is_summary: Flags) -> Plan:
     if reading.listing is None:
         what = "tokens read as markets of their own, for want of a table of markets"
         reading.note(what, len(set(tokens.names) - {"0", ""}), surprise=True)
-    sources = set(table.fetched)
     roles = {
         "price": table.derive(
             "cash / shares", np.divide(cash, shares, out=np.zeros(len(cash)), where=shares > 0).round(12)
         ),
         "size": table.derive("shares", shares / _MILLIONTHS),
-        "token": table.derive("the token's side", _as_array(sides)),
+        "token": table.derive("the token's side", sides.to_arrow()),
         "taker_side": table.derive(
-            "the taker's side", _as_array(Labels((maker_buys != is_summary) * 1, ["buy", "sell"]))
+            "the taker's side", Labels((maker_buys != is_summary) * 1, ["buy", "sell"]).to_arrow()
         ),
     }
     time = table.find("time", "timestamp", "blocktime", "evtblocktime", "blocktimestamp")
@@ -107,9 +114,9 @@ def _raw(table: Table, is_summary: Flags) -> Plan:
             )
             roles["time"] = table.derive("period", read_numbers(table, block))
         else:
-            roles["time"] = table.derive("the block's time", _block_times(table, block).view("M8[us]"))
+            roles["time"] = table.derive("the block's time", in_utc(_block_times(table, block)))
     plan = long.histories(table, "Polymarket's on-chain fills", **roles)
-    plan.ids, plan.sources = [table.derive("the token's market", _as_array(markets))], sources
+    plan.ids = [table.derive("the token's market", markets.to_arrow())]
     return plan
 
 

@@ -1,33 +1,46 @@
 """Kalshi: candlesticks in three dialects, trades and markets. Its web download is a `wide` table."""
 
 import re
-from functools import reduce
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..._common._arrays import Floats
 from .._meaning.events import Strike, bounds, by_event
 from .._meaning.listing import VOID, listed
-from .._meaning.numbers import from_cents, read_numbers, read_volumes
+from .._meaning.numbers import first_numbers, from_cents, read_numbers
 from .._meaning.plan import Kind, Plan, usual_plan
+from .._meaning.times import HOUR, NAT, read_times
 from .._names import name_key
-from .._tables.table import Table
+from .._tables.table import Table, fields_of
 
 _IDS = ("ticker", "marketticker", "marketid", "market")
 _CANDLE = ("priceclose", "priceprevious", "yesbidclose", "yesaskclose")
+#: A game's ticker has a series such as KXNBAGAME, or a date that is followed by two teams.
+_GAME = re.compile(r"[^-]*(GAME|MATCH|FIGHT)|[^-]*-\d\d[A-Z]{3}\d\d(\d{4})?[A-Z]{4}")
+_GAME_LENGTH = 3 * HOUR
 
 
 def histories(table: Table) -> Plan | None:
     if table.chosen("price"):
         return None
+    if table.has("endperiodts") and "".join(table.head(table.named("price"))).startswith("{"):  # As pandas saves them.
+        cells = {name: fields_of(table.objects(name, dict)) for name in table.exact(["price", "yes_bid", "yes_ask"])}
+        fields = {f"{name}.{key}": values for name in cells for key, values in cells[name].items()}
+        others = {name: table.raw(name) for name in table.columns if name not in cells}
+        table = table.reshaped(fields | others, np.arange(table.height))
     is_flattened = name_key(table.find("price") or "priceclose").removesuffix("dollars") != "priceclose"
     if table.has("endperiodts") and not is_flattened and table.named(*_CANDLE, *(name + "dollars" for name in _CANDLE)):
         close, previous, bid, ask = _prices(table, *_CANDLE)
         table.reading.note("quiet bars given the previous price", (np.isnan(close) & ~np.isnan(previous)).sum())
         volume = _count(table, "volumefp", "volume")
         price = np.where(np.isnan(close) & ~(read_numbers(table, volume) > 0), previous, close)
-        given = {"price": table.derive("price.close, else price.previous", price), "volume": volume}
+        given: dict[str, str | None] = {
+            "price": table.derive("price.close, else price.previous", price),
+            "volume": volume,
+        }
         if not np.isnan(bid).all() or not np.isnan(ask).all():
             given |= {
                 "bid": table.derive("yes_bid.close in dollars", bid),
@@ -41,14 +54,18 @@ def histories(table: Table) -> Plan | None:
     elif table.has("createdtime") and table.named("yesprice", "yespricedollars"):
         price_column = table.derive("yes_price in dollars", _prices(table, "yesprice")[0])
         size = _count(table, "countfp", "count", "size", "volume")
-        plan = usual_plan(
-            table, "Kalshi trades", price=price_column, size=size, token=None, time=table.named("createdtime")
-        )
+        sides = [table.text(table.named(name)).cast(pa.string()) for name in ("takeroutcomeside", "takerside")]
+        given = {
+            "time": table.named("createdtime"),
+            "taker_side": table.derive("the taker's side", pc.coalesce(*sides)),
+        }
+        plan = usual_plan(table, "Kalshi trades", price=price_column, size=size, token=None, **given)
+        plan.skipped["block trades, which are made off the book, dropped"] = table.is_true("isblocktrade")
         plan.kind, plan.is_newest_first = Kind.TRADES, True
     else:
         return None
     plan.ids = table.chosen("market_id") or list(filter(None, [table.named(*_IDS)])) or plan.ids
-    plan.unit, plan.is_fixed, plan.sources = "probability", bool(table.named(*_IDS)), set(table.fetched)
+    plan.unit, plan.is_fixed = "probability", bool(table.named(*_IDS))
     return plan
 
 
@@ -74,12 +91,12 @@ def _prices(table: Table, *fields: str) -> list[Floats]:
 def _count(table: Table, *names: str) -> str | None:
     if len(columns := list(filter(None, map(table.named, names)))) < 2:
         return next(iter(columns), None)
-    counts = (read_volumes(table, column) for column in columns)
-    return table.derive(", else ".join(columns), reduce(lambda a, b: np.where(np.isnan(a), b, a), counts))
+    return table.derive(", else ".join(columns), first_numbers(table, *columns))
 
 
 def outcomes(table: Table) -> pd.DataFrame | None:
-    if not (table.has("ticker", "status", "result") or table.has("ticker", "striketype")) or table.chosen("outcome"):
+    is_kalshis = table.has("status", "result") or table.named("striketype", "occurrencedatetime")
+    if not table.has("ticker") or not is_kalshis or table.chosen("outcome"):
         return None
     result = table.words(table.named("result"))
     if not set(result.names) <= {"yes", "no", "scalar", "void", ""}:
@@ -90,7 +107,16 @@ def outcomes(table: Table) -> pd.DataFrame | None:
     ids = table.labels(table.find("market_id", *_IDS))
     kinds, ends = _events(table, ids.map(str).tolist())
     payout = np.where(is_disputed, np.nan, payout)
-    return listed(table, ids, payout, reason, event_kind=kinds, lower=ends[:, 0], upper=ends[:, 1])
+    facts = {"event_kind": kinds, "lower": ends[:, 0], "upper": ends[:, 1], "event_time": _starts(table)}
+    return listed(table, ids, payout, reason, None, **facts)
+
+
+def _starts(table: Table) -> np.ndarray:
+    """For a game, `occurrence_datetime` is the expected end, which Kalshi puts three hours after the start."""
+    column = table.named("occurrencedatetime")
+    times = read_times(table, column) if column else np.full(table.height, NAT)
+    is_game = table.labels(table.named("ticker")).map(lambda ticker: bool(_GAME.match(ticker)), bool)
+    return np.where(is_game & (times != NAT), times - _GAME_LENGTH, times).view("M8[us]")
 
 
 def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:

@@ -8,48 +8,51 @@ import pandas as pd
 from ...histories._labels import OUTCOME_WORDS
 from .._meaning.listing import VOID, listed
 from .._meaning.numbers import read_volumes
-from .._meaning.plan import Kind, Plan, find_ids, find_time, join_columns, missing_roles, price_columns, usual_plan
-from .._names import CLOSES, FILLED, KNOWN, NAMES, ODDS, name_key
+from .._meaning.plan import Kind, Plan, find_ids, find_time, usual_plan
+from .._names import CLOSES, FILLED, MESSAGE_KINDS, NAMES, ODDS, name_key
 from .._reading import KindError, columns_option
 from .._tables.table import MISSING, Table
 
 PAYOUTS_DROPPED = "payouts kept out of the prices"
+TRADES = ("trade", "last_trade_price")
 
-_NOT_TRADES = ("redeem", "redemption", "merge", "split", "reward", "conversion", "deposit", "withdrawal", "yield")
-_NOT_DONE = ("failed", "rejected", "reverted", "busted")
+_NOT_TRADES: tuple[str, ...] = (
+    "redeem",
+    "redemption",
+    "merge",
+    "split",
+    "reward",
+    "conversion",
+    "deposit",
+    "withdrawal",
+    "yield",
+)
+_NOT_TRADES += ("failed", "rejected", "reverted", "busted")
 _PAYOUTS = OUTCOME_WORDS | dict.fromkeys(("mkt", "scalar", "split", "50-50", "50/50"), 0.5)
 _VOID = ("void", "voided", "cancel", "canceled", "cancelled", "invalid", "annulled", "refunded", "removed")
 _OPEN = (*MISSING, "open", "active", "pending", "unresolved", "unknown", "tbd", "?")
 
 
-def histories(table: Table, venue: str = "a long table", **given: str | None) -> Plan:
+def histories(table: Table, layout: str = "a long table", **given: str | None) -> Plan:
     if _lists_markets(table):
         problem = "lists markets, not their histories; give it apart from those, as markets= or outcomes="
         raise table.error(problem, KindError)
-    if not table.find("price") and "price" not in given and len(found := price_columns(table)) == 1:
-        given["price"] = found[0]
-    elif not table.find("price") and "price" not in given and not found:
+    if not table.find("price") and "price" not in given:
         given |= _price_from_amounts(table)
-    plan = usual_plan(table, venue, **given)
-    roles = plan.roles
-    has_quotes = {"bid", "no_ask"} & set(roles) and {"ask", "no_bid"} & set(roles)
-    lacking = [] if {"price", "log_odds"} & set(roles) or has_quotes else ["price"]
-    if name_key(roles.get("price", "")) in ODDS:
+    plan = usual_plan(table, layout, **given)
+    if name_key(plan.roles.get("price", "")) in ODDS:
         plan.unit = "odds"
-    if "time" not in roles and any(name_key(column) not in KNOWN for column in plan.unused()):
-        lacking.insert(0, "time")  # One of those may be the time, and the rows in any order.
-    if lacking:
-        if table.reading.plans is not None:
-            table.reading.plans.append(plan)
-        raise missing_roles(plan, lacking)
-    if name_key(roles.get("price", "")) in CLOSES:
+    if name_key(plan.roles.get("price", "")) in CLOSES:
         _recognise_candles(plan)
     if plan.kind == Kind.TRADES:
-        for names, words in ((("type", "activitytype", "action"), _NOT_TRADES), (("status",), _NOT_DONE)):
-            if (column := table.named(*names)) and (is_other := table.words(column).is_in(words)).any():
-                plan.skipped[f"rows dropped whose {column} is not that of a trade"] = is_other
-                plan.sources.add(column)
-        if name_key(size := roles.get("size", "")) in FILLED:
+        for column in filter(None, map(table.named, (*MESSAGE_KINDS, "status"))):
+            kinds = table.words(column)
+            is_labelled = name_key(column) in MESSAGE_KINDS and not set(kinds.names).isdisjoint(TRADES)
+            for kind in kinds.names:
+                if kind in _NOT_TRADES or (is_labelled and kind not in (*TRADES, "")):
+                    what = "that of a trade" if kind in _NOT_TRADES else "known"
+                    plan.skipped[f"rows dropped whose {column}, {kind[:40]!r}, is not {what}"] = kinds.is_in([kind])
+        if name_key(size := plan.roles.get("size", "")) in FILLED:
             plan.skipped["orders that were not filled dropped"] = ~(abs(read_volumes(table, size, is_signed=True)) > 0)
     return plan
 
@@ -68,8 +71,8 @@ def _lists_markets(table: Table) -> bool:
     if table.chosen("time"):
         return False
     time = table.find("time")
-    if not (time or table.find("price") or table.find("log_odds") or price_columns(table)):
-        return bool(table.find("outcome") or table.has("tokens"))
+    if not (time or table.find("price") or table.find("log_odds")):
+        return bool(table.find("outcome") or table.named("tokens", "payouts", "outcomesyes"))
     is_venues = table.has("ticker", "status", "result") or table.named("outcomeprices", "outcometype", "tokens")
     if not is_venues or table.find("size"):
         return False
@@ -80,17 +83,17 @@ def _recognise_candles(plan: Plan) -> None:
     """Tell PredictIt's and Intrade's files by their columns, and by dates that no spreadsheet has respelt."""
     table, dates = plan.table, plan.table.head(plan.roles.get("time"))
     if table.has("closeshareprice") or table.has("contractsymbol", "closeprice"):
-        plan.venue, plan.zone = "PredictIt", "America/New_York"
+        plan.layout, plan.facts["venue"], plan.zone = "PredictIt", "predictit", "America/New_York"
         plan.dayfirst = False if all(date.endswith("M") for date in dates) else None
         market, contract = table.named(*NAMES["market_id"]), table.named("contractname")
         plan.has_local_ids = not market and not table.chosen("market_id") and bool(contract)
         # A market's contracts are an event, of no known kind: in some several can pay, and no file says which.
         if set(table.words(contract).names) - MISSING and not table.chosen("market_id"):
-            plan.is_one_event = not market
+            plan.facts["event_id"] = None if market else ""  # An empty id is the file's.
             plan.roles |= {"event_id": market} if market and "event_id" not in plan.roles else {}
     is_intrades = all(re.fullmatch(r"\w{3} \d\d?, (200\d|201[0-3])", date) for date in dates)
     if is_intrades and table.columns == ["Date", "Open", "Low", "High", "Close", "Volume"]:
-        plan.venue, plan.unit = "Intrade", "cents"
+        plan.layout, plan.facts["venue"], plan.unit = "Intrade", "intrade", "cents"
 
     # A candle whose range is all zeros, and which yet has a close or a volume, is the settlement.
     def is_zero(column: str | None) -> np.ndarray:
@@ -108,14 +111,14 @@ def outcomes(table: Table, need_outcome: bool) -> pd.DataFrame:
     if need_outcome and column is None:
         where = "give a table of the markets' results as outcomes=, or name the column" if is_history else "name it"
         raise table.error(f"has no outcome column; {where} with {option}", KindError)
-    ids = find_ids(table, is_listing=True, has_tokens=name_key(column or "") != "outcome" and table.has("outcome"))
+    ids = find_ids(table, is_listing=True)
     if not ids and table.height > 1 and not table.find("price"):
         raise table.error(f"has no column of market ids; name it with {columns_option(market_id='NAME')}", KindError)
     words = table.words(column)
     payout = words.map(_payout, float)
     is_bad = ~((payout >= 0) & (payout <= 1)) & ~words.is_in((*_VOID, *_OPEN))
     table.flag(column or "", is_bad, "which is not an outcome such as 1, 0, yes, no, void or an empty cell")
-    markets = listed(table, join_columns(table, ids), payout, words.map(lambda word: VOID if word in _VOID else None))
+    markets = listed(table, table.joined(ids), payout, words.map(lambda word: VOID if word in _VOID else None))
     return markets if ids else markets.assign(market=None)
 
 

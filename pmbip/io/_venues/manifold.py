@@ -1,18 +1,15 @@
 """Manifold: bets and markets."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from ..._common._arrays import Floats, Integers
-from .._meaning.listing import NOT_BINARY, VOID, listed
+from .._meaning.listing import NOT_BINARY, VOID, listed_records
 from .._meaning.numbers import read_numbers
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.times import read_times
-from .._names import FACTS
 from .._reading import KindError
-from .._tables.table import Labels, Table
+from .._tables.table import Labels, Record, Table
 
 _FILL = ("matchedBetId", "amount", "timestamp")
 _PAYOUTS = {"YES": 1.0, "NO": 0.0, "MKT": 0.5, "CHOOSE_MULTIPLE": 0.5}  # Which fraction is paid makes no label.
@@ -48,7 +45,7 @@ def _add_takers_mana(plan: Plan, column: str, id_column: str | None) -> None:
         amount = np.where(is_limit, amount * has_moved if taken is None else taken, amount)
     amount = np.where(table.is_true("isredemption") | table.is_true("isrebalance"), 0, amount)
     side = table.words(table.named("outcome")).map(lambda word: {"yes": 1, "no": -1}.get(word, 0), int)
-    plan.sources, plan.roles["size"] = set(table.fetched), table.derive("the takers' mana", amount)
+    plan.roles["size"] = table.derive("the takers' mana", amount)
     if side.any():
         plan.roles["signed_volume"] = table.derive("the takers' mana for YES", np.copysign(amount, paid) * side)
     plan.skipped["further fills of one bet merged"] = owners != np.arange(table.height)
@@ -82,20 +79,23 @@ def outcomes(table: Table) -> pd.DataFrame | None:
     ids, verdicts = (table.labels(name).map(str) for name in (table.find("market_id", "id"), table.named("resolution")))
     is_binary = table.words(table.named("outcometype")).is_in(["binary"])
     sums_to_one = table.is_true("shouldanswerssumtoone")
-    found: list[tuple[int, str, Any, str | None, str | None]] = []
+    found: list[Record] = []
     for row, cell in enumerate(table.objects(table.named("answers"))):
         # Each answer of a multiple-choice market is a yes/no market of its own.
-        answers = {str(answer.get("id")): answer.get("resolution") for answer in cell if isinstance(answer, dict)}
+        answers = {str(answer.get("id")): answer for answer in cell if isinstance(answer, dict)}
         if not answers:
-            found.append((row, ids[row], verdicts[row] if is_binary[row] else NOT_BINARY, None, None))
-        for name, own in answers.items():
-            verdict = ("YES" if name == verdicts[row] else "NO") if verdicts[row] in answers else own or verdicts[row]
-            found.append((row, f"{ids[row]}:{name}", verdict, ids[row], "exclusive" if sums_to_one[row] else None))
-    origins, markets, words, events, kinds = (np.array(column, object) for column in zip(*found, strict=True))
-    origins = origins.astype(np.int64)
-    facts = [*filter(None, (table.find(role) for role in FACTS)), *table.exact(table.reading.keep)]
-    answered = table.reshaped({column: table.raw(column).take(origins) for column in facts}, origins)
-    payout = np.array([_PAYOUTS.get(str(word).upper(), np.nan) for word in words])
-    reason = np.array([{"CANCEL": VOID, NOT_BINARY: NOT_BINARY}.get(str(word)) for word in words], object)
-    labels = Labels(np.arange(len(markets)), []).renamed(markets)
-    return listed(answered, labels, payout, reason, event_id=events, event_kind=kinds)
+            found.append(_result(row, ids[row], verdicts[row] if is_binary[row] else NOT_BINARY))
+        event = {"event_id": ids[row]} | ({"event_kind": "exclusive"} if sums_to_one[row] else {})
+        for name, answer in answers.items():
+            verdict = answer.get("resolution") or verdicts[row]
+            if verdicts[row] in answers:
+                verdict = "YES" if name == verdicts[row] else "NO"
+            elif verdicts[row] == "CHOOSE_MULTIPLE" and answer.get("probability") == 0:  # That is its share.
+                verdict = "NO"
+            found.append(_result(row, f"{ids[row]}:{name}", str(verdict)) | event)
+    return listed_records(table, found)
+
+
+def _result(row: int, market: str, verdict: str) -> Record:
+    reason = {"CANCEL": VOID, NOT_BINARY: NOT_BINARY}.get(verdict)
+    return {"row": row, "market_id": market, "payout": _PAYOUTS.get(verdict.upper()), "reason": reason}

@@ -1,6 +1,6 @@
 """Polymarket: price histories (both versions), trades, the web download, and Gamma and CLOB markets."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._common._arrays import Flags, Floats
+from ..._common._arrays import Flags, Integers
 from .._meaning.listing import NOT_BINARY, listed
 from .._meaning.numbers import read_numbers
-from .._meaning.plan import Plan, find_ids, join_columns, usual_plan
+from .._meaning.plan import Kind, Plan, find_ids, usual_plan
 from .._meaning.rows import Rows
 from .._meaning.stamps import RESTAMPED
 from .._meaning.times import SECOND, is_period_number, read_times
@@ -23,8 +23,9 @@ from . import long, wide
 def histories(table: Table) -> Plan | None:
     plan: Plan | None
     if table.has("resolutionseconds", "timestamp", "price"):
-        plan = usual_plan(table, "Polymarket prices, v2", resolution=table.named("resolutionseconds"))
-        plan.finish = partial(_at_bucket_ends, plan)
+        plan = usual_plan(table, "Polymarket prices, v2", token=None)
+        widths, plan.skipped[long.PAYOUTS_DROPPED] = _buckets(table)
+        plan.kind, plan.finish = Kind.UPDATES, partial(_at_bucket_ends, plan, widths)
     elif table.has("outcomeindex", "price") and table.find("size"):
         return _trades(table)
     elif table.has("t", "p") and len(table.columns) <= 3 and not table.find("volume") and not table.find("size"):
@@ -33,7 +34,7 @@ def histories(table: Table) -> Plan | None:
         plan = usual_plan(table, "Polymarket prices")
         plan.finish = partial(_without_payouts, plan)
     elif {"date (utc)", "timestamp (utc)"} <= set(map(str.lower, table.columns)) and (plan := wide.histories(table)):
-        plan.venue, plan.finish = "Polymarket's web download", partial(_without_payouts, plan)
+        plan.layout, plan.finish = "Polymarket's web download", partial(_without_payouts, plan)
     else:
         return None
     plan.unit = "probability"
@@ -46,45 +47,50 @@ def _without_payouts(plan: Plan, rows: Rows) -> Rows:
     return plan.drop(rows, np.arange(len(rows)) > rows.spread(last_quote), long.PAYOUTS_DROPPED)
 
 
-def _bucket_widths(table: Table) -> Floats:
+def _buckets(table: Table) -> tuple[Integers, Flags]:
+    """Return each point's width, and whether it is the payout, with which a settled market ends every window.
+
+    Ticks and payouts have no width. No token trades at 0 or 1, and a window's last trade lies within a bucket. A last
+    tick at exactly 1/2 cannot be told from a payout.
+    """
     seconds = read_numbers(table, column := str(table.named("resolutionseconds")))
     table.flag(column, is_bad := ~((seconds >= 0) & (seconds <= 1e8)), "which is not a bucket's width")
-    return np.where(is_bad, 0, seconds)
+    widths, markets = (np.where(is_bad, 0, seconds) * SECOND).astype(np.int64), table.joined(find_ids(table))
+    time, price = read_times(table, str(table.named("timestamp"))), read_numbers(table, table.named("price"))
+    order = np.lexsort((widths, time, markets.codes))
+    rows = Rows(markets.names, {"market": markets.codes[order]})
+    ends_window = np.roll(rows.is_first | (widths[order] > 0), -1)
+    is_outside = time[order] >= rows.carried(np.where(widths > 0, time + widths, np.nan)[order])
+    is_payout = np.isin(price, (0, 1))
+    is_payout[order] |= ends_window & (is_outside | (price[order] == 0.5))
+    return widths, is_payout & (widths == 0)
 
 
-def _is_payout(is_last_tick: Flags, price: Floats) -> Flags:
-    """The oracle pays 0, 1/2 or 1. A last tick at exactly 1/2 cannot be told from a payout."""
-    return is_last_tick & np.isin(price, (0, 0.5, 1))
-
-
-def _at_bucket_ends(plan: Plan, rows: Rows) -> Rows:
-    width, time = (_bucket_widths(plan.table)[rows["index"]] * SECOND).astype(np.int64), rows["time"]
-    is_last_tick = (width == 0) & (time == rows.spread(rows.reduce(np.maximum, time)))
-    is_payout = _is_payout(is_last_tick, rows["price"])
+def _at_bucket_ends(plan: Plan, widths: Integers, rows: Rows) -> Rows:
+    width, time = widths[rows["index"]], rows["time"]
     # A bucket that was still open at the last tick would be stamped after that fresher price.
-    tick = rows.reduce(np.minimum, np.where(is_last_tick & ~is_payout, time, np.iinfo(np.int64).max))
+    is_last_tick = (width == 0) & (time == rows.spread(rows.reduce(np.maximum, time)))
+    tick = rows.reduce(np.minimum, np.where(is_last_tick, time, np.iinfo(np.int64).max))
     is_stale = (width > 0) & (time + width >= rows.spread(tick))
-    plan.table.reading.note("open buckets replaced by the last tick", is_stale.sum())
     plan.table.reading.note(RESTAMPED, ((width > 0) & ~is_stale).sum())
-    plan.table.reading.note(long.PAYOUTS_DROPPED, is_payout.sum())
-    return Rows(rows.ids, rows.columns | {"time": time + width}).take(~(is_stale | is_payout)).sorted()
+    rows["time"] = time + width
+    return plan.drop(rows, is_stale, "open buckets replaced by the last tick").sorted()
 
 
 def _trades(table: Table) -> Plan:
     by_label = table.words(table.named("outcome")).map(lambda word: {"yes": 0, "no": 1}.get(word, np.nan), float)
     index = np.where(np.isnan(by_label), read_numbers(table, table.named("outcomeindex")), by_label)
-    token = table.derive("outcomeIndex as YES or NO", pa.DictionaryArray.from_arrays((index == 1) * 1, ["yes", "no"]))
+    token = table.derive("outcomeIndex as YES or NO", Labels((index == 1) * 1, ["yes", "no"]).to_arrow())
     # There is no trade id. Within one transaction, the trader, side and token tell the rows apart.
     transaction = table.text(table.named("transactionhash", "txhash")).cast(pa.string())
     within = (
-        table.text(table.named(name)).fill_null("").cast(pa.string())
-        for name in ("proxywallet", "side", "outcomeindex")
+        table.text(table.named(*names)).fill_null("").cast(pa.string())
+        for names in (("proxywallet", "wallet"), ["side"], ["outcomeindex"])
     )
     trade_id = table.derive("transaction and trader", pc.binary_join_element_wise(transaction, *within, ""))
-    sources = set(table.fetched)
     plan = long.histories(table, "Polymarket trades", token=token, trade_id=trade_id, size=table.find("size"))
     plan.ids = table.chosen("market_id") or list(filter(None, [table.named("conditionid")])) or plan.ids
-    plan.unit, plan.is_fixed, plan.is_newest_first, plan.sources = "probability", bool(plan.ids), True, sources
+    plan.unit, plan.is_fixed, plan.is_newest_first = "probability", bool(plan.ids), True
     plan.skipped["trades in an unknown token dropped"] = ~np.isin(index, (0, 1))
     plan.finish = partial(_without_makers, plan, transaction)
     return plan
@@ -111,64 +117,42 @@ def _without_makers(plan: Plan, transactions: Any, rows: Rows) -> Rows:
 
 def outcomes(table: Table) -> pd.DataFrame | None:
     if table.has("resolutionseconds", "timestamp", "price"):
-        own = join_columns(table, columns := find_ids(table))
-        time, price = read_times(table, str(table.named("timestamp"))), read_numbers(table, table.named("price"))
-        is_last = time == pd.Series(time).groupby(own.codes).transform("max").to_numpy()
-        markets = listed(table, own, np.where(_is_payout(is_last & (_bucket_widths(table) == 0), price), price, np.nan))
-        return markets if columns else markets.assign(market=None)
+        price, is_payout = read_numbers(table, table.named("price")), _buckets(table)[1]
+        markets = listed(table, table.joined(ids := find_ids(table)), np.where(is_payout, price, np.nan))
+        return markets if ids else markets.assign(market=None)
     if table.has("outcomeindex", "size"):
         raise table.error("holds Polymarket trades, whose 'outcome' is the token traded; use Gamma markets", KindError)
-    if table.has("tokens") and table.named("conditionid", "id"):
-        tokens = [[token for token in cell if isinstance(token, dict)] for cell in table.objects(table.named("tokens"))]
-        ids, names, won = (
-            [[token.get(key) for token in cell] for cell in tokens] for key in ("token_id", "outcome", "winner")
-        )
-        paid = [[(flag is True) / flags.count(True) if True in flags else None for flag in flags] for flags in won]
-        return _markets(table, names, paid, ids, np.ones(table.height, bool))
-    if not table.named("outcomeprices", "clobtokenids"):
+    if table.has("outcomesyes", "outcomesno"):  # Polymarket's own client groups the fields of a Gamma market.
+        table = table.unwrapped("state", "resolution", "sports")
+    if (tokens := _tokens(table)) is None:
         return None
-    names, paid, positions = (table.objects(table.named(name)) for name in ("outcomes", "outcomeprices", "positionids"))
-    ids = table.objects(table.named("clobtokenids", "tokenids"))
-    if column := table.named("outcomes"):
-        is_odd = [bool(prices) and len(prices) != len(labels) for labels, prices in zip(names, paid, strict=True)]
-        table.flag(column, np.array(is_odd), "which does not match outcomePrices")
-    status = table.words(table.named("umaresolutionstatus")).map(str)
-    status = np.where(status == "", table.words(table.named("resolutionstatus")).map(str), status)
-    # Markets from before the status field have only `closed`.
-    is_final = np.isin(status, ("resolved", "settled")) | (table.is_true("closed") & (status == ""))
-    return _markets(
-        table, names, paid, [a or b for a, b in zip(ids, positions, strict=True)], is_final, status == "disputed"
-    )
-
-
-def _markets(
-    table: Table, names: list[Any], paid: list[Any], tokens: list[Any], is_final: Flags, is_disputed: Any = False
-) -> pd.DataFrame:
-    """YES is the token so named, else the first, such as the first of two teams."""
+    names, paid, ids = tokens
+    # YES is the token so named, else the first, such as the first of two teams.
     is_swapped = [len(cell) > 1 and str(cell[1]).lower() == "yes" for cell in names]
 
     def pairs(cells: list[Any]) -> Any:
         ordered = ([*cell, None, None][:2][:: -1 if swap else 1] for cell, swap in zip(cells, is_swapped, strict=True))
         return np.array([[None if item is None else str(item) for item in pair] for pair in ordered], object).T
 
+    statuses = (
+        table.words(table.named(name)).map(str) for name in ("umaresolutionstatus", "resolutionstatus", "status")
+    )
+    status = reduce(lambda first, second: np.where(first == "", second, first), statuses)
+    # Markets from before the status field have only `closed`, and only a settled market's token is a winner.
+    is_closed = table.is_true("resolved", "closed") & np.isin(status, ("", "closed"))
+    is_final = np.isin(status, ("resolved", "settled")) | is_closed | table.has("tokens")
     yes, no = (pd.to_numeric(side, errors="coerce").astype(float).clip(-1, 2) for side in pairs(paid))
     is_binary = np.array([len(cell) <= 2 for cell in paid])
     is_payout = np.isin(yes.round(4), (0, 0.5, 1)) & (abs(yes + no - 1) < 1e-3)  # Old ones are within rounding of it.
     payout = np.where(is_final & is_binary & is_payout, yes.round(4), np.nan)
-    reason = np.where(is_binary, np.where(is_disputed, "disputed", None), NOT_BINARY)  # type: ignore[call-overload]
+    reason = np.where(is_binary, np.where(status == "disputed", "disputed", None), NOT_BINARY)  # type: ignore[call-overload]
 
     def text(*keys: str) -> Any:
         return table.labels(table.named(*keys)).map(lambda cell: cell or None)
 
     # Trades name a market by its condition; a history's file may be named by its slug, id or YES token.
-    own = (
-        text("conditionid")
-        if not table.chosen("market_id")
-        else join_columns(table, table.chosen("market_id")).map(str)
-    )
-    ids = Labels(np.arange(table.height), []).renamed(
-        a or b or "" for a, b in zip(own, text("id", "marketid", "slug"), strict=True)
-    )
+    own = table.joined(table.chosen("market_id")).map(str) if table.chosen("market_id") else text("conditionid")
+    named = [a or b or "" for a, b in zip(own, text("id", "marketid", "slug"), strict=True)]
     events = [
         next((e.get("slug") for e in cell if isinstance(e, dict)), None)
         for cell in table.objects(table.named("events"))
@@ -176,9 +160,53 @@ def _markets(
     # Of the markets that share a neg-risk id, at most one pays.
     groups = text("negriskmarketid")
     event_id = np.array([str(a) if a else b for a, b in zip(events, groups, strict=True)], object)
-    more = dict(zip(("yes_token", "no_token", "yes_name", "no_name"), (*pairs(tokens), *pairs(names)), strict=True))
+    more = dict(zip(("yes_token", "no_token", "yes_name", "no_name"), (*pairs(ids), *pairs(names)), strict=True))
     more |= {"alias": text("id"), "slug": text("slug", "marketslug"), "event_id": event_id, "exclusive_group": groups}
     more["event_kind"] = np.where(table.is_true("negrisk"), "exclusive", None)  # type: ignore[call-overload]
     if table.has("gamestarttime", "eventstarttime"):
         more["event_time"] = read_times(table, str(table.named("eventstarttime"))).view("M8[us]")
-    return listed(table, ids, payout, reason, **more)
+    return listed(table, Labels(np.arange(table.height), []).renamed(named), payout, reason, **more)
+
+
+def _tokens(table: Table) -> list[list[Any]] | None:
+    """Return the names, the payouts or prices, and the ids of each market's tokens, whichever route listed them."""
+
+    def lists(*keys: str) -> list[Any]:
+        return table.objects(table.named(*keys))
+
+    def fields(markets: list[Any], *keys: str) -> list[Any]:
+        return [[[token.get(key) for token in own if isinstance(token, dict)] for own in markets] for key in keys]
+
+    none: list[Any] = lists()
+    if table.has("tokens") and table.named("conditionid", "id"):
+        names, won, ids = fields(lists("tokens"), "outcome", "winner", "token_id")
+        return [names, [[(flag is True) / own.count(True) for flag in own] if True in own else [] for own in won], ids]
+    if table.has("conditionid", "payouts"):  # They are in millionths.
+        return [none, [list(pd.to_numeric(pd.Series(cell), errors="coerce") / 1e6) for cell in lists("payouts")], none]
+    if table.has("tokenid", "oppositetokenid", "finalprice"):  # A row is a token, and tells the other's payout too.
+        steps = [-1 if index == "1" else 1 for index in table.strings("outcomeindex", "clobindex")]
+        price, other = read_numbers(table, table.named("finalprice")), table.strings("oppositetokenid")
+        columns = (
+            (table.strings("outcome"), [None] * table.height),
+            (price, 1 - price),
+            (table.strings("tokenid"), other),
+        )
+        return [[pair[::step] for *pair, step in zip(*both, steps, strict=True)] for both in columns]
+    if table.has("outcomesyes", "outcomesno"):
+        sides = zip(*(table.objects(table.named(name), dict) for name in ("outcomesyes", "outcomesno")), strict=True)
+        names, paid, ids, positions = fields(list(sides), "label", "price", "token_id", "position_id")
+    elif table.named("outcomeprices", "clobtokenids"):
+        names, paid, positions = lists("outcomes"), lists("outcomeprices"), lists("positionids")
+        ids = lists("clobtokenids", "tokenids")
+        if column := table.named("outcomes"):
+            is_odd = [bool(prices) and len(prices) != len(labels) for labels, prices in zip(names, paid, strict=True)]
+            table.flag(column, np.array(is_odd), "which does not match outcomePrices")
+    else:
+        return None
+    # A market of version 2 trades under its position ids.
+    versions = zip(ids, positions, table.strings("version"), strict=True)
+    return [
+        names,
+        paid,
+        [new if any(new) and (version == "v2" or not any(old)) else old for old, new, version in versions],
+    ]

@@ -1,5 +1,6 @@
 """pmbip's own histories, with a row a market, read as a long table so that they can be cut, resampled and labelled."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 from ..._common._arrays import is_list, list_lengths, places
 from .._meaning.plan import Kind, Plan, find_ids, usual_plan
 from .._names import QUOTES
-from .._reading import columns_option
+from .._reading import ReadError, columns_option
 from .._tables.table import Table
 
 _ROLES = ("time", "price", "log_odds", "volume", "signed_volume", *QUOTES)
@@ -56,9 +57,9 @@ def histories(table: Table) -> Plan | None:
 def _lists(table: Table, column: str) -> Any:
     if is_list(table.raw(column).type):
         return table.raw(column)
-    lists = table.objects(column)
-    if table.faults is not None or any(... in cells for cells in lists):
-        raise table.error(
-            f"column {column!r} holds lists as they are printed, which loses values; store histories with to_parquet"
-        )
-    return pa.array(lists)
+    with suppress(ReadError):
+        lists = table.objects(column)
+        if not any(... in cells for cells in lists):
+            return pa.array(lists)
+    problem = "holds lists as they are printed, which loses values; store histories with to_parquet"
+    raise table.error(f"column {column!r} {problem}")

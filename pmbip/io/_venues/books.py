@@ -1,0 +1,211 @@
+"""Order books, replayed to give their best quotes and the trades between them.
+
+They are Kalshi's and Polymarket's streams, snapshots with a list for each side, and tables with a row a level.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+from math import isnan, nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._common._arrays import Flags, Integers
+from .._meaning.numbers import first_numbers, read_numbers
+from .._meaning.plan import Kind, Plan, find_ids, find_time, usual_plan
+from .._meaning.rows import Rows
+from .._meaning.times import NAT, in_utc, is_period_number, read_times
+from .._names import MESSAGE_KINDS, NAMES, TOKEN_IDS
+from .._reading import KindError
+from .._tables.table import Table
+from . import long
+
+_SNAPSHOT, _CHANGE, _TRADE = 1, 2, 3
+_KINDS = dict.fromkeys(("book", "snapshot", "orderbook_snapshot"), _SNAPSHOT) | dict.fromkeys(long.TRADES, _TRADE)
+_KINDS |= dict.fromkeys(
+    ("price_change", "best_bid_ask", "orderbook_delta", "delta", "update", "set", "delete"), _CHANGE
+)
+_SIDES = dict.fromkeys(("bid", "bids", "buy", "yes"), 0) | dict.fromkeys(("ask", "asks", "offer", "sell", "no"), 1)
+_KALSHIS = ("{}dollarsfp", "{}dollars", "{}", "orderbookfp{}dollars", "orderbook{}dollars", "orderbook{}")
+_BID_LISTS = ("bids", "yesbids", *(name.format("yes") for name in _KALSHIS))
+_NO_LISTS = ("nobids", *(name.format("no") for name in _KALSHIS))
+_CHANGE_FIELDS = {"assetid": "asset_id", "bestbid": "best_bid", "bestask": "best_ask"}
+
+
+@dataclass
+class _Book:
+    #: The size at each price, for the bids and for the other side.
+    levels: list[dict[float, float]] = field(default_factory=lambda: [{}, {}])
+    #: The time of the last snapshot. Before the first, most levels are unknown.
+    taken: int | None = None
+    best: tuple[float, float] | None = None
+
+    def change(self, side: int, price: float, size: float, delta: float) -> None:
+        held = self.levels[side].pop(price, 0.0)
+        if (size := size if isnan(delta) else round(held + delta, 6)) > 0:
+            self.levels[side][price] = size
+
+
+def histories(table: Table) -> Plan | None:
+    if is_kalshis := table.has("type") and any(column.startswith("msg.") for column in table.columns):
+        table = table.unwrapped("msg")
+        if ticker := table.named("marketticker"):
+            table = table.where(table.labels(ticker).map(bool, bool), table.named("type"))
+    lists = [table.named(*names) for names in (_BID_LISTS, ("asks", "yesasks", *_NO_LISTS))]
+    lists = [column if table.holds_lists(column) else None for column in lists]
+    changes = [column for name in ("pricechanges", "changes") if table.holds_lists(column := table.named(name))]
+    table = _with_a_row_a_change(table, changes) if changes else table
+    label, sides = table.named(*MESSAGE_KINDS[:4]), table.words(table.named("side", "bookside"))
+    kinds, words = table.words(label).map(lambda word: _KINDS.get(word, 0), int), set(table.words(label).names)
+    has_levels = any(lists) or not _SIDES.keys().isdisjoint(sides.names)
+    if (has_levels and np.isin(kinds, (_SNAPSHOT, _CHANGE)).any()) or "last_trade_price" in words or is_kalshis:
+        if not kinds.any():  # Kalshi's `ticker` messages are a long table of prices and quotes.
+            return _of_kalshi(long.histories(table, "Kalshi's ticker"))
+        table, kinds = table.where(kinds > 0, label), kinds[kinds > 0]
+    elif kind := has_levels and _kind_of_every_row(table, set(sides.names), any(lists)):
+        kinds = np.full(table.height, kind)
+    else:
+        return None
+    has_no_side = "no" in sides.names or (lists[1] is not None and lists[1] == table.named(*_NO_LISTS))
+    plan = _replayed(table, kinds, lists, has_no_side and not table.reading.use_yes_price)
+    if table.named("assetid"):
+        plan.facts["venue"] = "polymarket"
+    return _of_kalshi(plan) if is_kalshis or has_no_side else plan
+
+
+def _of_kalshi(plan: Plan) -> Plan:
+    """Its messages have also a `market_id`, by which nothing else knows the market."""
+    plan.ids, plan.facts["venue"] = _ids(plan.table), "kalshi"
+    return plan
+
+
+def _ids(table: Table) -> list[str]:
+    ticker = table.named("marketticker")
+    return table.chosen("market_id") or ([ticker] if ticker else find_ids(table, is_trades=True))
+
+
+def _with_a_row_a_change(table: Table, columns: list[Any]) -> Table:
+    """Polymarket puts several changes in one message. What a change does not say, its message does."""
+    messages = zip(*map(table.objects, columns), strict=True)
+    changes = [[one for cell in cells for one in cell if isinstance(one, dict)] or [{}] for cells in messages]
+    origins = np.arange(table.height).repeat(list(map(len, changes)))
+    flat, fields = [one for message in changes for one in message], {}
+    for key in ("assetid", "side", "price", "size", "bestbid", "bestask"):
+        outer, name = table.raw(table.named(key)).take(origins).to_pylist(), _CHANGE_FIELDS.get(key, key)
+        if table.has(key) or any(name in one for one in flat):
+            fields[table.named(key) or name] = [one.get(name, cell) for one, cell in zip(flat, outer, strict=True)]
+    return table.reshaped(fields, origins, inherits=True)
+
+
+def _kind_of_every_row(table: Table, sides: set[str], has_lists: bool) -> int | None:
+    """Tell a book from trades, which have a side too, where no column says what the rows are."""
+    if has_lists or table.named("level", "depth"):
+        return _SNAPSHOT
+    if table.named("deltafp") or (table.has("delta") and sides <= {"yes", "no"} and not table.find("size")):
+        return _CHANGE
+    if table.has("bestbid", "bestask", "price", "size"):  # No trade has a size of 0.
+        return _CHANGE if (read_numbers(table, table.named("size")) == 0).mean() > 0.05 else None
+    has_both = bool(sides & {"bid", "bids"} and sides & {"ask", "asks", "offer"})
+    return _SNAPSHOT if has_both and table.count_distinct(find_time(table)) < 0.6 * table.height else None
+
+
+def _times(table: Table, column: str | None) -> Integers:
+    """Kalshi's snapshots have no time, and are taken to come just before the next message."""
+    if column is None or is_period_number(table, column):
+        return np.arange(table.height) if column is None else table.labels(column).map(float, float).astype(np.int64)
+    times = read_times(table, column, zone=usual_plan(table, "").zone)
+    known = pd.Series(np.where(times == NAT, np.nan, times))
+    filled = (known.bfill() - 1).fillna(known.ffill()).fillna(NAT).to_numpy(np.int64)
+    return np.where(times == NAT, filled, times)
+
+
+def _levels(table: Table, column: str, row: int, cell: list[Any]) -> dict[float, float]:
+    """One side of a snapshot, from pairs or from objects."""
+    try:
+        if cell and isinstance(cell[0], dict):
+            name = next((key for key in NAMES["size"] if key in cell[0]), "size")
+            cell = [(level["price"], level[name]) for level in cell]
+        return {float(level[0]): size for level in cell if (size := float(level[1])) > 0}
+    except (TypeError, ValueError, LookupError, OverflowError):
+        raise table.error(f"{table.describe(column, row)}, which is not a list of prices and sizes") from None
+
+
+def _replayed(table: Table, kinds: Integers, lists: list[Any], has_no_bids: bool) -> Plan:
+    """Give a row to each state of each book. With `has_no_bids`, the second side is Kalshi's bids for NO."""
+    time, token = find_time(table), table.find("token", *NAMES["token"], *TOKEN_IDS)
+    times, is_trade, is_stream = _times(table, time), kinds == _TRADE, bool((kinds != _SNAPSHOT).any())
+    has_own_prices = any(lists) and not is_stream  # Snapshots may come with a last price and a volume.
+    rows, price, size, quotes = _replay(table, kinds, times, token, lists, max if has_no_bids else min, has_own_prices)
+    if not len(rows):
+        problem = "holds changes to an order book but no snapshot to apply them to; read its snapshots or its trades"
+        raise table.error(problem, KindError)
+    roles = ("bid", "no_bid" if has_no_bids else "ask", "bid_size", "ask_size")
+    values: dict[str, Any] = dict(zip(roles, quotes.T, strict=True)) if not is_trade.all() else {}
+    if not has_own_prices:
+        values |= {"price": np.where(is_trade, price, nan)[rows], "volume": np.where(is_trade, size, 0)[rows]}
+    columns: dict[str, Any] = {f"the book's {role}": cells for role, cells in values.items()}
+    given: dict[str, Any] = dict.fromkeys(("bid", "ask", "no_bid", "no_ask", "size")) | dict(
+        zip(values, columns, strict=True)
+    )
+    if time and not is_period_number(table, time):
+        columns[time] = in_utc(times[rows])
+    plan = usual_plan(table.reshaped(columns, rows, inherits=True), "an order book", time=time, token=token, **given)
+    plan.kind, plan.ids, plan.is_stream = Kind.TRADES if is_trade.all() else Kind.UPDATES, _ids(table), is_stream
+    if not has_own_prices:
+        plan.is_fixed, plan.finish = is_stream and bool(plan.ids), partial(_without_idle_volume, is_trade[rows])
+        taker = table.find("taker_side", "takeroutcomeside", "takerside", "side") if is_trade.any() else None
+        plan.roles |= {"taker_side": taker} if taker else {}
+    return plan
+
+
+def _replay(
+    table: Table, kinds: Integers, times: Integers, token: str | None, lists: list[Any], pick: Any, is_bare: bool
+) -> tuple[Any, ...]:
+    """Return the rows at which a book's state is known, all rows' prices and sizes, and the books' best quotes."""
+
+    def numbers(*names: str | None) -> Any:
+        return first_numbers(table, *(() if is_bare else filter(None, names)))
+
+    price = numbers(
+        table.named("yespricedollars"), table.named("pricedollars"), table.find("price"), table.named("price")
+    )
+    size = numbers(table.find("size") or table.find("volume"))
+    size = size if table.find("size") or table.find("volume") else np.ones(table.height)
+    delta, bid, ask = (numbers(table.named(*names)) for names in (("deltafp", "delta"), ["bestbid"], ["bestask"]))
+    table.raise_fault()
+    side = table.words(table.named("side", "bookside")).map(lambda word: _SIDES.get(word, -1), int)
+    side[np.isnan(price) | (kinds == _TRADE)] = -1
+    book_of, order = table.joined([*_ids(table), *filter(None, [token])]).codes, np.argsort(times, kind="stable")
+    is_last = np.diff(times[order], append=-1) | np.diff(book_of[order], append=-1) | np.diff(kinds[order], append=0)
+    cells = (book_of, times, kinds, side, price, size, delta, bid, ask)
+    snapshots, found = list(map(table.objects, lists)), []
+    books: dict[int, _Book] = defaultdict(_Book)
+    for row, last, key, time, kind, half, *level, stated_bid, stated_ask in zip(
+        order.tolist(), is_last.tolist(), *(values[order].tolist() for values in cells), strict=True
+    ):
+        book = books[key]
+        if kind == _SNAPSHOT and (half < 0 or book.taken != time):
+            book.taken = time
+            book.levels = [_levels(table, lists[n], row, snapshots[n][row]) for n in (0, 1)]
+        if half >= 0:
+            book.change(half, *level)
+        if not last and kind != _TRADE:
+            continue
+        if not isnan(stated_bid + stated_ask):  # They hold even where a message was lost. 0 and 1 stand for none.
+            book.best = stated_bid or nan, nan if stated_ask == 1 else stated_ask
+        elif book.taken is not None and kind != _TRADE:
+            book.best = max(book.levels[0], default=nan), pick(book.levels[1], default=nan)
+        if book.best or kind == _TRADE:
+            best = book.best or (nan, nan)
+            found.append((row, *best, book.levels[0].get(best[0], nan), book.levels[1].get(best[1], nan)))
+    table.reading.note("rows of a book reduced to its best bid and ask", table.height - len(found))
+    states = np.array(found).reshape(-1, 5)
+    return states[:, 0].astype(np.int64), price, size, states[:, 1:]
+
+
+def _without_idle_volume(is_trade: Flags, rows: Rows) -> Rows:
+    """A market with no trade message has no known volume, as the recorder may have left trades out."""
+    rows["volume"] = np.where(rows.spread(rows.any(is_trade[rows["index"]])), rows["volume"], nan)
+    return rows
