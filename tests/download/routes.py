@@ -53,7 +53,8 @@ def kalshi_page(mock, field, rows, key, cursor, limit, describe):
 
 
 def kalshi_market(mock, contract):
-    is_over, expected_end = contract.closes <= mock.now, iso(contract.kickoff + 3 * HOUR)
+    # The readers take a game to last three hours, so with four only the milestone gives the right start.
+    is_over, expected_end = contract.closes <= mock.now, iso(contract.kickoff + 4 * HOUR)
     prices = "yes_bid yes_ask no_bid no_ask last_price previous_yes_bid previous_yes_ask previous_price notional_value"
     return {
         **{"ticker": ticker_of(contract), "event_ticker": event_ticker(contract), "market_type": "binary"},
