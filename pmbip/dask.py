@@ -17,14 +17,13 @@ try:
 except ImportError:
     raise ImportError("working on a cluster needs Dask, which pmbip[dask] installs") from None
 
-from ._common._arrays import Integers
 from ._common._run import to_seed
 from .histories._frame import OnError
 from .inference import _infer
-from .io._batches.grouping import KEY, Units, unit_starts
-from .io._batches.parquet import ROW, Layout, Piece, chunks, runs, stored_histories, to_histories
+from .io._batches.grouping import Units, unit_bounds
+from .io._batches.parquet import Layout, ParquetTable, Piece, chunks, stored_histories, to_histories
 from .io._batches.reader import BatchReader, require_ids
-from .io._tables.sources import Files
+from .io._tables.sources import ROW, Excerpt, runs
 from .models._model import LatentTypeModel, resolve_model
 
 if TYPE_CHECKING:
@@ -37,6 +36,7 @@ Work: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]
 #: Rows of a table, and the row groups that hold them.
 Span: TypeAlias = tuple[range, list[Piece]]
 
+_KEY = "__pmbip_key__"
 _NO_IDS = pd.Index([], dtype=str, name="market_id")
 
 
@@ -94,7 +94,8 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
     work : callable
         From a frame of histories to a table, such as a fitted analyzer's ``transform``.
     source : Dask frame, or a path, glob or folder of Parquet files that every worker can read
-        A row a market with list columns, or a long table of bars or trades, which is first shuffled by market.
+        A row a market with list columns, or a long table of bars or trades, which is shuffled only if the rows of a
+        market are apart.
     meta : DataFrame
         An example of what `work` returns.
     read : mapping, optional
@@ -109,27 +110,27 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
     layout = table.layout
     tasks = list(runs(table.pieces, reader.size, lambda piece: piece.n_values))
     first_row = next(chunks(table.pieces[:1], layout, 1))
-    index: Any = _NO_IDS
-    if layout.holds_histories:
-        index = to_histories(first_row, layout).index[:0]
-        if not layout.event:
-            return _from_map(partial(_work_on_pieces, work, layout, reader.size), tasks, meta.set_axis(index))
-        # Events whose rows are together need no shuffle, which would hold the whole table in the workers' memory.
-        if (starts := unit_starts(table, Units(layout, reader.reading), reader.size)) is not None:
-            spans = _spans(table.pieces, tasks, np.append(starts, table.n_rows))
-            return _from_map(partial(_work_on_span, work, layout, reader.size), spans, meta.set_axis(index))
-    load = partial(_load_rows, layout, reader.size)
-    rows = _from_map(load, tasks, _to_pandas(first_row).iloc[:0])
-    return _map_units(work, rows, layout, table.files, meta.set_axis(index), reader)
+    meta = meta.set_axis(to_histories(first_row, layout).index[:0] if layout.holds_histories else _NO_IDS)
+    if layout.holds_histories and not layout.event:
+        return _from_map(partial(_work_on_pieces, work, layout, reader.size), tasks, meta)
+    units = Units(layout, reader.reading)
+    task = partial(_work_on_rows, work, reader, layout, table.excerpt, meta)
+    if spans := _spans(table, units, reader.size):
+        return _from_map(partial(_work_on_span, task, layout, reader.size), spans, meta)
+    rows = _from_map(partial(_load_rows, layout, reader.size), tasks, _to_pandas(first_row).iloc[:0])
+    return _map_partitions(task, _shuffled(rows, units), meta)
 
 
-def _spans(pieces: list[Piece], tasks: list[list[Piece]], bounds: Integers) -> list[Span]:
-    """Move the start of each task on to one of the `bounds`, the last of which is the table's end."""
-    cuts = np.unique(bounds[np.searchsorted(bounds, [*(task[0].first_row for task in tasks), bounds[-1]])])
-    firsts = [piece.first_row for piece in pieces]
+def _spans(table: ParquetTable, units: Units, size: int) -> list[Span]:
+    """Divide a table between its units, near the starts of row groups. There are none if a unit's rows are apart.
+
+    That spares a shuffle, which would hold the whole table in the workers' memory.
+    """
+    firsts = [piece.first_row for piece in table.pieces] + [table.n_rows]
+    bounds = unit_bounds(table, units, size, np.take(firsts, np.searchsorted(firsts, table.even_cuts(size))))
     return [
-        (range(start, stop), pieces[bisect_right(firsts, start) - 1 : bisect_left(firsts, stop)])
-        for start, stop in pairwise(cuts.tolist())
+        (range(start, stop), table.pieces[bisect_right(firsts, start) - 1 : bisect_left(firsts, stop)])
+        for start, stop in pairwise([] if bounds is None else bounds.tolist())
     ]
 
 
@@ -150,7 +151,7 @@ def _map_frame(work: Work, frame: DaskFrame, meta: pd.DataFrame, reader: BatchRe
             )
         if "event_kind" in empty and "event_id" in empty:
             keyed = frame.map_partitions(_add_event_keys, meta=_add_event_keys(frame._meta))
-            frame = keyed.shuffle(KEY, shuffle_method="tasks").drop(columns=KEY)
+            frame = keyed.shuffle(_KEY, shuffle_method="tasks").drop(columns=_KEY)
         meta = meta.set_axis(frame._meta.index)
         return frame.map_partitions(partial(_work_on_frame, work, meta), meta=meta, enforce_metadata=False)
     if isinstance(empty.dtypes.get("price"), pd.StringDtype) and frame["price"].head(1).str.startswith("[").any():
@@ -158,24 +159,29 @@ def _map_frame(work: Work, frame: DaskFrame, meta: pd.DataFrame, reader: BatchRe
             "Dask has turned the lists of prices into text; set its option dataframe.convert-string to False, or "
             "give the path of the Parquet files"
         )
+    sorted_by = empty.index.name if frame.known_divisions else None
     frame = frame if empty.index.name is None else frame.reset_index()
     layout = Layout(pa.schema(dict.fromkeys(frame.columns, pa.null())), reader.reading)
     require_ids(layout, "the frame")
     rows = frame.assign(**{ROW: 1})
     rows = rows.assign(**{ROW: rows[ROW].cumsum() - 1})
-    return _map_units(work, rows, layout, Files("the frame", ["the frame"], [0]), meta.set_axis(_NO_IDS), reader)
-
-
-def _map_units(
-    work: Work, rows: DaskFrame, layout: Layout, files: Files, meta: pd.DataFrame, reader: BatchReader
-) -> DaskFrame:
-    units = Units(layout, reader.reading)
+    units, meta = Units(layout, reader.reading), meta.set_axis(_NO_IDS)
     if units.must_learn:
         units.learn(_to_arrow(rows[units.columns].drop_duplicates().compute()))
-    rows = rows.map_partitions(partial(_add_keys, units), meta=rows._meta.assign(**{KEY: np.uint64(0)}))
-    task = partial(_work_on_rows, work, reader, layout, files, meta)
-    shuffled = rows.shuffle(KEY, ignore_index=True, shuffle_method="tasks" if layout.holds_histories else None)
-    return shuffled.map_partitions(task, meta=meta, enforce_metadata=False)
+    if units.columns[:1] != [sorted_by] or units.joins_markets:
+        rows = _shuffled(rows, units)
+    task = partial(_work_on_rows, work, reader, layout, partial(Excerpt, "the frame", ["the frame"], [0]), meta)
+    return _map_partitions(task, rows, meta)
+
+
+def _shuffled(rows: DaskFrame, units: Units) -> DaskFrame:
+    rows = rows.map_partitions(partial(_add_keys, units), meta=rows._meta.assign(**{_KEY: np.uint64(0)}))
+    method = "tasks" if units.layout.holds_histories else None
+    return rows.shuffle(_KEY, ignore_index=True, shuffle_method=method).drop(columns=_KEY)
+
+
+def _map_partitions(task: Callable[[pa.Table], pd.DataFrame], rows: DaskFrame, meta: pd.DataFrame) -> DaskFrame:
+    return rows.map_partitions(partial(_work_on_partition, task), meta=meta, enforce_metadata=False)
 
 
 def _work_on_frame(work: Work, meta: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
@@ -186,18 +192,25 @@ def _work_on_pieces(work: Work, layout: Layout, size: int, pieces: Iterable[Piec
     return pd.concat([work(X) for X in stored_histories(pieces, layout, size)])
 
 
-def _work_on_span(work: Work, layout: Layout, size: int, span: Span) -> pd.DataFrame:
+def _work_on_span(task: Callable[[pa.Table], pd.DataFrame], layout: Layout, size: int, span: Span) -> pd.DataFrame:
     rows, pieces = span
     read = takewhile(lambda chunk: chunk[ROW][0].as_py() < rows.stop, chunks(pieces, layout, max(size // 16, 1)))
-    return work(to_histories(pa.concat_tables(read).slice(rows.start - pieces[0].first_row, len(rows)), layout))
+    return task(pa.concat_tables(read).slice(rows.start - pieces[0].first_row, len(rows)))
+
+
+def _work_on_partition(task: Callable[[pa.Table], pd.DataFrame], rows: pd.DataFrame) -> pd.DataFrame:
+    return task(_to_arrow(rows).sort_by(ROW))  # A shuffle loses the order, which settles trades at one instant.
 
 
 def _work_on_rows(
-    work: Work, reader: BatchReader, layout: Layout, files: Files, meta: pd.DataFrame, rows: pd.DataFrame
-) -> Any:
-    # A shuffle loses the order of the rows, which settles trades at one instant.
-    table = _to_arrow(rows).sort_by(ROW)
-    return _work_on_frame(work, meta, reader.read_alone(table, layout, files)) if len(table) else meta
+    work: Work,
+    reader: BatchReader,
+    layout: Layout,
+    excerpt: Callable[[pa.Table], Excerpt],
+    meta: pd.DataFrame,
+    rows: pa.Table,
+) -> pd.DataFrame:
+    return _work_on_frame(work, meta, reader.read_alone(excerpt(rows), layout)) if len(rows) else meta
 
 
 def _load_rows(layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:
@@ -215,12 +228,12 @@ def _to_arrow(rows: pd.DataFrame) -> pa.Table:
 
 def _add_keys(units: Units, rows: pd.DataFrame) -> pd.DataFrame:
     keys = units.keys(_to_arrow(rows.filter(units.columns or ["market_id"]))) if len(rows) else np.uint64(0)
-    return rows.assign(**{KEY: keys})
+    return rows.assign(**{_KEY: keys})
 
 
 def _add_event_keys(X: pd.DataFrame) -> pd.DataFrame:
     units = np.where(X["event_id"].isna(), X.index.to_numpy(object), X["event_id"].to_numpy(object))
-    return X.assign(**{KEY: pd.util.hash_array(units.astype(str).astype(object))})
+    return X.assign(**{_KEY: pd.util.hash_array(units.astype(str).astype(object))})
 
 
 def _may_hold_lists(dtype: Any) -> bool:

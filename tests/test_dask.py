@@ -85,6 +85,15 @@ def test_long_tables_keep_the_order_of_trades_at_one_instant(X, tmp_path):
         assert_identical(pmbip.dask.infer(source, read={"freq": "trade", "batch_size": 300}), expected)
 
 
+def test_a_long_table_that_is_sorted_is_not_shuffled(X, tmp_path, monkeypatch):
+    monkeypatch.setattr(dd.DataFrame, "shuffle", None)
+    bars = long_table(X).sort("market_id", "time")
+    bars.write_parquet(tmp_path / "bars.parquet", row_group_size=250)
+    expected = pmbip.infer(pmbip.read_histories(bars))
+    for source in (tmp_path, dd.from_pandas(bars.to_pandas().set_index("market_id"), npartitions=6)):
+        assert_identical(pmbip.dask.infer(source, read={"batch_size": 300}), expected)
+
+
 def test_ids_survive_a_frame_read_from_our_own_files(X, tmp_path):
     X = X.set_axis([f"m{n}" for n in X.index])
     for number in range(3):

@@ -13,11 +13,10 @@ from typing import Any
 import pandas as pd
 
 from ..downloading._store import MANIFEST, Record, Store, is_record, load, load_lines
-from ._batches.parquet import runs
 from ._reading import ReadError, Reading
 from ._tables.open import File, blaming, files_of
 from ._tables.records import read_json
-from ._tables.sources import Item
+from ._tables.sources import Item, name_of, runs
 from ._venues import markets_in
 
 # Small tables are slow to read one by one, and a huge one would take too much memory.
@@ -56,7 +55,7 @@ def history_files(items: list[Item], reading: Reading) -> Iterator[File]:
             if size := _packed_size(path):  # A large history has tables of its own, which keeps its pages in order.
                 groups[str(path) if size > _PACKED_BYTES else f"{store.root} ({record['venue']}, {form})"][path] = size
     if not groups and not others(items):
-        raise ReadError(f"{items[0]}: no market in this download has a price yet")
+        raise ReadError(f"{name_of(items[0])}: no market in this download has a price yet")
     for name, sizes in groups.items():
         for paths in runs(sizes, _PACKED_BYTES, sizes.__getitem__):
             for lines in runs((line for path in paths for line in load_lines(path)), _TABLE_BYTES, len):

@@ -1,6 +1,5 @@
 """Cut a table into batches that each hold whole markets and events, in bounded memory, whatever its order."""
 
-import math
 import tempfile
 from collections.abc import Iterable, Iterator
 
@@ -9,14 +8,13 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ..._common._arrays import Integers
 from .._reading import Reading
 from .._tables.open import open_frame
+from .._tables.sources import ROW
 from .._tables.table import Labels
 from .._venues import fills
-from .parquet import ROW, Layout, ParquetTable, chunks
-
-#: The column of `Units.keys`.
-KEY = "__pmbip_key__"
+from .parquet import Layout, ParquetTable, chunks
 
 _MOST_KEYS = 2**23  # That the search for a split market may hold, at 16 bytes each.
 
@@ -29,6 +27,9 @@ class Units:
         self.columns = list(dict.fromkeys((layout.assets or layout.ids) + layout.event))
         #: Whether `learn` must first see every row, since a market may name its event in only some.
         self.must_learn = bool(layout.event) and not layout.holds_histories
+        listed = () if reading.listing is None else reading.listing.markets.columns
+        #: Whether a unit may hold several markets.
+        self.joins_markets = bool(layout.event or reading.event_kind or "event_kind" in listed)
         self._events: dict[str, str] = {}
 
     def _markets(self, rows: pa.Table) -> tuple[Labels, Labels]:
@@ -55,9 +56,7 @@ class Units:
         elif len(self.layout.ids) > 1 and not reading.chosen("market_id"):  # Contracts stay with their market.
             names = [name.partition(":")[0] for name in names]
         names = [self._events.get(market, name) for market, name in zip(markets.names, names, strict=True)]
-        if reading.listing is None or "event_id" not in (listed := reading.listing.markets):
-            return _hashes(Labels(markets.codes, names))
-        if reading.event_kind or "event_kind" in listed or self.layout.event:
+        if reading.listing is not None and self.joins_markets and "event_id" in (listed := reading.listing.markets):
             at = reading.listing.positions(markets.names)
             found = listed["event_id"].take(at).where(at >= 0).tolist()
             names = [event if isinstance(event, str) else own for event, own in zip(found, names, strict=True)]
@@ -70,18 +69,19 @@ def _hashes(labels: Labels) -> NDArray[np.uint64]:
 
 def whole_units(source: ParquetTable, units: Units, size: int) -> Iterator[pa.Table]:
     """Yield about `size` prices at a time. The rows keep their order if those of each unit are together."""
-    pieces, layout, step = source.pieces, source.layout, max(size // 4, 1)
-    n_rows = max(size * source.n_rows // sum(piece.n_values for piece in pieces), 1)
-    for chunk in chunks(pieces, layout, step, units.columns) if units.must_learn else ():
+    tables, cuts = chunks(source.pieces, source.layout, max(size // 4, 1)), source.even_cuts(size)
+    if (bounds := unit_bounds(source, units, max(size // 4, 1), cuts)) is None:
+        return _regroup(tables, units, len(cuts) - 1)
+    return _cut(tables, np.diff(bounds).tolist())
+
+
+def unit_bounds(source: ParquetTable, units: Units, size: int, cuts: Integers) -> Integers | None:
+    """Move each cut on to a row that starts a unit, or to the table's end.
+
+    Return None if a unit has two runs of rows, or if there are too many to check.
+    """
+    for chunk in chunks(source.pieces, source.layout, size, units.columns) if units.must_learn else ():
         units.learn(chunk)
-    keyed = (chunk.append_column(KEY, [units.keys(chunk)]) for chunk in chunks(pieces, layout, step))
-    if unit_starts(source, units, step) is not None:
-        return _cut(keyed, n_rows)
-    return _regroup(keyed, math.ceil(source.n_rows / n_rows))
-
-
-def unit_starts(source: ParquetTable, units: Units, size: int) -> NDArray[np.int64] | None:
-    """The first row of each unit. None if a unit has two runs of rows, or if there are too many to check."""
     heads, starts, last, count = [], [], None, 0
     for chunk in chunks(source.pieces, source.layout, size, units.columns):
         keys = units.keys(chunk)
@@ -91,38 +91,29 @@ def unit_starts(source: ParquetTable, units: Units, size: int) -> NDArray[np.int
         last, count = keys[-1], count + len(heads[-1])
         if count > _MOST_KEYS or not pd.Index(heads[-1]).is_unique:
             return None
-    return np.concatenate(starts) if np.diff(np.sort(np.concatenate(heads))).all() else None
+    bounds = np.append(np.concatenate(starts), source.n_rows)
+    return np.unique(bounds[np.searchsorted(bounds, cuts)]) if np.diff(np.sort(np.concatenate(heads))).all() else None
 
 
-def _cut(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
-    """Hold rows back, so that the last batch is not so small that its units and date order are in doubt."""
-    held: list[pa.Table] = []
-    count, enough = 0, size
-    for table in tables:
-        held.append(table)
-        count += table.num_rows
-        if count < enough * 3 // 2:
-            continue
-        rows = pa.concat_tables(held)
-        keys = rows[KEY].to_numpy()
-        starts = np.flatnonzero(keys[1:] != keys[:-1]) + 1
-        starts = starts[(starts >= size // 2) & (starts <= count - size // 2)]
-        if len(starts):
-            yield rows.slice(0, starts[-1])
-            held, count, enough = [rows.slice(starts[-1])], count - starts[-1], size
-        else:  # One market fills the batch.
-            enough *= 2
-    yield pa.concat_tables(held)
+def _cut(tables: Iterator[pa.Table], sizes: list[int]) -> Iterator[pa.Table]:
+    held = next(tables)
+    for size in sizes:
+        while len(held) < size:
+            held = pa.concat_tables([held, next(tables)])
+        yield held[:size]
+        held = held[size:]
 
 
-def _regroup(tables: Iterable[pa.Table], n_batches: int) -> Iterator[pa.Table]:
+def _regroup(tables: Iterable[pa.Table], units: Units, n_batches: int) -> Iterator[pa.Table]:
     """Share the rows out by key through one Arrow file. It has no name, so that nothing outlives the process."""
     owners = []
     with tempfile.TemporaryFile() as spill:
         writer, options = None, pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         for table in tables:
             writer = writer or pa.ipc.new_file(spill, table.schema, options=options)
-            batch = (table[KEY].to_numpy() % np.uint64(n_batches)).astype(np.min_scalar_type(n_batches))
+            batch = (units.keys(table.select(units.columns or ["market_id"])) % np.uint64(n_batches)).astype(
+                np.min_scalar_type(n_batches)
+            )
             (rows,) = table.take(np.argsort(batch, kind="stable")).combine_chunks().to_batches()
             numbers, sizes = np.unique(batch, return_counts=True)
             for start, size in zip((sizes.cumsum() - sizes).tolist(), sizes.tolist(), strict=True):

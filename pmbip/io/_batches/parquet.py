@@ -2,11 +2,12 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -14,21 +15,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..._common._arrays import is_list, list_lengths, pandas_dtype
-from .._names import CONTRACTS, NAMES, name_key
+from ..._common._arrays import Integers, is_list, list_lengths, pandas_dtype
+from .._names import CONTRACTS, NAMES, TOKEN_IDS, name_key
 from .._reading import ReadError, Reading
 from .._tables.open import blaming, folder_columns
-from .._tables.sources import Files, Item, name_of
-
-#: The column in which a chunk has each row's number in the whole table, from 0.
-ROW = "__pmbip_row__"
+from .._tables.sources import ROW, Excerpt, Item, name_of, runs
 
 #: Where pandas keeps a frame's `attrs` in the footer.
 ATTRS = b"PANDAS_ATTRS"
 
 _BUFFER_BYTES = 2**20
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,7 +56,7 @@ class Layout:
         levels = [name for role in ("price", "log_odds") for name in self.roles.get(role) or found([role])]
         self.levels = [name for name in levels if is_list(schema.types[schema.names.index(name)])]
         self.holds_histories = bool(self.levels)
-        usual = found(NAMES["market_id"])[:1] + found(CONTRACTS)[:1] or found(["tokenid"])
+        usual = found(NAMES["market_id"])[:1] + found(CONTRACTS)[:1] or found(TOKEN_IDS)[:1]
         self.ids = self.roles.get("market_id") or (usual[:1] if self.holds_histories else usual)
         if self.holds_histories and not self.ids:
             self.ids = found(name for name in _pandas_index(schema) if isinstance(name, str))
@@ -92,16 +88,21 @@ class ParquetTable:
             starts.append(self.n_rows)
             self.n_rows += footer.num_rows
         name = str(paths[0]) if len(paths) == 1 else os.path.commonpath([path.absolute() for path in paths])
-        self.files = Files(name, list(map(str, paths)), starts)
+        self.name, self.excerpt = name, partial(Excerpt, name, list(map(str, paths)), starts)
         try:
             self.layout = Layout(pa.unify_schemas(schemas, promote_options="permissive"), reading)
         except pa.ArrowException as error:
-            raise ReadError(f"{self.files.name}: the files' columns differ in type ({error})") from None
+            raise ReadError(f"{name}: the files' columns differ in type ({error})") from None
         if not self.n_rows:
-            raise ReadError(f"{self.files.name}: holds no rows")
+            raise ReadError(f"{name}: holds no rows")
         for role, names in self.layout.roles.items() if self.layout.holds_histories else ():
             if len(names) < len(reading.chosen(role)):
                 raise ReadError(f"{name}: has no column {reading.columns[role]!r} to serve as {role}")
+
+    def even_cuts(self, size: int) -> Integers:
+        """The rows that divide it evenly, since a short last batch might leave its units or dates in doubt."""
+        n_batches = min(max(round(sum(piece.n_values for piece in self.pieces) / size), 1), self.n_rows)
+        return np.arange(n_batches + 1) * self.n_rows // n_batches
 
 
 def _open(path: Path) -> pq.ParquetFile:
@@ -149,19 +150,6 @@ def chunks(pieces: Iterable[Piece], layout: Layout, size: int, columns: list[str
                 done += count
             if done != piece.n_rows:
                 raise ReadError(f"{piece.path}: is damaged: a row group has {done:,} of its {piece.n_rows:,} rows")
-
-
-def runs(items: Iterable[T], size: int, size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    """Gather items in order until their sizes add up to `size`."""
-    run, total = [], 0
-    for item in items:
-        run.append(item)
-        total += size_of(item)
-        if total >= size:
-            yield run
-            run, total = [], 0
-    if run:
-        yield run
 
 
 def stored_histories(pieces: Iterable[Piece], layout: Layout, size: int) -> Iterator[pd.DataFrame]:

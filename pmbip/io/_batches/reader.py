@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
-import pyarrow as pa
 
 from ..._common._run import progress_bar
 from .._bars.bars import Frequency
@@ -16,9 +15,9 @@ from .._bars.gather import gather_listing
 from .._bars.histories import read_aligned
 from .._folder import downloaded, event_batches
 from .._reading import ReadError, Reading, ReadOptions, columns_option
-from .._tables.sources import Excerpt, Files, Item, Source, expand
-from .grouping import KEY, Units, whole_units
-from .parquet import ROW, Layout, ParquetTable, changes_asked, stored_histories, to_histories
+from .._tables.sources import Excerpt, Item, Source, expand
+from .grouping import Units, whole_units
+from .parquet import Layout, ParquetTable, changes_asked, stored_histories, to_histories
 
 BATCH_SIZE = 2**20
 
@@ -87,9 +86,9 @@ class BatchReader:
     def open(self, source: Source) -> ParquetTable:
         table = ParquetTable(expand(source, self.listing_paths), self.reading)
         if table.layout.holds_histories:
-            self.require_no_changes(table.files.name)
+            self.require_no_changes(table.name)
         else:
-            require_ids(table.layout, table.files.name)
+            require_ids(table.layout, table.name)
         return table
 
     def require_no_changes(self, name: str) -> None:
@@ -104,7 +103,7 @@ class BatchReader:
             parts = ((X, len(X)) for X in stored_histories(source.pieces, layout, self.size))
         else:
             tables = whole_units(source, Units(layout, self.reading), self.size)
-            parts = ((self.read(rows, layout, source.files), len(rows)) for rows in tables)
+            parts = ((self.read(source.excerpt(rows), layout), len(rows)) for rows in tables)
         done = 0
         with progress_bar("row") as show:
             for X, n_rows in parts:
@@ -122,11 +121,9 @@ class BatchReader:
                 yield X
         self.finish()
 
-    def read(self, rows: pa.Table, layout: Layout, files: Files) -> pd.DataFrame:
-        """Turn all the rows of some markets, with their `ROW` and `KEY`, into histories."""
-        if layout.holds_histories:
-            return to_histories(rows.drop_columns(KEY), layout)
-        return self._read_items([Excerpt(rows.drop_columns([ROW, KEY]), rows[ROW], files)])
+    def read(self, rows: Excerpt, layout: Layout) -> pd.DataFrame:
+        """Turn all the rows of some markets into histories."""
+        return to_histories(rows.table, layout) if layout.holds_histories else self._read_items([rows])
 
     def _read_items(self, items: list[Item]) -> pd.DataFrame:
         before = self.reading.notes.copy()
@@ -140,11 +137,11 @@ class BatchReader:
             raise ReadError(complaint)
         self.reading.report()
 
-    def read_alone(self, rows: pa.Table, layout: Layout, files: Files) -> pd.DataFrame:
+    def read_alone(self, rows: Excerpt, layout: Layout) -> pd.DataFrame:
         """As `read` and `finish`, for a batch that never meets the others. It may prove to hold no market."""
         reader = copy.copy(self)
         reader.reading = self.reading.fork(pending={})
-        if len(X := reader.read(rows, layout, files)):
+        if len(X := reader.read(rows, layout)):
             reader.finish()
         return X
 

@@ -24,7 +24,7 @@ from .._reading import EmptyError, KindError, ReadError, Reading
 from . import archives
 from .delimited import read_delimited
 from .records import read_json
-from .sources import Document, Excerpt, Item, default_ids, name_of
+from .sources import ROW, Excerpt, Item, default_ids, name_of
 from .table import Table, fields_of
 
 _DAMAGE = (
@@ -132,8 +132,9 @@ def _to_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
 def _open_parquet(name: str, source: Any, reading: Reading) -> Table:
     file = pq.ParquetFile(source, page_checksum_verification=True)
     schema, height = file.schema_arrow, file.metadata.num_rows
-    given = {key: text for key, text in folder_columns(Path(name)).items() if key not in schema.names}
-    whole = file.read(use_threads=False) if height * len(schema) <= 2**15 else None
+    columns = [inner.name for field in schema for inner in field.flatten()]  # A struct gives "outer.inner" columns.
+    given = {key: text for key, text in folder_columns(Path(name)).items() if key not in columns}
+    whole = file.read(use_threads=False).flatten() if height * len(schema) <= 2**15 else None
     if whole is None:  # Text is far quicker to read and to group as a dictionary.
         texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
         file = pq.ParquetFile(source, metadata=file.metadata, read_dictionary=texts, page_checksum_verification=True)
@@ -141,43 +142,29 @@ def _open_parquet(name: str, source: Any, reading: Reading) -> Table:
     def fetch(column: str) -> Any:
         if column in given:
             return pa.repeat(pa.scalar(given[column], pa.string()), height)
-        values = (file.read([column]) if whole is None else whole).column(schema.names.index(column) if whole else 0)
+        values = (file.read([column]).flatten() if whole is None else whole).column(
+            columns.index(column) if whole else 0
+        )
         if len(values) != height:
             raise ReadError(f"{name}: is damaged: {column!r} has {len(values):,} of {height:,} rows")
         values.validate(full=True)
         return values
 
-    return _open_arrow(name, pa.schema([*schema, *((key, pa.string()) for key in given)]), fetch, height, reading)
+    return Table(name, reading, [*columns, *given], fetch, height)
 
 
 def open_frame(name: str, frame: Any, reading: Reading) -> Table:
-    if isinstance(frame, Document):
-        return read_json(name, frame.text, reading)
+    if isinstance(frame, bytes):
+        return read_json(name, frame, reading)
     if isinstance(frame, pd.DataFrame):
         return _open_pandas(name, frame, reading)
     if not isinstance(frame, Excerpt):
-        return _open_arrow(name, frame.schema, frame.column, frame.num_rows, reading)
-    table, rows = open_frame(name, frame.table, reading), frame.rows.to_numpy()
-    file = np.searchsorted(frame.files.starts, rows, side="right") - 1
-    table.numbers = rows - np.array(frame.files.starts)[file] + 1
-    table.paths, table.file = frame.files.paths, file if len(frame.files.paths) > 1 else None
+        return Table(name, reading, (flat := frame.flatten()).column_names, flat.column, flat.num_rows)
+    table, rows = open_frame(name, frame.table.drop_columns(ROW), reading), frame.table[ROW].to_numpy()
+    file = np.searchsorted(frame.starts, rows, side="right") - 1
+    table.numbers = rows - np.array(frame.starts)[file] + 1
+    table.paths, table.file = frame.paths, file if len(frame.paths) > 1 else None
     return table
-
-
-def _open_arrow(name: str, schema: pa.Schema, fetch: Callable[[str], Any], height: int, reading: Reading) -> Table:
-    """The fields of a struct become "outer.inner" columns."""
-    places: dict[str, tuple[str, int | None]] = {}
-    for field in schema:
-        if pa.types.is_struct(field.type):
-            places |= {f"{field.name}.{inner.name}": (field.name, index) for index, inner in enumerate(field.type)}
-        else:
-            places[field.name] = (field.name, None)
-
-    def column(name: str) -> Any:
-        outer, index = places[name]
-        return fetch(outer) if index is None else fetch(outer).flatten()[index]
-
-    return Table(name, reading, list(places), column, height)
 
 
 def _open_pandas(name: str, frame: pd.DataFrame, reading: Reading) -> Table:

@@ -6,10 +6,10 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -17,33 +17,24 @@ import pyarrow as pa
 from ...downloading._store import MANIFEST, is_record
 from .._reading import ReadError
 
+#: The column in which an excerpt has each row's number in the whole table, from 0.
+ROW = "__pmbip_row__"
 
-@dataclass(frozen=True)
-class Files:
-    """Files whose rows are numbered straight through. `starts` has the rows before each."""
-
-    name: str
-    paths: list[str]
-    starts: list[int]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Some rows of a table that is too large to read at once, with their numbers in it, from 0."""
+    """Some rows of files that are too large to read at once. `starts` has the number of rows before each file."""
 
+    name: str
+    paths: list[str]
+    starts: list[int]
     table: pa.Table
-    rows: pa.ChunkedArray
-    files: Files
 
 
-@dataclass(frozen=True)
-class Document:
-    """JSON that came parsed, as from a venue's client."""
-
-    text: bytes
-
-
-Item: TypeAlias = Path | pd.DataFrame | pa.Table | Excerpt | Document
+#: Bytes are JSON that came parsed, as from a venue's client.
+Item: TypeAlias = Path | pd.DataFrame | pa.Table | Excerpt | bytes
 #: A path, glob or folder; a pandas, polars or Arrow frame; parsed JSON; or a list of them.
 Source: TypeAlias = Any
 
@@ -58,7 +49,7 @@ def expand(source: Source, besides: Sequence[Item] = ()) -> list[Item]:
     A folder or glob leaves out `besides`, such as the table of markets that lies among the histories, unless it has
     nothing else.
     """
-    if isinstance(source, pd.DataFrame | pa.Table | Excerpt | Document):
+    if isinstance(source, pd.DataFrame | pa.Table):
         return [source]
     if type(source).__name__ == "LazyFrame" or hasattr(source, "to_arrow"):  # From polars.
         return [(source.collect() if hasattr(source, "collect") else source).to_arrow()]
@@ -73,7 +64,7 @@ def expand(source: Source, besides: Sequence[Item] = ()) -> list[Item]:
     if not members:
         raise ReadError("no files or records were given")
     if all(isinstance(member, dict) for member in members):
-        return [Document(json.dumps(members, default=str).encode())]
+        return [json.dumps(members, default=str).encode()]
     items = [item for member in members for item in expand(member, besides)]
     return list({_identity(item): item for item in items}.values())
 
@@ -98,11 +89,24 @@ def _matching_files(path: Path) -> list[Path]:
     return [Path(file) for file in files if not file.startswith(downloads) or is_record(Path(file))]
 
 
+def runs(items: Iterable[T], size: int, size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Gather items in order until their sizes add up to `size`."""
+    run, total = [], 0
+    for item in items:
+        run.append(item)
+        total += size_of(item)
+        if total >= size:
+            yield run
+            run, total = [], 0
+    if run:
+        yield run
+
+
 def name_of(item: Item) -> str:
     """What messages call an item."""
     if isinstance(item, Excerpt):
-        return item.files.name
-    return str(item) if isinstance(item, Path) else "the JSON" if isinstance(item, Document) else "the frame"
+        return item.name
+    return str(item) if isinstance(item, Path) else "the JSON" if isinstance(item, bytes) else "the frame"
 
 
 def default_ids(paths: Sequence[str | None]) -> list[str]:
