@@ -77,14 +77,16 @@ NAMES: dict[str, tuple[str, ...]] = {
 
 _QUOTE = "best top 1 price px close dollars cents"
 _YES = "yes up last trade traded recent current implied market dollars cents usd pct percent % ¢"
-#: Where no name fits: a role, the words that its column must have, and the only others that it may have.
-WORDS = [
-    *(("price", word_set(word), word_set(_YES)) for word in ("price", "prob", "probability")),
-    *((side, word_set(side), word_set(f"yes up call {_QUOTE}")) for side in ("bid", "ask")),
-    *((f"no_{side}", word_set(f"no {side}"), word_set(_QUOTE)) for side in ("bid", "ask")),
-    ("volume", word_set("volume"), word_set("daily hourly bar traded token tokens shares contracts usd usdc dollars")),
-    ("size", word_set("shares"), word_set("transaction trade traded fill filled num")),
-]
+#: Where no name fits: the sets of words of which a role's column must have one, and the only others that it may have.
+WORDS = {
+    "price": ([{"price"}, {"prob"}, {"probability"}], word_set(_YES)),
+    "bid": ([{"bid"}], word_set(f"yes up call {_QUOTE}")),
+    "ask": ([{"ask"}], word_set(f"yes up call {_QUOTE}")),
+    "no_bid": ([{"no", "bid"}], word_set(_QUOTE)),
+    "no_ask": ([{"no", "ask"}], word_set(_QUOTE)),
+    "volume": ([{"volume"}], word_set("daily hourly bar traded token tokens shares contracts usd usdc dollars")),
+    "size": ([{"shares"}], word_set("transaction trade traded fill filled num")),
+}
 
 #: The roles that describe a market as a whole.
 FACTS = _names("title event_id event_kind event_time close_time withdrawn_time venue lower upper prior cutoff")

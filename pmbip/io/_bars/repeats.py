@@ -11,7 +11,8 @@ from .._reading import Reading
 
 
 def drop_repeats(rows: Rows, part: Part, has_width: bool, reading: Reading) -> Rows:
-    if (part.traits["kind"] == Kind.TRADES).all() and "file" not in rows and "trade_id" not in rows:
+    are_events = (part.traits["kind"] == Kind.TRADES) | part.traits["is_stream"]
+    if are_events.all() and "file" not in rows and "trade_id" not in rows:
         return rows  # Two like trades in one file are two trades.
     if not (is_tie := rows.is_tie()).any():
         return rows
@@ -23,8 +24,7 @@ def drop_repeats(rows: Rows, part: Part, has_width: bool, reading: Reading) -> R
     )
     like = tied.groupby([*key, "id"], sort=False, dropna=False).ngroup()
     file, instant = rows["file"][at] if "file" in rows else np.zeros(len(at), int), np.cumsum(~is_tie[at])
-    is_trade = np.isin(part.traits["kind"][tied["market"]], (Kind.TRADES, Kind.STORED))
-    is_trade |= part.traits["is_stream"][tied["market"]]
+    is_trade = (are_events | (part.traits["kind"] == Kind.STORED))[tied["market"]]
     if has_width:  # With freq=, bars that contradict each other within a file are trades.
         contradicts = like.groupby([instant, file]).transform("nunique") > 1
         is_bar = part.traits["kind"][tied["market"]] == Kind.BARS

@@ -23,6 +23,7 @@ _NAME_WORDS = word_set("id name text title label key code type bet")
 _OTHER_WORDS = word_set(
     "trader wallet user maker taker hash note comment odds price time date timestamp url icon volume size"
 )
+_FEWEST_RETURNS = 7
 _SIDES = word_set("buy sell b s bid ask long short back lay true false maker taker") | MISSING
 
 
@@ -101,8 +102,12 @@ def _seesaws(rows: Rows) -> Integers:
     """Find the leaps of the markets in which most leaps undo the one before."""
     price = rows["price"]
     leap = np.diff(price, prepend=0)
-    is_leap = ((leap > 0.2) | (leap < -0.2)) & ~rows.is_first & (price > 0) & np.roll(price > 0, 1)
+    if np.count_nonzero(is_leap := (leap > 0.2) | (leap < -0.2)) <= _FEWEST_RETURNS:
+        return np.zeros(0, np.int64)
+    is_leap &= ~rows.is_first & (price > 0) & np.roll(price > 0, 1)
     leaps = Rows(rows.ids, {"market": rows["market"][is_leap], "size": leap[is_leap]})
     is_back = abs(leaps["size"] + leaps.previous(leaps["size"])) < 0.1 * abs(leaps["size"])
-    is_mixed = (leaps.sum(is_back) >= np.maximum(7, 0.75 * leaps.sizes)) & (leaps.sizes >= 0.25 * rows.sizes)
+    is_mixed = (leaps.sum(is_back) >= np.maximum(_FEWEST_RETURNS, 0.75 * leaps.sizes)) & (
+        leaps.sizes >= 0.25 * rows.sizes
+    )
     return np.flatnonzero(is_leap).compress(leaps.spread(is_mixed))

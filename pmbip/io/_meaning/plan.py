@@ -23,7 +23,6 @@ from .._names import (
 from .._tables.table import Table
 from .rows import Rows
 
-_EASTERN = word_set("et est edt eastern")
 _TIME_WORDS = word_set("time timestamp datetime date ts at utc iso")
 _NOT_THE_TIME = word_set("end close expiry expiration resolution resolved settlement event month insert start target")
 #: These names may be of a coarser time than the row's own, or of the market's.
@@ -64,7 +63,7 @@ class Plan:
     #: Rows to leave out, under the note that counts them.
     skipped: dict[str, Flags] = field(default_factory=dict)
     #: The venue's last step, once the rows are in order and have their prices.
-    finish: Callable[[Rows], Rows] | None = None
+    finish: Callable[["Plan", Rows], Rows] | None = None
     #: For `inspect`: the columns that a venue derived others from, and each role's unit.
     sources: set[str] = field(default_factory=set)
     units: dict[str, str] = field(default_factory=dict)
@@ -110,8 +109,7 @@ def usual_plan(table: Table, layout: str, **given: str | None) -> Plan:
     roles = {role: column for role, column in roles.items() if role not in unwanted or table.chosen(role)}
     time = name_key(roles.get("time", ""))
     stamp = "start" if not is_trades and time not in BAR_ENDS and (is_candles or time in BAR_STARTS) else None
-    zone = "America/New_York" if words_of(roles.get("time", "")) & _EASTERN else "UTC"
-    return Plan(table, layout, roles, find_ids(table, is_trades=is_trades), kind, zone, stamp=stamp)
+    return Plan(table, layout, roles, find_ids(table, is_trades=is_trades), kind, stamp=stamp)
 
 
 def find_time(table: Table) -> str | None:

@@ -21,7 +21,7 @@ from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
 from .plan import Kind, Plan
 from .rows import Rows, is_rising, stable_order
 from .stamps import stamp_at_ends
-from .times import DAY, NAT, SECOND, is_period_number, read_times
+from .times import DAY, NAT, SECOND, is_period_number, read_times, zone_of
 from .tokens import as_yes, complement
 
 #: Gives some markets' cut-offs, or None if nothing is cut.
@@ -79,7 +79,7 @@ def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
         _check_gaps(plan, rows)
     if len(rows):
         _read_values(plan, rows)
-        rows = as_yes(plan, plan.finish(rows) if plan.finish else rows)
+        rows = as_yes(plan, plan.finish(plan, rows) if plan.finish else rows)
         check_markets(plan, rows)
 
     facts, faults = plan.facts | read_facts(table, plan.roles, rows), first_faults(table, rows)
@@ -102,7 +102,7 @@ def _read_time(plan: Plan, market: NDArray[Any]) -> tuple[Integers, bool]:
     if has_clock := not is_period_number(table, column):
         series = None if plan.kind == Kind.TRADES else market
         time = read_times(table, column, plan.zone, plan.dayfirst, series, strict=False)
-        plan.units["time"] = table.reading.timezone or plan.zone
+        plan.units["time"] = zone_of(table, column, plan.zone)
     else:
         counts = read_numbers(table, column)
         time = np.where(abs(counts) < 1e12, counts.clip(-1e12, 1e12) * SECOND, NAT).round().astype(np.int64)

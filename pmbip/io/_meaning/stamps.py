@@ -6,7 +6,7 @@ from ..._common._arrays import Integers
 from .._names import DAYS, name_key
 from .plan import Kind, Plan
 from .rows import Rows
-from .times import DAY, HOUR, from_wall_clock, to_wall_clock
+from .times import DAY, HOUR, from_wall_clock, to_wall_clock, zone_of
 
 RESTAMPED = "bars restamped from their start to their end"
 
@@ -20,7 +20,7 @@ def stamp_at_ends(plan: Plan, rows: Rows) -> Rows:
     stamp = (None if plan.kind == Kind.TRADES else reading.stamp) or plan.stamp
     if stamp == "end" or (stamp is None and name_key(plan.roles["time"]) not in DAYS):
         return rows
-    zone, time = reading.timezone or plan.zone, rows["time"]
+    zone, time = zone_of(plan.table, plan.roles["time"], plan.zone), rows["time"]
     wall = to_wall_clock(time, zone)
     if stamp is None:  # A `date` with a time of day is a moment, and one without is a whole day.
         is_midnight = wall % DAY == 0

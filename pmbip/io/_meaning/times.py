@@ -29,6 +29,7 @@ _CLOCK = (
     r"(?: ?(?P<half>[ap])\.?m\.?)?(?P<zone>(?:[^\d.:].*)?)$"
 )
 _THREE_NUMBERS = re.compile(r"(?<![\d:/.-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d:])|^(\d\d)(\d\d)(\d\d)\b")
+_EASTERN = frozenset(("et", "est", "edt", "eastern"))
 _ZONE_HOURS = {"CET": 1, "CEST": 2} | {
     f"{zone}{season}T": hours + (season == "D") for hours, zone in enumerate("PMCE", -8) for season in "SD"
 }
@@ -52,6 +53,12 @@ def _has_six_digits(table: Table, column: str) -> bool:
     return "date" in words_of(column) and any(re.fullmatch(r"\d{6}", cell) for cell in table.head(column))
 
 
+def zone_of(table: Table, column: str, usual: str) -> str:
+    """The zone of times that state none. The column's name may tell, as in "Time (ET)"."""
+    words = words_of(column)
+    return "UTC" if "utc" in words else table.reading.timezone or ("America/New_York" if words & _EASTERN else usual)
+
+
 def read_times(
     table: Table,
     column: str,
@@ -69,7 +76,7 @@ def read_times(
     raw = table.raw(column)
     if pa.types.is_nested(raw.type) or pa.types.is_time(raw.type) or pa.types.is_duration(raw.type):
         raise table.error(f"column {column!r} holds {str(raw.type)[:40]} values, which are not times")
-    zone = "UTC" if "utc" in words_of(column) else table.reading.timezone or zone
+    zone = zone_of(table, column, zone)
     is_local: Any
     if (stamps := raw if pa.types.is_temporal(raw.type) else _from_iso(table, column)) is not None:
         is_local = getattr(stamps.type, "tz", None) is None

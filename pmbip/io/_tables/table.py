@@ -5,8 +5,8 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import reduce
-from itertools import chain, compress, islice
+from functools import cached_property, reduce
+from itertools import chain, compress, filterfalse, islice
 from typing import Any, NamedTuple
 
 import jiter
@@ -115,7 +115,7 @@ class Table:
         replaced = set(map(name_key, columns))
         names = [*columns, *(name for name in self.columns if inherits and name_key(name) not in replaced)]
         table = Table(self.name, self.reading, names, fetch, len(origins), self.number(origins))
-        table.separator, table.paths = self.separator, self.paths
+        table.separator, table.paths, table.fetched = self.separator, self.paths, set(self.fetched)
         table.file = None if self.file is None else self.file[origins]
         return table
 
@@ -171,15 +171,22 @@ class Table:
         """Return the column for a role: the caller's choice, else the first of `names` or the usual names."""
         if chosen := self.chosen(role):
             return chosen[0]
-        others = (other for other in self.reading.columns if other not in ("market_id", "cutoff"))
-        taken = {name_key(column) for other in others for column in self.chosen(other)}
-        column = self.named(*(name for name in names or NAMES[role] if name not in taken))
-        if column is None and not names:
-            rules = [(needed, needed | allowed) for own, needed, allowed in WORDS if own == role]
-            fitting = (name for low, high in rules for name in self.columns if low <= words_of(name) <= high)
-            return next((name for name in fitting if name_key(name) not in taken), None)
-        values = set(self.words(column).names) - MISSING if role in VALUES else None
+        wanted, taken = names or NAMES[role], self._taken
+        column = self.named(*(filterfalse(taken.__contains__, wanted) if taken else wanted))
+        if column is None and not names and role in WORDS:
+            needed, allowed = WORDS[role]
+            return next(
+                (name for name in self.columns if words_of(name) - allowed in needed and name_key(name) not in taken),
+                None,
+            )
+        values = set(self.words(column).names) - MISSING if column and role in VALUES else None
         return None if values and values.isdisjoint(VALUES[role]) else column
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        """The columns to which the caller gave a role. An id or a cut-off may serve another too."""
+        roles = (role for role in self.reading.columns if role not in ("market_id", "cutoff"))
+        return {name_key(column) for role in roles for column in self.chosen(role)}
 
     def raw(self, column: str | None) -> Any:
         """Return a column as one Arrow array; all null for no column."""

@@ -32,7 +32,7 @@ def plan_for(table: Table) -> Plan:
     for recognise, venue in _HISTORIES.items():
         if plan := recognise(table):
             plan.facts |= {"venue": venue} if venue else {}
-            plan.sources = set(plan.table.fetched) if plan.is_fixed else set()
+            plan.sources = set(plan.table.fetched)
             return plan
     return long.histories(table)
 

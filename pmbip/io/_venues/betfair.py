@@ -35,7 +35,7 @@ class _Runner:
     total: float = 0.0
     traded: dict[float, float] = field(default_factory=dict)
     #: The (odds, size) at each place of each ladder of offers.
-    ladders: dict[str, dict[float, tuple[float, float]]] = field(default_factory=dict)
+    ladders: dict[str, dict[float, tuple[float, float]]] = field(default_factory=lambda: defaultdict(dict))
     last: tuple[float, ...] = ()
 
     def update(self, change: Record) -> float:
@@ -47,7 +47,7 @@ class _Runner:
             self.odds = odds if rise > 0 else self.odds
         for name, levels in change.items():
             if isinstance(levels, list) and name not in ("trd", "spb", "spl"):
-                ladder = self.ladders.setdefault(name, {})
+                ladder = self.ladders[name]
                 for level in levels:
                     ladder[level[0]] = level[-2], level[-1]
                     if not level[-1]:
@@ -58,14 +58,15 @@ class _Runner:
             self.total = sum(self.traded.values())
         elif change.get("tv") and not self.traded:
             self.total = change["tv"]
-        return round(max(self.total - before, 0.0), 2)  # Totals dip with exchange rates, and are zeroed at the end.
+        # Totals dip with exchange rates, and are zeroed at the end.
+        return round(self.total - before, 2) if self.total > before else 0.0
 
     def quotes(self) -> tuple[float, ...]:
         """The odds and size of the bid, and then of the ask. To back at the best odds is to buy YES at the ask."""
         for back, lay in _LADDERS:
             if back in self.ladders or lay in self.ladders:
-                backs, lays = self.ladders.get(back, {}).values(), self.ladders.get(lay, {}).values()
-                return min(lays, default=(nan, nan)) + max(backs, default=(nan, nan))
+                backs, lays = self.ladders[back].values(), self.ladders[lay].values()
+                return (min(lays) if lays else (nan, nan)) + (max(backs) if backs else (nan, nan))
         return (nan,) * 4
 
 
@@ -111,7 +112,7 @@ def histories(table: Table) -> Plan | None:
             columns[role] = [facts[name][role] if name in facts else None for name in ids]
     plan = usual_plan(table.reshaped(columns, np.array(origins)), "Betfair's stream", time="pt")
     plan.kind, plan.unit, plan.is_fixed, plan.is_stream = Kind.TRADES, "probability", True, True
-    plan.finish = partial(_apply_notices, plan, [None] * len(states) + [notice[2:] for notice in notices])
+    plan.finish = partial(_apply_notices, len(states), notices)
     return plan
 
 
@@ -160,12 +161,12 @@ def _notices(market: str, definition: Record, runners: dict[str, _Runner]) -> It
         yield from ((other, None, scale, 1 - is_win) for other in runners if other != name and runner.factor)
 
 
-def _apply_notices(plan: Plan, notices: list[Any], rows: Rows) -> Rows:
+def _apply_notices(n_states: int, notices: list[Any], plan: Plan, rows: Rows) -> Rows:
     """Restate the odds from before each removal as Betfair pays them, and stamp the removed runners."""
-    is_notice = np.array([notice is not None for notice in notices])[rows["index"]]
+    is_notice = rows["index"] >= n_states
     withdrawn = np.full(len(rows.ids), NAT)
     for at in np.flatnonzero(is_notice):
-        market, (is_removed, scale, stake) = rows["market"][at], notices[rows["index"][at]]
+        market, (*_, is_removed, scale, stake) = rows["market"][at], notices[rows["index"][at] - n_states]
         if is_removed is not None:
             withdrawn[market] = rows["time"][at] if is_removed else NAT
             continue

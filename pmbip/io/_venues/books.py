@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._common._arrays import Flags, Integers
+from ..._common._arrays import Flags, Floats, Integers
 from .._meaning.numbers import first_numbers, read_numbers
 from .._meaning.plan import Kind, Plan, find_ids, find_time, usual_plan
 from .._meaning.rows import Rows
@@ -114,11 +114,11 @@ def _kind_of_every_row(table: Table, sides: set[str], has_lists: bool) -> int | 
 def _times(table: Table, column: str | None) -> Integers:
     """Kalshi's snapshots have no time, and are taken to come just before the next message."""
     if column is None or is_period_number(table, column):
-        return np.arange(table.height) if column is None else table.labels(column).map(float, float).astype(np.int64)
-    times = read_times(table, column, zone=usual_plan(table, "").zone)
-    known = pd.Series(np.where(times == NAT, np.nan, times))
-    filled = (known.bfill() - 1).fillna(known.ffill()).fillna(NAT).to_numpy(np.int64)
-    return np.where(times == NAT, filled, times)
+        return np.unique(read_numbers(table, column), return_inverse=True)[1] if column else np.arange(table.height)
+    if not (is_missing := (times := read_times(table, column)) == NAT).any():
+        return times
+    known = pd.Series(np.where(is_missing, np.nan, times))
+    return np.where(is_missing, (known.bfill() - 1).fillna(known.ffill()).fillna(NAT).to_numpy(np.int64), times)
 
 
 def _levels(table: Table, column: str, row: int, cell: list[Any]) -> dict[float, float]:
@@ -136,76 +136,78 @@ def _replayed(table: Table, kinds: Integers, lists: list[Any], has_no_bids: bool
     """Give a row to each state of each book. With `has_no_bids`, the second side is Kalshi's bids for NO."""
     time, token = find_time(table), table.find("token", *NAMES["token"], *TOKEN_IDS)
     times, is_trade, is_stream = _times(table, time), kinds == _TRADE, bool((kinds != _SNAPSHOT).any())
-    has_own_prices = any(lists) and not is_stream  # Snapshots may come with a last price and a volume.
-    rows, price, size, quotes = _replay(table, kinds, times, token, lists, max if has_no_bids else min, has_own_prices)
+    # Snapshots that are lists may come with a last price and a volume, which are then the table's own.
+    changes = None if any(lists) and not is_stream else _changes(table, is_trade)
+    books = table.joined([*_ids(table), *filter(None, [token])]).codes
+    rows, quotes = _replay(table, books, times, kinds, changes, lists, max if has_no_bids else min)
     if not len(rows):
         problem = "holds changes to an order book but no snapshot to apply them to; read its snapshots or its trades"
         raise table.error(problem, KindError)
     roles = ("bid", "no_bid" if has_no_bids else "ask", "bid_size", "ask_size")
-    values: dict[str, Any] = dict(zip(roles, quotes.T, strict=True)) if not is_trade.all() else {}
-    if not has_own_prices:
-        values |= {"price": np.where(is_trade, price, nan)[rows], "volume": np.where(is_trade, size, 0)[rows]}
-    columns: dict[str, Any] = {f"the book's {role}": cells for role, cells in values.items()}
-    given: dict[str, Any] = dict.fromkeys(("bid", "ask", "no_bid", "no_ask", "size")) | dict(
-        zip(values, columns, strict=True)
-    )
+    values: dict[str, Any] = {} if is_trade.all() else dict(zip(roles, quotes.T, strict=True))
+    given: dict[str, Any] = dict.fromkeys(("bid", "ask", "no_bid", "no_ask", "size"))
+    if changes is not None:
+        values |= {
+            "price": np.where(is_trade, changes[1], nan)[rows],
+            "volume": np.where(is_trade, changes[2], 0)[rows],
+        }
+    columns = {f"the book's {role}": cells for role, cells in values.items()}
+    given |= zip(values, columns, strict=True)
     if time and not is_period_number(table, time):
         columns[time] = in_utc(times[rows])
     plan = usual_plan(table.reshaped(columns, rows, inherits=True), "an order book", time=time, token=token, **given)
     plan.kind, plan.ids, plan.is_stream = Kind.TRADES if is_trade.all() else Kind.UPDATES, _ids(table), is_stream
-    if not has_own_prices:
+    if changes is not None:
         plan.is_fixed, plan.finish = is_stream and bool(plan.ids), partial(_without_idle_volume, is_trade[rows])
         taker = table.find("taker_side", "takeroutcomeside", "takerside", "side") if is_trade.any() else None
         plan.roles |= {"taker_side": taker} if taker else {}
     return plan
 
 
-def _replay(
-    table: Table, kinds: Integers, times: Integers, token: str | None, lists: list[Any], pick: Any, is_bare: bool
-) -> tuple[Any, ...]:
-    """Return the rows at which a book's state is known, all rows' prices and sizes, and the books' best quotes."""
-
-    def numbers(*names: str | None) -> Any:
-        return first_numbers(table, *(() if is_bare else filter(None, names)))
-
-    price = numbers(
-        table.named("yespricedollars"), table.named("pricedollars"), table.find("price"), table.named("price")
+def _changes(table: Table, is_trade: Flags) -> list[Any]:
+    """Each row's side of the book, or -1 if it changes none; its price, size and delta; and any best bid and ask."""
+    price = first_numbers(
+        table, *map(table.named, ("yespricedollars", "pricedollars")), table.find("price"), table.named("price")
     )
-    size = numbers(table.find("size") or table.find("volume"))
-    size = size if table.find("size") or table.find("volume") else np.ones(table.height)
-    delta, bid, ask = (numbers(table.named(*names)) for names in (("deltafp", "delta"), ["bestbid"], ["bestask"]))
-    table.raise_fault()
+    amount = table.find("size") or table.find("volume")
+    size = read_numbers(table, amount) if amount else np.ones(table.height)
     side = table.words(table.named("side", "bookside")).map(lambda word: _SIDES.get(word, -1), int)
-    side[np.isnan(price) | (kinds == _TRADE)] = -1
-    book_of, order = table.joined([*_ids(table), *filter(None, [token])]).codes, np.argsort(times, kind="stable")
-    is_last = np.diff(times[order], append=-1) | np.diff(book_of[order], append=-1) | np.diff(kinds[order], append=0)
-    cells = (book_of, times, kinds, side, price, size, delta, bid, ask)
+    others = (read_numbers(table, table.named(*names)) for names in (("deltafp", "delta"), ["bestbid"], ["bestask"]))
+    return [np.where(np.isnan(price) | is_trade, -1, side), price, size, *others]
+
+
+def _replay(
+    table: Table, books: Any, times: Integers, kinds: Integers, changes: list[Any] | None, lists: list[Any], pick: Any
+) -> tuple[Integers, Floats]:
+    """Return the rows at which a book's state is known, and its best prices and their sizes there."""
+    order = np.argsort(times, kind="stable")
+    is_last = np.diff(times[order], append=-1) | np.diff(books[order], append=-1) | np.diff(kinds[order], append=0)
+    columns = (values[order].tolist() for values in (books, times, kinds, *(changes or np.full((6, len(order)), nan))))
     snapshots, found = list(map(table.objects, lists)), []
-    books: dict[int, _Book] = defaultdict(_Book)
-    for row, last, key, time, kind, half, *level, stated_bid, stated_ask in zip(
-        order.tolist(), is_last.tolist(), *(values[order].tolist() for values in cells), strict=True
+    states: dict[int, _Book] = defaultdict(_Book)
+    for row, last, key, time, kind, side, price, size, delta, bid, ask in zip(
+        order.tolist(), is_last.tolist(), *columns, strict=True
     ):
-        book = books[key]
-        if kind == _SNAPSHOT and (half < 0 or book.taken != time):
-            book.taken = time
-            book.levels = [_levels(table, lists[n], row, snapshots[n][row]) for n in (0, 1)]
-        if half >= 0:
-            book.change(half, *level)
+        book = states[key]
+        if kind == _SNAPSHOT and (not side >= 0 or book.taken != time):
+            book.taken, book.levels = time, [_levels(table, lists[n], row, snapshots[n][row]) for n in (0, 1)]
+        if side >= 0:
+            book.change(side, price, size, delta)
         if not last and kind != _TRADE:
             continue
-        if not isnan(stated_bid + stated_ask):  # They hold even where a message was lost. 0 and 1 stand for none.
-            book.best = stated_bid or nan, nan if stated_ask == 1 else stated_ask
+        if not isnan(bid + ask):  # Stated quotes hold even where a message was lost. 0 and 1 stand for none.
+            book.best = bid or nan, nan if ask == 1 else ask
         elif book.taken is not None and kind != _TRADE:
             book.best = max(book.levels[0], default=nan), pick(book.levels[1], default=nan)
         if book.best or kind == _TRADE:
             best = book.best or (nan, nan)
             found.append((row, *best, book.levels[0].get(best[0], nan), book.levels[1].get(best[1], nan)))
     table.reading.note("rows of a book reduced to its best bid and ask", table.height - len(found))
-    states = np.array(found).reshape(-1, 5)
-    return states[:, 0].astype(np.int64), price, size, states[:, 1:]
+    values = np.array(found).reshape(-1, 5)
+    return values[:, 0].astype(np.int64), values[:, 1:]
 
 
-def _without_idle_volume(is_trade: Flags, rows: Rows) -> Rows:
+def _without_idle_volume(is_trade: Flags, _: Plan, rows: Rows) -> Rows:
     """A market with no trade message has no known volume, as the recorder may have left trades out."""
     rows["volume"] = np.where(rows.spread(rows.any(is_trade[rows["index"]])), rows["volume"], nan)
     return rows

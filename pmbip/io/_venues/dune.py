@@ -44,13 +44,13 @@ def _hourly(table: Table) -> Plan:
     return plan
 
 
-def _without_stale_closes(rows: Rows) -> Rows:
+def _without_stale_closes(_: Plan, rows: Rows) -> Rows:
     """A token that did not trade repeats its last close, which the other token's trades may have left behind."""
     rows["price"] = np.where((rows["volume"] == 0) & ~rows.is_first, np.nan, rows["price"])
     return rows
 
 
-def _daily_means(rows: Rows) -> Rows:
+def _daily_means(_: Plan, rows: Rows) -> Rows:
     """A day has a row for each price traded at, in no order, so its price is their mean, weighted by volume."""
     starts, weight = np.flatnonzero(~rows.is_tie()), np.maximum(rows["volume"], 1e-9)
     price = np.add.reduceat(weight * rows["price"], starts) / np.add.reduceat(weight, starts)

@@ -51,13 +51,15 @@ def histories(table: Table) -> Plan | None:
 def _is_summary(table: Table) -> Flags:
     """A match logs a row for each maker, and then the taker's whole order again, with the exchange as its taker.
 
-    An exchange that is not listed here shows itself: it is never a maker, and its rows' makers have just taken.
+    An exchange that is not listed here shows itself: it takes often and never makes, and its makers have just taken.
     """
     takers = table.words(table.named("taker"))
     is_exchange = takers.is_in(_EXCHANGES)
-    if (maker := table.named("maker")) and (transaction := table.named("transactionhash", "txhash", "evttxhash")):
+    may_be = ~is_exchange & (np.bincount(takers.codes) > 0.01 * table.height)[takers.codes]
+    maker, transaction = table.named("maker"), table.named("transactionhash", "txhash", "evttxhash")
+    if maker and transaction and may_be.any():
         makers = table.words(maker)
-        if (may_be := ~is_exchange & ~takers.is_in(set(makers.names))).any():
+        if (may_be := may_be & ~takers.is_in(set(makers.names))).any():
             match = pc.dictionary_encode(table.text(transaction).fill_null("")).indices.to_numpy() * np.int64(2**32)
             as_taker = pd.Index(takers.names).get_indexer(pd.Index(makers.names))[makers.codes]
             is_exchange |= may_be & pd.Index(match + as_taker).isin(match + takers.codes)

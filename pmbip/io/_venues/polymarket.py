@@ -25,16 +25,16 @@ def histories(table: Table) -> Plan | None:
     if table.has("resolutionseconds", "timestamp", "price"):
         plan = usual_plan(table, "Polymarket prices, v2", token=None)
         widths, plan.skipped[long.PAYOUTS_DROPPED] = _buckets(table)
-        plan.kind, plan.finish = Kind.UPDATES, partial(_at_bucket_ends, plan, widths)
+        plan.kind, plan.finish = Kind.UPDATES, partial(_at_bucket_ends, widths)
     elif table.has("outcomeindex", "price") and table.find("size"):
         return _trades(table)
     elif table.has("t", "p") and len(table.columns) <= 3 and not table.find("volume") and not table.find("size"):
         if is_period_number(table, str(table.named("t"))):
             return None
         plan = usual_plan(table, "Polymarket prices")
-        plan.finish = partial(_without_payouts, plan)
+        plan.finish = _without_payouts
     elif {"date (utc)", "timestamp (utc)"} <= set(map(str.lower, table.columns)) and (plan := wide.histories(table)):
-        plan.layout, plan.finish = "Polymarket's web download", partial(_without_payouts, plan)
+        plan.layout, plan.finish = "Polymarket's web download", _without_payouts
     else:
         return None
     plan.unit = "probability"
@@ -66,7 +66,7 @@ def _buckets(table: Table) -> tuple[Integers, Flags]:
     return widths, is_payout & (widths == 0)
 
 
-def _at_bucket_ends(plan: Plan, widths: Integers, rows: Rows) -> Rows:
+def _at_bucket_ends(widths: Integers, plan: Plan, rows: Rows) -> Rows:
     width, time = widths[rows["index"]], rows["time"]
     # A bucket that was still open at the last tick would be stamped after that fresher price.
     is_last_tick = (width == 0) & (time == rows.spread(rows.reduce(np.maximum, time)))
@@ -92,11 +92,11 @@ def _trades(table: Table) -> Plan:
     plan.ids = table.chosen("market_id") or list(filter(None, [table.named("conditionid")])) or plan.ids
     plan.unit, plan.is_fixed, plan.is_newest_first = "probability", bool(plan.ids), True
     plan.skipped["trades in an unknown token dropped"] = ~np.isin(index, (0, 1))
-    plan.finish = partial(_without_makers, plan, transaction)
+    plan.finish = partial(_without_makers, transaction)
     return plan
 
 
-def _without_makers(plan: Plan, transactions: Any, rows: Rows) -> Rows:
+def _without_makers(transactions: Any, plan: Plan, rows: Rows) -> Rows:
     """Drop the rows that takerOnly=false adds: in one transaction, they sum to the taker's size."""
     is_tie = rows.is_tie()
     if not len(at := np.flatnonzero(is_tie | np.roll(is_tie, -1))):
