@@ -27,7 +27,7 @@ function(pmbip_configure target)
 endfunction()
 
 file(GLOB_RECURSE pmbip_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
-list(FILTER pmbip_sources EXCLUDE REGEX "/kernel/(sampler_|filter_|stability_)?kernels\\.cpp$")
+list(FILTER pmbip_sources EXCLUDE REGEX "/(sampler_)?kernels\\.cpp$")
 add_library(pmbip STATIC ${pmbip_sources})
 add_library(pmbip::pmbip ALIAS pmbip)
 pmbip_configure(pmbip)
@@ -44,12 +44,12 @@ target_include_directories(pmbip PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 # The kernels are always optimised: an inline function left out of line here, built for AVX-512, could be the copy
 # that the linker keeps for everyone.
 function(pmbip_kernels isa arch)
-  add_library(pmbip_${isa} OBJECT cpp/src/kernel/kernels.cpp cpp/src/kernel/sampler_kernels.cpp
-              cpp/src/kernel/filter_kernels.cpp cpp/src/kernel/stability_kernels.cpp)
+  add_library(pmbip_${isa} OBJECT cpp/src/paper/kernel/kernels.cpp cpp/src/paper/kernel/sampler_kernels.cpp
+              cpp/src/fair/kernels.cpp)
   pmbip_configure(pmbip_${isa})
   target_compile_definitions(pmbip_${isa} PRIVATE PMBIP_ISA=${isa} PMBIP_ISA_NAME="${isa}" "PMBIP_ARCH=${arch}")
   target_compile_options(pmbip_${isa} PRIVATE -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})
-  # GCC would otherwise undo kernel/interleaved.hpp, and put each chain of instructions back in one piece.
+  # GCC would otherwise undo simd/interleaved.hpp, and put each chain of instructions back in one piece.
   target_compile_options(pmbip_${isa} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
   target_compile_options(pmbip_${isa} PRIVATE ${PMBIP_KERNEL_OPTIONS})
   target_sources(pmbip PRIVATE $<TARGET_OBJECTS:pmbip_${isa}>)
@@ -82,6 +82,7 @@ if(PMBIP_PYTHON)
   file(GLOB pmbip_bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${pmbip_bindings})
   target_link_libraries(_core PRIVATE pmbip)
+  target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   # Each file would compile its own copy of pybind11. Tools that read the compile commands need them apart.
   if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
     set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

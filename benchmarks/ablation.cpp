@@ -15,8 +15,8 @@
 #include <random>
 #include <string>
 
-#include "inference/method.hpp"
-#include "market/target.hpp"
+#include "paper/inference/method.hpp"
+#include "paper/market/target.hpp"
 
 using namespace pmbip;
 using namespace pmbip::detail;

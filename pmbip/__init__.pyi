@@ -8,9 +8,6 @@ from .diagnostics import expected_information_gain as expected_information_gain
 from .diagnostics import kl_gap as kl_gap
 from .diagnostics import lipschitz_constants as lipschitz_constants
 from .downloading import download as download
-from .events._distribution import event_distribution as event_distribution
-from .events._distribution import event_summary as event_summary
-from .events._exclusive import normalize_exclusive as normalize_exclusive
 from .forecast._costs import Fee as Fee
 from .forecast._costs import expected_value as expected_value
 from .forecast._estimator import MarketOutcomeEstimator as MarketOutcomeEstimator
@@ -18,6 +15,9 @@ from .forecast._features import PosteriorFeatures as PosteriorFeatures
 from .inference._compare import compare_models as compare_models
 from .inference._draws import PosteriorDraws as PosteriorDraws
 from .inference._draws import posterior_draws as posterior_draws
+from .inference._events import event_distribution as event_distribution
+from .inference._events import event_summary as event_summary
+from .inference._exclusive import normalize_exclusive as normalize_exclusive
 from .inference._infer import infer as infer
 from .inference._live import LiveMarkets as LiveMarkets
 from .inference._online import OnlinePosterior as OnlinePosterior
@@ -50,12 +50,12 @@ from .models._simulate import simulate as simulate
 from .moves._attribute import attribute as attribute
 from .moves._attribute import attribute_moves as attribute_moves
 from .moves._checks import ModelCheck as ModelCheck
+from .moves._checks import ModelCheckDisplay as ModelCheckDisplay
 from .moves._checks import check_model as check_model
 from .moves._scan import scan as scan
 from .plots import EventDisplay as EventDisplay
 from .plots import InformativenessDisplay as InformativenessDisplay
 from .plots import MarketDisplay as MarketDisplay
-from .plots import ModelCheckDisplay as ModelCheckDisplay
 from .plots import StabilityDisplay as StabilityDisplay
 from .report import render_report as render_report
 from .report import write_report as write_report

@@ -89,7 +89,7 @@ def test_a_page_s_links_lead_somewhere(page):
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 def test_the_c_plus_plus_snippets_compile():
     """A page's statements make one function. A template is a new part, and goes beside the library's own."""
-    source = ["#include <atomic>", "#include <pmbip/pmbip.hpp>", '#include "model/parts.hpp"']
+    source = ["#include <atomic>", "#include <pmbip/pmbip.hpp>", '#include "paper/model/parts.hpp"']
     for number, page in enumerate(PAGES):
         statements = []
         for code in re.findall(r"^```cpp\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL):

@@ -15,13 +15,18 @@ import pmbip
 from pmbip import LatentTypeModel, MarketOutcomeEstimator, OnlinePosterior
 
 RELEASED = Path(__file__).parent / "data" / "released" / "0.1.0"
-EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+LATER = RELEASED.with_name("4b5aad9")
+SAMPLES = [(folder, name) for folder in (RELEASED, LATER) for name in ("default", "paper")]
 # The answers were stored to four digits or more, but another instruction set draws other samples.
 TOLERANCE = 0.02
 
 
-def unpickle(name):
-    return pickle.loads((RELEASED / f"{name}.pickle").read_bytes())
+def expected(folder, name):
+    return json.loads((folder / "expected.json").read_text())[name]
+
+
+def unpickle(name, folder=RELEASED):
+    return pickle.loads((folder / f"{name}.pickle").read_bytes())
 
 
 def modules_named(value):
@@ -29,23 +34,38 @@ def modules_named(value):
     return {text for text in texts if text.startswith("pmbip")}
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_estimators_forecast_what_they_did(name, tmp_path):
-    X = pmbip.read_histories(RELEASED / f"{name}_histories.parquet")
-    loaded, unpickled = MarketOutcomeEstimator.load(RELEASED / f"{name}_model.json"), unpickle(f"{name}_estimator")
+@pytest.mark.parametrize(("folder", "name"), SAMPLES)
+def test_estimators_forecast_what_they_did(folder, name, tmp_path):
+    X = pmbip.read_histories(folder / f"{name}_histories.parquet")
+    loaded, unpickled = (
+        MarketOutcomeEstimator.load(folder / f"{name}_model.json"),
+        unpickle(f"{name}_estimator", folder),
+    )
     unpickled.save(tmp_path / "again.json")
     for estimator in (loaded, unpickled, MarketOutcomeEstimator.load(tmp_path / "again.json"), copy.deepcopy(loaded)):
-        assert_allclose(estimator.predict_proba(X)[:, 1], EXPECTED[name]["probability"], atol=TOLERANCE)
+        assert_allclose(estimator.predict_proba(X)[:, 1], expected(folder, name)["probability"], atol=TOLERANCE)
         pd.testing.assert_frame_equal(estimator.parameters_, loaded.parameters_)
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_streams_carry_on(name):
-    stream = unpickle(f"{name}_stream")
-    assert stream.n_bars == EXPECTED[name]["n_bars"]
+@pytest.mark.parametrize(("folder", "name"), SAMPLES)
+def test_streams_carry_on(folder, name):
+    stream = unpickle(f"{name}_stream", folder)
+    assert stream.n_bars == expected(folder, name)["n_bars"]
     again = copy.deepcopy(stream).update(0.52, 1)
     assert stream.update(0.52, 1).posterior == again.posterior
-    assert stream.posterior == pytest.approx(EXPECTED[name]["posterior_after_0.52_on_volume_1"], abs=TOLERANCE)
+    assert stream.posterior == pytest.approx(expected(folder, name)["posterior_after_0.52_on_volume_1"], abs=TOLERANCE)
+
+
+def test_live_markets_carry_on_with_their_events():
+    saved = json.loads((LATER / "live.json").read_text())
+    loaded = pmbip.LiveMarkets.load(LATER / "live.bin")
+    for live in (copy.deepcopy(loaded), loaded):
+        assert_allclose(live.probability, pd.Series(saved["probability"])[live.n_bars.index], atol=TOLERANCE)
+        live.update(saved["update"])
+        assert_allclose(live.probability, pd.Series(saved["probability_after"])[live.n_bars.index], atol=TOLERANCE)
+    distribution = loaded.event_distribution()
+    assert distribution["market_id"].notna().sum() == 30
+    assert_allclose(distribution.groupby("event_id")["probability"].sum(), 1)
 
 
 def test_every_other_class_opens():
@@ -92,7 +112,7 @@ def split_items(saved):
     return items
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 3])
 def test_odd_stream_bytes_with_a_valid_checksum_are_refused_or_harmless(version):
     stream = OnlinePosterior(LatentTypeModel.paper(), n_particles=64).update(
         [0.4, 0.45, 0.43, 0.6, 0.7], [1, 2, 3, 40, 5]

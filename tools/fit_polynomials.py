@@ -1,4 +1,4 @@
-"""Prints the minimax polynomials of cpp/src/kernel/simd.hpp and sampling.hpp, lowest power first, with their errors.
+"""Prints the minimax polynomials of cpp/src/simd/simd.hpp and sampling.hpp, lowest power first, with their errors.
 
 python tools/fit_polynomials.py
 """

@@ -1,4 +1,4 @@
-"""Prints the multiplier a of the extensible Korobov lattice in cpp/src/kernel/sampling.hpp.
+"""Prints the multiplier a of the extensible Korobov lattice in cpp/src/paper/kernel/sampling.hpp.
 
 python tools/search_lattice.py
 

@@ -16,6 +16,7 @@
 #include "pmbip/events.hpp"
 #include "pmbip/execution.hpp"
 #include "pmbip/history.hpp"
+#include "pmbip/posterior.hpp"
 
 namespace pmbip::bindings {
 
@@ -39,6 +40,16 @@ py::array_t<T> to_array(std::vector<T> values) {
   return py::array_t<T>(static_cast<py::ssize_t>(kept.size()), kept.data(), owner);
 }
 
+template <class T>
+std::vector<T> flatten(const std::vector<std::vector<T>>& parts) {
+  std::size_t size = 0;
+  for (const auto& part : parts) size += part.size();
+  std::vector<T> values;
+  values.reserve(size);
+  for (const auto& part : parts) values.insert(values.end(), part.begin(), part.end());
+  return values;
+}
+
 using NamedArrays = std::map<std::string, Array<double>>;
 
 inline std::vector<Column> to_columns(const NamedArrays& arrays) {
@@ -58,9 +69,15 @@ struct Histories {
   std::vector<Column> columns{};        ///< Market by market.
 };
 
-struct Contracts {
-  std::vector<Contract> items;
-};
+/// Each market's event, kind, lower and upper bound.
+using ContractColumns = std::tuple<Array<std::int64_t>, Array<int>, Array<double>, Array<double>>;
+std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns, std::size_t count);
+
+/// The evidence of each market, and its (points, weights, dependence) under each outcome.
+py::tuple unpack(std::vector<PosteriorDraws> posteriors);
+inline py::tuple unpack(EventSummaries found) {
+  return py::make_tuple(to_array(std::move(found.rows)), to_array(std::move(found.quantiles)));
+}
 
 /// How to run one call: the threads, and an optional function of (done, total).
 struct Run {

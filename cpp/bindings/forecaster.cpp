@@ -23,38 +23,25 @@ PriorArgument outcome_prior(const Forecaster& forecaster) {
   return forecaster.outcome_prior.column.value_or(kFirstPrice);
 }
 
-py::object siblings(const Forecaster& forecaster) {
-  if (!forecaster.siblings) return py::none();
-  const auto [noise_scale, base_noise, tail_noise, early_noise, common_noise] = *forecaster.siblings;
-  return py::dict("noise_scale"_a = noise_scale, "base_noise"_a = base_noise, "tail_noise"_a = tail_noise,
-                  "early_noise"_a = early_noise, "common_noise"_a = common_noise);
-}
-
 Forecaster fit(const Model& model, const Histories& histories, const Array<int>& outcomes,
                const Array<std::int64_t>& events, const Array<double>& weights, int pooling, int anchoring,
-               const PriorArgument& prior, const Options& options, const Run& run, const Contracts* contracts) {
-  Resolved markets{histories.items, view(outcomes), view(events), view(weights)};
-  if (contracts != nullptr) markets.contracts = contracts->items;
+               const PriorArgument& prior, const Options& options, const Run& run) {
+  const Resolved markets{histories.items, view(outcomes), view(events), view(weights)};
   const FitOptions fit_options{static_cast<Pooling>(pooling), static_cast<Anchoring>(anchoring), to_rule(prior),
                                options};
   return run([&](const Execution& execution) { return Forecaster::fit(model, markets, fit_options, execution); });
 }
 
-py::tuple predict(const Forecaster& forecaster, const Histories& histories, const Run& run) {
-  std::vector<Evidence> evidence;
-  std::vector<double> log_odds;
-  for (const Forecast& one :
-       run([&](const Execution& execution) { return forecaster.predict(histories.items, execution); })) {
-    evidence.push_back(one.evidence);
-    log_odds.push_back(one.log_odds);
-  }
-  return py::make_tuple(to_array(std::move(evidence)), to_array(std::move(log_odds)));
+py::array_t<PathPoint> path(const Forecaster& forecaster, const Histories& histories, const Run& run) {
+  return to_array(
+      run([&](const Execution& execution) { return flatten(forecaster.path(histories.items, execution)); }));
 }
 
 }  // namespace
 
 void register_forecaster(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(TypeShare, share, share_se, informed, noise, adversarial, drift);
+  PYBIND11_NUMPY_DTYPE(Forecast, probability, log_odds, evidence);
   py::class_<FitSummary>(module, "FitSummary")
       .def_readonly("events", &FitSummary::n_events)
       .def_readonly("converged", &FitSummary::converged)
@@ -63,6 +50,7 @@ void register_forecaster(py::module_& module) {
       .def_property_readonly("types", [](const FitSummary& summary) { return to_array(summary.types); });
 
   py::class_<Forecaster>(module, "Forecaster")
+      .def(py::init([](const Model& model) { return Forecaster{model}; }))
       .def_static("fit", &fit)
       .def_static("from_json", &Forecaster::from_json)
       .def("to_json", &Forecaster::to_json)
@@ -74,7 +62,6 @@ void register_forecaster(py::module_& module) {
                                const auto [intercept, slope, trust] = forecaster.anchor;
                                return py::make_tuple(intercept, slope, trust);
                              })
-      .def_property_readonly("siblings", &siblings)
       .def_property_readonly("outcome_prior", &outcome_prior)
       .def_property_readonly("seed", [](const Forecaster& forecaster) { return forecaster.options.seed; })
       .def_readonly("summary", &Forecaster::summary)
@@ -84,16 +71,25 @@ void register_forecaster(py::module_& module) {
              forecaster.options = options;
              return forecaster;
            })
-      .def("predict", &predict)
+      .def("without_prior",
+           [](Forecaster forecaster) {
+             forecaster.outcome_prior = {};
+             return forecaster;
+           })
+      .def("predict",
+           [](const Forecaster& forecaster, const Histories& histories, const Run& run) {
+             return to_array(
+                 run([&](const Execution& execution) { return forecaster.predict(histories.items, execution); }));
+           })
+      .def("calibrate", py::vectorize([](const Forecaster* forecaster, double posterior, double last) {
+             return forecaster->anchor(posterior, last);
+           }))
+      .def("path", &path)
       .def("predict_log_odds", [](const Forecaster& forecaster, const Histories& histories, const Run& run) {
         return to_array(
             run([&](const Execution& execution) { return forecaster.predict_log_odds(histories.items, execution); }));
       });
 
-  module.def("forecast",
-             py::vectorize([](const Forecaster* forecaster, double posterior_log_odds, double last_log_odds) {
-               return sigmoid(forecaster->anchor(posterior_log_odds, last_log_odds));
-             }));
   module.attr("MAX_SAVED_BYTES") = kMaxSavedBytes;
 }
 

@@ -2,6 +2,8 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "data/clock.hpp"
+#include "data/readings.hpp"
 
 namespace pmbip::bindings {
 namespace {
@@ -34,7 +36,7 @@ void set_each(Histories& histories, const std::optional<Array<double>>& values,
 }
 
 Histories pack(std::size_t count, const std::map<std::string, Ragged>& lists, const std::optional<Array<double>>& prior,
-               const std::optional<Array<double>>& close_time) {
+               const std::optional<Array<double>>& close_time, const std::optional<ContractColumns>& contracts) {
   Histories histories{std::vector<History>(count), {}};
   for (const auto& [name, ragged] : lists) {
     if (const auto member = member_for(name)) {
@@ -54,16 +56,11 @@ Histories pack(std::size_t count, const std::map<std::string, Ragged>& lists, co
   }
   set_each(histories, prior, &History::prior);
   set_each(histories, close_time, &History::close_time);
-  return histories;
-}
-
-std::map<std::size_t, std::string> faults(const Histories& histories) {
-  std::map<std::size_t, std::string> found;
-  for (std::size_t market = 0; market < histories.items.size(); ++market) {
-    std::string fault = find_fault(histories.items[market], histories.covariates);
-    if (!fault.empty()) found.emplace(market, std::move(fault));
+  if (contracts) {
+    for (std::size_t market = 0; const Contract& contract : to_contracts(contracts, count))
+      histories.items[market++].contract = contract;
   }
-  return found;
+  return histories;
 }
 
 }  // namespace
@@ -76,15 +73,36 @@ std::span<const double> History::* member_for(std::string_view name) {
   return found == members.end() ? nullptr : found->second;
 }
 
+std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns, std::size_t count) {
+  std::vector<Contract> contracts(count);
+  if (!columns) return contracts;
+  const auto& [events, kinds, lower, upper] = *columns;
+  for (std::size_t i = 0; i < count; ++i)
+    contracts[i] = {events.at(i), static_cast<EventKind>(kinds.at(i)), lower.at(i), upper.at(i)};
+  return contracts;
+}
+
 void register_histories(py::module_& module) {
   py::class_<Histories>(module, "Histories")
-      .def(py::init(&pack), "count"_a, "lists"_a, "prior"_a, "close_time"_a)
+      .def(py::init(&pack), "count"_a, "lists"_a, "prior"_a, "close_time"_a, "contracts"_a = py::none())
       .def("__len__", [](const Histories& histories) { return histories.items.size(); })
-      .def("faults", &faults, py::call_guard<py::gil_scoped_release>());
+      .def("bar_times",
+           [](const Histories& histories) {
+             std::vector<std::vector<double>> times;
+             std::vector<std::uint8_t> is_timed;
+             for (const History& history : histories.items) {
+               times.push_back(detail::bar_times(history, is_timed.emplace_back(detail::has_times(history)) != 0));
+             }
+             return py::make_tuple(to_array(flatten(times)), to_array(std::move(is_timed)));
+           })
+      .def(
+          "faults", [](const Histories& histories) { return find_faults(histories.items, histories.covariates); },
+          py::call_guard<py::gil_scoped_release>());
   py::class_<Run>(module, "Run").def(py::init<int, py::object>(), "threads"_a, "progress"_a = py::none());
   module.attr("PRICE_BOUND") = kPriceBound;
   module.attr("MAX_PERIODS") = kMaxPeriods;
   module.def("price_to_log_odds", py::vectorize(price_to_log_odds));
+  module.def("is_trade", py::vectorize(detail::is_trade));
   module.def("default_threads", &default_threads);
   module.def("instruction_sets", &instruction_sets);
   module.def("instruction_set", &instruction_set);

@@ -20,9 +20,6 @@ void register_inference(py::module_& module) {
            "method"_a, "tol"_a, "max_draws"_a, "n_particles"_a, "seed"_a, "on_error"_a);
 
   module.def("describe_status", &describe_status);
-  module.def("infer", [](const Model& model, const Histories& histories, const Options& options, const Run& run) {
-    return to_array(run([&](const Execution& execution) { return infer(model, histories.items, options, execution); }));
-  });
   module.def("log_likelihood", [](const Model& model, const Histories& histories, const Array<double>& thetas,
                                   const Array<int>& outcomes, bool single, const Run& run) {
     return to_array(run([&](const Execution& execution) {

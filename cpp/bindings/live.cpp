@@ -7,50 +7,106 @@ namespace {
 
 using Positions = Array<std::size_t>;
 
-/// Calls get(market) for each of the positions.
-template <class Get>
-auto for_markets(const Positions& markets, const Get& get) {
-  std::vector<decltype(get(0))> values;
-  values.reserve(view(markets).size());
-  for (const std::size_t market : view(markets)) values.push_back(get(market));
-  return to_array(std::move(values));
+/// The position of each id, or -1. The ids are Arrow's large strings: their bytes, and where each begins.
+py::array_t<std::int64_t> find(const LiveMarkets& live, const Array<std::uint8_t>& bytes,
+                               const Array<std::int64_t>& offsets) {
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), view(bytes).size());
+  const std::vector<std::string>& ids = live.ids();
+  const std::span<const std::int64_t> starts = view(offsets);
+  std::vector<std::int64_t> positions;
+  // A feed often sends its markets in the same order each time, which spares the hash table.
+  for (std::size_t i = 1, next = 0; i < starts.size(); ++i, ++next) {
+    const std::string_view id = text.substr(starts[i - 1], starts[i] - starts[i - 1]);
+    if (next >= ids.size() || ids[next] != id) next = live.find(id).value_or(-1);
+    positions.push_back(static_cast<std::int64_t>(next));
+  }
+  return to_array(std::move(positions));
 }
 
-/// Gives the position among `markets` of one with a fault, and the fault; or nothing.
-std::optional<std::pair<std::size_t, std::string>> update_live(LiveMarkets& live, const Positions& markets,
-                                                               const Histories& bars, const Run& run) {
+/// Gives the place among `markets` of one with a fault, and the fault; or nothing.
+std::optional<std::pair<std::size_t, std::string>> update(LiveMarkets& live, const Positions& markets,
+                                                          const Histories& bars, const std::vector<std::string>& ids,
+                                                          const std::optional<Array<double>>& priors,
+                                                          const std::optional<ContractColumns>& contracts,
+                                                          const Run& run) {
+  std::vector<NewMarket> added;
+  for (const Contract& contract : to_contracts(contracts, ids.size())) {
+    added.push_back({ids[added.size()], priors ? std::optional(priors->at(added.size())) : std::nullopt, contract});
+  }
   try {
-    run([&](const Execution& execution) { live.update(view(markets), bars.items, execution); });
+    run([&](const Execution& execution) { live.update(view(markets), bars.items, execution, added); });
   } catch (const InvalidHistory& error) {
     return std::pair(error.market, std::string(error.fault()));
   }
   return std::nullopt;
 }
 
+/// For a stream of one market, whose columns come by name.
+void update_only(LiveMarkets& live, const py::dict& arrays, std::optional<double> close_time, const Run& run) {
+  History bars{.close_time = close_time};
+  std::vector<Column> covariates;
+  for (const auto& [key, array] : arrays) {
+    // These are views, so the caller's dictionary must hold the arrays in their final form.
+    if (!Array<double>::check_(array)) throw py::type_error("a column must be a contiguous array of float64");
+    const auto name = key.cast<std::string_view>();
+    const auto values = py::reinterpret_borrow<Array<double>>(array);
+    if (const auto member = member_for(name)) {
+      bars.*member = view(values);
+    } else {
+      covariates.push_back({name, view(values)});
+    }
+  }
+  bars.covariates = covariates;
+  try {
+    run([&](const Execution& execution) { live.update(std::array{std::size_t{0}}, {&bars, 1}, execution); });
+  } catch (const InvalidHistory& error) {
+    throw std::invalid_argument(std::string(error.fault()));
+  }
+}
+
 }  // namespace
 
 void register_live(py::module_& module) {
   py::class_<LiveMarkets>(module, "LiveMarkets")
-      .def(py::init<const Model&, const Options&>())
-      .def("add",
-           [](LiveMarkets& live, const std::vector<std::string>& ids, const std::optional<Array<double>>& priors) {
-             for (std::size_t i = 0; i < ids.size(); ++i) {
-               live.add(ids[i], priors ? std::optional(priors->at(i)) : std::nullopt);
-             }
-           })
+      .def(py::init<Forecaster>())
+      .def("add", [](LiveMarkets& live, const std::string& id, std::optional<double> prior) { live.add(id, prior); })
+      .def("set_anchor", [](LiveMarkets& live, double intercept, double slope,
+                            double trust) { live.set_anchor({intercept, slope, trust}); })
+      .def("find", &find)
       .def("remove", [](LiveMarkets& live, const Positions& markets) { live.remove(view(markets)); })
-      .def("update", &update_live)
+      .def("update", &update)
+      .def("update_only", &update_only)
       .def("__len__", &LiveMarkets::size)
       .def_property_readonly("ids", &LiveMarkets::ids)
-      .def_property_readonly("model", [](const LiveMarkets& live) { return live.model(); })
+      .def_property_readonly("events",
+                             [](const LiveMarkets& live) {
+                               std::vector<std::int64_t> codes;
+                               for (const Contract& contract : live.contracts())
+                                 codes.push_back(contract.kind == EventKind::none ? -1 : contract.event);
+                               return to_array(std::move(codes));
+                             })
+      .def_property_readonly("forecaster", [](const LiveMarkets& live) { return live.forecaster(); })
       .def_property("notes", &LiveMarkets::notes, &LiveMarkets::set_notes)
-      .def("n_bars",
-           [](const LiveMarkets& live, const Positions& markets) {
-             return for_markets(markets, [&](std::size_t i) { return static_cast<std::int64_t>(live.n_bars(i)); });
+      .def("n_bars", py::vectorize([](const LiveMarkets* live, std::size_t market) {
+             return static_cast<std::int64_t>(live->n_bars(market));
+           }))
+      .def("forecasts",
+           [](const LiveMarkets& live, const Positions& markets, const Run& run) {
+             return to_array(run([&](const Execution& how) { return live.forecasts(view(markets), how); }));
            })
-      .def("evidence",
-           [](const LiveMarkets& live, const Positions& markets) {
-             return for_markets(markets, [&](std::size_t i) { return live.evidence(i); });
+      .def("probabilities",
+           [](const LiveMarkets& live, std::size_t market) {
+             const Forecast found = live.forecast(market);
+             return std::pair(found.evidence.posterior, found.probability);
+           })
+      .def("draws", [](const LiveMarkets& live, std::size_t market) { return unpack({live.draws(market)}); })
+      .def("event_distribution",
+           [](const LiveMarkets& live, const Run& run) {
+             return to_array(run([&](const Execution& how) { return live.event_distribution(how); }));
+           })
+      .def("event_summary",
+           [](const LiveMarkets& live, const Array<double>& levels, const Run& run) {
+             return unpack(run([&](const Execution& how) { return live.event_summary(view(levels), how); }));
            })
       .def("to_bytes", [](const LiveMarkets& live) { return py::bytes(live.to_bytes()); })
       .def_static("from_bytes", &LiveMarkets::from_bytes);

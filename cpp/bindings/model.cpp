@@ -45,6 +45,16 @@ void register_model(py::module_& module) {
       .def("parameters_at", [](const Model& model, const Array<double>& points,
                                std::size_t count) { return to_array(model.parameters_at(view(points), count)); })
       .def("log_density", &log_density);
+  module.def("filter_parameters", [] {
+    constexpr std::array kLearners{"none", "grid", "bars", "siblings"};
+    py::list rows;
+    for (const FilterParameter& parameter : kFilterParameters) {
+      rows.append(py::make_tuple(parameter.name, FairPriceFilter{}.*parameter.member, parameter.meaning,
+                                 kLearners.at(static_cast<std::size_t>(parameter.learner)), parameter.learnable.least,
+                                 parameter.learnable.greatest));
+    }
+    return rows;
+  });
   module.def("paper_theta", &paper_theta);
   module.def("simulate", &simulate_paths);
 }

@@ -1,5 +1,8 @@
 // What moved the price: attribution, episodes and checks of the model.
+#include <bit>
+
 #include "bindings.hpp"
+#include "moves/episodes/constants.hpp"
 #include "pmbip/attribution.hpp"
 #include "pmbip/checks.hpp"
 #include "pmbip/episodes.hpp"
@@ -31,6 +34,13 @@ void register_moves(py::module_& module) {
       return scan(model, histories.items, view(events), level, options, execution);
     }));
   });
+  // For tools/fit_scan.py: each market's top episodes under other constants.
+  using Constants = std::array<float, sizeof(detail::ScanConstants) / sizeof(float)>;
+  module.def(
+      "top_episodes", [](const Constants& values, const Histories& histories, const Array<std::int64_t>& events) {
+        return to_array(flatten(
+            find_episodes(std::bit_cast<detail::ScanConstants>(values), {}, histories.items, view(events), 1, {})));
+      });
   module.def("check_model", [](const Model& model, const Histories& histories, double level, const Options& options,
                                const Run& run) {
     ModelCheck found =

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "model/layout.hpp"
+#include "paper/model/layout.hpp"
 
 namespace pmbip::testing {
 

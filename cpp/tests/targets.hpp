@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "inference/target.hpp"
+#include "paper/inference/target.hpp"
 
 namespace pmbip::testing {
 

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "expect.hpp"
-#include "market/condensed.hpp"
-#include "market/gauss_rule.hpp"
+#include "paper/market/condensed.hpp"
+#include "paper/market/gauss_rule.hpp"
 
 using namespace pmbip;
 using namespace pmbip::detail;
@@ -105,7 +105,7 @@ void check_refinement(const Layout& model) {
 int main() {
   const Model model = Model::paper();
   check_gauss_rule();
-  for (const Kernels* kernel : available_kernels()) check_weighted_kernel(*kernel, model.layout());
+  for (const Kernels* kernel : available<Kernels>()) check_weighted_kernel(*kernel, model.layout());
   check_refinement(model.layout());
   return finish();
 }

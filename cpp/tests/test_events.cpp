@@ -55,25 +55,31 @@ int main() {
   for (const auto& price : prices) histories.push_back({.price = price});
   const auto exclusive = EventKind::exclusive;
   const std::vector<Contract> contracts{{7, exclusive, kUnknown, 0}, {7, exclusive, 0, 1}, {7, exclusive, 1}};
+  for (std::size_t i = 0; i < contracts.size(); ++i) histories[i].contract = contracts[i];
   const Model model = Model::market();
-  const Events events(contracts);
-  const std::vector<Clock> clocks = clocks_of(histories);
+  const Forecaster forecaster{model};
 
-  std::vector<Evidence> evidence = infer(model, histories);
-  const std::vector<EventOutcome> outcomes = events.distribution(clocks, evidence).outcomes;
-  const double median = events.summary(clocks, evidence, std::array{0.5}).quantiles.at(0);
+  const std::vector<Evidence> evidence = infer(model, histories);
+  const double median = event_summary(forecaster, histories, std::array{0.5}).quantiles.at(0);
   expect(median > 0 && median < 0.5, "the median", median);
-  events.read_together(clocks, evidence);
   expect_near(evidence[0].posterior + evidence[1].posterior + evidence[2].posterior, 1, 1e-12, "the total");
-  expect_near(outcomes.at(1).probability, evidence[1].posterior, 1e-12, "the distribution");
-  expect_near(Forecaster{model}.predict(histories, contracts)[1].probability, evidence[1].posterior, 1e-12, "predict");
 
-  std::vector<std::vector<PathPoint>> paths = posterior_path(model, histories);
-  events.read_together(histories, std::vector<std::span<PathPoint>>(paths.begin(), paths.end()));
-  expect_near(paths[1].back().posterior, evidence[1].posterior, 1e-6, "the path's end");
+  // One market has one answer.
+  LiveMarkets live(model);
+  for (const Contract& contract : contracts) live.add(std::to_string(live.size()), {}, contract);
+  live.update(std::array<std::size_t, 3>{0, 1, 2}, histories);
+  const double answer = evidence[1].posterior;
+  expect_near(event_distribution(forecaster, histories).at(1).probability, answer, 1e-12, "the distribution");
+  expect_near(forecaster.predict(histories)[1].probability, answer, 1e-12, "predict");
+  expect_near(posterior_path(model, histories)[1].back().posterior, answer, 1e-6, "the path's end");
+  expect_near(posterior_draws(model, histories)[1].evidence.posterior, answer, 1e-12, "the draws");
+  expect_near(stability(model, histories)[1].perturbed.posterior, answer, 1e-12, "stability");
+  expect_near(identifiability(model, histories)[1].evidence.posterior, answer, 1e-12, "identifiability");
+  expect_near(LiveMarkets::from_bytes(live.to_bytes()).evidence(1).posterior, answer, 1e-12, "live markets");
+  expect_near(live.event_distribution().at(1).probability, answer, 1e-12, "their distribution");
 
-  expect_throws<InvalidHistory>([] { Events(std::array{Contract{0, EventKind::nested}}); }, "needs a strike");
-  expect_throws<std::invalid_argument>([&] { events.read_together(clocks, std::span(evidence).first(2)); }, "each");
+  histories[0].contract = {0, EventKind::nested};
+  expect_throws<InvalidHistory>([&] { infer(model, histories); }, "needs a strike");
   expect_throws<std::invalid_argument>([] { normalize_exclusive(std::array{0.9, 0.9}, std::array<std::int64_t, 2>{}); },
                                        "too far from 1");
   return finish();

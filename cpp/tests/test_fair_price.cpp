@@ -3,9 +3,9 @@
 #include <random>
 #include <vector>
 
+#include "data/readings.hpp"
 #include "expect.hpp"
-#include "fair/readings.hpp"
-#include "kernel/filter_kernels.hpp"
+#include "fair/kernels.hpp"
 #include "pmbip/pmbip.hpp"
 #include "support/random.hpp"
 
@@ -35,7 +35,7 @@ void check_kernels_against_double_precision() {
                      0.1F * unit(random), unit(random)});
     }
   }
-  for (const FilterKernels* table : available_filter_kernels()) {
+  for (const FilterKernels* table : available<FilterKernels>()) {
     RecordLanes<FilterState> states = first;
     LaneValues log_density{};
     table->advance(convert_record<float>(settings_of(venue)), {kLanes, counts, readings, nullptr}, states,
@@ -46,8 +46,8 @@ void check_kernels_against_double_precision() {
       for (std::size_t t = 0; t < static_cast<std::size_t>(counts[lane]); ++t) {
         exact += update(settings_of(venue), state, convert_record<double>(readings[t].get(lane))).log_density;
       }
-      expect_near(states.get(lane).fair, state.fair, 2e-5, table->name, "fair log-odds");
-      expect_near(states.get(lane).fair_variance / state.fair_variance, 1, 1e-3, table->name, "variance");
+      expect_near(states.get(lane).fair(), state.fair(), 2e-5, table->name, "fair log-odds");
+      expect_near(states.get(lane).variance(kFair) / state.variance(kFair), 1, 1e-3, table->name, "variance");
       expect_near(log_density[lane], exact, 2e-3, table->name, "log density");
     }
   }

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "expect.hpp"
-#include "kernel/sampler_kernels.hpp"
-#include "market/target.hpp"
+#include "paper/kernel/sampler_kernels.hpp"
+#include "paper/market/target.hpp"
 #include "parts.hpp"
 #include "support/random.hpp"
 
@@ -187,7 +187,7 @@ int main() {
     for (const bool dynamic : {false, true}) models.push_back(every_part(gate, dynamic));
   }
   models.push_back(with_dense_population(models.back(), 6));
-  for (const Kernels* kernel : available_kernels()) {
+  for (const Kernels* kernel : available<Kernels>()) {
     for (const Model& model : models) {
       for (const int outcome : {0, 1}) {
         const Case at(*kernel, model, outcome);

@@ -6,10 +6,10 @@
 #include <random>
 
 #include "expect.hpp"
-#include "inference/proposal.hpp"
-#include "inference/weights.hpp"
-#include "kernel/kernels.hpp"
-#include "model/layout.hpp"
+#include "paper/inference/proposal.hpp"
+#include "paper/inference/weights.hpp"
+#include "paper/kernel/kernels.hpp"
+#include "paper/model/layout.hpp"
 #include "parts.hpp"
 #include "pmbip/pmbip.hpp"
 
@@ -184,14 +184,14 @@ int main() {
   test_declared_reads(Scales{});
   test_declared_reads(Gates{});
   const std::vector<Model> models = every_combination();
-  for (const Kernels* kernel : available_kernels()) {
+  for (const Kernels* kernel : available<Kernels>()) {
     double worst = 0;
     for (const Model& model : models) {
       for (const bool extreme : {false, true}) test_likelihood(*kernel, model, some_periods(extreme), worst);
     }
     std::cout << kernel->name << ": worst error in a log density " << worst << '\n';
   }
-  for (const SamplerKernels* kernel : available_sampler_kernels()) {
+  for (const SamplerKernels* kernel : available<SamplerKernels>()) {
     test_normals(*kernel);
     test_proposals(*kernel);
   }

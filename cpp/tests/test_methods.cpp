@@ -2,8 +2,8 @@
 #include <iomanip>
 
 #include "expect.hpp"
-#include "inference/method.hpp"
-#include "inference/optimise.hpp"
+#include "paper/inference/method.hpp"
+#include "paper/inference/optimise.hpp"
 #include "targets.hpp"
 
 using namespace pmbip;

@@ -10,12 +10,12 @@ from .._common._extras import matplotlib
 from ..plots._common import FORECAST, POSTERIOR, PRICE, legend, type_colour
 from ._horizons import describe
 from ._summary import label, of_horizon, time_left
+from ._tables import BacktestTables
 from ._verdict import FEWEST_CLUSTERS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ._result import BacktestResult
 
 #: Each forecast's colour in matplotlib, its class in the page's style sheet, and its marker.
 STYLES = {
@@ -48,7 +48,7 @@ class Chart:
     is_square: bool = False
 
 
-def reliability(result: "BacktestResult", horizon: Any, n_bins: int) -> Chart:
+def reliability(result: BacktestTables, horizon: Any, n_bins: int) -> Chart:
     table, lines = result.reliability(horizon, n_bins), []
     for name in result._forecasts:
         x, y, lower, upper, _ = table.xs(name).to_numpy().T
@@ -58,7 +58,7 @@ def reliability(result: "BacktestResult", horizon: Any, n_bins: int) -> Chart:
     return Chart(*names, lines, diagonal, is_square=True)
 
 
-def gain(result: "BacktestResult") -> Chart:
+def gain(result: BacktestTables) -> Chart:
     labels, lines = time_left(result), []
     places = np.arange(len(labels), dtype=float)
     has_intervals = (result.findings["n_effective"].round() >= FEWEST_CLUSTERS).all()
@@ -73,7 +73,7 @@ def gain(result: "BacktestResult") -> Chart:
     return Chart("The model's log loss over each baseline's", xlabel, "Ratio (below 1 is a gain)", lines, level, ticks)
 
 
-def profit(result: "BacktestResult", horizon: Any) -> Chart:
+def profit(result: BacktestTables, horizon: Any) -> Chart:
     trades = result.trades(horizon)
     shown = np.unique(np.linspace(0, len(trades), _MOST_POINTS).round().astype(int))
     lines = [

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from .. import _core
 from .._common._arrays import Floats, Integers, places, ragged
 from ..forecast._costs import quotes_by_bar
 from ..histories._timeline import Timeline
@@ -92,12 +93,12 @@ class Prices:
 
     def _is_reading(self) -> Any:
         timeline = self._timeline
-        is_reading = np.append(False, np.diff(self._mids) != 0)
+        volume = np.full(len(self._mids), -1.0)
         if "volume" in timeline.frame:
             volumes = ragged(timeline.frame["volume"])  # They end with the last bar.
             shifts = np.repeat(timeline.firsts + timeline.bars - volumes.stops, volumes.stops - volumes.starts)
-            is_reading[np.arange(len(shifts)) + shifts] |= volumes.values > 0
-        return is_reading
+            volume[np.arange(len(shifts)) + shifts] = volumes.values
+        return _core.is_trade(volume, np.append(False, np.diff(self._mids) != 0))
 
     def at(self, cut: Cut) -> dict[str, Floats]:
         """``price``; ``mid``, ``bid`` and ``ask`` if there are quotes; and ``later``, if the market traded again."""

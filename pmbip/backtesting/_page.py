@@ -1,6 +1,6 @@
 """A backtest as one HTML page, with its charts as inline SVG."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,8 @@ from ..report._template import page_template
 from . import _charts, _summary
 from ._charts import STYLES, Chart, Line
 from ._scores import LOSSES, N_BINS
+from ._tables import BacktestTables
 from ._verdict import cautions
-
-if TYPE_CHECKING:
-    from ._result import BacktestResult
 
 _WIDTH, _HEIGHT, _SIDE = 560, 260, 340
 _EVENT_METRICS = {"log_score": "Log score", "crps": "CRPS", "scaled_crps": "CRPS, in gaps between strikes"}
@@ -68,7 +66,7 @@ def _svg(chart: Chart) -> dict[str, Any]:
     }
 
 
-def _score_table(result: "BacktestResult", horizon: Any) -> pd.DataFrame:
+def _score_table(result: BacktestTables, horizon: Any) -> pd.DataFrame:
     table = _summary.of_horizon(result.scores, horizon)[list(LOSSES)]
     table.columns = pd.Index(["Log loss", "Brier score", "Calibration error"])
     if len(events := _summary.of_horizon(result.event_scores, horizon)):
@@ -78,7 +76,7 @@ def _score_table(result: "BacktestResult", horizon: Any) -> pd.DataFrame:
     return table.rename(index=_summary.label)
 
 
-def render(result: "BacktestResult", title: str) -> str:
+def render(result: BacktestTables, title: str) -> str:
     sections = [
         {
             "heading": _summary.heading(result, horizon),

@@ -1,6 +1,6 @@
 """A backtest in sentences and short tables, for the terminal and for the page."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,8 @@ from .._common._display import Block, Table
 from . import _trades
 from ._horizons import ALL, describe
 from ._scores import FORECASTS, LOSSES
+from ._tables import BacktestTables
 from ._verdict import FEWEST_CLUSTERS, cautions, counted, spell
-
-if TYPE_CHECKING:
-    from ._result import BacktestResult
 
 _EVENT_METRICS = {("log_score", "recalibration"): "multi-outcome log score", ("scaled_crps", "recalibration"): "CRPS"}
 
@@ -22,7 +20,7 @@ def of_horizon(table: pd.DataFrame, horizon: Any) -> pd.DataFrame:
     return part.droplevel("horizon") if part.index.nlevels > 1 else part
 
 
-def heading(result: "BacktestResult", horizon: Any) -> str:
+def heading(result: BacktestTables, horizon: Any) -> str:
     markets, events, clusters = (result._at(horizon)[name].nunique() for name in ("row", "event", "cluster"))
     days = f" on {counted(clusters, 'day')}" if result._design.unit == "day" else ""
     cuts = f"{counted(len(result.horizons) - 1, 'cut')} along each history" if horizon == ALL else describe(horizon)
@@ -30,7 +28,7 @@ def heading(result: "BacktestResult", horizon: Any) -> str:
     return f"Scored {markets} of {result._n_markets} markets, in {events} events{days}; {cuts}{forward}"
 
 
-def second_tests(result: "BacktestResult", horizon: Any) -> list[str]:
+def second_tests(result: BacktestTables, horizon: Any) -> list[str]:
     """The scores on whole events and on later prices, against recalibration."""
 
     def ratios(table: pd.DataFrame) -> dict[Any, str]:
@@ -54,7 +52,7 @@ def second_tests(result: "BacktestResult", horizon: Any) -> list[str]:
     return found
 
 
-def trading(result: "BacktestResult", horizon: Any) -> list[str]:
+def trading(result: BacktestTables, horizon: Any) -> list[str]:
     has_quotes = bool(result._at(horizon).filter(["bid", "ask"]).notna().any(axis=None))
     return _trades.sentences(of_horizon(result.profit, horizon).iloc[0], has_quotes, result._design)
 
@@ -65,7 +63,7 @@ def _duration(hours: float) -> str:
     return f"{hours:.0f} h" if hours < 72 else f"{hours / 24:.0f} d"
 
 
-def time_left(result: "BacktestResult") -> dict[Any, str]:
+def time_left(result: BacktestTables) -> dict[Any, str]:
     """Each cut's label: the median time to the event, or else the horizon itself."""
     rows, cuts = result.predictions, [horizon for horizon in result.horizons if horizon != ALL]
     if "hours_left" in rows:
@@ -75,7 +73,7 @@ def time_left(result: "BacktestResult") -> dict[Any, str]:
     return {cut: f"{1 - cut:.0%}" if isinstance(cut, int | float) else str(cut) for cut in cuts}
 
 
-def gain_table(result: "BacktestResult") -> pd.DataFrame:
+def gain_table(result: BacktestTables) -> pd.DataFrame:
     """By cut, the model's log loss over each baseline's."""
     rows, labels = result.predictions, time_left(result)
     losses = {name: LOSSES["log_loss"](result._clipped(rows, name), rows["outcome"]) for name in result._forecasts}
@@ -90,7 +88,7 @@ def label(forecast: str) -> str:
     )
 
 
-def blocks(result: "BacktestResult") -> list[Block]:
+def blocks(result: BacktestTables) -> list[Block]:
     """An empty block parts the sections."""
     found: list[Block] = []
     for horizon in result._judged:

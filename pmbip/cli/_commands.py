@@ -71,7 +71,7 @@ def fit(args: Namespace) -> int:
         learnt = [
             getattr(estimator, name).rename_axis(label) for name, label in names.items() if hasattr(estimator, name)
         ]
-        stream.write("\n".join(aligned(table.reset_index()) for table in learnt).encode())
+        stream.write("\n".join(aligned(table.reset_index()) for table in learnt if len(table)).encode())
     return SOME_MARKETS_FAILED if n_bad else DONE
 
 

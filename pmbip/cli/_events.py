@@ -9,7 +9,7 @@ import pandas as pd
 import pmbip
 
 from .._common._extras import matplotlib
-from ..events._contracts import contracts_of
+from ..histories._frame import pack
 from ._inputs import read_open
 from ._messages import say
 from ._output import aligned, destination, write_table
@@ -53,11 +53,12 @@ def _usable(X: pd.DataFrame, args: Namespace) -> pd.DataFrame:
     """Less the markets that could not be read, or whose strikes are faulty."""
     if "read_error" in X:
         X = X[X["read_error"].isna()]
-    if (contracts := contracts_of(X, args.on_error)) is None:
+    packed = pack(X, on_error=args.on_error, events=True)
+    if packed.contracts is None:
         raise ValueError("no file says which markets form an event; give --event-kind, or event_kind in --markets")
-    for position, fault in contracts.faults.items():
+    for position, fault in packed.faults.items():
         say("warning", f"market {X.index[position]!r}: {fault}")
-    return X.drop(X.index[list(contracts.faults)])
+    return X.drop(X.index[list(packed.faults)])
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:

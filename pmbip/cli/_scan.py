@@ -8,7 +8,6 @@ import pandas as pd
 import pmbip
 
 from .. import _core
-from ..histories._frame import pack
 from ..models._source import ModelSource, resolve_source
 from ..moves._scan import LEVEL
 from ._inputs import read_open
@@ -22,7 +21,7 @@ def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool
     """Scan the files, write the episodes, and tell whether every market could be used."""
     X = read_open(args)
     source = resolve_source(model, settings.get("outcome_prior"))
-    faults = pack(X, source.outcome_prior, args.on_error, source.model._columns).faults
+    faults = source.pack(X, args.on_error).faults
     if "read_error" not in X:  # Reading has named its own faults.
         for position, fault in list(faults.items())[:5]:
             say("warning", f"market {X.index[position]!r}: {fault}")

@@ -11,15 +11,17 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._common._run import RandomState, to_seed
-from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
+from .._common._arrays import sigmoid
+from .._common._run import RandomState, running, to_seed
+from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame
 from ..inference._infer import Method, make_options
 from ..models._search import ModelHolder
-from ..models._source import resolve_source
+from ..models._source import Source, resolve_source
 from ._calibrated import Calibrated, calibrate
 
 #: Enough where the posterior only supplies draws, or is one of many that are averaged.
 ROUGH_TOL = 0.1
+_PRIOR = "_calibrated_prior"
 
 
 def to_design(volume: ArrayLike) -> NDArray[np.float64]:
@@ -62,7 +64,7 @@ class Analyzer(TransformerMixin, ModelHolder, ABC):  # type: ignore[misc]
         resolved = resolve_source(source, self.outcome_prior)
         self._seed = to_seed(self.random_state)
         self._options()
-        pack(frame, resolved.outcome_prior, self.on_error, resolved.model._columns)
+        resolved.pack(frame, self.on_error)
         self.estimator_ = source if resolved.forecaster is not None else None
         self.model_ = resolved.model
         self.outcome_prior_ = resolved.outcome_prior
@@ -109,9 +111,22 @@ class Analyzer(TransformerMixin, ModelHolder, ABC):  # type: ignore[misc]
     def _options(self) -> _core.Options:
         return make_options(self.method, self.tol, random_state=self._seed, on_error=self.on_error)
 
-    def _pack(self, X: Histories) -> Packed:
+    def _as_forecast(self, X: Histories) -> tuple[pd.DataFrame, Source]:
+        """The histories and the model under which the posterior is the answer: with an estimator, its forecast."""
         check_is_fitted(self)
-        return pack(X, self.outcome_prior_, self.on_error, self.model_._columns)
+        frame, calibrated = as_frame(X), self._calibrated
+        source = Source(calibrated.model, self.outcome_prior_)
+        if calibrated.anchor is None:
+            return frame, source
+        with running(self.n_jobs) as run:
+            found = source.pipeline(self._options()).predict(source.pack(frame, self.on_error).core, run)
+        intercept, slope = calibrated.anchor
+        priors = sigmoid(np.nan_to_num(intercept + slope * found["evidence"]["prior_log_odds"]).clip(-30, 30))
+        return frame.assign(**{_PRIOR: priors}), Source(calibrated.model, _PRIOR)
+
+    def _pack(self, X: Histories) -> Packed:
+        frame, source = self._as_forecast(X)
+        return source.pack(frame, self.on_error)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -287,6 +287,12 @@ class KLGapAnalyzer(Analyzer):
 
     def _features(self) -> list[str]:
         names = ["kl_gap", "kl_gap_yes", "kl_gap_no", "kl_at_truth", "clean_share", "informativeness", "error_bound"]
-        if self.model_.preparation.fair_price:  # No tilt drifts against the outcome.
-            names.remove("clean_share")
+        if self.model_.preparation.fair_price:
+            # No tilt drifts against the outcome. With no free parameter, four more are copies of the gap.
+            copies = (
+                ["kl_gap_yes", "kl_gap_no", "kl_at_truth", "informativeness"]
+                if self.model_._core.dimension == 0
+                else []
+            )
+            names = [name for name in names if name not in {"clean_share", *copies}]
         return names + (["error_rate", "expected_error"] if self.n_simulations else [])

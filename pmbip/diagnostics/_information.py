@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._common._arguments import count, number
@@ -134,7 +133,7 @@ class InformationGainAnalyzer(Analyzer):
         expected = {}
         model = self._calibrated.model._core
         with running(self.n_jobs) as run:
-            evidence = _core.infer(model, packed.core, self._options(), run)
+            evidence = _core.Forecaster(model).with_options(self._options()).predict(packed.core, run)["evidence"]
             if simulations:
                 records = _core.expected_gain(model, packed.core, simulations, self._options(), run)
                 expected = _expected_columns(records)
@@ -157,11 +156,11 @@ class InformationGainAnalyzer(Analyzer):
 
     def path(self, X: Histories, *, n_particles: int = N_PARTICLES) -> pd.DataFrame:
         """The gain after every bar: the table of `posterior_path`, under this analyzer's model and prior."""
-        check_is_fitted(self)
+        frame, source = self._as_forecast(X)
         return posterior_path(
-            X,
-            self._calibrated.model,
-            outcome_prior=self.outcome_prior_,
+            frame,
+            source.model,
+            outcome_prior=source.outcome_prior,
             n_particles=n_particles,
             n_jobs=self.n_jobs,
             random_state=self._seed,

@@ -17,15 +17,15 @@ from .. import _core
 from .._common._arrays import Floats
 from .._common._pickles import public
 from .._common._run import RandomState, running
-from ..events._contracts import contracts_for, contracts_of, read_together
 from ..histories._bars import bar_width
 from ..histories._decided import Decided, check_decided, cut_for_fitting
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..histories._labels import check_aligned, encode_outcomes, event_codes, events_of, one_for_each
-from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, evidence_table, make_options
-from ..models._filter import FairPriceFilter
+from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, forecast_table, make_options, run_pipeline
+from ..models._filter import PARAMETERS, FairPriceFilter
 from ..models._model import LatentTypeModel, resolve_model
 from ..models._search import ModelHolder
+from ..models._source import Source
 from . import _learnt, _saved
 from ._fitting import ANCHORS, POOLINGS, position
 
@@ -75,7 +75,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     filter_ : FairPriceFilter
         The venue's noise, as learnt.
     anchor_, parameters_, types_ : DataFrame
-        What was learnt, with 95% intervals.
+        What was learnt, with 95% intervals. The default model learns its trader types only if the outcomes call for
+        them, or under ``pooling="complete"``. Otherwise the last two are empty.
     freq_ : str or None
         The width of the training bars, from their times. Noise differs by width, so forecast from bars of the same.
     n_events_, n_features_in_ : int
@@ -148,7 +149,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         check_decided(self.decided)
         frame = as_frame(X)
         model = resolve_model(self.model)
-        packed = pack(frame, self.outcome_prior, covariates=model._columns)
+        packed = pack(frame, self.outcome_prior, covariates=model._columns, events=True)
         if y is None and model.preparation.fair_price:
             outcomes, classes, yes = None, np.array([0, 1]), 1
         else:
@@ -158,8 +159,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         rows = np.arange(len(frame))
         if self.decided == "cut":
             frame, rows = cut_for_fitting(frame, self.event, outcomes)
-            packed = pack(frame, self.outcome_prior, covariates=model._columns)
-        contracts = contracts_of(frame)
+            packed = pack(frame, self.outcome_prior, covariates=model._columns, events=True)
         with running(self.n_jobs) as run:
             forecaster = _core.Forecaster.fit(
                 model._core,
@@ -172,7 +172,6 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
                 self.outcome_prior,
                 self._options(self.random_state),
                 run,
-                None if contracts is None else contracts.core,
             )
         self._adopt(forecaster, classes, yes, bar_width(frame))
         _note_columns(self, X, frame)
@@ -184,15 +183,13 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
 
     def decision_function(self, X: Histories) -> Floats:
         """The log-odds of ``classes_[1]`` for each market."""
-        forecaster = self._current()
-        frame = as_frame(X)
-        packed = self._pack(frame)
-        contracts = contracts_for(frame, forecaster)
-        with running(self.n_jobs) as run:
-            if contracts is None:
-                log_odds = forecaster.predict_log_odds(packed.core, run)
-            else:
-                log_odds = read_together(contracts, packed, forecaster.predict(packed.core, run)[0], forecaster, run)
+        source = self._source()
+        packed = self._pack(X, source)
+        if packed.contracts is None:
+            with running(self.n_jobs) as run:
+                log_odds = source.pipeline(None).predict_log_odds(packed.core, run)
+        else:
+            log_odds = run_pipeline(source, packed, None, self.n_jobs)["log_odds"].copy()
         return log_odds if self._yes == 1 else -log_odds
 
     def predict_proba(self, X: Histories) -> Floats:
@@ -219,17 +216,9 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
 
         ``posterior`` is equation (7), before the anchor. ``on_error`` is as for `infer`.
         """
-        forecaster = self._current(on_error)
-        frame = as_frame(X)
-        packed = self._pack(frame, on_error)
-        contracts = contracts_for(frame, forecaster, on_error)
-        with running(self.n_jobs) as run:
-            records, log_odds = forecaster.predict(packed.core, run)
-            if contracts is not None:
-                log_odds = read_together(contracts, packed, records, forecaster, run)
-        table = evidence_table(records, packed, self.model_, self.method)
-        table.insert(0, "probability", expit(log_odds))
-        return table
+        source = self._source(on_error)
+        packed = self._pack(X, source, on_error)
+        return forecast_table(run_pipeline(source, packed, None, self.n_jobs), packed, source, self.method)
 
     @property
     def filter_(self) -> FairPriceFilter:
@@ -239,7 +228,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     @property
     def siblings_(self) -> dict[str, float] | None:
         """How far the contracts of an event inform each other, as learnt. None if they are forecast alone."""
-        return self._current().siblings
+        names = [parameter.name for parameter in PARAMETERS if parameter.learner == "siblings"]
+        return {name: getattr(self.filter_, name) for name in names} if self.filter_.siblings else None
 
     @property
     def anchor_(self) -> pd.DataFrame:
@@ -252,7 +242,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
 
         ``market_lower`` and ``market_upper`` bound 95% of the population's markets.
         """
-        return _learnt.parameter_table(self._current())
+        return _learnt.parameter_table(self._current(), self._sought_types)
 
     @property
     def types_(self) -> pd.DataFrame:
@@ -262,7 +252,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         volume, the type drifts toward the outcome, not at all, or away from it. These are regimes of price moves,
         and say nothing about anyone's conduct.
         """
-        return _learnt.type_table(self._current())
+        return _learnt.type_table(self._current(), self._sought_types)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model as versioned JSON, which `load` and the C++ ``Forecaster::load`` read."""
@@ -287,12 +277,20 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         self.n_events_ = forecaster.summary.events
         self.converged_ = forecaster.summary.converged
 
-    def _pack(self, X: Histories, on_error: OnError = "raise") -> Packed:
+    @property
+    def _sought_types(self) -> bool:
+        return self.pooling != "none" and self.anchor != "only"
+
+    def _source(self, on_error: OnError = "raise") -> Source:
+        forecaster = self._current(on_error)
+        return Source(self.model_, forecaster.outcome_prior, forecaster)
+
+    def _pack(self, X: Histories, source: Source, on_error: OnError = "raise") -> Packed:
         frame = as_frame(X)
         if self.freq_ is not None and (width := bar_width(frame)) not in {None, self.freq_}:
             message = f"the model was fitted on {self.freq_} bars, not {width}; read these with freq={self.freq_!r}"
             warnings.warn(message, stacklevel=3)
-        return pack(frame, self._forecaster.outcome_prior, on_error, self.model_._columns)
+        return source.pack(frame, on_error)
 
     def _options(self, random_state: RandomState, on_error: OnError = "raise") -> _core.Options:
         return make_options(self.method, self.tol, self.n_particles, self.max_draws, random_state, on_error)
@@ -311,6 +309,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "saved" in state:
             state["_forecaster"] = _core.Forecaster.from_json(state.pop("saved"))
+            state["model_"] = LatentTypeModel._wrap(state["_forecaster"].model)
         super().__setstate__({"decided": "cut", **state})
 
     def __sklearn_tags__(self) -> Any:

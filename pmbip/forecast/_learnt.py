@@ -22,15 +22,18 @@ def anchor_table(forecaster: _core.Forecaster) -> pd.DataFrame:
     return pd.DataFrame(_normal_interval(forecaster.anchor, np.sqrt(variance)), index=["intercept", "slope", "trust"])
 
 
-def _require_population(forecaster: _core.Forecaster, name: str) -> None:
-    if len(forecaster.summary.types) == 0:
+def _has_types(forecaster: _core.Forecaster, name: str, may_be_empty: bool) -> bool:
+    """False for a fit of the fair price that had no call for trader types."""
+    if len(forecaster.summary.types) == 0 and (forecaster.model.dimension > 0 or not may_be_empty):
         raise AttributeError(
             f"{name} is learnt only with pooling 'partial' or 'complete', from outcomes and prices that move"
         )
+    return len(forecaster.summary.types) > 0
 
 
-def parameter_table(forecaster: _core.Forecaster) -> pd.DataFrame:
-    _require_population(forecaster, "parameters_")
+def parameter_table(forecaster: _core.Forecaster, may_be_empty: bool) -> pd.DataFrame:
+    if not _has_types(forecaster, "parameters_", may_be_empty):
+        return pd.DataFrame(columns=["estimate", "se", "lower", "upper", "market_lower", "market_upper"], dtype=float)
     model = LatentTypeModel._wrap(forecaster.model)
     description = model._description()
     population = description.pop("population")
@@ -53,9 +56,9 @@ def parameter_table(forecaster: _core.Forecaster) -> pd.DataFrame:
     return table.iloc[model._theta.free_columns]
 
 
-def type_table(forecaster: _core.Forecaster) -> pd.DataFrame:
-    _require_population(forecaster, "types_")
-    names = [trader.name for trader in LatentTypeModel._wrap(forecaster.model).types]
+def type_table(forecaster: _core.Forecaster, may_be_empty: bool) -> pd.DataFrame:
+    traders = LatentTypeModel._wrap(forecaster.model).types if _has_types(forecaster, "types_", may_be_empty) else []
+    names = [trader.name for trader in traders]
     table = pd.DataFrame(forecaster.summary.types, index=names)
     shares = pd.DataFrame(_normal_interval(table.pop("share"), table.pop("share_se")), index=names).clip(0, 1)
     undetermined = shares["estimate"] - table[["informed", "noise", "adversarial"]].sum(axis=1)

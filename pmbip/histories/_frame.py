@@ -8,10 +8,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from .. import _core
 from .._common._arrays import Floats, Integers, Ragged, list_column, market_at, pandas_dtype, ragged, sigmoid
 from . import _optional
+from ._contracts import Contracts, contracts_of, warn_of_contradictions
 
 # A pandas or polars frame or a dict with list columns, a sequence of (T + 1, 2) arrays or frames, or a 3-D array.
 Histories: TypeAlias = Any
@@ -32,6 +34,13 @@ class Packed:
     lengths: Integers
     #: What is wrong, by row position. Empty unless ``on_error="status"``.
     faults: dict[int, str]
+    #: None if every market is read alone.
+    contracts: Contracts | None = None
+
+    def warn(self, statuses: NDArray[Any]) -> None:
+        """Of the events whose prices contradict their kind, given each market's status."""
+        if self.contracts is not None:
+            warn_of_contradictions(self.contracts.labels, self.contracts.codes, statuses)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -156,19 +165,26 @@ def pack(
     outcome_prior: OutcomePrior = "first_price",
     on_error: OnError = "raise",
     covariates: Sequence[str] = (),
+    *,
+    events: bool = False,
 ) -> Packed:
-    """Checks `X` and lays it out for the core, with these covariates. An error names the market, period and value."""
+    """Checks `X` and lays it out for the core, with these covariates and, if asked, its events.
+
+    An error names the market, period and value.
+    """
     if on_error not in {"raise", "status"}:
         raise ValueError(f"on_error must be 'raise' or 'status', not {on_error!r}")
     frame = as_frame(X)
     lists = list_columns(frame, covariates)
     _, starts, stops = lists.get("log_odds") or lists["price"]
     bars = stops - starts
-    core = _core.Histories(len(frame), lists, priors_of(frame, outcome_prior), _optional.close_times(frame))
     index = market_index(frame)
+    contracts = contracts_of(frame, index) if events else None
+    priors, close_times = priors_of(frame, outcome_prior), _optional.close_times(frame)
+    core = _core.Histories(len(frame), lists, priors, close_times, None if contracts is None else contracts.columns)
     faults = core.faults()
     if faults and on_error == "raise":
         position, fault = next(iter(faults.items()))
         others = f" ({len(faults) - 1} more markets have faults)" if len(faults) > 1 else ""
         raise ValueError(f"{market_at(index, [position])}: {fault}{others}")
-    return Packed(core, index, bars, faults)
+    return Packed(core, index, bars, faults, contracts)

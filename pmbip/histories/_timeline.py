@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._common._arrays import Flags, Floats, Integers, as_lists, list_column, list_lengths, places
+from .. import _core
+from .._common._arrays import Flags, Floats, Integers, as_lists, list_column, list_lengths
 from . import _optional
 from ._frame import price_lists
 from ._labels import events_of
@@ -25,9 +26,11 @@ class Timeline:
 
     def __init__(self, frame: pd.DataFrame, event: str | None) -> None:
         self.frame = frame
-        self.prices, self.firsts, stops = price_lists(frame)
+        self.prices, self.firsts, stops = prices = price_lists(frame)
         self.bars = stops - self.firsts
-        self.times, self.is_timed = self._read_times()
+        lists = {"price": prices} | _optional.times(frame, self.bars)
+        self.times, is_timed = _core.Histories(len(frame), lists, None, None).bar_times()
+        self.is_timed: Flags = is_timed > 0
         #: Whether the times are timestamps, and not plain numbers.
         self.has_dates = bool(self.is_timed.any()) and pa.types.is_temporal(as_lists(frame["time"]).type.value_type)
         self.events = events_of(frame, event if event in frame else None)
@@ -38,18 +41,6 @@ class Timeline:
         self.starts = self.earliest(self.times[self.firsts])
         #: The event's earliest ``event_time``, or else its last bar.
         self.ends: Floats = np.where(self.is_stated, stated, self.latest(self.times[stops - 1]))
-
-    def _read_times(self) -> tuple[Floats, Flags]:
-        given = _optional.times(self.frame, self.bars).get("time")
-        if given is None:
-            return places(self.bars).astype(float), np.zeros(len(self.bars), bool)
-        unknown = np.append(0, np.isnan(given.values).cumsum())
-        is_timed = (given.stops > given.starts) & (unknown[given.stops] == unknown[given.starts])
-        if is_timed.all():
-            return given.values, is_timed
-        times = places(self.bars).astype(float)
-        times[is_timed.repeat(self.bars)] = given.values[_positions(given.starts[is_timed], self.bars[is_timed])]
-        return times, is_timed
 
     def _event_times(self) -> Floats:
         """On the clock of the bars. Dates cannot be placed among bars whose times are plain numbers."""

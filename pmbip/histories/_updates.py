@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .. import _core
 from .._common._arrays import Floats, Integers, Ragged, market_at
 from . import _optional
+from ._contracts import Contracts, contracts_of
 from ._frame import OutcomePrior, as_frame, list_columns, market_index, priors_of
 
 
@@ -20,8 +20,7 @@ class Update(NamedTuple):
     bars: _core.Histories
     new_ids: "pd.Index[Any]"
     new_priors: Floats | None
-    #: The first row of each new market; None if there is none.
-    new_rows: pd.DataFrame | None
+    new_contracts: Contracts | None
 
 
 def _numbers(column: "pd.Series[Any]") -> Floats:
@@ -47,34 +46,30 @@ def _bar_columns(frame: pd.DataFrame, covariates: Sequence[str]) -> dict[str, Fl
     return columns
 
 
-def _find(ids: "pd.Index[Any]", known: "pd.Index[Any]") -> Integers:
-    """pandas keeps its hash table, but makes a Python object of each text id. Arrow does neither, and wins on many."""
-    if len(ids) * 10 > len(known) and all(isinstance(index.dtype, pd.StringDtype) for index in (ids, known)):
-        return np.array(pc.index_in(pa.array(ids.array), pa.array(known.array)).fill_null(-1), np.int64)
-    return known.get_indexer(ids).astype(np.int64)
-
-
-def _locate(ids: "pd.Index[Any]", known: "pd.Index[Any]") -> tuple[Integers, "pd.Index[Any]"]:
-    """The position of each id among the known ones, which the new ones follow; and those new ones."""
-    if len(ids) == len(known) and ids.equals(known):
-        return np.arange(len(ids)), ids[:0]
-    positions = _find(ids, known)
-    unknown = positions < 0
-    codes, distinct = ids[unknown].factorize()
-    new = pd.Index(distinct)
-    if (codes < 0).any():
+def id_kind(ids: "pd.Index[Any]") -> str:
+    """ "string" or "integer"."""
+    if ids.hasnans:
         raise ValueError("every bar needs a market_id")
-    kinds = {index.inferred_type for index in (known, new) if len(index)}
-    if len(kinds) > 1 or not kinds <= {"string", "integer"}:
-        raise ValueError(f"market ids must be all text or all integers, not {' and '.join(sorted(kinds))}")
-    positions[unknown] = len(known) + codes
-    return positions, new
+    if ids.inferred_type not in {"string", "integer"}:
+        raise ValueError(f"market ids must be all text or all integers, not {ids.inferred_type}")
+    return ids.inferred_type
 
 
-def read_update(given: Any, known: "pd.Index[Any]", outcome_prior: OutcomePrior, covariates: Sequence[str]) -> Update:
-    """From a table with a row for each bar, or from histories."""
+def find_markets(live: _core.LiveMarkets, ids: "pd.Index[Any]") -> Integers:
+    """The position of each id, or -1. The core holds ids as text."""
+    texts = pa.array(ids).cast(pa.large_string())
+    texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    return live.find(np.frombuffer(data or b"", np.uint8), starts)
+
+
+def bar_frame(given: Any) -> tuple[pd.DataFrame, "pd.Index[Any]"]:
+    """New bars as a frame, and each row's market."""
     if isinstance(given, Mapping):
         frame = pd.DataFrame(given, index=[0] if all(map(pd.api.types.is_scalar, given.values())) else None)
+        if isinstance(given.get("event_id"), list):  # Beside a missing id, pandas would round large integers to floats.
+            frame["event_id"] = pd.Series(given["event_id"], frame.index, object)
     else:
         frame = given if isinstance(given, pd.DataFrame) else pd.DataFrame(given.to_pandas())
     ids = market_index(frame)
@@ -82,11 +77,26 @@ def read_update(given: Any, known: "pd.Index[Any]", outcome_prior: OutcomePrior,
         ids = ids.astype(ids.dtype.categories.dtype)
     if len(frame) and ids.name is None and isinstance(ids, pd.RangeIndex):
         raise ValueError("new bars need a market_id, as a column or as the index")
-    positions, new_ids = _locate(ids, known)
-    first_rows = np.flatnonzero(positions >= len(known))
-    first_rows = first_rows[np.unique(positions[first_rows], return_index=True)[1]]
-    new_rows = frame.iloc[first_rows] if len(new_ids) else None
-    priors = None if new_rows is None else priors_of(new_rows, outcome_prior)
+    return frame, ids
+
+
+def read_update(
+    frame: pd.DataFrame,
+    ids: "pd.Index[Any]",
+    live: _core.LiveMarkets,
+    outcome_prior: OutcomePrior,
+    covariates: Sequence[str],
+) -> Update:
+    """From a table with a row for each bar, or from histories."""
+    positions = find_markets(live, ids)
+    unknown = np.flatnonzero(positions < 0)
+    new_ids, priors, contracts = ids[:0], None, None
+    if len(unknown):
+        codes, _ = ids[unknown].factorize()
+        positions[unknown] = len(live) + codes
+        first_rows = unknown[np.unique(codes, return_index=True)[1]]
+        new_ids, new_rows = ids[first_rows], frame.iloc[first_rows]
+        priors, contracts = priors_of(new_rows, outcome_prior), contracts_of(new_rows, new_ids)
 
     if any(_optional.holds_lists(frame[name]) for name in ("price", "log_odds", "bid") if name in frame):
         if not ids.is_unique:
@@ -97,12 +107,13 @@ def read_update(given: Any, known: "pd.Index[Any]", outcome_prior: OutcomePrior,
             raise ValueError(f"{market_at(ids, empty)}: the history has no prices")
     else:
         columns = _bar_columns(frame, covariates)
-        counts = np.bincount(positions, minlength=1)
-        if counts.max() > 1:
+        counts = np.ones(len(positions), np.int64)
+        if not (np.diff(positions) > 0).all():
             order = np.argsort(positions, kind="stable")
             columns = {name: values[order] for name, values in columns.items()}
-            positions = np.flatnonzero(counts)
-        stops = np.cumsum(counts[positions])
-        starts = stops - counts[positions]
+            firsts = np.flatnonzero(np.diff(positions[order], prepend=-1))
+            positions, counts = positions[order[firsts]], np.diff(firsts, append=len(order))
+        stops = np.cumsum(counts)
+        starts = stops - counts
         lists = {name: Ragged(values, starts, stops) for name, values in columns.items()}
-    return Update(positions, _core.Histories(len(positions), lists, None, None), new_ids, priors, new_rows)
+    return Update(positions, _core.Histories(len(positions), lists, None, None), new_ids, priors, contracts)

@@ -65,7 +65,7 @@ def compare_models(
     cores = [model._core for model in resolved]
     options = make_options(method, tol, n_particles, max_draws, random_state)
     frame = as_frame(X)
-    packed = pack(frame, outcome_prior, covariates=[name for model in resolved for name in model._columns])
+    packed = pack(frame, outcome_prior, covariates=[name for model in resolved for name in model._columns], events=True)
     outcomes: ArrayLike = [] if y is None else to_outcomes(one_for_each(frame, y, "y"), len(frame))
     with running(n_jobs) as run:
         scores = _core.compare_models(cores, packed.core, outcomes, events_of(frame, event), options, run)

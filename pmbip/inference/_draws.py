@@ -13,7 +13,7 @@ from .. import _core
 from .._common._arrays import Floats, sigmoid
 from .._common._pickles import public
 from .._common._run import RandomState, running, to_seed
-from ..histories._frame import Histories, OutcomePrior, pack
+from ..histories._frame import Histories, OutcomePrior
 from ..histories._labels import to_outcomes
 from ..models._model import LatentTypeModel
 from ..models._source import ModelSource, resolve_source
@@ -202,7 +202,7 @@ def posterior_draws(
     _check_count(n_draws)
     source = resolve_source(model, outcome_prior)
     options = make_options(method, tol, n_particles, max_draws, random_state)
-    packed = pack(X, source.outcome_prior, covariates=source.model._columns)
+    packed = source.pack(X)
     if len(packed) * n_draws > _MAX_TOTAL_DRAWS:
         raise ValueError(
             f"{n_draws:,} draws for each of {len(packed):,} markets pass the limit of {_MAX_TOTAL_DRAWS:,}; use batches"

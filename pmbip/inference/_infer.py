@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from .. import _core
 from .._common._arguments import count, number
 from .._common._run import RandomState, running, to_seed
-from ..events._contracts import contracts_of, read_together
-from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
+from ..histories._frame import Histories, OnError, OutcomePrior, Packed
 from ..models._model import LatentTypeModel, resolve_model
+from ..models._source import Source
 
 Method: TypeAlias = Literal["auto", "smc", "laplace", "vi"]
 
@@ -62,6 +62,22 @@ def evidence_table(
     if model._core.dimension:
         columns.update(pareto_k=records["pareto_k"], effective_size=records["effective_size"])
     return pd.DataFrame(columns, index=packed.index)
+
+
+def run_pipeline(source: Source, packed: Packed, options: _core.Options | None, n_jobs: int | None) -> NDArray[Any]:
+    """The core's Forecast records."""
+    with running(n_jobs) as run:
+        forecasts = source.pipeline(options).predict(packed.core, run)
+    packed.warn(forecasts["evidence"]["status"])
+    return forecasts
+
+
+def forecast_table(forecasts: NDArray[Any], packed: Packed, source: Source, method: Method = "auto") -> pd.DataFrame:
+    """The table of `infer`, to which a fitted estimator adds ``probability``."""
+    table = evidence_table(forecasts["evidence"], packed, source.model, method)
+    if source.forecaster is not None:
+        table.insert(0, "probability", forecasts["probability"])
+    return table
 
 
 def infer(
@@ -115,12 +131,6 @@ def infer(
         weights' tail index ``pareto_k``, and their ``effective_size``.
     """
     options = make_options(method, tol, n_particles, max_draws, random_state, on_error)
-    model = resolve_model(model)
-    frame = as_frame(X)
-    packed = pack(frame, outcome_prior, on_error, model._columns)
-    contracts = contracts_of(frame, on_error)
-    with running(n_jobs) as run:
-        records = _core.infer(model._core, packed.core, options, run)
-        if contracts is not None:
-            read_together(contracts, packed, records, None, run)
-    return evidence_table(records, packed, model, method)
+    source = Source(resolve_model(model), outcome_prior)
+    packed = source.pack(X, on_error)
+    return forecast_table(run_pipeline(source, packed, options, n_jobs), packed, source, method)

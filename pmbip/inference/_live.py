@@ -2,8 +2,8 @@
 
 import json
 import os
-import threading
 from collections.abc import Iterable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,17 +12,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _core
-from .._common._arrays import Integers, market_at, sigmoid
+from .._common._arrays import Integers, market_at
 from .._common._atomic import atomic_write
+from .._common._locks import fork_safe_lock
 from .._common._pickles import public
 from .._common._run import RandomState, running
-from ..events._distribution import QUANTILES
-from ..events._live import LiveEvents
+from ..histories._contracts import warn_of_contradictions
 from ..histories._frame import OutcomePrior, Packed
-from ..histories._updates import read_update
+from ..histories._updates import bar_frame, find_markets, id_kind, read_update
 from ..models._model import LatentTypeModel
 from ..models._source import ModelSource, Source, resolve_source
-from ._infer import N_PARTICLES, evidence_table, make_options
+from ._events import QUANTILES, Events, distribution_table, summary_table
+from ._infer import N_PARTICLES, forecast_table, make_options
 
 _NO_HISTORIES = _core.Histories(0, {}, None, None)
 
@@ -32,8 +33,8 @@ class LiveMarkets:
     """Follow many live markets. One call takes new bars for any of them.
 
     Under the default model, fitted or not, a market takes about 300 bytes whatever its age. Under a model with free
-    parameters each one keeps its history and runs Algorithm 1. An update that is rejected or interrupted changes
-    nothing. Threads may share one.
+    parameters each one keeps its history and runs Algorithm 1. An update that is rejected changes nothing, and one
+    that is interrupted is taken whole or not at all. Threads may share one, and a forked child may use its copy.
 
     Parameters
     ----------
@@ -62,14 +63,19 @@ class LiveMarkets:
     ) -> None:
         source = resolve_source(model, outcome_prior)
         options = make_options("smc", n_particles=n_particles, random_state=random_state)
-        self._adopt(_core.LiveMarkets(source.model._core, options), source, pd.Index([]), n_jobs)
+        self._adopt(_core.LiveMarkets(source.pipeline(options)), source, "string", {}, n_jobs)
 
-    def _adopt(self, core: _core.LiveMarkets, source: Source, ids: "pd.Index[Any]", n_jobs: int | None) -> None:
+    def _adopt(
+        self, core: _core.LiveMarkets, source: Source, kind: str, events: dict[str, int], n_jobs: int | None
+    ) -> None:
+        # The core holds all that is known of the markets. It changes in one call, which no interrupt can split.
         self._core, self._source, self.n_jobs = core, source, n_jobs
-        self._ids = ids.rename("market_id")
-        self._events = LiveEvents()
+        self._id_kind = kind
+        self._event_codes = events
+        self._new_codes = count(max(events.values(), default=-1) + 1)
+        self._cached_ids: pd.Index[Any] = pd.Index([], name="market_id")
         # Updates release the GIL. Re-entrant, because a signal handler may read or save the markets during one.
-        self._lock = threading.RLock()
+        self._lock = fork_safe_lock()
 
     def update(self, frame: Any) -> Self:
         """Take new bars, all or none. A market that is not yet known starts with its first one.
@@ -81,36 +87,39 @@ class LiveMarkets:
             ``volume`` (traded since the bar before), ``bid``, ``ask``, ``time`` and the model's covariates are read if
             they are there. A market's rows must be in order. To catch up, pass histories: a row for each market,
             with lists. ``event_id``, ``event_kind``, ``lower`` and ``upper`` are read in a market's first row, and its
-            results are then read together with its siblings'.
+            results are then read together with its siblings'. A bar with the time, price, volume and quotes of a
+            market's latest is that bar sent again. It is dropped, with the market's earlier rows.
         """
+        bars, ids = bar_frame(frame)
+        if not len(ids):
+            return self
         with self._lock:
-            update = read_update(frame, self._ids, self._source.outcome_prior, self.model._columns)
-            known = len(self._ids)
-            events = self._events if update.new_rows is None else self._events.adding(known, update.new_rows)
-            try:
-                self._core.add(_texts(update.new_ids), update.new_priors)
-                with running(self.n_jobs) as run:
-                    fault = self._core.update(update.positions, update.bars, run)
-                ids = self._ids.append(update.new_ids) if known else update.new_ids
-                if fault:
-                    raise ValueError(f"{market_at(ids, [update.positions[fault[0]]])}: {fault[1]}")
-            except BaseException:
-                self._core.remove(np.arange(known, len(self._core)))
-                raise
-            if len(update.new_ids):
-                self._ids = ids.rename("market_id")
-            if events:
-                events.note_times(update.positions, update.bars, known)
-                self._events = events
+            if (kind := id_kind(ids)) != self._id_kind and len(self):
+                raise ValueError("market ids must be all text or all integers, not integer and string")
+            self._id_kind = kind
+            positions, new_bars, new_ids, priors, contracts = read_update(
+                bars, ids, self._core, self._source.outcome_prior, self.model._columns
+            )
+            columns = None
+            if contracts is not None:
+                codes = [
+                    self._event_codes.setdefault(_text(label), next(self._new_codes)) for label in contracts.labels
+                ]
+                columns = (np.array([*codes, -1])[contracts.codes], *contracts.columns[1:])
+            with running(self.n_jobs) as run:
+                fault = self._core.update(positions, new_bars, list(map(str, new_ids.tolist())), priors, columns, run)
+            if fault:
+                raise ValueError(f"{market_at(self._ids.append(new_ids), [positions[fault[0]]])}: {fault[1]}")
         return self
 
     def remove(self, markets: Iterable[Any]) -> Self:
         """Forget these markets, as when they have closed."""
         with self._lock:
             positions = self._positions(markets)
+            self._cached_ids = self._cached_ids[:0]
             self._core.remove(positions)
-            self._ids = self._ids.delete(positions)
-            self._events = self._events.without(positions)
+            kept = set(self._core.events.tolist())
+            self._event_codes = {name: code for name, code in self._event_codes.items() if code in kept}
         return self
 
     @property
@@ -137,36 +146,55 @@ class LiveMarkets:
 
     def evidence(self, markets: Iterable[Any] | None = None) -> pd.DataFrame:
         """The table of `infer`, or of the estimator's ``evidence``, for these markets or for all."""
-        with self._lock:
-            positions = self._positions(markets)
-            forecaster = self._source.forecaster
-            joint = self._events.read_together(self._core, positions, forecaster, self.n_jobs)
-            records: NDArray[Any] = self._core.evidence(positions) if joint is None else joint[0]
-            ids = self._ids if markets is None else self._ids[positions]
-        table = evidence_table(records, Packed(_NO_HISTORIES, ids, np.empty(0, np.int64), {}), self.model)
-        if forecaster is not None and joint is not None:
-            table.insert(0, "probability", sigmoid(joint[1]))
-        elif forecaster is not None:
-            table.insert(
-                0, "probability", _core.forecast(forecaster, records["posterior_log_odds"], records["last_log_odds"])
-            )
-        return table
+        wanted = None if markets is None else _index(markets)
+        with self._lock, running(self.n_jobs) as run:
+            positions = self._positions(wanted)
+            forecasts = self._core.forecasts(positions, run)
+            ids = self._ids if wanted is None else wanted
+            if (statuses := forecasts["evidence"]["status"] & _core.CONTRADICTED).any():
+                codes, events = self._named(self._core.events[positions][statuses > 0])
+                warn_of_contradictions(events.labels, codes, statuses[statuses > 0])
+        return forecast_table(forecasts, Packed(_NO_HISTORIES, ids, np.empty(0, np.int64), {}), self._source)
 
     def event_distribution(self) -> pd.DataFrame:
         """The table of `pmbip.event_distribution`, now. Event ids are text, and dated strikes are in seconds."""
-        with self._lock:
-            return self._events.distribution(self._core, self._ids, self._source.forecaster, self.n_jobs)
+        with self._lock, running(self.n_jobs) as run:
+            rows = self._core.event_distribution(run)
+            return distribution_table(rows, self._ids, self._name_rows(rows))
 
     def event_summary(self, quantiles: Sequence[float] = QUANTILES) -> pd.DataFrame:
         """The table of `pmbip.event_summary`, now, in the same terms and without ``time``."""
-        with self._lock:
-            return self._events.summary(self._core, quantiles, self._source.forecaster, self.n_jobs)
+        levels = np.append(0.5, np.asarray(quantiles, float))
+        with self._lock, running(self.n_jobs) as run:
+            rows, values = self._core.event_summary(levels, run)
+            return summary_table(rows, values, levels, None, self._name_rows(rows))
+
+    def _named(self, codes: Integers) -> tuple[Integers, Events]:
+        """The core's codes as positions among their events' names."""
+        positions, distinct = pd.factorize(codes)
+        names = {code: name for name, code in self._event_codes.items()}
+        return positions, Events(pd.Index(list(map(names.get, distinct.tolist())), name="event_id"))
+
+    def _name_rows(self, rows: NDArray[Any]) -> Events:
+        if not len(rows):
+            raise ValueError("no live market has an event_kind; give event_id and event_kind with a market's first bar")
+        rows["event"], events = self._named(rows["event"])
+        return events
+
+    @property
+    def _ids(self) -> "pd.Index[Any]":
+        if len(self._cached_ids) != len(self._core):
+            ids = self._core.ids
+            self._cached_ids = pd.Index(list(map(int, ids)) if self._id_kind == "integer" else ids, name="market_id")
+        return self._cached_ids
+
+    def _find(self, ids: "pd.Index[Any]") -> Integers:
+        return find_markets(self._core, ids) if ids.inferred_type == self._id_kind else np.full(len(ids), -1)
 
     def _positions(self, markets: Iterable[Any] | None) -> Integers:
         if markets is None:
-            return np.arange(len(self._ids))
-        wanted = pd.Index([markets] if isinstance(markets, str) else list(markets))
-        positions = self._ids.get_indexer(wanted).astype(np.int64)
+            return np.arange(len(self))
+        positions = self._find(wanted := _index(markets))
         if (positions < 0).any():
             raise KeyError(f"{market_at(wanted, positions < 0)} is not being followed")
         return positions
@@ -187,41 +215,43 @@ class LiveMarkets:
         return live
 
     def __getstate__(self) -> tuple[bytes, int | None]:
-        forecaster = self._source.forecaster
         with self._lock:
-            self._core.notes = json.dumps(
-                {
-                    "forecaster": forecaster and forecaster.to_json(),
-                    "outcome_prior": self._source.outcome_prior,
-                    "integer_ids": self._ids.dtype.kind in "iu",
-                    "events": self._events.to_notes(),
-                },
-                default=float,
-            )
+            notes = {"outcome_prior": self._source.outcome_prior, "integer_ids": self._id_kind == "integer"}
+            self._core.notes = json.dumps(notes | {"event_codes": self._event_codes}, default=float)
             return self._core.to_bytes(), self.n_jobs
 
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
         core = _core.LiveMarkets.from_bytes(state[0])
+        forecaster = core.forecaster
         try:
             notes = json.loads(core.notes or "{}")  # C++ writes none.
-            forecaster = notes.get("forecaster") and _core.Forecaster.from_json(notes["forecaster"])
-            source = Source(LatentTypeModel._wrap(core.model), notes.get("outcome_prior", "first_price"), forecaster)
-            ids = pd.Index(list(map(int, core.ids)) if notes.get("integer_ids") else core.ids)
-            events = LiveEvents.from_notes(notes.get("events"), len(ids))
+            prior = notes.get("outcome_prior", forecaster.outcome_prior)
+            source = Source(
+                LatentTypeModel._wrap(forecaster.model), prior, forecaster if forecaster.summary.events else None
+            )
+            events = {name: int(code) for name, code in notes.get("event_codes", {}).items()}
+            events |= {str(code): code for code in set(core.events.tolist()) - {-1, *events.values()}}
+            self._adopt(core, source, "integer" if notes.get("integer_ids") else "string", events, state[1])
+            _ = self._ids
         except (AttributeError, TypeError, ValueError) as error:
             raise ValueError(f"the saved markets are damaged: their notes cannot be right ({error})") from None
-        self._adopt(core, source, ids, state[1])
-        self._events = events
 
     def __len__(self) -> int:
-        return len(self._ids)
+        with self._lock:
+            return len(self._core)
 
     def __contains__(self, market: Any) -> bool:
-        return market in self._ids
+        with self._lock:
+            return bool(self._find(pd.Index([market]))[0] >= 0)
 
     def __repr__(self) -> str:
         return f"<LiveMarkets: {len(self):,} markets>"
 
 
-def _texts(ids: "pd.Index[Any]") -> list[str]:
-    return [str(market) for market in ids.tolist()]
+def _index(markets: Iterable[Any]) -> "pd.Index[Any]":
+    return pd.Index([markets] if isinstance(markets, str) else list(markets), name="market_id")
+
+
+def _text(event: Any) -> str:
+    """Beside a missing id pandas makes integers floats, so 7.0 is the event 7."""
+    return str(int(event) if isinstance(event, float) and event.is_integer() else event)

@@ -1,16 +1,15 @@
 """The posterior of one live market."""
 
-import math
-import threading
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .. import _core
 from .._common._arrays import Floats
+from .._common._locks import fork_safe_lock
 from .._common._pickles import public
 from .._common._run import RandomState, to_threads
 from ..histories._frame import OutcomePrior, pack
@@ -18,7 +17,7 @@ from ..histories._optional import moments_in_seconds
 from ..models._model import LatentTypeModel
 from ..models._source import ModelSource, Source, resolve_source
 from ._draws import PosteriorDraws
-from ._infer import N_PARTICLES, evidence_table, make_options
+from ._infer import N_PARTICLES, forecast_table, make_options
 
 # It lends a table of evidence its one row.
 _ONE_MARKET = pack(np.full((1, 1, 2), 0.5))
@@ -92,9 +91,10 @@ class OnlinePosterior:
         self._source = resolve_source(model, outcome_prior)
         self._threads = to_threads(n_jobs)
         options = make_options("smc", n_particles=n_particles, random_state=random_state)
-        self._stream = _core.OnlinePosterior(self.model._core, options, _to_prior(self._source.outcome_prior))
+        self._stream = _core.LiveMarkets(self._source.pipeline(options))
+        self._stream.add("", _to_prior(self._source.outcome_prior))
         # Updates release the GIL. Re-entrant, because a signal handler may read or pickle the stream during one.
-        self._lock = threading.RLock()
+        self._lock = fork_safe_lock()
 
     def update(
         self,
@@ -139,7 +139,7 @@ class OnlinePosterior:
             columns["time"] = _numbers("time", _seconds("time", time))
         closes = None if close_time is None else _seconds("close_time", close_time).item()
         with self._lock:
-            self._stream.update(columns, closes, _core.Run(self._threads))
+            self._stream.update_only(columns, closes, _core.Run(self._threads))
         return self
 
     @property
@@ -151,43 +151,33 @@ class OnlinePosterior:
     def n_bars(self) -> int:
         """The bars taken so far."""
         with self._lock:
-            return self._stream.n_bars
+            return int(self._stream.n_bars(0))
 
     @property
     def posterior(self) -> float:
         """The probability of YES, equation (7)."""
         with self._lock:
-            log_odds = self._stream.posterior_log_odds
-        return math.exp(min(log_odds, 0)) / (1 + math.exp(-abs(log_odds)))
+            return self._stream.probabilities(0)[0]
 
     @property
     def probability(self) -> float:
         """The fitted estimator's forecast that YES wins; from a plain model, the posterior."""
-        if self._source.forecaster is None:
-            return self.posterior
         with self._lock:
-            return float(
-                _core.forecast(self._source.forecaster, self._stream.posterior_log_odds, self._stream.last_log_odds)
-            )
+            return self._stream.probabilities(0)[1]
 
     def evidence(self) -> "pd.Series[Any]":
         """The market's row of `infer`, or of the estimator's ``evidence``."""
-        with self._lock:
-            records = self._stream.evidence()
-        return self._table(records).iloc[0].rename(None)
+        return self._table().iloc[0].rename(None)
 
     def draws(self) -> PosteriorDraws:
         """The particles, as weighted draws of the parameters."""
         with self._lock:
-            records, samples = self._stream.draws()
-        return PosteriorDraws(self.model, self._table(records), records["posterior_log_odds"], samples)
+            records, samples = self._stream.draws(0)
+            return PosteriorDraws(self.model, self._table(), records["posterior_log_odds"], samples)
 
-    def _table(self, records: NDArray[Any]) -> pd.DataFrame:
-        table = evidence_table(records, _ONE_MARKET, self.model)
-        if self._source.forecaster is not None:
-            forecast = _core.forecast(self._source.forecaster, records["posterior_log_odds"], records["last_log_odds"])
-            table.insert(0, "probability", forecast)
-        return table
+    def _table(self) -> pd.DataFrame:
+        with self._lock:
+            return forecast_table(self._stream.forecasts([0], _core.Run(1)), _ONE_MARKET, self._source)
 
     def __getstate__(self) -> tuple[Any, ...]:
         with self._lock:
@@ -205,8 +195,10 @@ class OnlinePosterior:
             model, outcome_prior, forecaster = source
             source = Source(model, outcome_prior, forecaster and _core.Forecaster.from_json(forecaster))
         self._source = source
-        self._stream = _core.OnlinePosterior.from_bytes(saved)
-        self._lock = threading.RLock()
+        self._stream = _core.LiveMarkets.from_bytes(saved)
+        if source.forecaster is not None:  # Streams in formats 1 and 2 hold the model alone.
+            self._stream.set_anchor(*source.forecaster.anchor)
+        self._lock = fork_safe_lock()
 
     def __repr__(self) -> str:
         state = f"posterior {self.posterior:.4g} after {self.n_bars} bars" if self.n_bars else "no bar yet"

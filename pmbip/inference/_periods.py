@@ -5,11 +5,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._common._arrays import places, sigmoid
+from .._common._arrays import places
 from .._common._run import RandomState, running
-from ..events._contracts import contracts_for, read_together
 from ..histories._bars import bar_table
-from ..histories._frame import Histories, OutcomePrior, as_frame, pack
+from ..histories._frame import Histories, OutcomePrior, as_frame
 from ..histories._labels import outcomes_of
 from ..models._source import ModelSource, resolve_source
 from ._infer import FAIR_COLUMNS, MAX_DRAWS, N_PARTICLES, TOL, Method, make_options, status_column
@@ -28,6 +27,8 @@ def posterior_path(
 
     The posterior at a bar uses nothing after it, and is what `OnlinePosterior` gives with the same
     ``n_particles`` and ``random_state``. Where X has an ``event_kind``, it also uses the siblings' bars up to it.
+    An event of K > 32 contracts is read again after every K / 32 new bars, and at its end. In between, a contract
+    follows its own bars and keeps the correction that its siblings last gave it.
 
     Parameters
     ----------
@@ -48,23 +49,13 @@ def posterior_path(
     source = resolve_source(model, outcome_prior)
     options = make_options("smc", n_particles=n_particles, random_state=random_state)
     frame = as_frame(X)
-    packed = pack(frame, source.outcome_prior, covariates=source.model._columns)
-    contracts = contracts_for(frame, source.forecaster)
+    packed = source.pack(frame)
     with running(n_jobs) as run:
-        points = _core.posterior_path(source.model._core, packed.core, options, run)
-        joint = None if contracts is None else read_together(contracts, packed, points, source.forecaster, run)
-    table = pd.DataFrame(
-        {
-            name: points[name]
-            for name in ("price", "posterior", "log_bf", "log_bf_se", "information_gain", *FAIR_COLUMNS)
-        }
-    )
-    if source.forecaster is not None and joint is not None:
-        table.insert(1, "probability", sigmoid(joint))
-    elif source.forecaster is not None:
-        table.insert(
-            1, "probability", _core.forecast(source.forecaster, points["posterior_log_odds"], points["log_odds"])
-        )
+        points = source.pipeline(options).path(packed.core, run)
+    packed.warn(points["status"][np.cumsum(packed.lengths) - 1])
+    forecast = ["probability"] if source.forecaster else []
+    names = ("price", *forecast, "posterior", "log_bf", "log_bf_se", "information_gain", *FAIR_COLUMNS)
+    table = pd.DataFrame({name: points[name] for name in names})
     if source.model._core.dimension:
         table["status"] = status_column(points["status"], packed)
     rows = np.repeat(np.arange(len(packed)), packed.lengths)
@@ -108,7 +99,7 @@ def type_probabilities(
     source = resolve_source(model, outcome_prior)
     options = make_options(method, tol, n_particles, max_draws, random_state)
     frame = as_frame(X)
-    packed = pack(frame, source.outcome_prior, covariates=source.model._columns)
+    packed = source.pack(frame)
     outcomes: ArrayLike = [] if outcome is None else outcomes_of(frame, outcome)
     with running(n_jobs) as run:
         records, bars, values = _core.type_probabilities(source.model._core, packed.core, outcomes, options, run)

@@ -1,47 +1,58 @@
-"""A venue's noise."""
+"""The parameters of the fair-price model, as the core's table lists them."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from .. import _core
 from .._common._pickles import public
 
-_DEFAULTS = json.loads(_core.Model.market().to_json())["filter"]
+_Class = TypeVar("_Class", bound=type)
+
+
+class Parameter(NamedTuple):
+    name: str
+    default: float
+    meaning: str
+    #: What a fit learns it from: "grid", "bars", "siblings", or "none" if it is the same on every venue.
+    learner: str
+    least: float
+    greatest: float
+
+
+PARAMETERS = [Parameter(*row) for row in _core.filter_parameters()]
+#: The parameters that may be given by position, before ``learn``.
+_POSITIONAL = 9
+
+
+def _with_parameters(cls: _Class) -> _Class:
+    names = [parameter.name for parameter in PARAMETERS]
+    cls.__annotations__ = dict.fromkeys(names, float) | cls.__annotations__
+    for position, (name, default, meaning, learner, *_) in enumerate(PARAMETERS):
+        setattr(cls, name, field(default=default, kw_only=position >= _POSITIONAL, repr=learner != "none"))
+        cls.__doc__ = f"{cls.__doc__}{name} : float\n        {meaning}\n    "
+    return cls
 
 
 @public
 @dataclass(frozen=True)
+@_with_parameters
 class FairPriceFilter:
     """How the fair price is told from noise: log-odds = fair + pressure + noise. The defaults suit an unknown venue.
 
+    Its printed form shows the parameters that a fit learns. The others are the same on every venue.
+
     Attributes
     ----------
-    tick : float
-        The grid that prices are rounded to.
-    noise_ratio : float
-        Passing variance over lasting variance. Each market adjusts it as its bars arrive.
-    calm_scale : float
-        The lasting move of a calm bar, over the market's lasting scale. An ordinary step's is 1.37.
-    pressure_odds, jump_odds, stray_odds : float
-        The odds, against a calm bar and at typical volume, of pressure, of a large lasting move, and of a large move
-        that does not last.
-    persistence : float
-        The share of pressure that is left at the next trade.
-    quote_noise : float
-        Multiplies ``noise_ratio`` where a tight quote backs the price.
-    time_exponent : float
-        Lasting variance grows as the time since the last trade, to this power.
     learn : bool
-        Whether ``fit`` learns all of the above, starting from these values.
+        Whether ``fit`` learns the venue's parameters, starting from these values.
+    siblings : bool
+        Whether the contracts of an event inform each other.
     """
 
-    tick: float = _DEFAULTS["tick"]
-    noise_ratio: float = _DEFAULTS["noise_ratio"]
-    calm_scale: float = _DEFAULTS["calm_scale"]
-    pressure_odds: float = _DEFAULTS["pressure_odds"]
-    jump_odds: float = _DEFAULTS["jump_odds"]
-    stray_odds: float = _DEFAULTS["stray_odds"]
-    persistence: float = _DEFAULTS["persistence"]
-    quote_noise: float = _DEFAULTS["quote_noise"]
-    time_exponent: float = _DEFAULTS["time_exponent"]
     learn: bool = True
+    siblings: bool = True
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *values: float, **named: float) -> None: ...
+        def __getattr__(self, name: str) -> Any: ...

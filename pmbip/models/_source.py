@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from .. import _core
-from ..histories._frame import OutcomePrior
+from ..histories._frame import Histories, OnError, OutcomePrior, Packed, pack
 from ._model import LatentTypeModel, resolve_model
 
 # None for the default model, a LatentTypeModel, or a fitted MarketOutcomeEstimator, frozen or not.
@@ -17,6 +17,15 @@ class Source:
     outcome_prior: OutcomePrior
     #: What a fitted estimator learnt; None for a plain model.
     forecaster: _core.Forecaster | None = None
+
+    def pack(self, X: Histories, on_error: OnError = "raise") -> Packed:
+        """All of X that the pipeline reads."""
+        return pack(X, self.outcome_prior, on_error, self.model._columns, events=True)
+
+    def pipeline(self, options: _core.Options | None) -> _core.Forecaster:
+        """The core's pipeline, for histories that bring their priors. Without options it keeps its own."""
+        forecaster = self.forecaster.without_prior() if self.forecaster else _core.Forecaster(self.model._core)
+        return forecaster.with_options(options) if options else forecaster
 
 
 def resolve_source(model: ModelSource, outcome_prior: OutcomePrior | None = None) -> Source:

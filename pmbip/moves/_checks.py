@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,6 @@ from ..models._source import ModelSource, resolve_source
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ..plots import ModelCheckDisplay
 
 #: In the order of the core's CheckTable::Kind.
 CHECKS = ("uniformity", "tails", "direction", "clustering", "reversals")
@@ -86,9 +84,40 @@ class ModelCheck:
 
     def plot(self, ax: "Sequence[Axes] | None" = None) -> "ModelCheckDisplay":
         """Draw on three axes, or on a new figure."""
-        from ..plots import ModelCheckDisplay
-
         return ModelCheckDisplay(check=self).plot(ax)
+
+
+@public
+class ModelCheckDisplay:
+    """The ranks of the surprises, the rates of extreme and of undone moves, and serial dependence by market.
+
+    What fails its check is orange.
+
+    Parameters
+    ----------
+    check : ModelCheck
+
+    Attributes
+    ----------
+    figure_ : Figure
+    axes_ : list of three Axes
+    """
+
+    def __init__(self, *, check: ModelCheck) -> None:
+        self.check = check
+
+    @classmethod
+    def from_estimator(cls, estimator: ModelSource, X: Histories, *, ax: "Sequence[Axes] | None" = None) -> Self:
+        """Run `check_model` and draw. ``estimator`` is a model, a fitted estimator, or None for the default."""
+        return cls(check=check_model(X, estimator)).plot(ax)
+
+    def plot(self, ax: "Sequence[Axes] | None" = None) -> Self:
+        """Draw on three axes, or on a new figure."""
+        from ..plots._checks import draw_checks
+
+        self.axes_ = draw_checks(self.check.checks, self.check.markets, self.check.ranks, ax)
+        self.figure_ = self.axes_[0].figure
+        return self
 
 
 def check_model(

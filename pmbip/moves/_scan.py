@@ -7,7 +7,7 @@ from .. import _core
 from .._common._arguments import number
 from .._common._run import RandomState, running
 from ..histories._bars import bar_times
-from ..histories._frame import Histories, OutcomePrior, as_frame, pack
+from ..histories._frame import Histories, OutcomePrior, as_frame
 from ..histories._labels import events_of
 from ..inference._infer import make_options
 from ..models._source import ModelSource, resolve_source
@@ -55,7 +55,7 @@ def scan(
         during it; and ``posterior_change``, how many were left at its end.
     """
     source, frame = resolve_source(model, outcome_prior), as_frame(X)
-    packed = pack(frame, source.outcome_prior, covariates=source.model._columns)
+    packed = source.pack(frame)
     options = make_options("smc", random_state=random_state)
     events = events_of(frame, "event_id") if "event_id" in frame else np.empty(0, np.int64)
     with running(n_jobs) as run:

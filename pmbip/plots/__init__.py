@@ -1,9 +1,8 @@
 """Pictures of one market or event, in the style of scikit-learn's displays. They need matplotlib: ``pmbip[plot]``."""
 
-from ._checks import ModelCheckDisplay
 from ._event import EventDisplay
 from ._informativeness import InformativenessDisplay
 from ._market import MarketDisplay
 from ._stability import StabilityDisplay
 
-__all__ = ["EventDisplay", "InformativenessDisplay", "MarketDisplay", "ModelCheckDisplay", "StabilityDisplay"]
+__all__ = ["EventDisplay", "InformativenessDisplay", "MarketDisplay", "StabilityDisplay"]

@@ -11,9 +11,9 @@ import pandas as pd
 from .._common._extras import matplotlib
 from .._common._pickles import public
 from .._common._run import RandomState
-from ..events._contracts import contracts_of
-from ..events._distribution import event_distribution, event_summary
-from ..histories._frame import Histories, OutcomePrior, as_frame
+from ..histories._contracts import contracts_of
+from ..histories._frame import Histories, OutcomePrior, as_frame, market_index
+from ..inference._events import event_distribution, event_summary
 from ..inference._periods import posterior_path
 from ..models._source import ModelSource
 from ._common import POSTERIOR, PRICE, abscissa, legend, make_axes, type_colour
@@ -28,7 +28,7 @@ _LONGEST = 28
 
 def _one_event(X: Histories, event: Hashable) -> pd.DataFrame:
     frame = as_frame(X)
-    if (contracts := contracts_of(frame)) is None:
+    if (contracts := contracts_of(frame, market_index(frame))) is None:
         raise ValueError("no market of X has an event_kind")
     codes = np.unique(contracts.codes[contracts.kinds > 0])
     found = codes if event is None else codes[contracts.labels[codes].isin([event])]

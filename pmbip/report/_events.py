@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..events._distribution import event_distribution, event_summary
+from ..inference._events import event_distribution, event_summary
 from ..models._source import ModelSource
 
 MOST_EVENTS = 60

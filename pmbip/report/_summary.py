@@ -40,7 +40,7 @@ def summarise(frame: pd.DataFrame, evidence: pd.DataFrame, source: Source) -> pd
     def forecast(posterior_log_odds: Floats) -> Floats:
         if source.forecaster is None:
             return np.asarray(expit(posterior_log_odds))
-        return np.asarray(_core.forecast(source.forecaster, posterior_log_odds, last))
+        return np.asarray(expit(source.forecaster.calibrate(posterior_log_odds, last)))
 
     low, high = (forecast((table["log_odds"] + side * evidence["log_bf_se"].to_numpy()).to_numpy()) for side in (-2, 2))
     table["error"] = abs(high - low) / 2

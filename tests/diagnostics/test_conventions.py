@@ -138,9 +138,10 @@ def test_complete_pooling_leaves_one_point_to_search(kind, markets):
     table = kind(estimator=MarketOutcomeEstimator(pooling="complete")).fit(X, y).transform(X)
     assert np.isfinite(table.to_numpy(float)).all()
     if kind is KLGapAnalyzer:
+        table = kind(estimator=MarketOutcomeEstimator(pooling="complete")).fit(X, y).analyze(X)
         assert (table.kl_gap < table.kl_at_truth).all()  # The wrong outcome may take a weaker slope.
         estimator = MarketOutcomeEstimator(pooling="complete", anchor=False)
-        table = kind(estimator=estimator).fit(X, y).transform(X)
+        table = kind(estimator=estimator).fit(X, y).analyze(X)
         np.testing.assert_allclose(table.kl_gap, table.kl_at_truth, rtol=1e-4)
 
 

@@ -42,8 +42,10 @@ def test_outcomes_show_which_way_moves_point(sign, role):
     random = np.random.default_rng(1)
     first, moved = random.normal(0, 2, (2000, 1)), random.normal(0, 0.15, (2000, 60)).cumsum(axis=1)
     X = markets(first + moved)
-    estimator = MarketOutcomeEstimator().fit(X, random.random(2000) < expit(first[:, 0] + sign * moved[:, -1]))
-    assert estimator.types_[role].sum() > 0.7
+    y = random.random(2000) < expit(first[:, 0] + sign * moved[:, -1])
+    assert MarketOutcomeEstimator(pooling="complete").fit(X, y).types_[role].sum() > 0.7
+    estimator = MarketOutcomeEstimator().fit(X, y)
+    assert estimator.types_.empty == (sign == 1)  # A calibrated venue has no call for types.
     # The first prices keep the slope positive, so moves that point away are read the wrong way round.
     assert identifiable(X, estimator=FrozenEstimator(estimator)) == pytest.approx(max(sign, 0), abs=0.1)
 

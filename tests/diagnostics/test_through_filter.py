@@ -104,13 +104,14 @@ def test_a_price_that_never_moved_has_a_slope():
     assert slope == pytest.approx(pmbip.infer(X).log_bf[1] / 1e-3, rel=0.01)
 
 
-@pytest.mark.parametrize("model", [DEFAULT, UNEQUAL])
-def test_a_long_history_across_its_stretches(model):
+@pytest.mark.parametrize(("model", "error"), [(DEFAULT, 0.01), (UNEQUAL, 0.04)])
+def test_a_long_history_is_rerun_only_near_each_change(model, error):
+    """Unequal tilts weigh every later move, and a shift changes those a little for good, through the price's level."""
     given, bars = market(5000, 2), np.array([10, 2047, 2048, 2049, 4096, 4097, 4990, 4999])
     given["price"] = expit(2 * np.sin(logit(given["price"]) / 2))
     table, level = analyse(model, given)
     steps = 1e-3 * (np.arange(5000) >= bars[:, None])
-    assert_slopes(table.by_move[bars], model, lambda by: shifted(given, level, by), steps, atol=0.01)
+    assert_slopes(table.by_move[bars], model, lambda by: shifted(given, level, by), steps, atol=error)
 
 
 @pytest.mark.parametrize("model", [DEFAULT, UNEQUAL])

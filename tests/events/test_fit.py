@@ -50,7 +50,8 @@ def test_a_split_that_divides_events_leaks_no_outcome():
 def test_what_was_learnt_is_saved(tmp_path):
     estimator = MarketOutcomeEstimator().fit(X, y)
     estimator.save(tmp_path / "model.json")
-    assert json.loads((tmp_path / "model.json").read_text())["content"]["siblings"] == estimator.siblings_
+    saved = json.loads((tmp_path / "model.json").read_text())["content"]["model"]["filter"]
+    assert estimator.siblings_.items() <= saved.items()
     for copy in (MarketOutcomeEstimator.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(estimator))):
         assert_array_equal(copy.predict_proba(X), estimator.predict_proba(X))
 

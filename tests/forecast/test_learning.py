@@ -127,7 +127,7 @@ def test_a_model_that_misreads_the_history_is_not_trusted(venue):
 
 
 def test_overrides_stay_fixed_and_the_other_constants_are_learnt(venue):
-    learnt = MarketOutcomeEstimator(LatentTypeModel.market(phi=0)).fit(*venue(300, 5)).parameters_
+    learnt = MarketOutcomeEstimator(LatentTypeModel.market(phi=0), pooling="complete").fit(*venue(300, 5)).parameters_
     assert "phi" not in learnt.index
     assert abs(learnt.loc["eta", "estimate"]) < 4 * learnt.loc["eta", "se"] < 0.15
 

@@ -51,7 +51,7 @@ def test_layout_and_line_endings_may_change(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text.replace(b'"format": 1', b'"format": 3'), "format 3 by a newer pmbip"),
+        (lambda text: text.replace(b'"format": 1', b'"format": 4'), "format 4 by a newer pmbip"),
         (lambda text: text.replace(b'"slope": ', b'"slope": -'), "does not match its checksum"),
         (lambda text: text[:500], "damaged"),
         (lambda text: b"", "not a saved pmbip model"),

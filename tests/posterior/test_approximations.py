@@ -33,7 +33,8 @@ def one_type(drift, sigma=0.5):
 
 
 def elbos(X, model, seed=0):
-    record = _core.infer(model._core, pack(X).core, make_options("vi", random_state=seed), _core.Run(1))[0]
+    forecaster = _core.Forecaster(model._core).with_options(make_options("vi", random_state=seed))
+    record = forecaster.predict(pack(X).core, _core.Run(1))["evidence"][0]
     return np.array([record["elbo0"], record["elbo1"]])
 
 

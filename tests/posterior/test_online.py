@@ -74,7 +74,7 @@ def test_damaged_state_is_refused():
     flipped[len(saved) // 2] ^= 1
     for damaged in (b"", b"short", saved[:-1], saved + b"\0", bytes(flipped)):
         with pytest.raises(ValueError, match="damaged"):
-            _core.OnlinePosterior.from_bytes(damaged)
+            _core.LiveMarkets.from_bytes(damaged)
 
 
 @pytest.mark.parametrize(

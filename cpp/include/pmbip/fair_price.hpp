@@ -1,7 +1,9 @@
 // The fair price behind the last print.
 #pragma once
 
+#include <array>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -10,21 +12,43 @@
 
 namespace pmbip {
 
-/// A venue's noise. The price is read as log-odds = fair + pressure + noise, where the fair log-odds are those of a
-/// martingale and pressure decays. docs/fair-price.md gives the model. The defaults suit a venue that is not yet known.
+/// The fair-price model. A price's log-odds are fair + pressure + noise, where the fair log-odds are those of a
+/// martingale and pressure decays. docs/fair-price.md gives the model, and filter_parameters.inc lists its parameters.
+/// The defaults suit a venue that is not yet known.
 struct FairPriceFilter {
-  double tick = 0.01;           ///< The grid that prices are rounded to.
-  double noise_ratio = 1.3;     ///< Passing variance over lasting variance. Each market adjusts it as its bars arrive.
-  double calm_scale = 0.2;      ///< Of a calm bar's lasting move, over the market's lasting scale. A step's is 1.37.
-  double pressure_odds = 0.35;  ///< The odds of pressure against a calm bar, at typical volume.
-  double jump_odds = 0.085;     ///< Those of a large lasting move.
-  double stray_odds = 0.05;     ///< Those of a large move that does not last.
-  double persistence = 0.4;     ///< The share of pressure that is left at the next reading.
-  double quote_noise = 0.07;    ///< Multiplies noise_ratio where a tight quote backs the reading.
-  double time_exponent = 0.25;  ///< Lasting variance grows as (time since the last reading)^time_exponent.
-  bool learn = true;            ///< Whether a fit learns all of the above, starting from these values.
+#define PMBIP_PARAMETER(name, value, ...) double name = value;
+#include "pmbip/filter_parameters.inc"
+#undef PMBIP_PARAMETER
+  bool learn = true;     ///< Whether a fit learns the venue's parameters, starting from these values.
+  bool siblings = true;  ///< Whether the contracts of an event inform each other.
 
   friend bool operator==(const FairPriceFilter&, const FairPriceFilter&) = default;
+};
+
+/// What a fit learns a parameter from.
+enum class Learner : unsigned char {
+  none,      ///< It is the same on every venue.
+  grid,      ///< The grid that the prices lie on.
+  bars,      ///< Each market's own bars.
+  siblings,  ///< The prices of the contracts of each event.
+};
+
+struct FilterParameter {
+  struct Range {
+    double least, greatest;
+  };
+  std::string_view name;
+  double FairPriceFilter::* member;
+  std::string_view meaning;
+  Range allowed;
+  Learner learner = Learner::none;
+  Range learnable = allowed;
+};
+
+inline constexpr std::array kFilterParameters{
+#define PMBIP_PARAMETER(name, value, ...) FilterParameter{#name, &FairPriceFilter::name, __VA_ARGS__},
+#include "pmbip/filter_parameters.inc"
+#undef PMBIP_PARAMETER
 };
 
 /// Throws std::invalid_argument for a value out of range.
@@ -44,7 +68,8 @@ struct FairPrice {
   static constexpr double kStaleGaps = 10;
 };
 
-/// After each history's last bar. Both functions throw InvalidHistory for a faulty history.
+/// The filter alone, which reads no contract's siblings: after each history's last bar. Both functions throw
+/// InvalidHistory for a faulty history.
 std::vector<FairPrice> fair_prices(const FairPriceFilter& filter, std::span<const History> histories,
                                    const Execution& execution = {});
 /// After every bar, from that bar and earlier ones alone.

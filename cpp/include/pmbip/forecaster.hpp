@@ -17,11 +17,12 @@
 #include "pmbip/history.hpp"
 #include "pmbip/infer.hpp"
 #include "pmbip/model.hpp"
+#include "pmbip/posterior.hpp"
 
 namespace pmbip {
 
 /// The version of the saved format that this library writes, and the newest that it reads.
-inline constexpr int kSavedFormat = 2;
+inline constexpr int kSavedFormat = 3;
 inline constexpr std::size_t kMaxSavedBytes = std::size_t{1} << 24U;
 
 /// P(Y = 1) for a history that brings no prior of its own. With neither member set, it is the first price.
@@ -56,7 +57,6 @@ struct Resolved {
   std::span<const int> outcomes;           ///< 1 for YES, 0 for NO.
   std::span<const std::int64_t> events{};  ///< Contracts with one code share a fold and one unit of weight.
   std::span<const double> weights{};       ///< Relative: their scale does not matter.
-  std::span<const Contract> contracts{};   ///< For those that are to be read together.
 };
 
 /// The share of the training moves that one type made.
@@ -95,8 +95,6 @@ struct Forecaster {
   Options options{};
   FitSummary summary{};
   std::string notes = "{}";  ///< JSON that is saved and loaded untouched. Python keeps its class labels here.
-  /// Without it each contract is forecast alone, as under Anchoring::only and by a model saved in format 1.
-  std::optional<Siblings> siblings = Siblings{};
 
   /// The result does not depend on the threads or on the order of the markets.
   static Forecaster fit(const Model& model, const Resolved& markets, const FitOptions& fit_options = {},
@@ -104,14 +102,14 @@ struct Forecaster {
 
   [[nodiscard]] std::vector<Forecast> predict(std::span<const History> histories,
                                               const Execution& execution = {}) const;
-  /// With one contract for each history, the forecasts are coherent within each event.
-  [[nodiscard]] std::vector<Forecast> predict(std::span<const History> histories, std::span<const Contract> contracts,
-                                              const Execution& execution = {}) const;
   [[nodiscard]] Forecast predict(const History& history, const Execution& execution = {}) const;
   /// The forecasts' log-odds alone. At a trust of 0 they need no inference.
   [[nodiscard]] std::vector<double> predict_log_odds(std::span<const History> histories,
                                                      const Execution& execution = {}) const;
-  /// The forecast from evidence that `model` gave elsewhere, as in a stream.
+  /// The forecast after every bar; see posterior_path.
+  [[nodiscard]] std::vector<std::vector<PathPoint>> path(std::span<const History> histories,
+                                                         const Execution& execution = {}) const;
+  /// The forecast from evidence that `model` gave for a market with no sibling, as in an OnlinePosterior.
   [[nodiscard]] Forecast forecast(const Evidence& evidence) const;
   /// The prior that predict() gives a history whose own is `given`. Empty stands for the first price.
   [[nodiscard]] std::optional<double> prior_for(std::optional<double> given) const;

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -18,6 +21,7 @@ inline constexpr double kPriceBound = 1e-6;
 inline constexpr double kMaxLogOdds = 1e6;
 inline constexpr double kMaxVolume = 1e15;
 inline constexpr std::size_t kMaxPeriods = 10'000'000;
+inline constexpr std::size_t kMaxContracts = 2000;  ///< In one event.
 inline constexpr std::size_t kMaxCovariates = 6;
 inline constexpr double kMaxCovariateSize = 1e12;
 /// Stands for a quote or a time that is not known.
@@ -47,6 +51,22 @@ struct Bar {
   std::array<double, kMaxCovariates> covariates{};  ///< In the model's order.
 };
 
+enum class EventKind : unsigned char {
+  none,       ///< The contract is read alone.
+  exclusive,  ///< At most one contract of the event pays.
+  nested,     ///< A strike or a range of one quantity.
+};
+
+/// A market's place in its event. It pays where lower < quantity <= upper; NaN is unbounded.
+struct Contract {
+  std::int64_t event = 0;
+  EventKind kind = EventKind::none;
+  double lower = kUnknown;
+  double upper = kUnknown;
+
+  [[nodiscard]] bool is_bounded() const { return std::isfinite(lower) || std::isfinite(upper); }
+};
+
 /// A view of one market's bars. The caller keeps the values alive.
 struct History {
   std::span<const double> price{};     ///< T + 1 probabilities of YES.
@@ -58,6 +78,7 @@ struct History {
   std::span<const double> time{};      ///< T + 1 times in seconds since 1970, NaN where unknown; or no values at all.
   std::optional<double> close_time{};  ///< The scheduled end.
   std::span<const Column> covariates{};
+  Contract contract{};  ///< Histories of one call whose contracts share an event are read together.
 
   [[nodiscard]] std::size_t bars() const { return log_odds.empty() ? price.size() : log_odds.size(); }
   [[nodiscard]] double log_odds_at(std::size_t bar) const;
@@ -66,8 +87,12 @@ struct History {
   /// The volume that came with the move to `bar` (1 or later), if known.
   [[nodiscard]] std::optional<double> volume_at(std::size_t bar) const;
   [[nodiscard]] double prior_log_odds() const;
-  /// As it stood after `count` bars, at least 1. `columns` keeps the list of its covariates.
-  [[nodiscard]] History first(std::size_t count, std::vector<Column>& columns) const;
+  /// Bars [first, last). It has covariates only if there are `columns` to keep their list.
+  [[nodiscard]] History slice(std::size_t first, std::size_t last, std::vector<Column>* columns = nullptr) const;
+  /// As it stood after `count` bars, at least 1.
+  [[nodiscard]] History first(std::size_t count, std::vector<Column>& columns) const {
+    return slice(0, count, &columns);
+  }
 };
 
 /// A history read a bar at a time. Expects one without a fault, which must outlive it.
@@ -86,6 +111,9 @@ class Bars {
 
 /// What is wrong with a history that must hold these covariates, naming the period and the value; empty if nothing is.
 std::string find_fault(const History& history, std::span<const Covariate> covariates = {});
+/// The faults of a batch, by position. They include that of an event with too many contracts.
+std::map<std::size_t, std::string> find_faults(std::span<const History> histories,
+                                               std::span<const Covariate> covariates = {});
 
 class InvalidHistory : public std::invalid_argument {
  public:
@@ -108,7 +136,7 @@ void validate(std::span<const History> histories, std::span<const Covariate> cov
 double price_to_log_odds(double price);
 double sigmoid(double log_odds);
 
-/// The covariates that every period has. model/fields.hpp names them.
+/// The covariates that every period has. paper/model/fields.hpp names them.
 template <class T>
 struct Covariates {
   T move;            ///< In log-odds.

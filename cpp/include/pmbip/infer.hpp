@@ -41,7 +41,8 @@ struct Evidence {
   std::uint32_t status = 0;
 };
 
-/// A market's result depends on its history, the model and the options alone: not on the threads or the batch.
+/// A market's result depends on its event's histories, the model and the options alone: not on the threads or the rest
+/// of the batch.
 std::vector<Evidence> infer(const Model& model, std::span<const History> histories, const Options& options = {},
                             const Execution& execution = {});
 Evidence infer(const Model& model, const History& history, const Options& options = {},

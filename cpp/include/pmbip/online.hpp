@@ -12,12 +12,11 @@
 namespace pmbip {
 
 /// LiveMarkets for a single market; see there for what each function promises.
-///
-/// To follow a Forecaster, start from its model and prior_for(), and hand evidence() to its forecast().
 class OnlinePosterior {
  public:
   /// Reads options.n_particles and options.seed. `outcome_prior` is P(Y = 1); by default the first price.
   explicit OnlinePosterior(const Model& model, const Options& options = {}, std::optional<double> outcome_prior = {});
+  explicit OnlinePosterior(const Forecaster& forecaster, std::optional<double> outcome_prior = {});
 
   /// Takes one bar: its price, and the volume traded since the last one. The first bar's volume is unused.
   void update(double price, std::optional<double> volume = {}, const Execution& execution = {});
@@ -29,6 +28,7 @@ class OnlinePosterior {
   [[nodiscard]] double posterior_log_odds() const { return live_.posterior_log_odds(0); }
   [[nodiscard]] double last_log_odds() const { return live_.last_log_odds(0); }
   [[nodiscard]] Evidence evidence() const { return live_.evidence(0); }
+  [[nodiscard]] Forecast forecast() const { return live_.forecast(0); }
   [[nodiscard]] PosteriorDraws draws() const { return live_.draws(0); }
 
   [[nodiscard]] std::string to_bytes() const { return live_.to_bytes(); }

@@ -70,11 +70,15 @@ struct PathPoint {
   double fair_lower = 0;
   double fair_upper = 0;
   double fair_variance = 0;
-  std::uint32_t status = 0;  ///< The particles' doubts.
+  std::uint32_t status = 0;  ///< The particles' doubts, and at an event's last moment Doubt::contradicted.
+  double probability = 0;    ///< A Forecaster's forecast; from a model, the posterior.
 };
 
 /// One point for each bar, the first included, from one pass of Algorithm 1 with options.n_particles.
-/// The posterior at a bar uses nothing after it, and is what OnlinePosterior gives with the same seed.
+/// The posterior at a bar uses nothing after it, and is what LiveMarkets gives with the same seed.
+///
+/// An event of K contracts is read again once K / 32 new bars have come, and at its end. So up to 32 contracts are read
+/// at every bar. Between two readings, a contract follows its own bars and keeps its siblings' last correction.
 std::vector<std::vector<PathPoint>> posterior_path(const Model& model, std::span<const History> histories,
                                                    const Options& options = {}, const Execution& execution = {});
 

@@ -1,4 +1,7 @@
 // How far a change in a history can move the Bayes factor (section 4.5).
+//
+// Posteriors and log BF are those of `infer`. A change is that of the market's own evidence, with the correction that
+// its siblings give it held fixed.
 #pragma once
 
 #include <cstddef>

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "model/layout.hpp"
+#include "paper/model/layout.hpp"
 
 namespace pmbip::detail {
 

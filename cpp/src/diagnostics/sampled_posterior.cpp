@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "diagnostics/fields.hpp"
-#include "posterior/thin.hpp"
+#include "pipeline/posterior/thin.hpp"
+#include "pipeline/price_model.hpp"
 #include "support/linear_algebra.hpp"
 
 namespace pmbip::detail {
@@ -63,6 +64,10 @@ std::array<double, 2> log_mean_ratio(std::span<const float> weights, std::span<c
   return {top + std::log(sum / total), variance};
 }
 
+double total_move(std::span<const Period> periods) {
+  return std::transform_reduce(periods.begin(), periods.end(), 0.0, std::plus{}, std::mem_fn(&Period::move));
+}
+
 }  // namespace
 
 std::vector<double> mean_point(const WeightedDraws& draws) {
@@ -79,7 +84,11 @@ std::vector<double> mean_point(const WeightedDraws& draws) {
 
 SampledPosterior::SampledPosterior(const Model& of, std::span<const Period> given, const Options& options, Size size,
                                    Team& workers)
-    : model(of), periods(given), team(workers), options_(options) {
+    : model(of), periods(given), team(workers), tilt(price_model(of).common_tilt(of)), options_(options) {
+  if (tilt) {
+    marginals.log_m[1] = *tilt * total_move(periods);
+    return;
+  }
   Sample sample;
   marginals = solve(model, periods, options, team, &sample);
   // With the mean restored, the error of thinning lies in the squares and products of the coordinates.
@@ -97,6 +106,7 @@ std::vector<double> SampledPosterior::log_likelihoods(std::span<const Period> pa
 }
 
 Shift SampledPosterior::shift_to(std::span<const Period> other) {
+  if (tilt) return {*tilt * total_move(other) - marginals.log_m[1]};
   // What the two share at either end cancels.
   std::span<const Period> removed = periods;
   std::span<const Period> added = other;
@@ -133,6 +143,10 @@ Shift SampledPosterior::shift_to(std::span<const Period> other) {
 // By Jensen's inequality, the change in log m_y lies between the means of the change in log f_y under the first
 // history's posterior and under the second's.
 double SampledPosterior::bound_to(std::span<const Period> other) const {
+  const auto apart = [](const Period& a, const Period& b) { return std::abs(a.move - b.move); };
+  if (tilt)
+    return std::abs(*tilt) *
+           std::transform_reduce(other.begin(), other.end(), periods.begin(), 0.0, std::plus{}, apart);
   const std::vector<FastPeriod> from = narrow(periods);
   const std::vector<FastPeriod> to = narrow(other);
   const auto count = std::ssize(from);

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "market/solve.hpp"
+#include "paper/market/solve.hpp"
 
 namespace pmbip::detail {
 
@@ -41,6 +41,7 @@ class SampledPosterior {
   const Model& model;
   std::span<const Period> periods;
   Team& team;
+  std::optional<double> tilt;  ///< The model's common tilt. With one, there are no draws.
   Marginals marginals;
   std::array<WeightedParameters, 2> draws;  ///< By outcome.
 

@@ -23,7 +23,7 @@ double price_variance(const Member& m) { return m.variance * square(m.probabilit
 
 }  // namespace
 
-void Event::weigh_book(const Siblings& siblings) {
+void Event::weigh_book(const FairPriceFilter& siblings) {
   double total = 0;
   double variance = 0;
   double long_shots = 0;

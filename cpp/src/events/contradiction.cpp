@@ -3,14 +3,12 @@
 #include <cmath>
 
 #include "events/event.hpp"
+#include "events/shift.hpp"
 
 namespace pmbip::detail {
 namespace {
 
-/// What a price may be off by, besides one standard error: a few ticks, which add up over a field of long shots.
-constexpr double kTicks = 0.03;
-/// The most that exclusive prices may sum to after that, and the most that a ladder may go the wrong way.
-constexpr double kLargestBook = 1.3;
+/// The most that a ladder may go the wrong way.
 constexpr double kLargestReversal = 0.1;
 
 double slack(const Member& m) { return kTicks + std::sqrt(m.variance) * m.probability * (1 - m.probability); }
@@ -18,11 +16,7 @@ double slack(const Member& m) { return kTicks + std::sqrt(m.variance) * m.probab
 }  // namespace
 
 bool Event::prices_contradict_kind() const {
-  if (is_exclusive()) {
-    double least = 0;
-    for (const Member& member : members) least += std::max(member.probability - slack(member), 0.0);
-    return least > kLargestBook;
-  }
+  if (is_exclusive()) return is_overfull(members, &Member::probability);
   // Strikes that lie below an earlier one, and strikes that lie above a later one. One stray makes one of the two
   // counts 1, whereas a ladder that is upside down, or is really brackets, makes both large.
   std::size_t strikes = 0;

@@ -14,11 +14,44 @@ constexpr double kLargestVariance = 25;
 constexpr double kCorrectionError = 0.5;
 
 auto sort_key(const Member& m) {
-  return std::tuple(std::isinf(m.lower) ? m.upper : m.lower, m.lower, m.upper, m.fair, m.variance, m.posterior, m.last,
-                    m.prior);
+  return std::tuple(std::isinf(m.lower) ? m.upper : m.lower, m.lower, m.upper, m.fair, m.variance, m.posterior);
 }
 
 }  // namespace
+
+// A typical gap is the mean width of the member's bars, or of the event's if that is more.
+void Event::take(std::span<const Standing> standings) {
+  const bool nested = std::ranges::any_of(
+      standings, [](const Standing& s) { return s.clock.bars > 0 && s.contract.kind == EventKind::nested; });
+  Clock all{HUGE_VAL, -HUGE_VAL, 0};
+  bool timed = true;
+  members.clear();
+  for (std::size_t place = 0; place < standings.size(); ++place) {
+    const auto& [market, contract, clock, fair, prior, posterior, last] = standings[place];
+    // Beside strikes, a contract with no bounds has no known relation to the quantity.
+    if (clock.bars == 0 || (nested && !contract.is_bounded())) continue;
+    members.push_back({.market = market,
+                       .place = place,
+                       .lower = std::isnan(contract.lower) ? -HUGE_VAL : contract.lower,
+                       .upper = std::isnan(contract.upper) ? HUGE_VAL : contract.upper,
+                       .exclusive = contract.kind == EventKind::exclusive,
+                       .fair = std::clamp(fair.log_odds, -13.815509557963773, 13.815509557963773),
+                       .posterior = posterior,
+                       .variance = fair.variance,
+                       .bars = clock.bars});
+    timed = timed && !std::isnan(clock.first);
+    all = {std::min(all.first, clock.first), std::max(all.last, clock.last), std::max(all.bars, clock.bars)};
+  }
+  const auto gap = [](const Clock& c) { return (c.last - c.first) / std::max(static_cast<double>(c.bars) - 1, 1.0); };
+  for (Member& member : members) {
+    const Clock& own = standings[member.place].clock;
+    if (!timed) {
+      member.idle = static_cast<double>(all.bars - own.bars);
+    } else if (own.last < all.last) {
+      member.idle = (all.last - own.last) / std::max(gap(own), gap(all));
+    }
+  }
+}
 
 void Event::arrange() {
   std::ranges::sort(members, [](const Member& a, const Member& b) { return sort_key(a) < sort_key(b); });
@@ -82,7 +115,9 @@ void Event::cohere(Price price, double shortfall) {
   if (shape == Shape::mixed) fit_ranges(price);
 }
 
-void Event::read_fair_prices(const Siblings& siblings) {
+void Event::read(const FairPriceFilter& siblings, std::span<const Standing> standings) {
+  take(standings);
+  if (members.empty()) return;
   trial_.clear();
   for (const Member& member : members) trial_.push_back(member.variance);
   const auto middle = trial_.begin() + (std::ssize(trial_) - 1) / 2;
@@ -114,21 +149,13 @@ void Event::read_fair_prices(const Siblings& siblings) {
   }
 }
 
-void Event::read(const Siblings& siblings, const Anchor& anchor) {
-  read_fair_prices(siblings);
-  // Under the default model the posterior is the fair price, and without an anchor so is the forecast.
-  const auto follow = [&](Price price, Price coherent) {
-    if (std::ranges::all_of(members, [&](const Member& m) { return std::abs(m.*price - m.*coherent) < 1e-12; })) {
-      for (Member& member : members) member.*price = member.*coherent;
-    } else {
-      cohere(price, another);
-    }
-  };
-  for (Member& member : members) member.posterior += member.fair - member.own;
-  follow(&Member::posterior, &Member::fair);
-  // The siblings' correction is one of the price, so the anchor's last price has it too.
-  for (Member& member : members) member.forecast = anchor(member.posterior, member.last + (member.fair - member.own));
-  follow(&Member::forecast, &Member::posterior);
+// Under the default model the posterior is the fair price, and without an anchor so is the forecast.
+void Event::make_coherent(Price price, Price coherent) {
+  if (std::ranges::all_of(members, [&](const Member& m) { return std::abs(m.*price - m.*coherent) < 1e-12; })) {
+    for (Member& member : members) member.*price = member.*coherent;
+  } else {
+    cohere(price, another);
+  }
 }
 
 }  // namespace pmbip::detail

@@ -4,17 +4,27 @@
 #include <cstddef>
 #include <vector>
 
+#include "data/clock.hpp"
 #include "events/band.hpp"
-#include "pmbip/events.hpp"
+#include "pmbip/fair_price.hpp"
 
 namespace pmbip::detail {
 
-/// A contract of the event. Its five prices are log-odds.
+/// A contract as its own history leaves it. Its prices are log-odds.
+struct Standing {
+  std::size_t market = 0;  ///< Its position among all markets.
+  Contract contract{};
+  Clock clock{};  ///< One with no bar takes no part in its event.
+  FairPrice fair{};
+  double prior = 0, posterior = 0, last = 0;
+};
+
+/// A contract of the event. Its prices are log-odds.
 struct Member {
   std::size_t market = 0, place = 0;  ///< Its position among all markets, and among those of its event.
   double lower = 0, upper = 0;        ///< Infinite at an open end.
   bool exclusive = false;
-  double fair = 0, posterior = 0, prior = 0, last = 0, forecast = 0;
+  double fair = 0, posterior = 0, forecast = 0;
   double variance = 0;  ///< Of `fair`.
   double idle = 0;      ///< From its last bar to the event's, in typical gaps.
   std::size_t bars = 1;
@@ -39,7 +49,7 @@ enum class Shape : unsigned char {
   mixed,     ///< Ranges and strikes.
 };
 
-/// Fill `members` and call read(). One object serves many events in turn, and keeps its memory.
+/// One object serves many events in turn, and keeps its memory.
 struct Event {
   std::vector<Member> members;  ///< read() sorts them by their content, so that rounding ignores the order given.
   Shape shape = Shape::field;
@@ -48,10 +58,10 @@ struct Event {
   std::vector<double> cdf;    ///< At the edges, for the price that was last made coherent.
   double another = 0;         ///< By the fair prices, the probability that no exclusive contract pays.
 
-  /// Updates fair, variance and posterior from the siblings, and sets forecast, which `probability` and `cdf` describe.
-  void read(const Siblings& siblings, const Anchor& anchor);
-  /// The part of read() that updates fair and variance.
-  void read_fair_prices(const Siblings& siblings);
+  /// Finds the members' joint fair prices and their variances.
+  void read(const FairPriceFilter& siblings, std::span<const Standing> standings);
+  /// Makes one of the members' prices coherent, given another that is. `probability` and `cdf` then describe it.
+  void make_coherent(Price price, Price coherent);
 
   [[nodiscard]] bool is_exclusive() const { return shape == Shape::field || shape == Shape::brackets; }
   [[nodiscard]] bool is_one_sided(const Member& member) const {
@@ -60,20 +70,21 @@ struct Event {
 
  private:
   // event.cpp
+  void take(std::span<const Standing> standings);
   void arrange();
   void doubt_strays();
   void cohere(Price price, double shortfall);
   // contradiction.cpp
   [[nodiscard]] bool prices_contradict_kind() const;
   // book.cpp
-  void weigh_book(const Siblings& siblings);
+  void weigh_book(const FairPriceFilter& siblings);
   void balance_book(Price price, double shortfall);
   void cumulate_brackets();
   // monotone.cpp
   void order_ladder(Price price);
   void fit_ranges(Price price);
   // smooth.cpp
-  void smooth(const Siblings& siblings);
+  void smooth(const FairPriceFilter& siblings);
   void choose_axis();
   void measure_bends();
 

@@ -1,8 +1,6 @@
 #include "pmbip/exclusive.hpp"
 
-#include <map>
-#include <unordered_map>
-
+#include "data/groups.hpp"
 #include "events/shift.hpp"
 #include "support/check.hpp"
 
@@ -11,29 +9,27 @@ namespace pmbip {
 std::vector<std::int64_t> implausible_totals(std::span<const double> probabilities,
                                              std::span<const std::int64_t> events) {
   detail::require(probabilities.size() == events.size(), "there must be one event for each probability");
-  std::map<std::int64_t, std::pair<double, double>> totals;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    auto& [total, least] = totals[events[i]];
-    total += probabilities[i];
-    least += std::max(probabilities[i] - 0.03, 0.0);
-  }
   std::vector<std::int64_t> found;
-  for (const auto& [event, sums] : totals) {
-    if (sums.first < 0.5 || sums.second > 1.4) found.push_back(event);
+  for (const auto& members : detail::Groups(events)) {
+    double total = 0;
+    for (const std::size_t i : members) total += probabilities[i];
+    if (total < 0.5 || detail::is_overfull(members, [&](std::size_t i) { return probabilities[i]; })) {
+      found.push_back(events[members.front()]);
+    }
   }
+  std::ranges::sort(found);
   return found;
 }
 
 std::vector<double> normalize_exclusive(std::span<const double> probabilities, std::span<const std::int64_t> events) {
   const std::vector<std::int64_t> implausible = implausible_totals(probabilities, events);
-  std::unordered_map<std::int64_t, std::vector<std::size_t>> contracts;
   for (std::size_t i = 0; i < events.size(); ++i) {
     detail::require(probabilities[i] >= 0 && probabilities[i] <= 1, "contract ", i,
                     ": a probability must lie in [0, 1], not ", probabilities[i]);
-    contracts[events[i]].push_back(i);
   }
   std::vector<double> result(events.size());
-  for (const auto& [event, members] : contracts) {
+  for (const auto& members : detail::Groups(events)) {
+    const std::int64_t event = events[members.front()];
     detail::require(members.size() > 1, "contract ", members[0], " is alone in its event, which would make it certain");
     detail::require(!std::ranges::binary_search(implausible, event), "the probabilities of event ", event,
                     " sum too far from 1 for exactly one of its contracts to win");

@@ -3,15 +3,13 @@
 
 #include <span>
 
-#include "pmbip/events.hpp"
 #include "pmbip/fair_price.hpp"
 
 namespace pmbip::detail {
 
-/// The Siblings under which the events' joint fair prices best foretell each contract's own last fair price. No outcome
+/// The filter under which the events' joint fair prices best foretell each contract's own last fair price. No outcome
 /// is read. Of many events only the first are used, so their order should not depend on their content.
-Siblings learn_siblings(const FairPriceFilter& filter, std::span<const History> histories,
-                        std::span<const Contract> contracts, std::span<const double> weights,
-                        const Execution& execution);
+FairPriceFilter learn_siblings(const FairPriceFilter& filter, std::span<const History> histories,
+                               std::span<const double> weights, const Execution& execution);
 
 }  // namespace pmbip::detail

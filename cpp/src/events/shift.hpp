@@ -1,14 +1,27 @@
-// The shift in log-odds that brings probabilities to a given total.
+// Exclusive contracts' total: whether it is plausible, and the shift in log-odds that brings it to a given one.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <span>
 
 #include "pmbip/history.hpp"
 #include "support/logistic.hpp"
 
 namespace pmbip::detail {
+
+/// What a price may be off by: a few ticks, which add up over a field of long shots.
+inline constexpr double kTicks = 0.03;
+
+/// Whether the prices sum to too much for at most one of the contracts to pay.
+template <class Contracts, class PriceOf>
+bool is_overfull(const Contracts& contracts, const PriceOf& price_of) {
+  constexpr double kLargestBook = 1.4;
+  double least = 0;
+  for (const auto& contract : contracts) least += std::max(std::invoke(price_of, contract) - kTicks, 0.0);
+  return least > kLargestBook;
+}
 
 /// Adds s * weights[i] to each log_odds[i], with s such that the probabilities sum to `total`, and sets
 /// `probabilities`. Halley's method finds s. A step that would leave the bounds known for s gives way to bisection.

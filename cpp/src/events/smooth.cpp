@@ -88,7 +88,7 @@ void Event::measure_bends() {
   }
 }
 
-void Event::smooth(const Siblings& siblings) {
+void Event::smooth(const FairPriceFilter& siblings) {
   const std::size_t count = edges.size() - 2;
   measure_bends();
   slopes_.clear();

@@ -25,18 +25,12 @@ double idle_gaps(const BarReader& reader, const FilterState<float>& filter) {
 }  // namespace
 
 void validate(const FairPriceFilter& filter) {
-  const auto check = [](const char* name, double value, double lowest, double highest) {
-    require(value >= lowest && value <= highest, name, " must lie in [", lowest, ", ", highest, "], not ", value);
-  };
-  check("tick", filter.tick, 0, 0.5);
-  check("noise_ratio", filter.noise_ratio, 1e-6, 1e4);
-  check("calm_scale", filter.calm_scale, 0.01, 10);
-  check("pressure_odds", filter.pressure_odds, 1e-6, 100);
-  check("jump_odds", filter.jump_odds, 1e-6, 100);
-  check("stray_odds", filter.stray_odds, 1e-6, 100);
-  check("persistence", filter.persistence, 0, 0.99);
-  check("quote_noise", filter.quote_noise, 1e-6, 10);
-  check("time_exponent", filter.time_exponent, 0, 1);
+  for (const FilterParameter& parameter : kFilterParameters) {
+    const auto [least, greatest] = parameter.allowed;
+    const double value = filter.*parameter.member;
+    require(value >= least && value <= greatest, parameter.name, " must lie in [", least, ", ", greatest, "], not ",
+            value);
+  }
 }
 
 // Given y the fair log-odds have the mean log_odds + (y - 1/2) variance, so their own mean lies farther from 0 than
@@ -50,7 +44,7 @@ std::pair<double, double> FairPrice::interval() const {
 // In each idle gap, the fair log-odds gain the variance that they have shown in a typical one.
 FairPrice FairState::fair_price() const {
   const double idle = idle_gaps(reader, filter);
-  return {log_odds(), filter.fair_variance + idle * filter.mean_square_move, idle};
+  return {log_odds(), filter.variance(kFair) + idle * filter.mean_square_move, idle};
 }
 
 std::vector<std::vector<FairPrice>> detail::trace_fair_prices(const FairPriceFilter& venue,
@@ -81,7 +75,7 @@ std::vector<std::vector<FairPrice>> detail::trace_fair_prices(const FairPriceFil
     follow_until(seen.market, seen.bar);
     auto& [state, bar] = followers[seen.market];
     read_bars(state.reader, histories[seen.market], bar, bar + 1, 1, [](auto&&...) {});
-    state.filter = seen.step().state;
+    state.filter = seen.state();
     paths[seen.market].push_back(state.fair_price());
   });
   for (std::size_t market = 0; market < histories.size(); ++market) follow_until(market, histories[market].bars());

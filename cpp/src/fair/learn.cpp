@@ -10,8 +10,8 @@
 #include <cmath>
 
 #include "fair/markets.hpp"
-#include "inference/newton.hpp"
 #include "support/logistic.hpp"
+#include "support/newton.hpp"
 #include "support/random.hpp"
 
 namespace pmbip::detail {
@@ -32,34 +32,9 @@ constexpr std::size_t kSampleMarkets = 8;
 constexpr double kPriorDeviation = 0.7;  ///< Of each parameter's logarithm, or logit.
 constexpr double kStep = 0.1;            ///< Of the finite differences, in prior standard deviations.
 
-struct Learnable {
-  double FairPriceFilter::* member;
-  double lowest, highest;
-};
-
-// Under these bounds a held price is still believed, and a stray print forgotten, within a few trades.
-constexpr auto kLearnable = std::to_array<Learnable>({{&FairPriceFilter::noise_ratio, 1e-4, 200},
-                                                      {&FairPriceFilter::calm_scale, 0.1, 1.4},
-                                                      {&FairPriceFilter::pressure_odds, 1e-3, 3},
-                                                      {&FairPriceFilter::jump_odds, 2e-3, 1},
-                                                      {&FairPriceFilter::stray_odds, 1e-4, 1},
-                                                      {&FairPriceFilter::persistence, 0.01, 0.85},
-                                                      {&FairPriceFilter::quote_noise, 1e-3, 2},
-                                                      {&FairPriceFilter::time_exponent, 0.01, 1}});
 /// The last coordinate is that of the later prices' slope.
-constexpr auto kDimension = static_cast<Index>(kLearnable.size()) + 1;
+constexpr auto kDimension = std::ranges::count(kFilterParameters, Learner::bars, &FilterParameter::learner) + 1;
 constexpr double kSlopeDeviation = 0.03;
-
-/// Each parameter's logarithm is a sigmoid of its coordinate, between its bounds. The origin is `start`.
-FairPriceFilter filter_at(FairPriceFilter start, const VectorXd& point) {
-  for (Index i = 0; const auto& [member, lowest, highest] : kLearnable) {
-    const double range = std::log(highest / lowest);
-    const double share = std::clamp(std::log(start.*member / lowest) / range, 0.02, 0.98);
-    const double rate = std::min(kPriorDeviation / (range * share * (1 - share)), 1.0);
-    start.*member = lowest * std::exp(range * sigmoid(logit(share) + rate * point[i++]));
-  }
-  return start;
-}
 
 struct Market {
   FairState start;
@@ -71,24 +46,17 @@ struct Market {
 };
 
 Market read_market(const FairPriceFilter& venue, const History& history, double weight) {
-  Market market;
-  market.start.start(venue, history);
-  market.readings.resize(history.bars());
-  BarReader reader = market.start.reader;
-  std::size_t bar = 1;
-  const auto write = [&](std::size_t t, std::size_t /*bar*/, const Reading<float>& reading) {
-    market.readings[t] = {reading, 0, 0};
-  };
-  const std::size_t count = read_bars(reader, history, bar, history.bars(), history.bars(), write);
-  market.readings.resize(count);
+  const Readings readings(venue, history);
+  const std::size_t count = readings.size();
+  Market market{.start = readings.start, .readings = {}};
   market.weight = weight * kReadingWorth / (1 + static_cast<double>(count) / kWorthOfAMarket);
 
   std::vector<double> prices(count);
   std::vector<double> totals(count + 1);
   for (std::size_t t = 0; t < count; ++t) {
-    const Reading<float>& reading = market.readings[t].reading;
-    const double odds = reading.odds * std::exp(std::clamp(reader.first_log_odds + reading.log_odds, -30.0, 30.0));
-    prices[t] = std::clamp(odds / (1 + odds), kPriceBound, 1 - kPriceBound);
+    market.readings.push_back({readings.values[t], 0, 0});
+    prices[t] = std::clamp(sigmoid(readings.start.reader.first_log_odds + readings.values[t].log_odds), kPriceBound,
+                           1 - kPriceBound);
     totals[t + 1] = totals[t] + prices[t];
     market.key = derive(market.key, std::bit_cast<std::uint32_t>(static_cast<float>(std::abs(prices[t] - 0.5))));
   }
@@ -152,7 +120,7 @@ struct Objective {
       Lanes slopes;
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
         const Index column = std::min(first + static_cast<Index>(lane), points.cols() - 1);
-        settings.set(lane, convert_record<float>(settings_of(filter_at(start, points.col(column)))));
+        settings.set(lane, convert_record<float>(settings_of(filter_at(start, Learner::bars, points.col(column)))));
         slopes[lane] = static_cast<float>(1 + kSlopeDeviation * points(kDimension - 1, column));
       }
       std::array<ExactSum, kLanes> sums;
@@ -197,6 +165,19 @@ struct Objective {
 };
 
 }  // namespace
+
+// Each parameter's logarithm is a sigmoid of its coordinate, between its bounds.
+FairPriceFilter filter_at(FairPriceFilter start, Learner learner, const VectorXd& point) {
+  for (Index i = 0; const FilterParameter& parameter : kFilterParameters) {
+    if (parameter.learner != learner) continue;
+    const auto [least, greatest] = parameter.learnable;
+    const double range = std::log(greatest / least);
+    const double share = std::clamp(std::log(start.*parameter.member / least) / range, 0.02, 0.98);
+    const double rate = std::min(kPriorDeviation / (range * share * (1 - share)), 1.0);
+    start.*parameter.member = least * std::exp(range * sigmoid(logit(share) + rate * point[i++]));
+  }
+  return start;
+}
 
 LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History> histories,
                           std::span<const double> weights, Team& team) {
@@ -245,7 +226,7 @@ LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History>
     whole(line).maxCoeff(&best);
     found.local.centre = line.col(best);
   }
-  return {filter_at(venue, found.local.centre), found.converged};
+  return {filter_at(venue, Learner::bars, found.local.centre), found.converged};
 }
 
 }  // namespace pmbip::detail

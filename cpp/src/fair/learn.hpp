@@ -4,9 +4,14 @@
 #include <span>
 
 #include "pmbip/fair_price.hpp"
+#include "support/linear_algebra.hpp"
 #include "support/team.hpp"
 
 namespace pmbip::detail {
+
+/// The filter at a point with a coordinate for each parameter that `learner` learns. The origin is `start`, and a unit
+/// is one standard deviation of the prior.
+FairPriceFilter filter_at(FairPriceFilter start, Learner learner, const VectorXd& point);
 
 struct LearntFilter {
   FairPriceFilter filter;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
+#include <utility>
 
 namespace pmbip::detail {
 namespace {
@@ -31,23 +31,22 @@ class LaneScheduler {
     for (std::size_t lane = 0; lane < kLanes; ++lane) filters_.set(lane, first_state(venue, 0, {}));
   }
 
-  /// Takes all the bars. With `traced`, each window's steps are kept and it is handed to `observe`.
-  template <class Observe>
-  void run(Team& team, bool traced, const Observe& observe) {
-    for (std::size_t windows = 1; const auto window = advance(traced); ++windows) {
-      if (traced) observe(*window);
+  void run(Team& team, const Observer& observe) {
+    for (std::size_t windows = 1; advance(static_cast<bool>(observe)); ++windows) {
+      for (std::size_t lane = 0; observe && lane < kLanes; ++lane) {
+        for (std::size_t t = 0; t < static_cast<std::size_t>(counts_[lane]); ++t) {
+          observe({market_[lane], bars_[lane][t], steps_[t], lane});
+        }
+      }
       if (windows % 256 == 0) team.check();
     }
   }
-
-  [[nodiscard]] const std::array<std::size_t, kLanes>& markets() const { return market_; }
-  [[nodiscard]] std::size_t bar(std::size_t lane, std::size_t t) const { return bars_[lane][t]; }
 
  private:
   static constexpr std::size_t kNone = ~std::size_t{0};
 
   /// Takes a window of readings in every lane, unless there are none left.
-  std::optional<FilterWindow> advance(bool traced) {
+  bool advance(bool traced) {
     std::size_t longest = 0;
     std::size_t used = 0;
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
@@ -56,10 +55,10 @@ class LaneScheduler {
       longest = std::max(longest, count);
       used = count > 0 ? lane + 1 : used;
     }
-    if (longest == 0) return std::nullopt;
+    if (longest == 0) return false;
     const FilterWindow window{used, counts_, std::span(readings_).first(longest), traced ? steps_.data() : nullptr};
     filter_kernels().advance(settings_, window, filters_, log_density_.data());
-    return window;
+    return true;
   }
 
   /// Puts the lane's next readings in the window, from a new market if its own has no more. Returns their count.
@@ -100,7 +99,7 @@ class LaneScheduler {
 
   RecordLanes<FilterState> filters_;
   std::array<RecordLanes<Reading>, kWindow> readings_;
-  std::array<RecordLanes<FilterStep>, kWindow> steps_;
+  std::array<RecordLanes<FilterState>, kWindow> steps_;
   Lanes counts_;
   const FairPriceFilter& venue_;
   FilterSettings<float> settings_;
@@ -118,20 +117,21 @@ class LaneScheduler {
 
 void run_filter(const FairPriceFilter& venue, std::span<const History> histories, const StateOf& state_of, Team& team,
                 const Observer& observe) {
-  LaneScheduler lanes(venue, histories, state_of);
-  lanes.run(team, static_cast<bool>(observe), [&](const FilterWindow& window) {
-    for (std::size_t lane = 0; lane < window.markets; ++lane) {
-      for (std::size_t t = 0; t < static_cast<std::size_t>(window.counts[lane]); ++t) {
-        observe({lanes.markets()[lane], lanes.bar(lane, t), window.steps[t], lane});
-      }
-    }
-  });
+  LaneScheduler(venue, histories, state_of).run(team, observe);
 }
 
-void run_filter_by_window(const FairPriceFilter& venue, std::span<const History> histories, const StateOf& state_of,
-                          Team& team, const WindowObserver& observe) {
-  LaneScheduler lanes(venue, histories, state_of);
-  lanes.run(team, true, [&](const FilterWindow& window) { observe(window, lanes.markets()); });
+Readings::Readings(const FairPriceFilter& filter, const History& history)
+    : values(history.bars()), bar(history.bars()) {
+  start.start(filter, history);
+  BarReader reader = start.reader;
+  std::size_t next = 1;
+  const auto write = [this](std::size_t t, std::size_t at, const Reading<float>& reading) {
+    values[t] = reading;
+    bar[t] = at;
+  };
+  values.resize(read_bars(reader, history, next, history.bars(), history.bars(), write));
+  bar.resize(values.size());
+  for (Reading<float>& reading : values) reading.log_odds += std::log(std::exchange(reading.odds, 1));
 }
 
 void for_each_run(std::span<const History> histories, const Execution& execution,

@@ -5,8 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "fair/readings.hpp"
-#include "kernel/filter_kernels.hpp"
+#include "fair/kernels.hpp"
 #include "support/team.hpp"
 
 namespace pmbip::detail {
@@ -23,7 +22,7 @@ struct FairState {
     const Reading<float> first = reader.start(history);
     filter = first_state(venue, reader.first_log_odds, first);
   }
-  [[nodiscard]] double log_odds() const { return reader.first_log_odds + filter.fair; }
+  [[nodiscard]] double log_odds() const { return reader.first_log_odds + filter.fair(); }
   /// Expects at least one bar.
   [[nodiscard]] FairPrice fair_price() const;
 };
@@ -32,12 +31,10 @@ struct FairState {
 struct ObservedStep {
   std::size_t market;  ///< Position among the histories.
   std::size_t bar;     ///< Position in its history.
-  const RecordLanes<FilterStep>& lanes;
+  const RecordLanes<FilterState>& lanes;
   std::size_t lane;
 
-  [[nodiscard]] FilterStep<float> step() const { return lanes.get(lane); }
-  /// FilterState::fair alone, for less than step() costs.
-  [[nodiscard]] float fair() const { return lanes.members[offsetof(FilterState<float>, fair) / sizeof(float)][lane]; }
+  [[nodiscard]] FilterState<float> state() const { return lanes.get(lane); }
 };
 using StateOf = std::function<FairState&(std::size_t market)>;
 using Observer = std::function<void(const ObservedStep&)>;
@@ -47,11 +44,19 @@ using Observer = std::function<void(const ObservedStep&)>;
 void run_filter(const FairPriceFilter& venue, std::span<const History> histories, const StateOf& state_of, Team& team,
                 const Observer& observe = {});
 
-/// run_filter, for an observer that works on whole windows. markets[lane] is the position of that lane's market, if the
-/// window has a reading in it.
-using WindowObserver = std::function<void(const FilterWindow&, std::span<const std::size_t, kLanes> markets)>;
-void run_filter_by_window(const FairPriceFilter& venue, std::span<const History> histories, const StateOf& state_of,
-                          Team& team, const WindowObserver& observe);
+/// All of one market's readings after the first, kept so that the filter can be run over them again.
+struct Readings {
+  /// Expects a history without a fault.
+  Readings(const FairPriceFilter& filter, const History& history);
+
+  [[nodiscard]] std::size_t size() const { return values.size(); }
+  /// In log-odds, from the reading before.
+  [[nodiscard]] double move(std::size_t t) const { return values[t].log_odds - (t > 0 ? values[t - 1].log_odds : 0); }
+
+  FairState start;
+  std::vector<Reading<float>> values;  ///< Each holds its whole level in `log_odds`.
+  std::vector<std::size_t> bar;
+};
 
 /// A history this long fills the lanes by itself.
 inline constexpr std::size_t kLongHistory = 8192;

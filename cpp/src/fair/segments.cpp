@@ -15,22 +15,9 @@ constexpr std::size_t kRunIn = 1024;  ///< The bars that a segment takes before 
 /// Near enough that the difference is gone long before the segment ends, and adds next to nothing to its likelihood.
 bool agree(const FilterState<float>& one, const FilterState<float>& other) {
   const auto within_a_percent = [](double a, double b) { return std::abs(a - b) <= 0.01 * a; };
-  return std::abs(one.fair - other.fair) <= 0.1 * std::sqrt(one.fair_variance) &&
+  return std::abs(one.fair() - other.fair()) <= 0.1 * std::sqrt(one.variance(kFair)) &&
          std::abs(one.log_noise - other.log_noise) <= 0.3 && within_a_percent(one.mean_scale, other.mean_scale) &&
          within_a_percent(one.mean_gap, other.mean_gap) && within_a_percent(one.mean_volume, other.mean_volume);
-}
-
-/// Bars [first, last) of the history, without its covariates. Expects first >= 1.
-History slice(const History& history, std::size_t first, std::size_t last) {
-  const auto part = [&](std::span<const double> values) {
-    return values.empty() ? values : values.last(history.bars() - first).first(last - first);
-  };
-  return {.price = history.log_odds.empty() ? part(history.price) : std::span<const double>(),
-          .volume = part(history.volume),
-          .log_odds = part(history.log_odds),
-          .bid = part(history.bid),
-          .ask = part(history.ask),
-          .time = part(history.time)};
 }
 
 }  // namespace
@@ -46,12 +33,12 @@ FairState filter_in_segments(const FairPriceFilter& venue, const History& histor
 
   std::vector<History> parts(count);
   for (std::size_t i = 1; i < count; ++i) {
-    parts[i] = slice(history, start(i) - kRunIn, start(i));
+    parts[i] = history.slice(start(i) - kRunIn, start(i));
     states[i].reader.time = kUnknown;
   }
   run_filter(venue, parts, state_of, team);
   const std::vector<FairState> run_in = states;
-  for (std::size_t i = 0; i < count; ++i) parts[i] = slice(history, start(i), start(i + 1));
+  for (std::size_t i = 0; i < count; ++i) parts[i] = history.slice(start(i), start(i + 1));
   run_filter(venue, parts, state_of, team);
 
   FairState whole = states.front();

@@ -4,9 +4,6 @@
 #include <cmath>
 #include <random>
 
-#include "fair/readings.hpp"
-#include "kernel/filter_kernels.hpp"
-
 namespace pmbip::detail {
 
 PriceSimulator::PriceSimulator(const FairPriceFilter& filter, double first_log_odds)
@@ -15,21 +12,21 @@ PriceSimulator::PriceSimulator(const FairPriceFilter& filter, double first_log_o
 }
 
 double PriceSimulator::next(double volume, const std::function<double(double)>& log_odds_of_rise, Random& random) {
-  Reading<double> bar{.odds = 1, .log_odds = 0, .volume = volume, .elapsed = 1, .quoted = 0, .spread = 0, .fresh = 1};
+  Reading<double> bar{.odds = 1, .volume = volume, .elapsed = 1, .fresh = 1};
   const Prediction<double> law = predict(settings_, state_, bar);
   std::uniform_real_distribution<> uniform;
   std::size_t kind = 0;
-  for (double left = uniform(random) * law.total_odds; kind + 1 < kKinds && left >= law.odds[kind]; ++kind) {
+  for (double left = uniform(random) * law.total_odds(); kind + 1 < kKinds && left >= law.odds[kind]; ++kind) {
     left -= law.odds[kind];
   }
   const double unit = std::student_t_distribution<>(degrees_of_freedom(kind))(random);
-  const double size = std::abs(unit) * std::sqrt(law.variance_of_surprise(kind));
+  const double size = std::abs(unit) * std::sqrt(law.variance(kind));
 
-  const double expected = state_.fair + law.pressure_mean;
+  const double expected = law.mean();
   FilterState<double> risen = state_;
   bar.log_odds = expected + size;
   update(settings_, risen, bar);
-  if (uniform(random) >= sigmoid(log_odds_of_rise(risen.fair - state_.fair))) bar.log_odds = expected - size;
+  if (uniform(random) >= sigmoid(log_odds_of_rise(risen.fair() - state_.fair()))) bar.log_odds = expected - size;
   update(settings_, state_, bar);
   return std::clamp(state_.origin + bar.log_odds, -kMaxLogOdds, kMaxLogOdds);
 }

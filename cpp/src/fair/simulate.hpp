@@ -16,7 +16,7 @@ class PriceSimulator {
   /// outcome. `log_odds_of_rise` gives the odds that it is up and not down, from the move that the fair log-odds would
   /// make if it were up.
   double next(double volume, const std::function<double(double fair_move)>& log_odds_of_rise, Random& random);
-  [[nodiscard]] double fair_log_odds() const { return state_.origin + state_.fair; }
+  [[nodiscard]] double fair_log_odds() const { return state_.origin + state_.fair(); }
 
  private:
   FilterSettings<double> settings_;

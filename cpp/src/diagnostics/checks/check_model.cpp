@@ -3,14 +3,14 @@
 #include <bit>
 #include <cmath>
 
+#include "data/trades.hpp"
 #include "diagnostics/checks/forecast.hpp"
 #include "diagnostics/checks/sums.hpp"
-#include "diagnostics/filter_steps.hpp"
-#include "diagnostics/trades.hpp"
-#include "inference/smc.hpp"
-#include "market/markets.hpp"
-#include "model/laws.hpp"
-#include "model/parts.hpp"
+#include "fair/steps.hpp"
+#include "paper/inference/smc.hpp"
+#include "paper/model/laws.hpp"
+#include "paper/model/parts.hpp"
+#include "pipeline/markets.hpp"
 #include "support/check.hpp"
 
 namespace pmbip {
@@ -107,13 +107,13 @@ CheckSums check_filter(const FairPriceFilter& venue, const History& history, std
     const Prediction<double>& law = step.forecast;
     const FilterState<double>& before = step.before;
     for (std::size_t k = 0; k < kKinds; ++k) {
-      const double variance = law.variance_of_surprise(k);
-      forecast.components[k] = {law.odds[k] / law.total_odds, before.fair + law.pressure_mean - before.reading,
-                                std::sqrt(variance), &laws[k], law.with_fair(k) / variance};
+      const double variance = law.variance(k);
+      forecast.components[k] = {law.odds[k] / law.total_odds(), law.mean() - before.reading, std::sqrt(variance),
+                                &laws[k], law.with_reading(k, kFair) / variance};
     }
-    forecast.lean = 2 * sigmoid(before.origin + before.fair) - 1;
+    forecast.lean = 2 * sigmoid(before.origin + before.fair()) - 1;
     checker.add(forecast, before.origin + before.reading, before.origin + step.after.reading,
-                forecast.lean * std::tanh(0.5 * std::abs(step.after.fair - before.fair)));
+                forecast.lean * std::tanh(0.5 * std::abs(step.after.fair() - before.fair())));
   });
   return checker.sums();
 }
@@ -170,7 +170,7 @@ ModelCheck check_model(const Model& model, std::span<const History> histories, d
                        const Execution& execution) {
   require(level > 0 && level < 1, "level must lie in (0, 1), not ", level);
   std::vector<CheckSums> sums(histories.size());
-  if (model.spec().preparation.fair_price) {
+  if (price_model(model).filters_prices()) {
     validate(histories, model.spec().covariates);
     std::vector<SymmetricLaw> laws;
     for (std::size_t k = 0; k < kKinds; ++k) laws.emplace_back(StudentNoise<double>(degrees_of_freedom(k)));

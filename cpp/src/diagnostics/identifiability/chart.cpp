@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/layout.hpp"
+#include "paper/model/layout.hpp"
 
 namespace pmbip::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "diagnostics/ranges/enclosure.hpp"
-#include "model/laws.hpp"
+#include "paper/model/laws.hpp"
 
 namespace pmbip::detail {
 namespace {

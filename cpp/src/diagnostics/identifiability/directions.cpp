@@ -9,7 +9,7 @@
 #include "diagnostics/identifiability/conditions.hpp"
 #include "diagnostics/identifiability/error_rate.hpp"
 #include "diagnostics/identifiability/lasting.hpp"
-#include "diagnostics/runs.hpp"
+#include "pipeline/markets.hpp"
 #include "pmbip/simulate.hpp"
 #include "support/logistic.hpp"
 
@@ -35,12 +35,12 @@ class Tosser {
         own_(model.parameters_at({}, 1)),
         truth_(theta.empty() ? own_ : std::vector(theta.begin(), theta.end())),
         truth_is_own_(truth_ == own_),
-        tilt_(common_tilt(model)) {}
+        tilt_(price_model(model).common_tilt(model)) {}
 
   [[nodiscard]] std::vector<std::vector<Toss>> tosses(std::span<const History> histories, std::span<MarketState> states,
                                                       Team& team) const {
     std::vector<std::vector<Toss>> markets(histories.size());
-    take_bars(model_, histories, states, team, [&](const MarketPeriod& next) {
+    price_model(model_).take_bars(model_, histories, states, team, [&](const MarketPeriod& next) {
       const double modelled = tilt_ ? *tilt_ * next.period.move : log_ratio(own_, next.period);
       markets[next.market].push_back(
           {next.period.move, truth_is_own_ ? modelled : log_ratio(truth_, next.period), modelled});
@@ -154,6 +154,7 @@ void gaps_of_histories(const Model& model, std::span<const History> histories, s
                        const GapOptions& gap_options, const Options& options, const Execution& execution,
                        std::span<Identifiability> results) {
   const Tosser tosser(model, theta);
+  const Answers answers(model, theta.empty() ? histories : histories.first(0), options, execution);
   for_each_valid_run(model, histories, options, execution, [&](Team& team, std::size_t first, auto run) {
     std::vector<MarketState> states(run.size());
     const std::vector<std::vector<Toss>> markets = tosser.tosses(run, states, team);
@@ -163,10 +164,9 @@ void gaps_of_histories(const Model& model, std::span<const History> histories, s
       for (const Toss& toss : markets[i]) marginals.log_m[1] += toss.truth;
       Separation separation = separate(markets[i], markets[i].size(), gap_options, options.seed, team);
       if (theta.empty()) require_lasting_moves(model.spec().filter, run[i], separation);
-      results[first + i] = {conclude(summarise(model, states[i]), marginals),
-                            marginals.log_m[1] >= 0 ? 1 : 0,
-                            tosser.gap(separation),
-                            {separation.gap, separation.gap}};
+      const Evidence evidence = answers(first + i, {price_model(model).summarise(states[i], {}), marginals});
+      results[first + i] = {
+          evidence, evidence.log_bf >= 0 ? 1 : 0, tosser.gap(separation), {separation.gap, separation.gap}};
     }
   });
 }

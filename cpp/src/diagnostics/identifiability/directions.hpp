@@ -5,12 +5,13 @@
 #include <span>
 
 #include "diagnostics/identifiability/quadrature.hpp"
+#include "pipeline/price_model.hpp"
 #include "pmbip/identifiability.hpp"
 
 namespace pmbip::detail {
 
 inline bool reads_directions(const Model& model) {
-  return model.spec().preparation.fair_price && model.dimension() == 0;
+  return price_model(model).filters_prices() && model.dimension() == 0;
 }
 
 /// The mean over histories that are simulated at these periods' volumes, from a price of one half.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "market/solve.hpp"
-#include "model/laws.hpp"
+#include "paper/market/solve.hpp"
+#include "paper/model/laws.hpp"
 
 namespace pmbip::detail {
 namespace {

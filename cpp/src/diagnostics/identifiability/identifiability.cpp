@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/bar_faults.hpp"
 #include "diagnostics/fields.hpp"
 #include "diagnostics/identifiability/conditions.hpp"
 #include "diagnostics/identifiability/directions.hpp"
@@ -11,9 +12,9 @@
 #include "diagnostics/identifiability/mirror.hpp"
 #include "diagnostics/identifiability/projection.hpp"
 #include "diagnostics/sampled_posterior.hpp"
-#include "market/markets.hpp"
-#include "model/bar_faults.hpp"
-#include "model/laws.hpp"
+#include "paper/model/laws.hpp"
+#include "pipeline/markets.hpp"
+#include "pipeline/stages.hpp"
 #include "support/check.hpp"
 
 namespace pmbip {
@@ -109,7 +110,7 @@ class GapFinder {
 Identifiability skipped(const Model& model) {
   const std::vector<double> unknown(model.layout().rows(), NAN);
   const Gap gap{{.gap = NAN, .kl_at_truth = NAN, .informativeness = NAN, .clean_share = NAN}, unknown, unknown};
-  return {invalid_evidence(), 1, gap, {NAN, NAN}};
+  return {evidence_alone({}), 1, gap, {NAN, NAN}};
 }
 
 }  // namespace
@@ -156,6 +157,7 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
     return results;
   }
   const GapFinder finder(model, gap_options, options);
+  const Answers answers(model, theta.empty() ? histories : histories.first(0), options, execution);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     std::array<std::vector<double>, 2> truths;
     Marginals marginals;
@@ -169,7 +171,7 @@ std::vector<Identifiability> identifiability(const Model& model, std::span<const
       marginals = solve_at(model.layout(), theta, prepared.periods);
     }
     Identifiability& result = results[market];
-    result.evidence = conclude(prepared.summary, marginals);
+    result.evidence = answers(market, {prepared.summary, marginals});
     const int y = result.outcome = result.evidence.log_bf >= 0 ? 1 : 0;
     result.favoured = finder.examine({model, truths[y], y}, prepared.periods, team);
     if (theta.empty()) require_lasting_moves(model.spec().filter, histories[market], result.favoured.separation);

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "diagnostics/readings.hpp"
+#include "fair/markets.hpp"
 
 namespace pmbip::detail {
 namespace {

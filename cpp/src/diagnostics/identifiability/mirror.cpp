@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/laws.hpp"
+#include "paper/model/laws.hpp"
 
 namespace pmbip::detail {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "diagnostics/identifiability/mirror.hpp"
 #include "diagnostics/identifiability/scoring.hpp"
-#include "model/layout.hpp"
+#include "paper/model/layout.hpp"
 #include "support/random.hpp"
 
 namespace pmbip::detail {

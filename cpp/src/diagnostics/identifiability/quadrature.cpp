@@ -7,9 +7,9 @@
 #include <numbers>
 
 #include "diagnostics/ranges/interval.hpp"
-#include "kernel/kernels.hpp"
-#include "model/density.hpp"
-#include "model/laws.hpp"
+#include "paper/kernel/kernels.hpp"
+#include "paper/model/density.hpp"
+#include "paper/model/laws.hpp"
 
 namespace pmbip::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernel/kernels.hpp"
-#include "kernel/sampler_kernels.hpp"
-#include "model/layout.hpp"
+#include "paper/kernel/kernels.hpp"
+#include "paper/kernel/sampler_kernels.hpp"
+#include "paper/model/layout.hpp"
 #include "support/linear_algebra.hpp"
 
 namespace pmbip::detail {

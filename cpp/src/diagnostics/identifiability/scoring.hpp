@@ -6,8 +6,8 @@
 
 #include "diagnostics/identifiability/chart.hpp"
 #include "diagnostics/identifiability/quadrature.hpp"
-#include "kernel/draws.hpp"
-#include "kernel/periods.hpp"
+#include "paper/kernel/draws.hpp"
+#include "paper/kernel/periods.hpp"
 
 namespace pmbip::detail {
 

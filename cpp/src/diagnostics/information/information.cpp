@@ -4,9 +4,9 @@
 #include <cmath>
 #include <random>
 
+#include "data/bar_faults.hpp"
 #include "diagnostics/identifiability/error_rate.hpp"
-#include "market/markets.hpp"
-#include "model/bar_faults.hpp"
+#include "pipeline/markets.hpp"
 #include "pmbip/simulate.hpp"
 #include "support/check.hpp"
 #include "support/logistic.hpp"
@@ -120,23 +120,13 @@ std::vector<ExpectedGain> expected_information_gain(const Model& model, std::spa
                                                     std::size_t n_simulations, const Options& options,
                                                     const Execution& execution) {
   check_count(n_simulations);
-  // The periods' volumes are relative already, and count the bars that were skipped. The filter skips no trade, and
-  // needs the volumes as they were given.
-  const bool reads_fair_price = model.spec().preparation.fair_price;
-  Preparation as_given = model.spec().preparation;
-  as_given.relative_volume = as_given.relative_volume && reads_fair_price;
-  const Model replay = model.with_preparation(as_given);
   std::vector<ExpectedGain> results(histories.size(), {NAN, NAN, NAN});
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
-    const History& history = histories[market];
-    std::vector<double> volume;
-    for (std::size_t t = 0; t < prepared.periods.size(); ++t) {
-      volume.push_back(reads_fair_price ? history.volume_at(prepared.bar[t]).value_or(1) : prepared.periods[t].volume);
-    }
-    const double first_log_odds = reads_fair_price ? prepared.summary.first_log_odds : history.log_odds_at(0);
+    const auto [replay, volume] = price_model(model).replica(model, histories[market], prepared);
     const Columns columns(model, prepared.periods);
-    results[market] = average_gain(replay, {volume, columns.view(), first_log_odds, prepared.summary.prior_log_odds},
-                                   n_simulations, options, team);
+    results[market] =
+        average_gain(replay, {volume, columns.view(), prepared.first_log_odds, prepared.summary.prior_log_odds},
+                     n_simulations, options, team);
   });
   return results;
 }

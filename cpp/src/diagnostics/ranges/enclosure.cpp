@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "model/density.hpp"
+#include "paper/model/density.hpp"
 
 namespace pmbip::detail {
 namespace {

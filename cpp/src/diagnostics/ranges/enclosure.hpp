@@ -8,7 +8,7 @@
 
 #include "diagnostics/fields.hpp"
 #include "diagnostics/ranges/support.hpp"
-#include "model/dual.hpp"
+#include "simd/dual.hpp"
 
 namespace pmbip::detail {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/number.hpp"
+#include "simd/number.hpp"
 
 namespace pmbip::detail {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "model/layout.hpp"
+#include "paper/model/layout.hpp"
 
 namespace pmbip::detail {
 namespace {

@@ -25,16 +25,37 @@ struct Step {
   }
 };
 
+/// The preparer as each period found it.
+std::vector<Preparer> preparers_before(const Preparation& preparation, const History& history,
+                                       const Prepared& prepared) {
+  std::vector<Preparer> preparers;
+  preparers.reserve(prepared.bar.size());
+  const Bars bars(history, {});
+  Preparation skipping = preparation;
+  skipping.skip_flat = true;
+  Preparer preparer(skipping, Bar{.log_odds = prepared.first_log_odds});
+  for (std::size_t bar = 1; preparers.size() < prepared.bar.size(); ++bar) {
+    const std::size_t t = preparers.size();
+    if (bar == prepared.bar[t]) {
+      preparers.push_back(preparer);
+      preparer.push_every(bars.at(bar, preparer.state().log_odds + prepared.periods[t].move));
+    } else {
+      preparer.push(bars.at(bar, preparer.state().log_odds));
+    }
+  }
+  return preparers;
+}
+
 }  // namespace
 
 // Backward through the periods, carrying the derivative of log BF by the preparer's state. Each period's own
 // derivatives are central differences, so the preparation's formulas are not repeated here.
 void chain_moves(const Layout& model, const History& history, const Prepared& prepared,
-                 std::span<const Preparer> preparers, std::span<const Fields<double>> slopes,
-                 std::span<Sensitivity> out, Team& team) {
+                 std::span<const Fields<double>> slopes, std::span<Sensitivity> out, Team& team) {
   for (std::size_t t = 0; t < out.size(); ++t) out[t].by_move = slopes[t][kMoveField];
   if (!model.dynamic) return;
   const Bars bars(history, {});
+  const std::vector<Preparer> preparers = preparers_before(model.spec.preparation, history, prepared);
   Numbers by_next{};
   for (std::size_t t = out.size(); t-- > 0;) {
     auto state = std::bit_cast<Numbers>(preparers[t].state());

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "diagnostics/fields.hpp"
-#include "market/state.hpp"
+#include "pipeline/state.hpp"
 #include "pmbip/stability.hpp"
 #include "support/team.hpp"
 
@@ -12,8 +12,7 @@ namespace pmbip::detail {
 
 /// Sets each period's by_move. A larger move lifts every later price.
 void chain_moves(const Layout& model, const History& history, const Prepared& prepared,
-                 std::span<const Preparer> preparers, std::span<const Fields<double>> slopes,
-                 std::span<Sensitivity> out, Team& team);
+                 std::span<const Fields<double>> slopes, std::span<Sensitivity> out, Team& team);
 
 /// Sets each period's by_volume.
 void chain_volumes(const Layout& model, const History& history, const Prepared& prepared,

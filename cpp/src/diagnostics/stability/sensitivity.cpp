@@ -1,17 +1,12 @@
 // d log m_y is the posterior mean of d log f_y, so the draws that gave log BF also give its derivatives by each
 // period's covariates.
-#include "diagnostics/stability/sensitivity.hpp"
-
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "diagnostics/ranges/support.hpp"
-#include "diagnostics/runs.hpp"
 #include "diagnostics/stability/chain_rule.hpp"
-#include "diagnostics/stability/splice.hpp"
-#include "diagnostics/stability/through_filter.hpp"
+#include "diagnostics/stability/edits.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -125,37 +120,23 @@ class Side {
   std::array<Lanes, kRun> values_{};
 };
 
-/// chain_filter takes log BF as linear in the fair moves, which fails where a large move changes its type. So the
-/// largest are left out one by one.
-void through_filter(SampledPosterior& posterior, const History& history, std::vector<Sensitivity>& out) {
-  constexpr std::size_t kLargest = 16;
-  const Model& model = posterior.model;
-  const Readings readings(model.spec().filter, history);
-  chain_filter(model.spec().filter, {&readings, 1}, {&out, 1}, posterior.team);
-  if (common_tilt(model)) return;
-  std::vector<std::size_t> order(out.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t t) { return std::abs(out[t].move); });
-  for (const std::size_t t : std::span(order).first(std::min(kLargest, order.size()))) {
-    const auto loss = [&](LeftOut what) {
-      return -posterior.shift_to(periods_without(model, history, readings, {out[t].bar, out[t].bar + 1}, what)).change;
-    };
-    out[t].influence = loss(LeftOut::moves);
-    out[t].print_influence = loss(LeftOut::prints);
-    posterior.team.check();
-  }
-}
-
 }  // namespace
 
 std::vector<Sensitivity> sensitivities(SampledPosterior& posterior, const History& history, const Prepared& prepared) {
   const Layout& model = posterior.model.layout();
-  const std::vector<FastPeriod> periods = narrow(prepared.periods);
-  const std::vector<Preparer> preparers = preparers_before(model.spec.preparation, history, prepared);
   std::vector<Sensitivity> out;
-  for (std::size_t t = 0; t < periods.size(); ++t) {
-    out.push_back({prepared.bar[t], prepared.periods[t].move, history.volume_at(prepared.bar[t]).value_or(0)});
+  for (std::size_t t = 0; t < prepared.periods.size(); ++t) {
+    const double move = prepared.periods[t].move;
+    const double tilt = posterior.tilt.value_or(0);
+    out.push_back({.bar = prepared.bar[t],
+                   .move = move,
+                   .volume = history.volume_at(prepared.bar[t]).value_or(0),
+                   .by_move = tilt,
+                   .influence = tilt * move});
   }
+  if (posterior.tilt) return out;
+
+  const std::vector<FastPeriod> periods = narrow(prepared.periods);
   std::vector<Fields<double>> slopes(periods.size(), Fields<double>{});
   const double nanoseconds = 20 * block_nanoseconds(kRun) * static_cast<double>(posterior.draws[0].theta.blocks());
   posterior.team.split((periods.size() + kRun - 1) / kRun, nanoseconds, [&](std::size_t begin, std::size_t end) {
@@ -163,7 +144,7 @@ std::vector<Sensitivity> sensitivities(SampledPosterior& posterior, const Histor
       const Periods run = Periods(periods).subspan(first, std::min(kRun, periods.size() - first));
       std::vector<FastPeriod> joined;
       for (std::size_t t = first; model.dynamic && t < std::min(first + kRun, periods.size() - 1); ++t) {
-        joined.push_back(convert_period<float>(spliced(prepared.periods, t, t + 1)));
+        joined.push_back(convert_period<float>(spliced(prepared.periods[t], prepared.periods[t + 1])));
       }
       for (const int y : {0, 1}) {
         Side side(model, posterior.draws[y], run, y);
@@ -175,16 +156,8 @@ std::vector<Sensitivity> sensitivities(SampledPosterior& posterior, const Histor
       }
     }
   });
-  chain_moves(model, history, prepared, preparers, slopes, out, posterior.team);
+  chain_moves(model, history, prepared, slopes, out, posterior.team);
   chain_volumes(model, history, prepared, slopes, out);
-  if (model.spec.preparation.fair_price) {
-    through_filter(posterior, history, out);
-    return out;
-  }
-  for (std::size_t t = 0; t < out.size(); ++t) {
-    out[t].by_price = out[t].by_move - (t + 1 < out.size() ? out[t + 1].by_move : 0);
-    out[t].print_influence = NAN;
-  }
   return out;
 }
 

@@ -2,18 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
-#include "diagnostics/runs.hpp"
 #include "diagnostics/stability/bounds.hpp"
-#include "diagnostics/stability/common_tilt.hpp"
-#include "diagnostics/stability/sensitivity.hpp"
-#include "diagnostics/stability/splice.hpp"
-#include "diagnostics/stability/summary.hpp"
-#include "diagnostics/stability/through_filter.hpp"
-#include "market/markets.hpp"
+#include "diagnostics/stability/edits.hpp"
+#include "pipeline/markets.hpp"
 #include "support/check.hpp"
-#include "support/random.hpp"
 
 namespace pmbip {
 
@@ -23,6 +16,7 @@ namespace {
 
 using Size = SampledPosterior::Size;
 
+constexpr Comparison kInvalidComparison{NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, Doubt::invalid};
 constexpr double kMostNoise = 10;
 constexpr std::size_t kMostPerturbations = 100'000;
 
@@ -43,71 +37,67 @@ void validate(const StabilityOptions& options) {
   }
 }
 
-/// The periods of the history with noise on its moves and volumes. Bars that are no period stay flat.
-std::vector<Period> perturb(const Model& model, History history, const Prepared& prepared,
-                            const StabilityOptions& options, std::uint64_t key, Team& team) {
-  Random random(key);
-  std::normal_distribution<> normal;
-  std::vector<double> log_odds{history.log_odds_at(0)};
-  std::vector<double> volumes;
-  double shift = 0;
-  for (std::size_t t = 0, bar = 1; bar < history.bars(); ++bar) {
-    if (t < prepared.bar.size() && bar == prepared.bar[t]) {
-      shift += options.noise * normal(random);
-      ++t;
-    }
-    log_odds.push_back(history.log_odds_at(bar) + shift);
-    if (const auto volume = history.volume_at(bar)) {
-      const double factor = options.volume_noise > 0 ? std::exp(options.volume_noise * normal(random)) : 1;
-      volumes.push_back(std::min(*volume * factor, kMaxVolume));
-    }
-  }
-  history.log_odds = log_odds;
-  history.volume = volumes;
-  return prepare(model, history, team).periods;
+std::unique_ptr<Edits> edits_of(const Model& model, const History& history, const Prepared& prepared) {
+  return price_model(model).filters_prices() ? fair_price_edits(model, history)
+                                             : printed_price_edits(model, history, prepared);
 }
 
-/// Calls use(periods) for each perturbed copy of the history.
-void for_each_perturbation(const Model& model, const History& history, const Prepared& prepared,
-                           const StabilityOptions& options, std::uint64_t seed, Team& team,
-                           const std::function<void(const std::vector<Period>&)>& use) {
-  if (!model.spec().preparation.fair_price) {
-    for (std::size_t index = 0; index < options.n_perturbations; ++index) {
-      use(perturb(model, history, prepared, options, derive(seed, index), team));
-    }
-    return;
-  }
-  const Readings readings(model.spec().filter, history);
-  for (std::size_t done = 0; done < options.n_perturbations; done += NoisyCopies::kMost) {
-    const std::size_t count = std::min(NoisyCopies::kMost, options.n_perturbations - done);
-    const NoisyCopies copies(model.spec().filter, readings, options, count, derive(seed, done));
-    for (std::size_t lane = 1; lane <= count; ++lane) use(copies.periods(model, history, lane));
-  }
+std::vector<Sensitivity> by_prices(SampledPosterior& posterior, const Edits& edits, const History& history,
+                                   const Prepared& prepared) {
+  std::vector<Sensitivity> periods = sensitivities(posterior, history, prepared);
+  edits.trace_to_prices(posterior, periods);
+  for (std::size_t t = 0; t < periods.size(); ++t)
+    periods[t].by_price = periods[t].by_move - (t + 1 < periods.size() ? periods[t + 1].by_move : 0);
+  return periods;
 }
 
-std::vector<Period> without(const Model& model, const History& history, const Prepared& prepared, Window window) {
-  const auto first = std::ranges::lower_bound(prepared.bar, window.start) - prepared.bar.begin();
-  const auto next = std::ranges::lower_bound(prepared.bar, window.stop) - prepared.bar.begin();
-  if (model.spec().preparation.fair_price && first < next) {
-    return periods_without(model, history, {model.spec().filter, history}, window, LeftOut::moves);
+/// The local figures alone.
+Stability summarise(std::span<const Sensitivity> periods) {
+  Stability result;
+  for (const Sensitivity& period : periods) {
+    result.move_sensitivity = std::max(result.move_sensitivity, std::abs(period.by_move));
+    result.noise_sensitivity += period.by_move * period.by_move;
+    result.price_sensitivity += period.by_price * period.by_price;
+    result.volume_sensitivity = std::max(result.volume_sensitivity, std::abs(period.volume * period.by_volume));
+    result.largest_influence = std::max(result.largest_influence, std::abs(period.influence));
+    // In this order a NaN is kept.
+    result.largest_print_influence = std::max(std::abs(period.print_influence), result.largest_print_influence);
   }
-  std::vector<Period> rest = prepared.periods;
-  if (model.layout().dynamic && next < std::ssize(rest)) {
-    rest[next] = spliced(rest, first, next);
+  result.noise_sensitivity = std::sqrt(result.noise_sensitivity);
+  result.price_sensitivity = std::sqrt(result.price_sensitivity);
+  return result;
+}
+
+/// All but the distance and the bounds on log BF.
+Comparison observe(const Evidence& evidence, const Shift& shift) {
+  Comparison comparison = kInvalidComparison;
+  comparison.log_bf = evidence.log_bf;
+  comparison.posterior = evidence.posterior;
+  comparison.change = shift.change;
+  comparison.change_se = shift.se;
+  comparison.posterior_change = sigmoid(evidence.posterior_log_odds + shift.change) - evidence.posterior;
+  comparison.posterior_bound = std::abs(shift.change) / 4;
+  comparison.status = evidence.status | shift.status;
+  return comparison;
+}
+
+/// Adds this share of one comparison's changes, in size, to their mean.
+void add_share(Comparison& mean, const Comparison& one, double share) {
+  for (const auto member :
+       {&Comparison::change, &Comparison::change_se, &Comparison::posterior_change, &Comparison::posterior_bound}) {
+    mean.*member += share * std::abs(one.*member);
   }
-  rest.erase(rest.begin() + first, rest.begin() + next);
-  return rest;
+  mean.status |= one.status;
 }
 
 }  // namespace
 
 std::vector<std::vector<Sensitivity>> sensitivity(const Model& model, std::span<const History> histories,
                                                   const Options& options, const Execution& execution) {
-  if (const auto tilt = common_tilt(model)) return sensitivity_at_tilt(model, *tilt, histories, options, execution);
   std::vector<std::vector<Sensitivity>> results(histories.size());
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     SampledPosterior posterior(model, prepared.periods, options, Size::few, team);
-    results[market] = sensitivities(posterior, histories[market], prepared);
+    results[market] = by_prices(posterior, *edits_of(model, histories[market], prepared), histories[market], prepared);
   });
   return results;
 }
@@ -118,7 +108,7 @@ Lipschitz lipschitz_constants(const Model& model, double radius, double largest_
           "], not ", largest_volume);
   const Box box = support(model);
   const Period period = quiet_period(largest_volume);
-  return StabilityBound(model.layout(), box, common_tilt(model), {&period, 1}).constants(radius);
+  return StabilityBound(model.layout(), box, price_model(model).common_tilt(model), {&period, 1}).constants(radius);
 }
 
 std::vector<Stability> stability(const Model& model, std::span<const History> histories,
@@ -126,23 +116,20 @@ std::vector<Stability> stability(const Model& model, std::span<const History> hi
                                  const Execution& execution) {
   validate(stability_options);
   const Box box = support(model);
-  const std::optional<double> tilt = common_tilt(model);
   std::vector<Stability> results(histories.size(),
                                  {NAN, NAN, NAN, NAN, NAN, NAN, {NAN, NAN, NAN, NAN, NAN}, kInvalidComparison});
-  if (tilt && stability_options.volume_noise == 0) {
-    stability_at_tilt(model, *tilt, histories, stability_options, options, execution, results);
-    return results;
-  }
+  const Answers answers(model, histories, options, execution);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     const History& history = histories[market];
     SampledPosterior posterior(model, prepared.periods, options, Size::few, team);
-    const Evidence evidence = conclude(prepared.summary, posterior.marginals);
-    Stability result = summarise(sensitivities(posterior, history, prepared));
+    const Evidence evidence = answers(market, {prepared.summary, posterior.marginals});
+    const auto edits = edits_of(model, history, prepared);
+    Stability result = summarise(by_prices(posterior, *edits, history, prepared));
 
-    StabilityBound bound(model.layout(), box, tilt, prepared.periods);
+    StabilityBound bound(model.layout(), box, posterior.tilt, prepared.periods);
     const double share = 1 / static_cast<double>(stability_options.n_perturbations);
     result.perturbed = {.log_bf = evidence.log_bf, .posterior = evidence.posterior};
-    for_each_perturbation(model, history, prepared, stability_options, options.seed, team, [&](const auto& other) {
+    edits->perturb(stability_options, options.seed, team, [&](const auto& other) {
       team.check();
       const bool paired = other.size() == prepared.periods.size();
       if (paired) bound.add(other);
@@ -164,16 +151,16 @@ std::vector<Comparison> compare(const Model& model, std::span<const History> his
   require(others.size() == histories.size(), histories.size(), " histories need as many others, not ", others.size());
   if (options.on_error == OnError::raise) validate(others, model.spec().covariates);
   const Box box = support(model);
-  const std::optional<double> tilt = common_tilt(model);
   std::vector<Comparison> results(histories.size(), kInvalidComparison);
+  const Answers answers(model, histories, options, execution);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     if (!find_fault(others[market], model.spec().covariates).empty()) return;
     const std::vector<Period> other = prepare(model, others[market], team).periods;
     SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
-    results[market] = observe(conclude(prepared.summary, posterior.marginals), posterior.shift_to(other));
+    results[market] = observe(answers(market, {prepared.summary, posterior.marginals}), posterior.shift_to(other));
     if (other.size() != prepared.periods.size()) return;
     results[market].plausible_bound = posterior.bound_to(other);
-    StabilityBound bound(model.layout(), box, tilt, prepared.periods);
+    StabilityBound bound(model.layout(), box, posterior.tilt, prepared.periods);
     bound.add(other);
     bound.apply(bound.constants(stability_options.radius), stability_options, results[market]);
   });
@@ -188,10 +175,16 @@ std::vector<Comparison> leave_out(const Model& model, std::span<const History> h
     require(window.start <= window.stop, "a window cannot start at bar ", window.start, " and stop at ", window.stop);
   }
   std::vector<Comparison> results(histories.size(), kInvalidComparison);
+  const Answers answers(model, histories, options, execution);
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
-    const std::vector<Period> rest = without(model, histories[market], prepared, windows[market]);
+    const auto periods_before = [&](std::size_t bar) {
+      return static_cast<std::size_t>(std::ranges::lower_bound(prepared.bar, bar) - prepared.bar.begin());
+    };
+    const std::vector<Period> rest =
+        edits_of(model, histories[market], prepared)
+            ->without(periods_before(windows[market].start), periods_before(windows[market].stop));
     SampledPosterior posterior(model, prepared.periods, options, Size::many, team);
-    results[market] = observe(conclude(prepared.summary, posterior.marginals), posterior.shift_to(rest));
+    results[market] = observe(answers(market, {prepared.summary, posterior.marginals}), posterior.shift_to(rest));
   });
   return results;
 }

@@ -1,0 +1,233 @@
+// Each window is measured against the market outside it, so that an episode does not raise its own yardstick.
+// The arrays hold one value for each place at which a window of the current width can begin.
+#include "moves/episodes/windows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pmbip::detail {
+namespace {
+
+using Eigen::ArrayXf;
+using Eigen::Index;
+
+/// In moves. No window takes more than half of a market.
+constexpr std::array<Index, 15> kWidths{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 26, 34, 48};
+constexpr Index kWidestNews = 6;
+/// A jump has lasted if the mean price over this many later trades keeps it, and that over kLongHold nearly does.
+constexpr Index kShortHold = 4;
+constexpr Index kLongHold = 16;
+constexpr double kFinestTick = 1e-4;
+constexpr float kLeastUsualVolume = 1e-3F;  ///< Times the mean.
+
+/// Sums of a series over windows.
+class Sums {
+ public:
+  explicit Sums(const ArrayXf& values) : running_(values.size() + 1) {
+    running_[0] = 0;
+    for (Index i = 0; i < values.size(); ++i) running_[i + 1] = running_[i] + values[i];
+  }
+  [[nodiscard]] Index size() const { return running_.size() - 1; }
+  [[nodiscard]] double between(Index first, Index end) const { return running_[end] - running_[first]; }
+  [[nodiscard]] auto inside(Index width) const {
+    return (running_.tail(running_.size() - width) - running_.head(running_.size() - width)).cast<float>();
+  }
+
+ private:
+  Eigen::ArrayXd running_;
+};
+
+/// What is usual for a positive series, from everything outside a window.
+class Usual {
+ public:
+  Usual(const ScanConstants& constants, const ArrayXf& values)
+      : constants_(constants), sums_(values), before_(values.size() + 1), after_(values.size() + 1) {
+    const Index size = values.size();
+    // Markets often open and close busily, and beyond its ends a series is taken to go on as it was there.
+    before_[0] = values.head(kEdge).mean();
+    after_[size] = values.tail(kEdge).mean();
+    for (Index i = 0, j = size - 1; i < size; ++i, --j) {
+      before_[i + 1] = constants_.memory * before_[i] + ((1 - constants_.memory) * values[i] + kTiny);
+      after_[j] = constants_.memory * after_[j + 1] + ((1 - constants_.memory) * values[j] + kTiny);
+    }
+  }
+
+  [[nodiscard]] const Sums& sums() const { return sums_; }
+
+  /// A blend of the mean of all outside each window with the exponentially weighted means before and after it.
+  /// As it looks both ways, a lasting change of pace is no episode.
+  template <class Least>
+  void around(Index width, const Least& least, Eigen::Ref<ArrayXf> out) const {
+    const Index places = out.size();
+    const auto total = static_cast<float>(sums_.between(0, sums_.size()));
+    out = (total - sums_.inside(width)).max(0.0F) * (1 / static_cast<float>(places - 1)) + least;
+    const auto near = 0.5F * (before_.head(places) + after_.tail(places)) + least + constants_.least_near * out;
+    out = (near * (near * out).sqrt()).sqrt();
+  }
+
+ private:
+  static constexpr Index kEdge = 3;
+  static constexpr float kTiny = 1e-20F;  ///< Keeps a long lull from reaching subnormal numbers, which are slow.
+
+  const ScanConstants& constants_;
+  Sums sums_;
+  ArrayXf before_, after_;
+};
+
+/// The mean level over the `count` trades up to each trade, or from it on; over fewer at the ends.
+ArrayXf mean_level(const Sums& levels, Index count, bool onward) {
+  ArrayXf means(levels.size());
+  for (Index i = 0; i < means.size(); ++i) {
+    const Index first = onward ? i : std::max<Index>(i + 1 - count, 0);
+    const Index end = onward ? std::min(i + count, means.size()) : i + 1;
+    means[i] = static_cast<float>(levels.between(first, end)) / static_cast<float>(end - first);
+  }
+  return means;
+}
+
+/// The one of a and b that is nearer to 0, or 0 if their signs differ.
+template <class A, class B>
+auto agreed(const A& a, const B& b) {
+  return a.cwiseMin(b).cwiseMax(0.0F) + a.cwiseMax(b).cwiseMin(0.0F);
+}
+
+class Scorer {
+ public:
+  Scorer(const ScanConstants& constants, const Trades& trades, const Exposure& exposure, double tick)
+      : constants_(constants),
+        level_(trades.level),
+        has_volume_(trades.volume.size() > 0),
+        least_variance_(least_variance(trades, tick)),
+        volume_(has_volume_ ? ArrayXf(trades.volume / exposure.volume) : ArrayXf::Ones(trades.size())),
+        squares_(constants, trades.moves().square() / exposure.variance),
+        volumes_(constants, volume_),
+        log_volumes_((volume_ + constants_.least_volume * volume_.mean()).log()),
+        exposures_(exposure.variance),
+        levels_(level_),
+        paths_(trades.moves().abs()),
+        before_(mean_level(levels_, kShortHold, false)),
+        soon_after_(mean_level(levels_, kShortHold, true)),
+        long_after_(mean_level(levels_, kLongHold, true)),
+        variance_(trades.size()),
+        per_exposure_(trades.size()),
+        heaviness_(ArrayXf::Zero(trades.size())),
+        strength_(trades.size()) {}
+
+  void set_width(Index width) {
+    width_ = width;
+    places_ = level_.size() - width;
+    moves_ = static_cast<float>(width);
+    squares_.around(width, least_variance_.head(places_), variance_.head(places_));
+    per_exposure_.head(places_) = moves_ / exposures_.inside(width);
+    if (!has_volume_) return;
+    // The geometric mean makes volume count as heavy only if it is so throughout, and not for one large trade.
+    auto heaviness = heaviness_.head(places_);
+    volumes_.around(width, kLeastUsualVolume, heaviness);
+    heaviness = (log_volumes_.inside(width) * (1 / moves_) - heaviness.log() + constants_.skew) *
+                std::pow(moves_, constants_.heavy_by_width);
+  }
+
+  /// The size is the height of the triangle with the same area between the price and the line that joins its ends.
+  /// It is scaled by its directness: twice that height, over the distance that the price travelled.
+  void round_trips(Windows& best) {
+    const auto first = level_.head(places_);
+    const auto last = level_.tail(places_);
+    strength() =
+        (levels_.inside(width_).head(places_) * (2 / moves_) + (last - first) * (1 / moves_) - first - last).abs() -
+        constants_.unreturned * (last - first).abs();
+    strength() = strength().max(0.0F).square() / paths_.inside(width_).cwiseMax(2 * strength()).max(1e-9F) * 2;
+    to_log_ratio();
+    strength() += constants_.trip_by_volume * (heaviness_.head(places_) - constants_.trip_heaviness).max(0.0F) -
+                  (constants_.trip_by_width * std::log(moves_) + constants_.trip_by_brevity / moves_);
+    keep(best, places_);
+  }
+
+  void churn(Windows& best) {
+    strength() =
+        (squares_.sums().inside(width_) * (1 / moves_) + least_variance_.head(places_)) / variance_.head(places_);
+    strength() = heaviness_.head(places_) -
+                 constants_.volume_by_moves * std::pow(moves_, constants_.heavy_by_width) * strength().max(1.0F).log() -
+                 constants_.churn_by_change * (level_.tail(places_) - level_.head(places_)).abs();
+    keep(best, places_);
+  }
+
+  void news(Windows& best) {
+    strength() = agreed(soon_after_.tail(places_) - before_.head(places_),
+                        constants_.long_hold_slack * (long_after_.tail(places_) - before_.head(places_)));
+    strength() = agreed(level_.tail(places_) - level_.head(places_), strength()).abs();
+    to_log_ratio();
+    strength() += constants_.news_by_volume * heaviness_.head(places_) - constants_.news_by_width * std::log(moves_);
+    keep(best, places_ - (kShortHold - 1));
+  }
+
+  /// At a width of 2: the move to the print, and the move back.
+  void stray_prints(Windows& best) {
+    const auto first = level_.head(places_);
+    const auto last = level_.tail(places_);
+    strength() =
+        (level_.segment(1, places_) - 0.5F * (first + last)).abs() - constants_.unreturned * (last - first).abs();
+    to_log_ratio();
+    strength() -= constants_.stray_by_volume * heaviness_.head(places_).max(0.0F);
+    keep(best, places_);
+  }
+
+ private:
+  /// At each trade. A level moves 1 / sqrt(p (1 - p)) times as far as the price, so a tick is larger near 0 and 1.
+  [[nodiscard]] ArrayXf least_variance(const Trades& trades, double venue_tick) const {
+    const auto tick = static_cast<float>(std::min(std::max(venue_tick, kFinestTick), trades.smallest_move));
+    return (constants_.least_scale * tick) * (constants_.least_scale * tick) /
+           (0.25F * trades.level.cos().square() + tick);
+  }
+
+  Eigen::VectorBlock<ArrayXf> strength() { return strength_.head(places_); }
+
+  /// From a size to the logarithm of its ratio to the usual move.
+  void to_log_ratio() {
+    strength() = strength().max(0.0F).square() * per_exposure_.head(places_) + 1e-6F * least_variance_.head(places_);
+    strength() = 0.5F * (strength() / variance_.head(places_)).log();
+  }
+
+  void keep(Windows& best, Index places) const {
+    if (best.strength.size() == 0) {
+      best = {ArrayXf::Constant(strength_.size(), kNoWindow), ArrayXf::Zero(strength_.size())};
+    }
+    const float width = moves_;
+    for (Index i = 0; i < places; ++i) {
+      const float held = best.strength[i];
+      best.width[i] = std::max(best.width[i], strength_[i] > held ? width : 0.0F);  // Widths come in rising order.
+      best.strength[i] = std::max(strength_[i], held);
+    }
+  }
+
+  const ScanConstants& constants_;
+  const ArrayXf& level_;
+  bool has_volume_;
+  ArrayXf least_variance_;
+  ArrayXf volume_;
+  Usual squares_, volumes_;
+  Sums log_volumes_, exposures_, levels_, paths_;
+  ArrayXf before_, soon_after_, long_after_;
+  ArrayXf variance_, per_exposure_, heaviness_, strength_;
+  Index width_ = 0, places_ = 0;
+  float moves_ = 0;  ///< The width.
+};
+
+}  // namespace
+
+std::array<Windows, kEpisodeKinds> strongest_windows(const ScanConstants& constants, const Trades& trades,
+                                                     const Exposure& exposure, double tick) {
+  std::array<Windows, kEpisodeKinds> best;
+  auto& [round_trips, churn, news, stray_prints] = best;
+  Scorer scorer(constants, trades, exposure, tick);
+  for (const Index width : kWidths) {
+    if (2 * width > trades.size()) break;
+    scorer.set_width(width);
+    if (width >= 2) scorer.round_trips(round_trips);
+    if (width >= 2 && trades.volume.size() > 0) scorer.churn(churn);
+    if (width <= kWidestNews) scorer.news(news);
+    if (width == 2) scorer.stray_prints(stray_prints);
+  }
+  return best;
+}
+
+}  // namespace pmbip::detail

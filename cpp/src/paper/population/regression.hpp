@@ -1,0 +1,34 @@
+// Logistic regression of the outcome, with shrinkage that the data choose.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "paper/population/training.hpp"
+
+namespace pmbip::detail {
+
+/// One normal prior for a coefficient, and how probable that prior is.
+struct Hypothesis {
+  double probability, mean, sd;
+};
+
+/// Features (a row for each market) whose coefficients all follow the same one of the hypotheses.
+struct Term {
+  MatrixXd features;
+  std::span<const Hypothesis> hypotheses;
+};
+
+struct Coefficients {
+  VectorXd mean;
+  MatrixXd covariance;
+  double log_evidence = 0;
+};
+
+/// The posterior of b in log-odds = offset + features b, from the markets outside `fold` (all for kFolds).
+/// A market may have several rows, which share its weight: row i is that of market i modulo their count.
+/// Every combination of hypotheses is fitted, and the fits are averaged by their Laplace evidence.
+Coefficients regress(Training& training, const VectorXd& offset, const std::vector<Term>& terms,
+                     std::size_t fold = kFolds);
+
+}  // namespace pmbip::detail

@@ -1,0 +1,86 @@
+// The pipeline over whole histories, as of their last bars.
+#include <algorithm>
+#include <stdexcept>
+
+#include "pipeline/markets.hpp"
+#include "pipeline/stages.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+std::vector<Alone> read(const Forecaster& forecaster, std::span<const History> histories, const Execution& execution) {
+  std::vector<History> storage;
+  return read_alone(forecaster.model, with_priors(forecaster, histories, storage), forecaster.options, execution);
+}
+
+}  // namespace
+
+std::span<const History> detail::with_priors(const Forecaster& forecaster, std::span<const History> histories,
+                                             std::vector<History>& storage) {
+  if (!forecaster.outcome_prior.probability && !forecaster.outcome_prior.column) return histories;
+  storage.assign(histories.begin(), histories.end());
+  for (History& history : storage) history.prior = forecaster.prior_for(history.prior);
+  return storage;
+}
+
+std::optional<double> Forecaster::prior_for(std::optional<double> given) const {
+  if (given) return given;
+  if (outcome_prior.column) {
+    throw std::invalid_argument("the model takes its priors from the column '" + *outcome_prior.column +
+                                "', so each history needs a prior");
+  }
+  return outcome_prior.probability;
+}
+
+Forecast Forecaster::forecast(const Evidence& evidence) const {
+  const double log_odds = anchor(evidence.posterior_log_odds, evidence.last_log_odds);
+  return {sigmoid(log_odds), log_odds, evidence};
+}
+
+std::vector<Forecast> Forecaster::predict(std::span<const History> histories, const Execution& execution) const {
+  return forecasts_of(*this, read(*this, histories, execution), execution);
+}
+
+Forecast Forecaster::predict(const History& history, const Execution& execution) const {
+  return predict(std::span(&history, 1), execution).front();
+}
+
+std::vector<double> Forecaster::predict_log_odds(std::span<const History> histories, const Execution& execution) const {
+  std::vector<double> values(histories.size());
+  if (anchor.trust == 0 && options.on_error == OnError::raise &&
+      sibling_events(model, histories, &History::contract).size() == 0) {
+    validate(histories, model.spec().covariates);
+    std::ranges::transform(histories, values.begin(),
+                           [&](const History& history) { return anchor(0, history.log_odds_at(history.bars() - 1)); });
+  } else {
+    std::ranges::transform(predict(histories, execution), values.begin(), &Forecast::log_odds);
+  }
+  return values;
+}
+
+std::vector<Evidence> infer(const Model& model, std::span<const History> histories, const Options& options,
+                            const Execution& execution) {
+  std::vector<Evidence> results(histories.size());
+  std::ranges::transform(Forecaster{.model = model, .options = options}.predict(histories, execution), results.begin(),
+                         &Forecast::evidence);
+  return results;
+}
+
+Evidence infer(const Model& model, const History& history, const Options& options, const Execution& execution) {
+  return infer(model, std::span(&history, 1), options, execution).front();
+}
+
+std::vector<EventOutcome> event_distribution(const Forecaster& forecaster, std::span<const History> histories,
+                                             const Execution& execution) {
+  return distribution_of(forecaster, read(forecaster, histories, execution), execution);
+}
+
+EventSummaries event_summary(const Forecaster& forecaster, std::span<const History> histories,
+                             std::span<const double> levels, const Execution& execution) {
+  return summary_of(forecaster, read(forecaster, histories, execution), levels, execution);
+}
+
+}  // namespace pmbip

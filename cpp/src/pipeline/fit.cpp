@@ -1,0 +1,268 @@
+// Forecaster::fit in stages: the venue's noise and the siblings', from the histories; then the trader types, if they
+// are called for, and the anchor.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+
+#include "data/bar_faults.hpp"
+#include "data/clock.hpp"
+#include "events/learn.hpp"
+#include "fair/learn.hpp"
+#include "paper/model/layout.hpp"
+#include "paper/population/population.hpp"
+#include "paper/population/regression.hpp"
+#include "paper/population/type_shares.hpp"
+#include "pipeline/markets.hpp"
+#include "pipeline/stages.hpp"
+#include "support/check.hpp"
+
+namespace pmbip {
+
+using namespace detail;
+
+namespace {
+
+// Each prior is a spike at "the price is right" beside a wide slab, so that a calibrated venue loses next to
+// nothing and a clearly biased one is corrected in full.
+constexpr auto kIntercepts = std::to_array<Hypothesis>({{0.75, 0, 0.02}, {0.25, 0, 0.5}});
+constexpr auto kExtraSlopes = std::to_array<Hypothesis>({{0.75, 0, 0.02}, {0.25, 0, 1.5}});
+constexpr auto kTrusts = std::to_array<Hypothesis>({{0.4, 0, 0.02}, {0.4, 1, 0.02}, {0.2, 0.5, 0.4}});
+/// In the latent space, where the model's own prior has a standard deviation of 1.
+constexpr auto kTilts = std::to_array<Hypothesis>({{0.25, 0, 0.2}, {0.75, 0, 1}});
+/// The log Bayes factor at which outcomes have shown that the tilts differ: 50 to 1.
+constexpr double kShown = 3.9;
+/// The anchor is learnt at this many points along each history, where that costs next to nothing.
+constexpr std::size_t kCuts = 5;
+
+VectorXd last_log_odds(const Training& training) {
+  VectorXd values(training.markets.size());
+  std::ranges::transform(training.markets, values.begin(), &Example::last_log_odds);
+  return values;
+}
+
+std::vector<Index> tilt_coordinates(const Layout& model) {
+  return coordinates_of(model, [&](std::size_t row) {
+    return std::ranges::any_of(model.types, [&](const TypeLayout& type) {
+      return type.drift.kind == Drifts::position<TiltDrift>() && std::ranges::count(type.drift.rows, row) > 0;
+    });
+  });
+}
+
+/// The latent coordinates of `fitted` that all markets share. A parameter that `stated` gives as one number stays one
+/// number, and so does a tilt.
+std::vector<Index> common_coordinates(const Model& stated, const Model& fitted, const std::vector<Index>& tilts,
+                                      Pooling pooling) {
+  std::vector<Index> common = tilts;
+  for (Index i = 0; const std::string& name : fitted.latent_names()) {
+    if (pooling == Pooling::complete || std::ranges::count(stated.latent_names(), name) == 0) common.push_back(i);
+    ++i;
+  }
+  return common;
+}
+
+/// The likelihood reads a tilt off the ratio of drift to variance, and all noise that the model misses adds variance.
+/// So only outcomes decide the tilts. The log Bayes factor is all but linear in them, which makes that a logistic
+/// regression.
+struct TiltRegression {
+  VectorXd posterior;
+  Term by_tilt;
+  double log_bayes_factor = 0;  ///< Of tilts that differ, against an intercept and a slope alone.
+};
+
+/// With the types' other parameters at `mean`.
+TiltRegression regress_on_tilts(Training& training, const std::vector<Index>& tilts, const VectorXd& mean) {
+  const Index count = std::ssize(tilts);
+  const auto markets = std::ssize(training.markets);
+  // A unit step in each tilt, then the centre.
+  MatrixXd points = mean.replicate(1, count + 1);
+  points(tilts, all) = MatrixXd::Identity(count, count + 1);
+  const LatentPoints latent_points(training.model, points);
+  VectorXd posterior(markets);
+  Term by_tilt{MatrixXd(markets, count), kTilts};
+  training.for_each([&](const Example& market, std::size_t i) {
+    const VectorXd log_bf = latent_points.log_bayes_factor(market.periods);
+    posterior[static_cast<Index>(i)] = market.prior_log_odds + log_bf[count];
+    by_tilt.features.row(static_cast<Index>(i)) = log_bf.head(count).array() - log_bf[count];
+  });
+
+  const Term intercept{VectorXd::Ones(markets), kIntercepts};
+  const Term slope{posterior, kExtraSlopes};
+  return {posterior, by_tilt,
+          regress(training, posterior, {intercept, slope, by_tilt}).log_evidence -
+              regress(training, posterior, {intercept, slope}).log_evidence};
+}
+
+/// Tilts that differ, however little, turn a long history's noise into evidence. They therefore stay at the prior's
+/// centre unless they explain the outcomes far better than an intercept and a slope do.
+void learn_tilts(Training& training, const std::vector<Index>& tilts, PopulationFit& fit) {
+  const Index count = std::ssize(tilts);
+  const auto [posterior, by_tilt, log_bayes_factor] = regress_on_tilts(training, tilts, fit.mean);
+  const bool shown = log_bayes_factor > kShown;
+  const Coefficients found = regress(training, posterior, {by_tilt});
+  fit.mean(tilts) = shown ? found.mean : VectorXd::Zero(count);
+  for (std::size_t fold = 0; fold < kFolds; ++fold) {
+    fit.mean_without[fold](tilts) = shown ? regress(training, posterior, {by_tilt}, fold).mean : VectorXd::Zero(count);
+  }
+  fit.covariance(tilts, all).setZero();
+  fit.covariance(all, tilts).setZero();
+  fit.covariance(tilts, tilts) = found.covariance;
+}
+
+/// Under one tilt the types do not change the answer, so they are learnt only if the outcomes hint that the tilts
+/// differ. The hint is sought with their other parameters at the centre of the prior.
+bool calls_for_types(Training& training, const Model& stated, const std::vector<Index>& tilts, Pooling pooling) {
+  if (pooling != Pooling::partial) return pooling == Pooling::complete;
+  if (!price_model(stated).common_tilt(stated)) return true;
+  const VectorXd centre = VectorXd::Zero(std::ssize(training.model.latent_names()));
+  return !tilts.empty() && regress_on_tilts(training, tilts, centre).log_bayes_factor > kShown / 2;
+}
+
+/// How many bars each market had at `cut` of `cuts` even steps along its history, or along its event's clock. A
+/// contract that had not begun has 0.
+std::vector<std::size_t> bars_at(std::span<const History> histories, std::size_t cut, std::size_t cuts) {
+  std::vector<std::size_t> bars;
+  for (const History& history : histories) bars.push_back(1 + ((history.bars() - 1) * cut + cuts - 1) / cuts);
+  for (const auto& markets : events_of(histories, &History::contract)) {
+    if (markets.size() < 2) continue;
+    const auto counts = EventClock(histories, markets).bars_until(static_cast<double>(cut) / static_cast<double>(cuts));
+    for (std::size_t k = 0; k < markets.size(); ++k) bars[markets[k]] = counts[k];
+  }
+  return bars;
+}
+
+/// Each market's posterior log-odds (rows) at `cuts` even steps that end with its last bar (columns), under the model
+/// for its fold, and with its siblings. With one model there is one fold.
+MatrixXd held_out_posteriors(Training& training, std::span<const Model> models, const Options& options,
+                             std::size_t cuts) {
+  const std::vector<History> whole = training.histories();
+  MatrixXd posteriors(whole.size(), cuts);
+  for (std::size_t cut = 1; cut <= cuts; ++cut) {
+    const std::vector<std::size_t> bars = bars_at(whole, cut, cuts);
+    std::vector<Alone> markets(whole.size());
+    for (std::size_t fold = 0; fold < models.size(); ++fold) {
+      std::vector<History> held_out;
+      std::vector<std::size_t> rows;
+      std::deque<std::vector<Column>> columns;
+      for (std::size_t i = 0; i < whole.size(); ++i) {
+        if (training.markets[i].fold() % models.size() != fold) continue;
+        held_out.push_back(whole[i].first(std::max<std::size_t>(bars[i], 1), columns.emplace_back()));
+        if (bars[i] == 0) held_out.back().contract = {};
+        rows.push_back(i);
+      }
+      const std::vector<Alone> found = read_alone(models[fold], held_out, raising(options), training.next_pass());
+      for (std::size_t i = 0; i < rows.size(); ++i) markets[rows[i]] = found[i];
+    }
+    std::ranges::transform(forecasts_of({models.front()}, markets, training.next_pass()),
+                           posteriors.col(static_cast<Index>(cut) - 1).begin(), &Forecast::log_odds);
+  }
+  return posteriors;
+}
+
+/// Returns whether the search converged.
+bool learn_noise(Training& training) {
+  std::vector<double> weights(training.markets.size());
+  std::ranges::transform(training.markets, weights.begin(), &Example::weight);
+  Team team(training.next_pass());
+  const auto [filter, converged] = learn_filter(training.model.spec().filter, training.histories(), weights, team);
+  training.model = training.model.with_filter(filter);
+  return converged;
+}
+
+void prepare_periods(Training& training) {
+  training.for_each([&](const Example& market, std::size_t i) {
+    const Prepared prepared = prepare(training.model, market.history, training.team());
+    training.markets[i].prior_log_odds = prepared.summary.prior_log_odds;
+    training.markets[i].periods = narrow(prepared.periods);
+  });
+  training.arrange();
+}
+
+FairPriceFilter with_siblings(Training& training) {
+  // An event's contracts share one unit of weight for its one outcome, but each has later prices of its own.
+  std::vector<double> sizes(training.events);
+  for (const Example& market : training.markets) ++sizes[market.event];
+  std::vector<double> weights;
+  for (const Example& market : training.markets) weights.push_back(market.weight * sizes[market.event]);
+  return learn_siblings(training.model.spec().filter, training.histories(), weights, training.next_pass());
+}
+
+/// Sets the forecaster's model and what its summary says of the types. Returns the model as learnt without each fold.
+std::vector<Model> learn_types(Training& training, const std::vector<Index>& tilts, Pooling pooling,
+                               Forecaster& forecaster) {
+  PopulationFit fit = fit_population(training, common_coordinates(forecaster.model, training.model, tilts, pooling));
+  if (!tilts.empty()) learn_tilts(training, tilts, fit);
+  forecaster.model = training.model.with_population(fit.around(fit.mean));
+  forecaster.summary.converged = forecaster.summary.converged && fit.converged;
+  forecaster.summary.mean_covariance.assign(fit.covariance.data(), fit.covariance.data() + fit.covariance.size());
+  forecaster.summary.types = share_among_types(training, fit);
+  std::vector<Model> without;
+  for (const VectorXd& mean : fit.mean_without) without.push_back(training.model.with_population(fit.around(mean)));
+  return without;
+}
+
+/// For a posterior that is built on the fair price. Later prices have already settled how far it may depart from the
+/// last price, on far more evidence than the outcomes hold, so the trust is the slope.
+void recalibrate(Training& training, const VectorXd& posterior, Forecaster& forecaster) {
+  const Coefficients found =
+      regress(training, posterior, {{VectorXd::Ones(posterior.size()), kIntercepts}, {posterior, kExtraSlopes}});
+  forecaster.anchor = {found.mean[0], 1 + found.mean[1], 1 + found.mean[1]};
+  const std::array rows{0, 1, 1};
+  Eigen::Matrix3d::Map(forecaster.summary.anchor_covariance.data()) = found.covariance(rows, rows);
+}
+
+/// Without posteriors, the trust is 0.
+void learn_anchor(Training& training, const std::optional<VectorXd>& posterior, Forecaster& forecaster) {
+  const VectorXd last = last_log_odds(training);
+  std::vector<Term> terms{{VectorXd::Ones(last.size()), kIntercepts}, {last, kExtraSlopes}};
+  if (posterior) terms.push_back({*posterior - last, kTrusts});
+  const auto [mean, covariance, log_evidence] = regress(training, last, terms);
+  forecaster.anchor = {mean[0], 1 + mean[1], posterior ? mean[2] : 0};
+  Eigen::Matrix3d::Map(forecaster.summary.anchor_covariance.data()).topLeftCorner(mean.size(), mean.size()) =
+      covariance;
+}
+
+}  // namespace
+
+Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const FitOptions& fit_options,
+                           const Execution& execution) {
+  validate(fit_options.options);
+  require_prior(fit_options.outcome_prior.probability);
+  Forecaster result{.model = model, .outcome_prior = fit_options.outcome_prior, .options = fit_options.options};
+  const bool is_filtered = price_model(model).filters_prices();
+  const bool learns_venue = fit_options.pooling != Pooling::none && fit_options.anchor != Anchoring::only;
+  const bool learns_noise = learns_venue && is_filtered && model.spec().filter.learn;
+  require(learns_noise || !markets.outcomes.empty() || markets.histories.empty(),
+          "without outcomes a fit learns only the noise of a model that reads the fair price, such as the default");
+  Training training(result, markets, execution);
+  const bool converged = !learns_noise || learn_noise(training);
+  prepare_periods(training);
+  FairPriceFilter filter =
+      learns_venue && model.spec().filter.siblings ? with_siblings(training) : training.model.spec().filter;
+  filter.siblings = filter.siblings && fit_options.anchor != Anchoring::only;
+  training.model = training.model.with_filter(filter);
+  result.model = model.with_filter(filter);
+  result.summary = {.n_markets = training.markets.size(), .n_events = training.events, .converged = converged};
+  if (markets.outcomes.empty()) return result;
+  if (fit_options.anchor == Anchoring::only) {
+    learn_anchor(training, std::nullopt, result);
+    return result;
+  }
+
+  const std::vector<Index> tilts = tilt_coordinates(training.model.layout());
+  const std::vector<Model> held_out = calls_for_types(training, model, tilts, fit_options.pooling)
+                                          ? learn_types(training, tilts, fit_options.pooling, result)
+                                          : std::vector{result.model};
+  if (fit_options.anchor == Anchoring::off) return result;
+  // A prior that is not the market's own may be worth anything, and only outcomes can tell how much.
+  const auto has_prior = [](const Example& market) { return market.history.prior.has_value(); };
+  if (is_filtered && std::ranges::none_of(training.markets, has_prior)) {
+    const std::size_t cuts = result.model.dimension() == 0 ? kCuts : 1;
+    recalibrate(training, held_out_posteriors(training, held_out, result.options, cuts).reshaped(), result);
+  } else {
+    learn_anchor(training, held_out_posteriors(training, held_out, result.options, 1), result);
+  }
+  return result;
+}
+
+}  // namespace pmbip

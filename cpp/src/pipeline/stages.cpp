@@ -1,0 +1,86 @@
+#include "pipeline/stages.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "events/distribution.hpp"
+#include "support/check.hpp"
+
+namespace pmbip::detail {
+
+std::span<const Answer> Stages::answer(std::span<const Standing> standings) {
+  event_.read(forecaster_.model.spec().filter, standings);
+  // The siblings correct the price, so the posterior and the anchor's last price take the same correction.
+  for (Member& member : event_.members) member.posterior += tilt_ * (member.fair - member.own);
+  event_.make_coherent(&Member::posterior, &Member::fair);
+  for (Member& member : event_.members) {
+    member.forecast = forecaster_.anchor(member.posterior, standings[member.place].last + (member.fair - member.own));
+  }
+  event_.make_coherent(&Member::forecast, &Member::posterior);
+
+  answers_.clear();
+  for (const Standing& own : standings) answers_.push_back(answer(own));
+  if (event_.members.size() < 2) return answers_;
+  for (const Member& member : event_.members) {
+    const unsigned status = (member.idle > FairPrice::kStaleGaps ? unsigned{Doubt::stale} : 0U) |
+                            (event_.contradicted ? unsigned{Doubt::contradicted} : 0U);
+    answers_[member.place] = {{member.fair, member.variance}, member.posterior, member.forecast, status};
+  }
+  return answers_;
+}
+
+// The prior is the answer that the event would have if its prices had stayed at their priors, so that a history with no
+// news shows no gain.
+std::vector<EventOutcome> Stages::outcomes(std::span<const Standing> standings) {
+  std::vector<Standing> unmoved(standings.begin(), standings.end());
+  for (Standing& own : unmoved) own.fair.log_odds = own.posterior = own.last = own.prior;
+  answer(unmoved);
+  if (event_.members.empty()) return {};
+  const std::vector<double> prior = masses(event_, standings.size());
+  answer(standings);
+  return list_outcomes(event_, standings[event_.members.front().place].contract.event, prior);
+}
+
+void Stages::summarise(std::span<const Standing> standings, std::span<const double> levels, EventSummaries& table) {
+  const std::vector<EventOutcome> listed = outcomes(standings);
+  if (listed.empty()) return;
+  add_summary(event_, listed, levels, table);
+  const Standing& latest = standings[std::ranges::min_element(event_.members, {}, &Member::idle)->place];
+  table.rows.back().market = latest.market;
+  table.rows.back().bar = latest.clock.bars - 1;
+}
+
+void for_each_event(const Forecaster& forecaster, const Groups& events, double readings, const Execution& execution,
+                    const std::function<void(Team&, std::size_t, Stages&)>& work) {
+  constexpr double kNanosecondsAReading = 400;
+  if (events.size() == 0) return;
+  Team team(execution);
+  team.split(events.size(), kNanosecondsAReading * readings / static_cast<double>(events.size()),
+             [&](std::size_t event, std::size_t end) {
+               for (Stages stages(forecaster); event < end; ++event) {
+                 work(team, event, stages);
+                 team.check();
+               }
+             });
+}
+
+Execution after_filter(const Execution& execution, std::size_t markets) {
+  if (!execution.progress) return execution;
+  return {execution.threads, [&execution, markets](auto...) { return execution.progress(markets, markets); }};
+}
+
+void require_levels(std::span<const double> levels) {
+  for (const double level : levels)
+    require(level > 0 && level < 1, "a quantile must lie strictly between 0 and 1, not ", level);
+}
+
+EventSummaries concatenate_summaries(std::span<const EventSummaries> parts) {
+  EventSummaries table;
+  for (const EventSummaries& part : parts) {
+    table.rows.insert(table.rows.end(), part.rows.begin(), part.rows.end());
+    table.quantiles.insert(table.quantiles.end(), part.quantiles.begin(), part.quantiles.end());
+  }
+  return table;
+}
+
+}  // namespace pmbip::detail

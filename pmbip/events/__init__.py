@@ -1,1 +1,0 @@
-"""Contracts that belong together."""
