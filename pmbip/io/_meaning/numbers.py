@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -43,12 +45,9 @@ def read_numbers(table: Table, column: str | None, spell: Callable[[str], str] |
     return np.ascontiguousarray(cells["value"])
 
 
-def first_numbers(table: Table, *columns: str | None) -> Floats:
+def coalesced(columns: Iterable[Floats]) -> Floats:
     """Each row's number from the first of these columns that has one."""
-    values = np.full(table.height, np.nan)
-    for column in filter(None, columns):
-        values = np.where(np.isnan(values), read_numbers(table, column), values)
-    return values
+    return reduce(lambda first, second: np.where(np.isnan(first), second, first), columns)
 
 
 def _tidy(text: str) -> str:
@@ -65,7 +64,7 @@ def read_prices(table: Table, columns: list[str], rows: Rows, unit: str | None) 
 
     A cell's symbol settles its unit; else the option, the column's name, the venue's `unit`, or the values do.
     """
-    values, bare = zip(*(_read_cells(table, column, rows) for column in columns), strict=True)
+    values, bare = zip(*(price_cells(table, column, rows["index"]) for column in columns), strict=True)
     peaks = [np.fmax.reduce(cells, initial=0) for cells in bare]
     prices, units = [], []
     for column, cells, unmarked, peak in zip(columns, values, bare, peaks, strict=True):
@@ -83,18 +82,17 @@ def read_prices(table: Table, columns: list[str], rows: Rows, unit: str | None) 
     return prices, units
 
 
-def _read_cells(table: Table, column: str, rows: Rows) -> tuple[Floats, Floats]:
-    """Return the rows' values, and those again with NaN where a symbol has settled the unit."""
+def price_cells(table: Table, column: str | None, index: Any = slice(None)) -> tuple[Floats, Floats]:
+    """Return some rows' values, and those again with NaN where a symbol has settled the unit."""
     if (plain := plain_numbers(table, column)) is not None:
-        return (plain := plain.take(rows["index"])), plain
-    values = read_numbers(table, column, lambda text: _CURRENCY.sub("", _HUNDREDTHS.sub("", text)).replace(",", "."))
-    is_cents, is_money = (
-        table.labels(column).map(lambda text, mark=mark: mark.search(_tidy(text)) is not None, bool)  # type: ignore[misc]
-        for mark in (_HUNDREDTHS, _CURRENCY)
-    )
-    table.reading.note("prices rescaled from cents or percent", is_cents[rows["index"]].sum())
-    marked, bare = np.where(is_cents, from_cents(values), values), np.where(is_cents | is_money, np.nan, values)
-    return marked.take(rows["index"]), bare.take(rows["index"])
+        return (plain := plain[index]), plain
+    values = read_numbers(table, column, lambda text: _CURRENCY.sub("", _HUNDREDTHS.sub("", text)).replace(",", "."))[
+        index
+    ]
+    cells = table.labels(column).renamed(map(_tidy, table.labels(column).names))
+    is_cents, is_money = (cells.map(mark.search, bool)[index] for mark in (_HUNDREDTHS, _CURRENCY))
+    table.reading.note("prices rescaled from cents or percent", is_cents.sum())
+    return np.where(is_cents, from_cents(values), values), np.where(is_cents | is_money, np.nan, values)
 
 
 def _infer_unit(table: Table, column: str, values: Floats, peak: float, rows: Rows) -> str:

@@ -301,7 +301,9 @@ def _first_given(values: list[Any]) -> list[Any]:
 
 
 def _tidy(text: str | None) -> str:
-    return unicodedata.normalize("NFC", text or "").strip().strip("\0\ufeff\u200b")
+    """pandas writes whole numbers, such as ids, with a point once one is missing."""
+    text = unicodedata.normalize("NFC", text or "").strip().strip("\0\ufeff\u200b")
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
 def _to_array(values: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..._common._arrays import Flags, Floats, Integers
-from .._meaning.numbers import first_numbers, read_numbers
+from .._meaning.numbers import coalesced, price_cells, read_numbers, read_volumes
 from .._meaning.plan import Kind, Plan, find_ids, find_time, usual_plan
 from .._meaning.rows import Rows
 from .._meaning.times import NAT, in_utc, is_period_number, read_times
@@ -63,7 +63,8 @@ def histories(table: Table) -> Plan | None:
     if (has_levels and np.isin(kinds, (_SNAPSHOT, _CHANGE)).any()) or "last_trade_price" in words or is_kalshis:
         if not kinds.any():  # Kalshi's `ticker` messages are a long table of prices and quotes.
             return _of_kalshi(long.histories(table, "Kalshi's ticker"))
-        table, kinds = table.where(kinds > 0, label), kinds[kinds > 0]
+        is_wanted = (kinds > 0) & ~table.is_true("isblocktrade")  # A block trade is made off the book.
+        table, kinds = table.where(is_wanted, label), kinds[is_wanted]
     elif kind := has_levels and _kind_of_every_row(table, set(sides.names), any(lists)):
         kinds = np.full(table.height, kind)
     else:
@@ -134,7 +135,9 @@ def _levels(table: Table, column: str, row: int, cell: list[Any]) -> dict[float,
 
 def _replayed(table: Table, kinds: Integers, lists: list[Any], has_no_bids: bool) -> Plan:
     """Give a row to each state of each book. With `has_no_bids`, the second side is Kalshi's bids for NO."""
-    time, token = find_time(table), table.find("token", *NAMES["token"], *TOKEN_IDS)
+    # Only some kinds of Kalshi's messages have a `time`, and only some recordings have `sending_ts_ms`.
+    time = table.find("time", "timestamp", "sendingtsms", "tsms", "ts") or find_time(table)
+    token = table.find("token", *NAMES["token"], *TOKEN_IDS)
     times, is_trade, is_stream = _times(table, time), kinds == _TRADE, bool((kinds != _SNAPSHOT).any())
     # Snapshots that are lists may come with a last price and a volume, which are then the table's own.
     changes = None if any(lists) and not is_stream else _changes(table, is_trade)
@@ -166,11 +169,10 @@ def _replayed(table: Table, kinds: Integers, lists: list[Any], has_no_bids: bool
 
 def _changes(table: Table, is_trade: Flags) -> list[Any]:
     """Each row's side of the book, or -1 if it changes none; its price, size and delta; and any best bid and ask."""
-    price = first_numbers(
-        table, *map(table.named, ("yespricedollars", "pricedollars")), table.find("price"), table.named("price")
-    )
+    columns = table.named("yespricedollars"), table.named("pricedollars"), table.find("price"), table.named("price")
+    price = coalesced(price_cells(table, column)[0] for column in dict.fromkeys(columns))
     amount = table.find("size") or table.find("volume")
-    size = read_numbers(table, amount) if amount else np.ones(table.height)
+    size = read_volumes(table, amount) if amount else np.ones(table.height)
     side = table.words(table.named("side", "bookside")).map(lambda word: _SIDES.get(word, -1), int)
     others = (read_numbers(table, table.named(*names)) for names in (("deltafp", "delta"), ["bestbid"], ["bestask"]))
     return [np.where(np.isnan(price) | is_trade, -1, side), price, size, *others]

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from ..._common._arrays import Flags, Integers
-from .._meaning.numbers import read_numbers
+from .._meaning.numbers import read_numbers, read_volumes
 from .._meaning.plan import Plan
 from .._meaning.times import NAT, in_utc, read_times
 from .._reading import KindError, Reading
@@ -90,7 +90,7 @@ def _raw(table: Table, is_summary: Flags) -> Plan:
     given, taken = (table.named(f"{party}amountfilled", f"{party}amount") for party in ("maker", "taker"))
     if given is None or taken is None:
         raise table.error("holds on-chain fills, but not the amounts that maker and taker gave", KindError)
-    amounts = read_numbers(table, given), read_numbers(table, taken)
+    amounts = read_volumes(table, given), read_volumes(table, taken)
     cash, shares = np.where(maker_buys, *amounts), np.where(maker_buys, *amounts[::-1])
     markets, sides = markets_of(tokens, reading)
     if reading.listing is None:

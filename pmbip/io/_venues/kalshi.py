@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from ..._common._arrays import Floats
 from .._meaning.events import Strike, bounds, by_event
 from .._meaning.listing import VOID, listed
-from .._meaning.numbers import first_numbers, from_cents, read_numbers
+from .._meaning.numbers import coalesced, from_cents, read_numbers, read_volumes
 from .._meaning.plan import Kind, Plan, usual_plan
-from .._meaning.times import HOUR, NAT, read_times
+from .._meaning.times import read_times
 from .._names import name_key
 from .._tables.table import Table, fields_of
 
@@ -20,7 +20,7 @@ _IDS = ("ticker", "marketticker", "marketid", "market")
 _CANDLE = ("priceclose", "priceprevious", "yesbidclose", "yesaskclose")
 #: A game's ticker has a series such as KXNBAGAME, or a date that is followed by two teams.
 _GAME = re.compile(r"[^-]*(GAME|MATCH|FIGHT)|[^-]*-\d\d[A-Z]{3}\d\d(\d{4})?[A-Z]{4}")
-_GAME_LENGTH = 3 * HOUR
+_GAME_LENGTH = np.timedelta64(3, "h")
 
 
 def histories(table: Table) -> Plan | None:
@@ -91,7 +91,7 @@ def _prices(table: Table, *fields: str) -> list[Floats]:
 def _count(table: Table, *names: str) -> str | None:
     if len(columns := list(filter(None, map(table.named, names)))) < 2:
         return next(iter(columns), None)
-    return table.derive(", else ".join(columns), first_numbers(table, *columns))
+    return table.derive(", else ".join(columns), coalesced(read_volumes(table, column) for column in columns))
 
 
 def outcomes(table: Table) -> pd.DataFrame | None:
@@ -112,11 +112,16 @@ def outcomes(table: Table) -> pd.DataFrame | None:
 
 
 def _starts(table: Table) -> np.ndarray:
-    """For a game, `occurrence_datetime` is the expected end, which Kalshi puts three hours after the start."""
-    column = table.named("occurrencedatetime")
-    times = read_times(table, column) if column else np.full(table.height, NAT)
+    """For a game, `occurrence_datetime` is the expected end, which Kalshi puts three hours after the start.
+
+    So is `expected_expiration_time`. Where the two differ, the earlier keeps more of the game out.
+    """
+    occurs, expires = (
+        read_times(table, column).view("M8[us]") if column else np.full(table.height, "NaT", "M8[us]")
+        for column in map(table.named, ("occurrencedatetime", "expectedexpirationtime"))
+    )
     is_game = table.labels(table.named("ticker")).map(lambda ticker: bool(_GAME.match(ticker)), bool)
-    return np.where(is_game & (times != NAT), times - _GAME_LENGTH, times).view("M8[us]")
+    return np.where(is_game & ~np.isnat(occurs), np.fmin(occurs, expires) - _GAME_LENGTH, occurs)
 
 
 def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:

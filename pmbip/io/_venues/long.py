@@ -9,25 +9,16 @@ from ...histories._labels import OUTCOME_WORDS
 from .._meaning.listing import VOID, listed
 from .._meaning.numbers import read_volumes
 from .._meaning.plan import Kind, Plan, find_ids, find_time, usual_plan
-from .._names import CLOSES, FILLED, MESSAGE_KINDS, NAMES, ODDS, name_key
+from .._names import CLOSES, FILLED, MESSAGE_KINDS, NAMES, ODDS, name_key, word_set
 from .._reading import KindError, columns_option
 from .._tables.table import MISSING, Table
 
 PAYOUTS_DROPPED = "payouts kept out of the prices"
 TRADES = ("trade", "last_trade_price")
 
-_NOT_TRADES: tuple[str, ...] = (
-    "redeem",
-    "redemption",
-    "merge",
-    "split",
-    "reward",
-    "conversion",
-    "deposit",
-    "withdrawal",
-    "yield",
+_NOT_TRADES = word_set(
+    "redeem redemption merge split reward conversion deposit withdrawal yield failed rejected reverted busted"
 )
-_NOT_TRADES += ("failed", "rejected", "reverted", "busted")
 _PAYOUTS = OUTCOME_WORDS | dict.fromkeys(("mkt", "scalar", "split", "50-50", "50/50"), 0.5)
 _VOID = ("void", "voided", "cancel", "canceled", "cancelled", "invalid", "annulled", "refunded", "removed")
 _OPEN = (*MISSING, "open", "active", "pending", "unresolved", "unknown", "tbd", "?")

@@ -90,7 +90,7 @@ def outcomes(table: Table) -> pd.DataFrame | None:
             verdict = answer.get("resolution") or verdicts[row]
             if verdicts[row] in answers:
                 verdict = "YES" if name == verdicts[row] else "NO"
-            elif verdicts[row] == "CHOOSE_MULTIPLE" and answer.get("probability") == 0:  # That is its share.
+            elif verdicts[row] == "CHOOSE_MULTIPLE" and answer.get("probability") in (0, "0"):  # That is its share.
                 verdict = "NO"
             found.append(_result(row, f"{ids[row]}:{name}", str(verdict)) | event)
     return listed_records(table, found)

@@ -50,8 +50,8 @@ def _without_payouts(plan: Plan, rows: Rows) -> Rows:
 def _buckets(table: Table) -> tuple[Integers, Flags]:
     """Return each point's width, and whether it is the payout, with which a settled market ends every window.
 
-    Ticks and payouts have no width. No token trades at 0 or 1, and a window's last trade lies within a bucket. A last
-    tick at exactly 1/2 cannot be told from a payout.
+    Ticks and payouts have no width. No token trades at 0 or 1, and Polymarket puts a payout in part on a bucket's edge
+    past the last bucket. A last tick at exactly 1/2 cannot be told from a payout.
     """
     seconds = read_numbers(table, column := str(table.named("resolutionseconds")))
     table.flag(column, is_bad := ~((seconds >= 0) & (seconds <= 1e8)), "which is not a bucket's width")
@@ -60,9 +60,10 @@ def _buckets(table: Table) -> tuple[Integers, Flags]:
     order = np.lexsort((widths, time, markets.codes))
     rows = Rows(markets.names, {"market": markets.codes[order]})
     ends_window = np.roll(rows.is_first | (widths[order] > 0), -1)
-    is_outside = time[order] >= rows.carried(np.where(widths > 0, time + widths, np.nan)[order])
+    width, end = (rows.carried(np.where(widths > 0, x, np.nan)[order]) for x in (widths, time + widths))
+    is_on_edge = (time[order] >= end) & ((time[order] - end) % width == 0)
     is_payout = np.isin(price, (0, 1))
-    is_payout[order] |= ends_window & (is_outside | (price[order] == 0.5))
+    is_payout[order] |= ends_window & (is_on_edge | (price[order] == 0.5))
     return widths, is_payout & (widths == 0)
 
 
