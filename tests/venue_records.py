@@ -156,6 +156,57 @@ BETFAIR = "".join(
     ]
 )
 
+
+def non_runner(places, factor=50):
+    """Runner 1 is removed at the third second, and runner 3 does not trade again."""
+    before, after = (_definition(first, "ACTIVE", "ACTIVE", numberOfWinners=places) for first in ("ACTIVE", "REMOVED"))
+    after["runners"][0]["adjustmentFactor"] = factor
+    odds = [{"id": n, "ltp": ltp, "batb": [[0, ltp, 9]]} for n, ltp in enumerate((2, 4, 4), 1)]
+    changes = [{"marketDefinition": before}, {"rc": odds}, {"marketDefinition": after}, {"rc": [{"id": 2, "ltp": 2}]}]
+    return [json.loads(_betfair(second, **change)) for second, change in enumerate(changes)]
+
+
+def _kalshi_message(kind, second=None, **fields):
+    time = {} if second is None else {"ts": T0 + second, "ts_ms": 1000 * (T0 + second)}
+    return {"type": kind, "sid": 1, "msg": {"market_ticker": "K", "market_id": "0-1", **fields, **time}}
+
+
+KALSHI_STREAM = [
+    {"type": "subscribed", "msg": {"channel": "orderbook_delta"}},
+    _kalshi_message(
+        "orderbook_snapshot", yes_dollars_fp=[["0.40", "10.00"]], no_dollars_fp=[["0.55", "9"], ["0.57", "5"]]
+    ),
+    _kalshi_message("orderbook_delta", 1, price_dollars="0.57", delta_fp="-5.00", side="no"),
+    _kalshi_message("ticker", 2, price_dollars="0.43", volume_fp="900.00", time="2026-01-01T00:00:02Z"),
+    _kalshi_message("trade", 4, yes_price_dollars="0.40", no_price_dollars="0.60", count_fp="2.00", taker_side="no"),
+]
+POLYMARKET_STREAM = [
+    {"event_type": kind, "market": "0xc", "timestamp": str(1000 * (T0 + second)), **fields}
+    for second, (kind, fields) in enumerate(
+        [
+            (
+                "book",
+                {"asset_id": "7", "bids": [{"price": "0.3", "size": "9"}], "asks": [{"price": "0.4", "size": "8"}]},
+            ),
+            (
+                "book",
+                {"asset_id": "8", "bids": [{"price": "0.6", "size": "8"}], "asks": [{"price": "0.7", "size": "9"}]},
+            ),
+            ("price_change", {"price_changes": [{"asset_id": "8", "price": "0.68", "size": "5", "side": "SELL"}]}),
+            ("new_kind", {"asset_id": "7"}),
+            ("last_trade_price", {"asset_id": "8", "price": "0.68", "size": "3", "side": "BUY"}),
+        ]
+    )
+]
+TOKEN = {
+    "token_id": "8",
+    "opposite_token_id": "7",
+    "condition_id": "0xc",
+    "outcome_index": 1,
+    "resolved": True,
+    "final_price": 1,
+}
+
 EXCHANGE = "0x4bFb41d5B3570DeFd03C39a9A4D8dE6Bd8B8982E"
 YES, NO = "7" * 77, "8" * 77
 

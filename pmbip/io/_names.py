@@ -75,7 +75,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "cutoff": (),  # The column that until= names.
 }
 
-_QUOTE = "best top 1 price px close dollars cents"
+_QUOTE = "best top 1 price px close dollars cents c"
 _YES = "yes up last trade traded recent current implied market dollars cents usd pct percent % ¢"
 #: Where no name fits: the sets of words of which a role's column must have one, and the only others that it may have.
 WORDS = {

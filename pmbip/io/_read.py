@@ -53,8 +53,9 @@ def read_histories(
     pandas.DataFrame
         Indexed by `market_id`, in order of id. The list columns `price` (of YES), `volume` and `time` (UTC,
         at which the price was known) have T + 1 values each, and the first volume is unused. `volume` is null
-        for a market that has none, and absent if none has any. So are `bid`, `ask` and `signed_volume` there
-        only if the source has them. ``attrs["notes"]`` counts everything that was
+        for a market that has none, and absent if none has any. The lists `bid`, `ask`, `bid_size`, `ask_size` and
+        `signed_volume`, and the values `venue` and `withdrawn_time`, are there only if the source tells them.
+        ``attrs["notes"]`` counts everything that was
         dropped, merged, flipped or rescaled, and ``attrs["freq"]`` has `freq` if it was given.
 
     Raises

@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, SupportsInt, TypeAlias, TypedDict
+from typing import Any, Literal, SupportsInt, TypeAlias, TypedDict, get_args
 from zoneinfo import ZoneInfo
 
 from ._listing import Listing
@@ -80,29 +80,18 @@ class ReadOptions(TypedDict, total=False):
 
     columns: Mapping[str, str | Sequence[str]]
     keep: str | Sequence[str]
-    event_kind: Literal["exclusive", "nested"] | None
+    event_kind: Literal["exclusive", "nested", None]
     market_id: str | None
-    price_unit: Literal["probability", "cents", "odds"] | None
-    volume_kind: Literal["bar", "total"] | None
-    decimal: Literal[".", ","] | None
-    dayfirst: bool | None
+    price_unit: Literal["probability", "cents", "odds", None]
+    volume_kind: Literal["bar", "total", None]
+    decimal: Literal[".", ",", None]
+    dayfirst: Literal[True, False, None]
     timezone: str | None
-    stamp: Literal["start", "end"] | None
+    stamp: Literal["start", "end", None]
     encoding: str | None
     blocks: Any
     use_yes_price: bool
     on_error: Literal["raise", "status"]
-
-
-_CHOICES = {
-    "event_kind": (None, "exclusive", "nested"),
-    "price_unit": (None, "probability", "cents", "odds"),
-    "volume_kind": (None, "bar", "total"),
-    "decimal": (None, ".", ","),
-    "dayfirst": (None, True, False),
-    "stamp": (None, "start", "end"),
-    "on_error": ("raise", "status"),
-}
 
 
 @dataclass
@@ -144,8 +133,9 @@ class Reading:
     def __post_init__(self) -> None:
         self.columns = dict(self.columns or {})
         self.keep = [self.keep] if isinstance(self.keep, str) else list(self.keep or ())
-        for option, choices in _CHOICES.items():
-            if (value := getattr(self, option)) not in choices:
+        for option, kind in ReadOptions.__annotations__.items():
+            is_choice = isinstance(kind, type(Literal[0]))
+            if is_choice and (value := getattr(self, option)) not in (choices := get_args(kind)):
                 raise ValueError(f"{option} must be one of {choices}, not {value!r}")
         for role in self.columns:
             if role not in NAMES:

@@ -9,6 +9,7 @@ import re
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
@@ -39,6 +40,11 @@ DOCUMENTS = {
     "bets": (read_histories, venues.BETS),
     "betfair": (read_histories, list(map(json.loads, venues.BETFAIR.splitlines()))),
     "fills": (read_histories, venues.FILLS),
+    "kalshi's stream": (read_histories, venues.KALSHI_STREAM),
+    "polymarket's stream": (read_histories, venues.POLYMARKET_STREAM),
+    "non-runner": (read_histories, venues.non_runner(1)),
+    "tokens": (read_outcomes, [venues.TOKEN]),
+    "resolutions": (read_outcomes, [{"condition_id": "c", "status": "resolved", "payouts": [0, 10**6]}]),
     "betfair results": (read_outcomes, list(map(json.loads, venues.BETFAIR.splitlines()))),
     "long": (read_histories, pl.read_csv(LONG.encode()).to_dicts()),
     "gamma": (read_outcomes, venues.GAMMA_MARKETS),
@@ -178,6 +184,15 @@ def test_what_unpacks_to_far_more_than_a_table_could_is_refused(save, monkeypatc
     for source in (tmp_path / "a.zip", save(gzip.compress(b"0" * 10**7))):
         with pytest.raises(ReadError, match="limit of 200 times its size"):
             read_histories(source)
+
+
+def test_a_stray_cell_is_named_before_room_is_made_for_it(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["time", "price"])
+    book.active["AW1000000"] = 1
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(ReadError, match="reaches cell AW1000000"):
+        read_histories(tmp_path / "a.xlsx")
 
 
 def test_a_placeholder_date_is_named_and_makes_no_bars(save):

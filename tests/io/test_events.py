@@ -123,6 +123,14 @@ def test_an_event_is_cut_at_the_venues_own_time(markets):
     assert read_markets(bars, markets)[0]["price"].tolist() == [[0.5], [0.5]]
 
 
+@pytest.mark.parametrize(
+    ("ticker", "hour"), [("KXNBAGAME-G1-A", 15), ("KXMLBF5-26AUG081505ATLNYY-ATL", 15), ("KXCPI-26AUG-T3", 20)]
+)
+def test_a_kalshi_game_starts_three_hours_before_its_expected_end(ticker, hour):
+    market = kalshi(ticker, occurrence_datetime="2026-08-08T20:00Z", expected_expiration_time="2026-08-08T18:00Z")
+    assert read_market_facts([market]).at[ticker, "event_time"].hour == hour
+
+
 def test_close_time_is_the_scheduled_end_and_may_be_far_off():
     market = gamma_market("1", '["1", "0"]', endDate="2026-03-01T00:00:00Z", closedTime="2026-01-02 03:04:05+00")
     assert read_market_facts(market).at["1", "close_time"].month == 3

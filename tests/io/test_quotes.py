@@ -3,7 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
-from venue_records import BETS, BOOK, T0, candles, history, kalshi_trade, polymarket_trade
+from venue_records import (
+    BETS,
+    BOOK,
+    KALSHI_STREAM,
+    POLYMARKET_STREAM,
+    T0,
+    TOKEN,
+    candles,
+    history,
+    kalshi_trade,
+    polymarket_trade,
+)
 
 import pmbip
 
@@ -64,6 +75,20 @@ def test_a_book_is_replayed(save):
     X = pmbip.read_histories(save(BOOK))
     assert history(X) == ([1, 2, 3, 4], [0.25, 0.35, 0.5, 0.5], [0, 0, 4, 0])
     assert lists(X, "bid", "ask") == [[0.2, 0.2, 0.2, 0.4], [0.3, 0.5, 0.5, 0.6]]
+
+
+def test_kalshis_stream_gives_its_book_and_trades_and_counts_the_rest():
+    with pytest.warns(pmbip.io.ReadWarning, match="type is 'subscribed': 1.*type is 'ticker': 1"):
+        X = pmbip.read_histories(KALSHI_STREAM, freq="1s")
+    assert (X.index.tolist(), X.at["K", "venue"]) == (["K"], "kalshi")
+    assert lists(X, "ask", "ask_size", "signed_volume") == [[0.45] * 4, [9] * 4, [0, 0, 0, -2]]
+
+
+def test_both_tokens_of_polymarkets_stream_count():
+    with pytest.warns(pmbip.io.ReadWarning, match="event_type is 'new_kind': 1"):
+        X, y = pmbip.read_markets(POLYMARKET_STREAM, [TOKEN])
+    assert y.to_dict() == {"0xc": 0}
+    assert lists(X, "bid", "bid_size", "signed_volume") == [[0.3, 0.3, 0.32, 0.32], [9, 9, 5, 5], [0, 0, 0, -3]]
 
 
 def test_each_venues_takers_give_the_signed_volume():

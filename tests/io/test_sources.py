@@ -6,7 +6,7 @@ import zipfile
 
 import pandas as pd
 import pytest
-from venue_records import BETFAIR, EXCHANGE, FILLS, NO, T0, YES, gamma_market, history
+from venue_records import BETFAIR, EXCHANGE, FILLS, NO, T0, YES, gamma_market, history, non_runner
 
 from pmbip.io import ReadError, ReadWarning, iter_histories, read_histories, read_markets
 
@@ -30,6 +30,21 @@ def test_betfair_gives_what_rests_at_the_best_quotes_and_a_runners_withdrawal(sa
     assert set(X["venue"]) == {"betfair"}
     assert read_histories(path, until=T0 + 3)["withdrawn_time"].isna().all()
     assert read_histories(X, until=T0 + 3)["withdrawn_time"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("stream", "until", "odds"),
+    [
+        (non_runner(1), None, 2),
+        (non_runner(1), T0 + 1, 4),
+        (non_runner(1, factor=2), None, 4),
+        (non_runner(2), None, 2.5),
+    ],
+    ids=["win", "before the removal", "a small factor", "place"],
+)
+def test_betfair_cuts_earlier_odds_for_a_non_runner(stream, until, odds):
+    X = read_histories(stream, freq="trade", until=until)
+    assert X.at["1.100:3", "price"] == X.at["1.100:3", "ask"] == [1 / odds]
 
 
 def test_betfair_results_come_from_the_same_file_and_prices_end_when_play_starts(save):

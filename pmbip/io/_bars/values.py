@@ -51,16 +51,16 @@ def drop_void_quotes(rows: Rows, part: Part, reading: Reading) -> None:
         is_wild = (np.isnan(bid) & ~np.isnan(rows["bid"])) | (np.isnan(ask) & ~np.isnan(rows["ask"]))
         reading.note("quotes outside 0 to 1 dropped", is_wild.sum(), surprise=True)
         ask = np.where(ask == 0, np.nan, ask)  # It stands for no offer.
-        is_swapped = rows.spread(~rows.any((bid < ask) | (rows["price"] > 0))) & (bid > ask)
-        problem = (
-            "the bid is above the ask, and no row of the market has it below; if the columns are swapped, rename them"
-        )
-        part.fault(rows, is_swapped, lambda _: f": the quotes are crossed: {problem}")
+        if (bid > ask).any() and not (bid < ask).any():
+            problem = "the quotes are crossed, and no row has its bid below its ask; the two columns may be swapped"
+            part.fault(rows, (bid > ask) & ~rows.spread(rows.any(rows["price"] > 0)), lambda _: f": {problem}")
+            reading.note("quotes dropped that are all crossed, as if swapped", (bid > ask).sum(), surprise=True)
         is_void = (bid > ask) | (~(bid > 0) & ~(ask < 1))
         reading.note("crossed or empty quotes dropped", (is_void & ~np.isnan(rows["bid"] + rows["ask"])).sum())
         rows["bid"], rows["ask"] = np.where(is_void, np.nan, bid), np.where(is_void, np.nan, ask)
         for side in ("bid", "ask") if "bid_size" in rows else ():
-            rows[f"{side}_size"] = np.where(np.isnan(rows[side]), np.nan, rows[f"{side}_size"])
+            size = rows[f"{side}_size"]
+            rows[f"{side}_size"] = np.where(np.isnan(rows[side]) | (size < 0), np.nan, size)
 
 
 def fill_prices(rows: Rows, part: Part, reading: Reading) -> Rows:

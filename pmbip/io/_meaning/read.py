@@ -191,11 +191,11 @@ def _read_values(plan: Plan, rows: Rows) -> None:
         ("no_ask", "bid"),
     ):  # A bid for NO is an offer of YES.
         if other in rows:
-            rows.columns.setdefault(role, complement(rows.columns.pop(other)))
+            rows.columns.setdefault(role, complement(rows.columns.pop(other), are_bids=other == "no_bid"))
     if "price" not in rows:
         rows["price"] = 0.5 + np.tanh(rows["log_odds"] / 2) / 2 if "log_odds" in rows else np.full(len(rows), np.nan)
     if "bid" in rows or "ask" in rows:
-        sizes = {role: read_volumes(table, roles[role])[index] for role in ("bid_size", "ask_size") if role in roles}
+        sizes = {role: read_volumes(table, roles[role], is_signed=True)[index] for role in QUOTES[2:] if role in roles}
         unknown = {role: np.full(len(rows), np.nan) for role in QUOTES[: 4 if sizes else 2]}
         rows.columns = unknown | sizes | rows.columns
 

@@ -27,9 +27,9 @@ def levels(rows: Rows) -> Floats:
     return np.where(np.isnan(price), (rows["bid"] + rows["ask"]) / 2, price) if "bid" in rows else price
 
 
-def complement(prices: Floats) -> Floats:
-    """The other token's prices. A 0 stays, since it stands for no price."""
-    return np.where(prices == 0, 0, (1 - prices).round(14))
+def complement(prices: Floats, *, are_bids: bool = False) -> Floats:
+    """The other token's prices. A price or an ask of 0 stays, since it stands for none."""
+    return np.where((prices == 0) & (not are_bids), 0, (1 - prices).round(14))
 
 
 def _token_column(plan: Plan) -> str | None:
@@ -60,7 +60,7 @@ def as_yes(plan: Plan, rows: Rows) -> Rows:
         table.reading.note("NO prices flipped to YES", is_no.sum())
         flipped = {"price": complement(rows["price"])}
         if "bid" in rows:  # A bid for NO is an offer of YES.
-            flipped |= {"bid": complement(rows["ask"]), "ask": complement(rows["bid"])}
+            flipped |= {"bid": complement(rows["ask"]), "ask": complement(rows["bid"], are_bids=True)}
         if "bid_size" in rows:
             flipped |= {"bid_size": rows["ask_size"], "ask_size": rows["bid_size"]}
         rows.columns |= {name: np.where(is_no, values, rows[name]) for name, values in flipped.items()}

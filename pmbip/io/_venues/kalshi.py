@@ -54,11 +54,10 @@ def histories(table: Table) -> Plan | None:
     elif table.has("createdtime") and table.named("yesprice", "yespricedollars"):
         price_column = table.derive("yes_price in dollars", _prices(table, "yesprice")[0])
         size = _count(table, "countfp", "count", "size", "volume")
-        sides = [table.text(table.named(name)).cast(pa.string()) for name in ("takeroutcomeside", "takerside")]
-        given = {
-            "time": table.named("createdtime"),
-            "taker_side": table.derive("the taker's side", pc.coalesce(*sides)),
-        }
+        given = {"time": table.named("createdtime")}
+        if table.has("takeroutcomeside", "takerside"):  # The second is being phased out, and may be null.
+            sides = (table.text(table.named(name)).cast(pa.string()) for name in ("takeroutcomeside", "takerside"))
+            given["taker_side"] = table.derive("the taker's side", pc.coalesce(*sides))
         plan = usual_plan(table, "Kalshi trades", price=price_column, size=size, token=None, **given)
         plan.skipped["block trades, which are made off the book, dropped"] = table.is_true("isblocktrade")
         plan.kind, plan.is_newest_first = Kind.TRADES, True
