@@ -23,7 +23,7 @@ FILLED = _names("quantityfilled filledquantity filledqty filledsize sizefilled s
 ODDS = _names("ltp lastpricetraded decimalodds")
 CONTRACTS = _names("contractid contract contractname")
 TOKEN_IDS = _names("tokenid assetid asset")
-MESSAGE_KINDS = _names("eventtype type msgtype op activitytype action")
+MESSAGE_KINDS = _names("eventtype type msgtype op")
 
 NAMES: dict[str, tuple[str, ...]] = {
     "market_id": _names(

@@ -153,6 +153,13 @@ def test_rows_that_are_not_trades():
     assert prices(frame.assign(type=["TRADE", "REDEEM", "TRADE"], status=["MINED", "", "FAILED"])) == {"market": [0.5]}
 
 
+def test_among_labelled_trades_quotes_stay_and_other_messages_are_counted():
+    columns = {"type": ["trade", "quote", "order"], "price": [0.5, None, 0.9], "size": [1, None, 7]}
+    X = read_histories(pd.DataFrame(columns | {"time": T0 + np.arange(3), "bid": [0.4, 0.45, 0.45], "ask": 0.6}))
+    assert X.loc["market", ["price", "bid"]].tolist() == [[0.5, 0.5], [0.4, 0.45]]
+    assert X.attrs["notes"]["rows of an unknown type dropped"] == 1
+
+
 def test_trades_at_one_instant_go_by_their_numbers():
     frame = pd.DataFrame(
         {"trade_id": [1, 4, 2, 3], "time": [T0] + [T0 + 9] * 3, "price": [0.1, 0.4, 0.2, 0.3], "size": 1}

@@ -128,7 +128,8 @@ def test_an_event_is_cut_at_the_venues_own_time(markets):
 )
 def test_a_kalshi_game_starts_three_hours_before_its_expected_end(ticker, hour):
     market = kalshi(ticker, occurrence_datetime="2026-08-08T20:00Z", expected_expiration_time="2026-08-08T18:00Z")
-    assert read_market_facts([market]).at[ticker, "event_time"].hour == hour
+    own = {"market_id": ticker, "outcome": 1} | {name: market[name] for name in market if "time" in name}
+    assert [read_market_facts([one]).at[ticker, "event_time"].hour for one in (market, own)] == [hour] * 2
 
 
 def test_close_time_is_the_scheduled_end_and_may_be_far_off():

@@ -50,6 +50,10 @@ LAYOUTS = {
     "changes beside the best quotes": table(
         time=TIMES, best_bid=YES - 0.01, best_ask=YES + 0.01, side="SELL", price=0.9, size=[0, 7] * 3
     ),
+    "Kalshi's changes beside its quotes": table(
+        time=TIMES, type="orderbook_delta", side="no", price=70, delta=5, yes_bid=CENTS - 1, yes_ask=CENTS + 1
+    ),
+    "trades with a depth": table(time=TIMES, side="buy", price=YES, size=1, depth=400),
     "an envelope": [{"type": "trade", "msg": {"ts": t, "price": p, "size": 1}} for t, p in POINTS],
     "a wrapper's time": [{"timestamp": t, "markets": [{"ticker": "A", "last_price": p}]} for t, p in POINTS],
     "Polymarket's books": [

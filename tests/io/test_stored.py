@@ -22,6 +22,11 @@ def test_json_with_a_record_a_market(X, tmp_path, lines):
     pd.testing.assert_frame_equal(pmbip.read_histories(tmp_path / "X.json"), X)
 
 
+def test_a_list_may_be_missing_for_the_first_thousand_markets():
+    X = pd.DataFrame({"market_id": range(1001), "price": [[0.4, 0.5]] * 1001, "volume": [None] * 1000 + [[1, 2]]})
+    assert pmbip.read_histories(X)["volume"].dropna().to_dict() == {"1000": [1, 2]}
+
+
 def test_lists_printed_into_csv_are_refused(X, tmp_path):
     X.to_csv(tmp_path / "X.csv")
     with pytest.raises(ReadError, match="store histories with to_parquet"):

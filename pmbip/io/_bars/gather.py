@@ -17,10 +17,11 @@ from .._meaning.plan import Kind
 from .._meaning.read import Part, read_rows
 from .._meaning.rows import Rows
 from .._reading import EmptyError, KindError, ReadError, Reading, columns_option
+from .._tables.labels import Labels
 from .._tables.open import File, blaming, files_of
 from .._tables.records import collector_paused
 from .._tables.sources import Item
-from .._tables.table import Labels, Table
+from .._tables.table import Table
 from .._venues import markets_in, plan_for
 from .cutoffs import Cutoffs
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ..._common._arrays import Integers
 from .._reading import Reading
+from .._tables.labels import Labels
 from .._tables.open import open_frame
 from .._tables.sources import ROW
-from .._tables.table import Labels
 from .._venues import fills
 from .parquet import Layout, ParquetTable, chunks
 

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..._common._arrays import Integers, is_list, list_lengths, pandas_dtype
-from .._names import CONTRACTS, NAMES, TOKEN_IDS, name_key
+from .._names import CONTRACTS, NAMES, name_key
 from .._reading import ReadError, Reading
 from .._tables.open import blaming, folder_columns
 from .._tables.sources import ROW, Excerpt, Item, name_of, runs
@@ -56,7 +56,9 @@ class Layout:
         levels = [name for role in ("price", "log_odds") for name in self.roles.get(role) or found([role])]
         self.levels = [name for name in levels if is_list(schema.types[schema.names.index(name)])]
         self.holds_histories = bool(self.levels)
-        usual = found(NAMES["market_id"])[:1] + found(CONTRACTS)[:1] or found(TOKEN_IDS)[:1]
+        usual = found(NAMES["market_id"])[:1] + found(CONTRACTS)[:1] or found(
+            [] if found(NAMES["token"]) else ["tokenid"]
+        )
         self.ids = self.roles.get("market_id") or (usual[:1] if self.holds_histories else usual)
         if self.holds_histories and not self.ids:
             self.ids = found(name for name in _pandas_index(schema) if isinstance(name, str))

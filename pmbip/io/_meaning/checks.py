@@ -104,10 +104,8 @@ def _seesaws(rows: Rows) -> Integers:
     leap = np.diff(price, prepend=0)
     if np.count_nonzero(is_leap := (leap > 0.2) | (leap < -0.2)) <= _FEWEST_RETURNS:
         return np.zeros(0, np.int64)
-    is_leap &= ~rows.is_first & (price > 0) & np.roll(price > 0, 1)
-    leaps = Rows(rows.ids, {"market": rows["market"][is_leap], "size": leap[is_leap]})
-    is_back = abs(leaps["size"] + leaps.previous(leaps["size"])) < 0.1 * abs(leaps["size"])
-    is_mixed = (leaps.sum(is_back) >= np.maximum(_FEWEST_RETURNS, 0.75 * leaps.sizes)) & (
-        leaps.sizes >= 0.25 * rows.sizes
-    )
-    return np.flatnonzero(is_leap).compress(leaps.spread(is_mixed))
+    at = np.flatnonzero(is_leap & ~rows.is_first & (price > 0) & np.roll(price > 0, 1))
+    leaps, size = Rows(rows.ids, {"market": rows["market"].take(at)}), leap.take(at)
+    is_back = abs(size + leaps.previous(size)) < 0.1 * abs(size)
+    is_mixed = (leaps.sum(is_back) >= np.maximum(_FEWEST_RETURNS, 0.75 * leaps.sizes)) & (leaps.sizes >= rows.sizes / 4)
+    return at.compress(leaps.spread(is_mixed))

@@ -11,7 +11,8 @@ from ..._common._arrays import Floats
 from .._listing import OTHER_NAMES, Listing
 from .._names import FACTS
 from .._reading import ReadError, Reading
-from .._tables.table import Labels, Record, Table
+from .._tables.labels import Labels
+from .._tables.table import Record, Table
 from .events import with_exclusive_groups, with_one_time
 from .facts import first_faults, read_facts, read_kept
 from .numbers import read_numbers

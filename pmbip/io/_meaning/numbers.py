@@ -4,12 +4,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..._common._arrays import Flags, Floats
+from ..._common._arrays import Flags, Floats, Integers
 from .._names import words_of
 from .._tables.table import MISSING, Table
 from .rows import Rows
@@ -82,10 +81,11 @@ def read_prices(table: Table, columns: list[str], rows: Rows, unit: str | None) 
     return prices, units
 
 
-def price_cells(table: Table, column: str | None, index: Any = slice(None)) -> tuple[Floats, Floats]:
+def price_cells(table: Table, column: str | None, index: Integers | None = None) -> tuple[Floats, Floats]:
     """Return some rows' values, and those again with NaN where a symbol has settled the unit."""
+    index = np.arange(table.height) if index is None else index
     if (plain := plain_numbers(table, column)) is not None:
-        return (plain := plain[index]), plain
+        return (plain := plain.take(index)), plain
     values = read_numbers(table, column, lambda text: _CURRENCY.sub("", _HUNDREDTHS.sub("", text)).replace(",", "."))[
         index
     ]

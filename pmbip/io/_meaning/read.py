@@ -13,7 +13,8 @@ from ..._common._arrays import Flags, Integers
 from .._limits import MAX_GAP_YEARS
 from .._names import DAYS, QUOTES, TOTALS, name_key
 from .._reading import EmptyError
-from .._tables.table import MISSING, Labels
+from .._tables.labels import Labels
+from .._tables.table import MISSING
 from .advice import require_roles
 from .checks import check_markets
 from .facts import first_faults, read_facts, read_kept
@@ -63,7 +64,7 @@ def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
     time, has_clock = _read_time(plan, markets.codes)
     rows = Rows(markets.names, {"market": markets.codes, "time": time, "index": np.arange(table.height)})
     for what, where in plan.skipped.items():
-        rows = plan.drop(rows, where[rows["index"]], what, surprise="known" in what or "block" in what)
+        rows = plan.drop(rows, where[rows["index"]], what, surprise="unknown" in what)
     if plan.ids:
         rows["market"], rows.ids = Labels(rows["market"], rows.ids).compacted()
         if rows.ids[:1] == [""]:

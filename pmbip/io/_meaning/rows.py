@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..._common._arrays import Flags, Floats, Integers
-from .._tables.table import Labels
+from .._tables.labels import Labels
 
 
 @dataclass

@@ -10,7 +10,8 @@ from ..._common._arrays import Flags, Floats
 from ...histories._labels import OUTCOME_WORDS
 from .._names import TOKEN_IDS, name_key, words_of
 from .._reading import columns_option
-from .._tables.table import MISSING, Labels
+from .._tables.labels import Labels
+from .._tables.table import MISSING
 from .plan import Kind, Plan
 from .rows import Rows
 
@@ -46,7 +47,8 @@ def _token_column(plan: Plan) -> str | None:
     if words and column not in plan.ids and not (name_key(column or "") == "outcome" and is_result):
         return column
     for name in _SIDE_NAMES if plan.kind == Kind.TRADES else ["side"]:
-        if not SIDES.keys().isdisjoint(table.words(column := table.find("token", name)).names):
+        column = table.find("token", name)
+        if column not in plan.sources and not SIDES.keys().isdisjoint(table.words(column).names):
             return column
     return table.named(*TOKEN_IDS)
 

@@ -4,6 +4,7 @@ import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain, repeat
 from typing import Any
 
@@ -68,6 +69,7 @@ def read_json(name: str, data: bytes, reading: Reading) -> Table:
         else:
             paths[key] = (key, None)
 
+    @cache
     def fetch(column: str) -> list[Any]:
         key, field = paths[column]
         cells = list(map(dict.get, records, repeat(key)))

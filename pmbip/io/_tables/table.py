@@ -4,10 +4,10 @@ import ast
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
-from itertools import chain, compress, filterfalse, islice
-from typing import Any, NamedTuple
+from itertools import chain, filterfalse, islice
+from typing import Any
 
 import jiter
 import numpy as np
@@ -15,55 +15,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..._common._arrays import Flags, Integers
+from ..._common._arrays import Flags, Integers, is_list
 from .._limits import MAX_COLUMNS, MAX_ROWS
 from .._names import NAMES, VALUES, WORDS, name_key, words_of
 from .._reading import EmptyError, ReadError, Reading
+from .labels import Labels
 
 Record = dict[str, Any]
 
 MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none", "-", "--", "<na>", "nat", "nan"))
 _LIST = re.compile(r"(?s)\[([^]]*|\s*[\[{].*)]")
-
-
-class Labels(NamedTuple):
-    """A column of text, in which row i holds ``names[codes[i]]``. A missing cell is ""."""
-
-    codes: NDArray[Any]
-    names: list[str]
-
-    def map(self, convert: Callable[[str], Any], dtype: Any = object) -> NDArray[Any]:
-        """Convert each distinct text once, and give every row its result."""
-        return np.fromiter(map(convert, self.names), dtype, len(self.names)).take(self.codes)
-
-    def is_in(self, texts: Collection[str]) -> Flags:
-        return self.map(texts.__contains__, bool)
-
-    def renamed(self, names: Iterable[str]) -> "Labels":
-        """Give the names new spellings, of which equal ones merge, and put them in order."""
-        ordered = sorted(set(names := list(names)))
-        if ordered == names:
-            return Labels(self.codes, ordered)
-        position = dict(zip(ordered, range(len(ordered)), strict=True))
-        return Labels(Labels(self.codes, names).map(position.__getitem__, np.int32), ordered)
-
-    def compacted(self) -> "Labels":
-        """Drop the names that no row has."""
-        is_used = np.zeros(len(self.names), bool)
-        is_used[self.codes] = True
-        codes = self.codes if is_used.all() else (is_used.cumsum(dtype=np.int32) - 1)[self.codes]
-        return Labels(codes, list(compress(self.names, is_used)))
-
-    def to_arrow(self) -> Any:
-        return pa.DictionaryArray.from_arrays(self.codes, pa.array(self.names, pa.string()))
-
-    def joined(self, other: "Labels") -> "Labels":
-        """Join two parts of an id with a colon, leaving out one that is empty or "n/a"."""
-        pairs = pc.dictionary_encode(self.codes.astype(np.int64) * len(other.names) + other.codes)
-        places = (divmod(pair, len(other.names)) for pair in pairs.dictionary.to_pylist())
-        parts = ((self.names[first], other.names[second]) for first, second in places)
-        names = (":".join(part for part in pair if part not in ("", "n/a", "N/A")) for pair in parts)
-        return Labels(pairs.indices.to_numpy(), []).renamed(names)
 
 
 class Table:
@@ -206,14 +167,17 @@ class Table:
             values = values.cast(pa.int64()) if pc.max(pc.abs(values)).as_py() < 2**53 else values
         return values if pa.types.is_string(values.type) else values.cast(pa.large_string())
 
+    def _start(self, column: str) -> Any:
+        """The first values that are not null. Python's are not all converted, which is slow where they are nested."""
+        if column not in self._arrays:
+            if isinstance(cells := self._fetch(column), list):
+                return _to_array(list(islice((cell for cell in cells if cell is not None), 20)))
+            self._arrays[column] = _to_array(cells)
+        return self._arrays[column][:1000].drop_null()[:20]
+
     def head(self, column: str | None) -> list[str]:
         """The first cells that are not empty, as text."""
-        if column is None:
-            return []
-        if column not in self._arrays and not isinstance(values := self._fetch(column), list):
-            self._arrays[column] = _to_array(values)
-        first = self._arrays[column][:1000] if column in self._arrays else _to_array(_first_given(values))
-        cells = first.drop_null()[:20].to_pylist()
+        cells = [] if column is None else self._start(column).to_pylist()
         return [text for cell in cells if (text := str(cell).strip()).lower() not in MISSING]
 
     def labels(self, column: str | None) -> Labels:
@@ -249,7 +213,9 @@ class Table:
 
     def holds_lists(self, column: str | None) -> bool:
         """In JSON and CSV, a list is text. A title such as "[A] or [B]" is none."""
-        return any(map(_LIST.fullmatch, self.head(column)))
+        return column is not None and (
+            is_list(self._start(column).type) or any(map(_LIST.fullmatch, self.head(column)))
+        )
 
     def objects(self, column: str | None, kind: type = list) -> list[Any]:
         """Return a column of lists or of dicts, which may be text in JSON's or Python's spelling."""
@@ -294,10 +260,6 @@ class Table:
 def fields_of(records: list[Record]) -> dict[str, list[Any]]:
     """Turn records into columns."""
     return {key: [record.get(key) for record in records] for key in dict.fromkeys(chain.from_iterable(records))}
-
-
-def _first_given(values: list[Any]) -> list[Any]:
-    return list(islice((value for value in values if value is not None), 20))
 
 
 def _tidy(text: str | None) -> str:

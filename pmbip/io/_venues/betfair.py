@@ -97,6 +97,8 @@ def histories(table: Table) -> Plan | None:
         others = {name for name, fact in facts.items() if fact["reason"] == NOT_BINARY}
         states, notices = _replay(table)
         states = [state for state in states if state[1] not in others]
+        priced = {state[1] for state in states}
+        notices = [notice for notice in notices if notice[1] in priced]
         values = np.array([state[2:] for state in states], float)
     table.reading.note("runners left out that are not yes/no markets", len(others), surprise=True)
     if not states:

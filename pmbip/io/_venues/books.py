@@ -57,7 +57,7 @@ def histories(table: Table) -> Plan | None:
     lists = [column if table.holds_lists(column) else None for column in lists]
     changes = [column for name in ("pricechanges", "changes") if table.holds_lists(column := table.named(name))]
     table = _with_a_row_a_change(table, changes) if changes else table
-    label, sides = table.named(*MESSAGE_KINDS[:4]), table.words(table.named("side", "bookside"))
+    label, sides = table.named(*MESSAGE_KINDS), table.words(table.named("side", "bookside"))
     kinds, words = table.words(label).map(lambda word: _KINDS.get(word, 0), int), set(table.words(label).names)
     has_levels = any(lists) or not _SIDES.keys().isdisjoint(sides.names)
     if (has_levels and np.isin(kinds, (_SNAPSHOT, _CHANGE)).any()) or "last_trade_price" in words or is_kalshis:
@@ -102,14 +102,16 @@ def _with_a_row_a_change(table: Table, columns: list[Any]) -> Table:
 
 def _kind_of_every_row(table: Table, sides: set[str], has_lists: bool) -> int | None:
     """Tell a book from trades, which have a side too, where no column says what the rows are."""
-    if has_lists or table.named("level", "depth"):
+    if has_lists:
         return _SNAPSHOT
     if table.named("deltafp") or (table.has("delta") and sides <= {"yes", "no"} and not table.find("size")):
         return _CHANGE
-    if table.has("bestbid", "bestask", "price", "size"):  # No trade has a size of 0.
-        return _CHANGE if (read_numbers(table, table.named("size")) == 0).mean() > 0.05 else None
+    if table.find("bid"):  # Changes may come with the best quotes. No trade has a size of 0.
+        is_change = table.has("price", "size") and (read_numbers(table, table.named("size")) == 0).mean() > 0.05
+        return _CHANGE if is_change else None
     has_both = bool(sides & {"bid", "bids"} and sides & {"ask", "asks", "offer"})
-    return _SNAPSHOT if has_both and table.count_distinct(find_time(table)) < 0.6 * table.height else None
+    is_grouped = has_both and (table.has("depth") or table.count_distinct(find_time(table)) < 0.6 * table.height)
+    return _SNAPSHOT if is_grouped or table.has("level") else None
 
 
 def _times(table: Table, column: str | None) -> Integers:
@@ -140,7 +142,10 @@ def _replayed(table: Table, kinds: Integers, lists: list[Any], has_no_bids: bool
     token = table.find("token", *NAMES["token"], *TOKEN_IDS)
     times, is_trade, is_stream = _times(table, time), kinds == _TRADE, bool((kinds != _SNAPSHOT).any())
     # Snapshots that are lists may come with a last price and a volume, which are then the table's own.
-    changes = None if any(lists) and not is_stream else _changes(table, is_trade)
+    stated = [None if has_no_bids and any(lists) else table.find(role) for role in ("bid", "ask")]
+    is_level = ~is_trade & (not (has_no_bids and all(stated)))  # Stated quotes are of YES, and need no levels.
+    changes = None if any(lists) and not is_stream else _changes(table, is_level, stated)
+    has_no_bids &= not all(stated)
     books = table.joined([*_ids(table), *filter(None, [token])]).codes
     rows, quotes = _replay(table, books, times, kinds, changes, lists, max if has_no_bids else min)
     if not len(rows):
@@ -167,15 +172,18 @@ def _replayed(table: Table, kinds: Integers, lists: list[Any], has_no_bids: bool
     return plan
 
 
-def _changes(table: Table, is_trade: Flags) -> list[Any]:
+def _changes(table: Table, is_level: Flags, stated: list[str | None]) -> list[Any]:
     """Each row's side of the book, or -1 if it changes none; its price, size and delta; and any best bid and ask."""
     columns = table.named("yespricedollars"), table.named("pricedollars"), table.find("price"), table.named("price")
     price = coalesced(price_cells(table, column)[0] for column in dict.fromkeys(columns))
     amount = table.find("size") or table.find("volume")
     size = read_volumes(table, amount) if amount else np.ones(table.height)
     side = table.words(table.named("side", "bookside")).map(lambda word: _SIDES.get(word, -1), int)
-    others = (read_numbers(table, table.named(*names)) for names in (("deltafp", "delta"), ["bestbid"], ["bestask"]))
-    return [np.where(np.isnan(price) | is_trade, -1, side), price, size, *others]
+    delta, quotes = (
+        read_numbers(table, table.named("deltafp", "delta")),
+        (price_cells(table, name)[0] for name in stated),
+    )
+    return [np.where(is_level & ~np.isnan(price), side, -1), price, size, delta, *quotes]
 
 
 def _replay(
@@ -185,6 +193,7 @@ def _replay(
     order = np.argsort(times, kind="stable")
     is_last = np.diff(times[order], append=-1) | np.diff(books[order], append=-1) | np.diff(kinds[order], append=0)
     columns = (values[order].tolist() for values in (books, times, kinds, *(changes or np.full((6, len(order)), nan))))
+    top = 100 if changes and (changes[-1] > 1).any() else 1
     snapshots, found = list(map(table.objects, lists)), []
     states: dict[int, _Book] = defaultdict(_Book)
     for row, last, key, time, kind, side, price, size, delta, bid, ask in zip(
@@ -197,8 +206,8 @@ def _replay(
             book.change(side, price, size, delta)
         if not last and kind != _TRADE:
             continue
-        if not isnan(bid + ask):  # Stated quotes hold even where a message was lost. 0 and 1 stand for none.
-            book.best = bid or nan, nan if ask == 1 else ask
+        if not isnan(bid + ask):  # Stated quotes hold even where a message was lost. 0 and a dollar mean none.
+            book.best = bid or nan, nan if ask == top else ask
         elif book.taken is not None and kind != _TRADE:
             book.best = max(book.levels[0], default=nan), pick(book.levels[1], default=nan)
         if book.best or kind == _TRADE:

@@ -9,9 +9,10 @@ from .._meaning.numbers import read_numbers, read_volumes
 from .._meaning.plan import Plan
 from .._meaning.times import NAT, in_utc, read_times
 from .._reading import KindError, Reading
+from .._tables.labels import Labels
 from .._tables.open import blaming, files_of
 from .._tables.sources import expand
-from .._tables.table import Labels, Table
+from .._tables.table import Table
 from . import long
 
 #: The CTF exchange and its neg-risk twin, in versions 1 and 2, and the exchange of version 3.

@@ -14,6 +14,7 @@ from .._meaning.numbers import coalesced, from_cents, read_numbers, read_volumes
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.times import read_times
 from .._names import name_key
+from .._tables.labels import Labels
 from .._tables.table import Table, fields_of
 
 _IDS = ("ticker", "marketticker", "marketid", "market")
@@ -94,8 +95,7 @@ def _count(table: Table, *names: str) -> str | None:
 
 
 def outcomes(table: Table) -> pd.DataFrame | None:
-    is_kalshis = table.has("status", "result") or table.named("striketype", "occurrencedatetime")
-    if not table.has("ticker") or not is_kalshis or table.chosen("outcome"):
+    if not (table.has("ticker", "status", "result") or table.has("ticker", "striketype")) or table.chosen("outcome"):
         return None
     result = table.words(table.named("result"))
     if not set(result.names) <= {"yes", "no", "scalar", "void", ""}:
@@ -106,20 +106,20 @@ def outcomes(table: Table) -> pd.DataFrame | None:
     ids = table.labels(table.find("market_id", *_IDS))
     kinds, ends = _events(table, ids.map(str).tolist())
     payout = np.where(is_disputed, np.nan, payout)
-    facts = {"event_kind": kinds, "lower": ends[:, 0], "upper": ends[:, 1], "event_time": _starts(table)}
+    facts = {"event_kind": kinds, "lower": ends[:, 0], "upper": ends[:, 1], "event_time": starts(table, ids)}
     return listed(table, ids, payout, reason, None, **facts)
 
 
-def _starts(table: Table) -> np.ndarray:
+def starts(table: Table, tickers: Labels) -> np.ndarray:
     """For a game, `occurrence_datetime` is the expected end, which Kalshi puts three hours after the start.
 
     So is `expected_expiration_time`. Where the two differ, the earlier keeps more of the game out.
     """
-    occurs, expires = (
-        read_times(table, column).view("M8[us]") if column else np.full(table.height, "NaT", "M8[us]")
-        for column in map(table.named, ("occurrencedatetime", "expectedexpirationtime"))
-    )
-    is_game = table.labels(table.named("ticker")).map(lambda ticker: bool(_GAME.match(ticker)), bool)
+    if (column := table.named("occurrencedatetime")) is None:
+        return np.full(table.height, "NaT", "M8[us]")
+    occurs = read_times(table, column).view("M8[us]")
+    expires = read_times(table, table.named("expectedexpirationtime") or column, strict=False).view("M8[us]")
+    is_game = tickers.map(lambda ticker: bool(_GAME.match(ticker)), bool)
     return np.where(is_game & ~np.isnat(occurs), np.fmin(occurs, expires) - _GAME_LENGTH, occurs)
 
 

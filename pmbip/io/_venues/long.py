@@ -12,6 +12,7 @@ from .._meaning.plan import Kind, Plan, find_ids, find_time, usual_plan
 from .._names import CLOSES, FILLED, MESSAGE_KINDS, NAMES, ODDS, name_key, word_set
 from .._reading import KindError, columns_option
 from .._tables.table import MISSING, Table
+from . import kalshi
 
 PAYOUTS_DROPPED = "payouts kept out of the prices"
 TRADES = ("trade", "last_trade_price")
@@ -36,16 +37,22 @@ def histories(table: Table, layout: str = "a long table", **given: str | None) -
     if name_key(plan.roles.get("price", "")) in CLOSES:
         _recognise_candles(plan)
     if plan.kind == Kind.TRADES:
-        for column in filter(None, map(table.named, (*MESSAGE_KINDS, "status"))):
-            kinds = table.words(column)
-            is_labelled = name_key(column) in MESSAGE_KINDS and not set(kinds.names).isdisjoint(TRADES)
-            for kind in kinds.names:
-                if kind in _NOT_TRADES or (is_labelled and kind not in (*TRADES, "")):
-                    what = "that of a trade" if kind in _NOT_TRADES else "known"
-                    plan.skipped[f"rows dropped whose {column}, {kind[:40]!r}, is not {what}"] = kinds.is_in([kind])
-        if name_key(size := plan.roles.get("size", "")) in FILLED:
-            plan.skipped["orders that were not filled dropped"] = ~(abs(read_volumes(table, size, is_signed=True)) > 0)
+        _skip_other_rows(plan)
     return plan
+
+
+def _skip_other_rows(plan: Plan) -> None:
+    """Leave out what is no trade. Among rows that are labelled as trades, one with quotes and no size may stay."""
+    table, size = plan.table, plan.roles.get("size", plan.roles.get("volume"))
+    for column in filter(None, map(table.named, (*MESSAGE_KINDS, "activitytype", "action", "status"))):
+        kinds = table.words(column)
+        for kind in sorted(_NOT_TRADES.intersection(kinds.names)):
+            plan.skipped[f"rows dropped whose {column} is {kind!r}"] = kinds.is_in([kind])
+        if name_key(column) != "status" and not set(kinds.names).isdisjoint(TRADES):
+            is_quote = ("bid" in plan.roles) & table.labels(size).is_in(MISSING)
+            plan.skipped[f"rows of an unknown {column} dropped"] = ~kinds.is_in((*TRADES, "")) & ~is_quote
+    if size and name_key(size) in FILLED:
+        plan.skipped["orders that were not filled dropped"] = ~(abs(read_volumes(table, size, is_signed=True)) > 0)
 
 
 def _price_from_amounts(table: Table) -> dict[str, str]:
@@ -109,7 +116,8 @@ def outcomes(table: Table, need_outcome: bool) -> pd.DataFrame:
     payout = words.map(_payout, float)
     is_bad = ~((payout >= 0) & (payout <= 1)) & ~words.is_in((*_VOID, *_OPEN))
     table.flag(column or "", is_bad, "which is not an outcome such as 1, 0, yes, no, void or an empty cell")
-    markets = listed(table, table.joined(ids), payout, words.map(lambda word: VOID if word in _VOID else None))
+    labels, reason = table.joined(ids), words.map(lambda word: VOID if word in _VOID else None)
+    markets = listed(table, labels, payout, reason, event_time=kalshi.starts(table, labels))
     return markets if ids else markets.assign(market=None)
 
 

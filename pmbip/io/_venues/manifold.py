@@ -9,7 +9,8 @@ from .._meaning.numbers import read_numbers
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.times import read_times
 from .._reading import KindError
-from .._tables.table import Labels, Record, Table
+from .._tables.labels import Labels
+from .._tables.table import Record, Table
 
 _FILL = ("matchedBetId", "amount", "timestamp")
 _PAYOUTS = {"YES": 1.0, "NO": 0.0, "MKT": 0.5, "CHOOSE_MULTIPLE": 0.5}  # Which fraction is paid makes no label.

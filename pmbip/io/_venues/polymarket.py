@@ -16,7 +16,8 @@ from .._meaning.rows import Rows
 from .._meaning.stamps import RESTAMPED
 from .._meaning.times import SECOND, is_period_number, read_times
 from .._reading import KindError
-from .._tables.table import Labels, Table
+from .._tables.labels import Labels
+from .._tables.table import Table
 from . import long, wide
 
 

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from .._meaning.plan import Plan, find_time, usual_plan
 from .._meaning.times import is_period_number
 from .._names import KNOWN, NAMES, name_key, word_set
-from .._tables.table import MISSING, Labels, Table
+from .._tables.labels import Labels
+from .._tables.table import MISSING, Table
 
 _MEASURE = re.compile(
     r"(?i)([\w.]*[_.])?(price|px|bid|ask|spread|odds|volume|vol|size|turnover|liquidity)([_.]\w*)?|.*[_.](back|lay)"
