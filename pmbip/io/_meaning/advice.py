@@ -43,8 +43,8 @@ def require_roles(plan: Plan) -> None:
     times = [{}] if has_time else [{"time": [column]} for column in dated_columns(table)]
     choices = [time | price for time, price in product(times, [{}] if has_price else _prices(heads))]
     lacks = " and ".join(f"no {role} column" for role, has in (("time", has_time), ("price", has_price)) if not has)
-    shown = ", ".join(repr(column[:40]) for column in table.columns[:12]) + ", ..." * (len(table.columns) > 12)
-    problem = f"has {lacks} among {shown}" if table.has_header else "has no header"
+    shown = ", ".join(repr(column[:40]) for column in table.columns[:12]) + " and more" * (len(table.columns) > 12)
+    problem = f"has {lacks} among {shown}" if table.has_header else f"has no header, and so {lacks}"
     raise table.error(problem, KindError).with_choices(choices)
 
 
