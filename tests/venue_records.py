@@ -144,7 +144,7 @@ BETFAIR = "".join(
         _betfair(0, marketDefinition=_definition("ACTIVE", "ACTIVE", "ACTIVE")),
         _betfair(1, rc=[{"id": 1, "ltp": 2, "trd": [[2, 100]], "atb": [[1.6, 5], [2, 5]], "atl": [[2.5, 5], [4, 1]]}]),
         _betfair(2, rc=[{"id": 1, "ltp": 2.5, "trd": [[2.5, 40]], "tv": 40, "atl": [[2.5, 0]]}, {"id": 2, "ltp": 4}]),
-        _betfair(3, rc=[{"id": 1, "ltp": 2, "trd": [[2, 160]], "tv": 160}, {"id": 3, "ltp": 10}]),
+        _betfair(3, rc=[{"id": 1, "ltp": 2, "trd": [[2, 160]], "tv": 160}, {"id": 3, "ltp": 50}]),
         _betfair(
             4,
             rc=[{"id": 1, "trd": [[2.5, 39.98]]}],
@@ -157,10 +157,10 @@ BETFAIR = "".join(
 )
 
 
-def non_runner(places, factor=50):
+def non_runner(places):
     """Runner 1 is removed at the third second, and runner 3 does not trade again."""
     before, after = (_definition(first, "ACTIVE", "ACTIVE", numberOfWinners=places) for first in ("ACTIVE", "REMOVED"))
-    after["runners"][0]["adjustmentFactor"] = factor
+    after["runners"][0]["adjustmentFactor"] = 50
     odds = [{"id": n, "ltp": ltp, "batb": [[0, ltp, 9]]} for n, ltp in enumerate((2, 4, 4), 1)]
     changes = [{"marketDefinition": before}, {"rc": odds}, {"marketDefinition": after}, {"rc": [{"id": 2, "ltp": 2}]}]
     return [json.loads(_betfair(second, **change)) for second, change in enumerate(changes)]

@@ -24,11 +24,10 @@ GAMMA = {"markets": CASES / "poly_gamma_v1.json"}
 @pytest.mark.parametrize(
     ("name", "options", "market", "expected"),
     [
-        ("betfair_non_runner.jsonl", {}, "1.900000001:2", {"price": [0.5, 2 / 3.95, 0.5, 1 / 2.02]}),
-        ("betfair_non_runner.jsonl", {}, "1.900000001:3", {"price": [0.5]}),
-        ("betfair_non_runner.jsonl", {"until": "2026-12-05 14:52"}, "1.900000001:3", {"price": [0.25]}),
+        ("betfair_non_runner.jsonl", {}, "1.900000001:1", {"price": [0.5, 1 / 2.02, 1 / 2.02]}),
+        ("betfair_non_runner.jsonl", {}, "1.900000001:2", {"price": [0.25, 1 / 3.95, 0.5, 1 / 2.02]}),
         ("betfair_hidden_then_active.jsonl", {}, "1.900000001:3", {"price": [1 / 3, 0.5]}),
-        ("betfair_reinstated.jsonl", {}, "1.900000001:3", {"price": [1 / 3, 1 / 2.4, 0.5]}),
+        ("betfair_reinstated.jsonl", {}, "1.900000001:3", {"price": [1 / 3] * 3 + [1 / 2.4, 0.5]}),
         ("betfair_tv_only.jsonl", {}, "1.900000001:1", {"volume": [0, 50, 250], "bid_size": [5] * 3}),
         ("betfair_null_definition.jsonl", {}, "1.900000001:1", {"price": [0.5, 1 / 2.1]}),
         ("poly_v2_windows_off_grid.jsonl", {}, None, WINDOWS),
@@ -108,10 +107,10 @@ def test_a_runner_that_returns_was_withdrawn_only_for_a_while():
     assert counts == [0, 1, 0]
 
 
-def test_odds_are_cut_for_a_non_runner_once():
-    names = ("betfair_non_runner_season.jsonl.gz", "betfair_non_runner_season_reduced.jsonl.gz")
-    ours, theirs = (read_markets(CASES / name)[0]["price"].list.flatten() for name in names)
-    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+def test_a_race_with_a_non_runner_is_scored_on_a_full_book():
+    X, _ = read_markets(CASES / "betfair_non_runner_season.jsonl.gz")
+    books = X["price"].list[0].groupby(X["event_id"]).sum()
+    np.testing.assert_allclose(books.to_numpy(float), np.ones(300), atol=0.01)
 
 
 def test_an_empty_page_is_skipped():

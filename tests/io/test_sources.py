@@ -32,19 +32,20 @@ def test_betfair_gives_what_rests_at_the_best_quotes_and_a_runners_withdrawal(sa
     assert read_histories(X, until=T0 + 3)["withdrawn_time"].isna().all()
 
 
-@pytest.mark.parametrize(
-    ("stream", "until", "odds"),
-    [
-        (non_runner(1), None, 2),
-        (non_runner(1), T0 + 1, 4),
-        (non_runner(1, factor=2), None, 4),
-        (non_runner(2), None, 2.5),
-    ],
-    ids=["win", "before the removal", "a small factor", "place"],
-)
-def test_betfair_cuts_earlier_odds_for_a_non_runner(stream, until, odds):
-    X = read_histories(stream, freq="trade", until=until)
-    assert X.at["1.100:3", "price"] == X.at["1.100:3", "ask"] == [1 / odds]
+def test_a_removal_is_a_bar_of_its_runner_and_changes_nothing_earlier():
+    before, after = (read_histories(non_runner(1), freq="trade", until=until) for until in (T0 + 1, None))
+    assert history(after, "1.100:1")[:2] == ([1, 2], [0.5, 0.5])
+    assert history(after, "1.100:2")[:2] == ([1, 3], [0.25, 0.5])
+    assert after["price"].list[0].tolist() == before["price"].list[0].tolist()
+
+
+@pytest.mark.parametrize("places", [1, 2])
+def test_prices_from_before_a_removal_get_no_outcome(places):
+    results = pd.Series({"1.100:2": 1, "1.100:3": 0})
+    with pytest.warns(ReadWarning, match="before a non-runner's removal"):
+        X, _ = read_markets(non_runner(places), results, freq="trade", until=None)
+    assert X["price"].to_dict() == {"1.100:2": [0.5]}
+    assert len(read_markets(non_runner(places), results, until=T0 + 1)[0]) == 2
 
 
 def test_betfair_results_come_from_the_same_file_and_prices_end_when_play_starts(save):

@@ -57,15 +57,13 @@ def _spell_width(width: int) -> str:
     return f"{width / SECOND}s"
 
 
-def _ends(rows: Rows) -> tuple[Integers, Integers]:
-    """Each market's first and last time."""
-    return rows["time"].take(rows.offsets[:-1], mode="clip"), rows["time"].take(rows.offsets[1:] - 1, mode="clip")
-
-
 def default_widths(rows: Rows, is_trades: Flags, reading: Reading) -> Integers:
     """Give each market of trades the widest usual bar that it spans 30 times, whatever the others get."""
-    ladder, (first, last) = np.array(list(_DEFAULT_SECONDS.values())) * SECOND, _ends(rows)
-    rung = np.maximum(np.searchsorted(ladder * _DEFAULT_MIN_BARS, last - first, side="right") - 1, 0)
+    ladder, span = (
+        np.array(list(_DEFAULT_SECONDS.values())) * SECOND,
+        rows.last(rows["time"]) - rows.first(rows["time"]),
+    )
+    rung = np.maximum(np.searchsorted(ladder * _DEFAULT_MIN_BARS, span, side="right") - 1, 0)
     counts = np.bincount(rung[is_trades & (rows.sizes > 0)], minlength=len(ladder))
     for name, count in zip(_DEFAULT_SECONDS, counts, strict=True):
         reading.note(_GIVEN.format(name), count)
@@ -91,7 +89,7 @@ def to_bars(rows: Rows, widths: Integers, is_stream: Flags, reading: Reading) ->
     An empty bar keeps the price before it. It keeps the quotes only in a stream, where silence means no change.
     """
     is_kept, divisor = (widths == AS_GIVEN) | (rows.sizes == 0), np.maximum(widths, 1)
-    first, last = ((time - 1) // divisor for time in _ends(rows))
+    first, last = ((time - 1) // divisor for time in (rows.first(rows["time"]), rows.last(rows["time"])))
     counts = np.where(is_kept, rows.sizes, last - first + 1)
     _check_size(counts * ~is_kept, rows.ids)
     shift, n_bars = np.cumsum(counts) - counts - first, counts.sum()

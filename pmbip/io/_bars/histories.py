@@ -14,6 +14,7 @@ from .._meaning.listing import market_error
 from .._meaning.plan import Kind
 from .._meaning.read import Part
 from .._meaning.rows import Rows
+from .._meaning.tokens import levels
 from .._names import QUOTES
 from .._reading import Choice, ReadError, Reading, columns_option
 from .._tables.sources import Item
@@ -23,6 +24,7 @@ from .cutoffs import Cutoffs
 from .gather import gather_histories
 from .repeats import drop_repeats, merge_updates
 
+_SLIGHT_CHANCE = 0.025  # Betfair pays earlier bets in full after the removal of such an outsider.
 _LISTS = ("price", "log_odds", "volume", "time", *QUOTES, "signed_volume")
 
 
@@ -65,6 +67,9 @@ def _read_aligned(
             is_later = markets["withdrawn_time"].to_numpy("M8[us]").view(np.int64) > times
             markets = markets.assign(withdrawn_time=markets["withdrawn_time"].mask(is_later))
 
+    if resolved_only and "withdrawn_time" in markets and "event_id" in markets and len(rows):
+        rows = _since_voided_siblings(rows, markets, reading)
+
     def sound(rows: Rows) -> Rows:
         is_sound = is_wanted & ~np.isin(np.arange(len(markets)), list(part.faults))
         return rows if is_sound.all() else rows.take(rows.spread(is_sound))
@@ -89,6 +94,20 @@ def _read_aligned(
     X = to_public(facts[is_kept], _lists(_as_bars(rows, part, width, times, reading), is_kept, part.has_clock, reading))
     X.attrs |= width_attrs(width, reading)
     return X, markets
+
+
+def _since_voided_siblings(rows: Rows, markets: pd.DataFrame, reading: Reading) -> Rows:
+    """Start an event's histories when the last of its voided contracts was withdrawn.
+
+    Earlier prices leave room for a contract that the outcomes lack, so any forecast that filled it would seem to win.
+    """
+    is_slight = rows.last(rows.carried(levels(rows))) < _SLIGHT_CHANCE
+    is_rival = markets.get("event_kind", "") != "nested"
+    withdrawn = markets["withdrawn_time"].where(markets["outcome"].isna() & is_rival & ~is_slight)
+    starts = withdrawn.groupby(markets["event_id"]).transform("max").to_numpy("M8[us]").view(np.int64)
+    is_early = rows["time"] < rows.spread(starts)
+    reading.note("rows from before a non-runner's removal dropped", is_early.sum(), surprise=True)
+    return rows.take(~is_early)
 
 
 def _facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataFrame:

@@ -84,9 +84,16 @@ class Rows:
         known = np.where(self.is_first | ~np.isnan(values), np.arange(len(values)), 0)
         return values.take(np.maximum.accumulate(known))
 
+    def first(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each market's first value. A market with no rows gets another's."""
+        return values.take(self.offsets[:-1], mode="clip")
+
+    def last(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values.take(self.offsets[1:] - 1, mode="clip")
+
     def first_known(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each market's first value that is not missing."""
-        found = values.take(self.offsets[:-1], mode="clip")
+        found = self.first(values)
         if pd.isna(found).any():
             at = self.reduce(np.minimum, np.where(pd.isna(values), len(self), np.arange(len(self))), len(self))
             found = np.where(at < len(self), values.take(at, mode="clip"), found)

@@ -94,7 +94,7 @@ def _name_sides(plan: Plan, rows: Rows, labels: Labels) -> Rows:
     if not is_named.any():
         return rows
     is_open = rows.any(is_named)
-    at_start = rows["time"] == rows.spread(rows["time"].take(rows.offsets[:-1], mode="clip"))
+    at_start = rows["time"] == rows.spread(rows.first(rows["time"]))
     first = rows.spread(rows.reduce(np.minimum, np.where(at_start, codes, len(labels.names))))
     second = rows.spread(rows.reduce(np.maximum, np.where(codes != first, codes, -1), -1))
     has_two, has_many = rows.any(codes != first), rows.any((codes != first) & (codes != second))

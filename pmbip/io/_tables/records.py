@@ -23,7 +23,7 @@ _EVENT_FIELDS = ("mutually_exclusive", "negRisk", "eventStartTime")
 _MARKET = re.compile(r"(?!(YES|NO|UP|DOWN)$)[A-Z][A-Z0-9.-]*|0x[0-9a-f]+|\d{20,}")
 #: An escaped backslash or a whole pair of surrogates, or else half a pair, as where a title was cut short.
 _SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
-_BETWEEN_OBJECTS, _BETWEEN_LISTS = re.compile(rb"\}[ \t\r]*\n(?=\s*\{)"), re.compile(rb"\][ \t\r]*\n(?=\s*\[)")
+_AFTER_OBJECT, _AFTER_LIST = (re.compile(rb"%b[ \t\r]*\n(?=\s*[\[{])" % end) for end in (rb"\}", rb"\]"))
 
 
 @contextmanager
@@ -80,10 +80,11 @@ def read_json(name: str, data: bytes, reading: Reading) -> Table:
 
 def _as_one_list(data: bytes) -> bytes:
     """In one document a line cannot end a value and the next begin one, so a comma there makes a list of them all."""
-    joined = data.replace(b"}\n{", b"},\n{")  # JSON lines as programs write them need no pattern, which is slow.
-    if len(joined) - len(data) < data.count(b"\n", 0, -1):
-        joined = _BETWEEN_OBJECTS.sub(b"},\n", joined)
-        joined = _BETWEEN_LISTS.sub(b"],\n", joined) if data[:99].lstrip().startswith(b"[") else joined
+    joined = data
+    if data.find(b"\n", 0, -1) >= 0:
+        joined = data.replace(b"}\n{", b"},\n{")  # JSON lines as programs write them need no pattern, which is slow.
+        if len(joined) - len(data) < data.count(b"\n", 0, -1):
+            joined = _AFTER_LIST.sub(b"],\n", _AFTER_OBJECT.sub(b"},\n", joined))
     return b"[%b]" % joined
 
 

@@ -104,7 +104,7 @@ class Table:
 
     def derive(self, name: str, values: Any) -> str:
         """Add a column that a venue computes from others, under a name that says how."""
-        self._arrays[name] = _to_array(values)
+        self._arrays[name] = to_array(values)
         return name
 
     def has(self, *keys: str) -> bool:
@@ -155,7 +155,7 @@ class Table:
             return pa.nulls(self.height, pa.string())
         self.fetched.add(column)
         if column not in self._arrays:
-            self._arrays[column] = _to_array(self._fetch(column))
+            self._arrays[column] = to_array(self._fetch(column))
         return self._arrays[column]
 
     def text(self, column: str | None) -> Any:
@@ -171,8 +171,8 @@ class Table:
         """The first values that are not null. Python's are not all converted, which is slow where they are nested."""
         if column not in self._arrays:
             if isinstance(cells := self._fetch(column), list):
-                return _to_array(list(islice((cell for cell in cells if cell is not None), 20)))
-            self._arrays[column] = _to_array(cells)
+                return to_array(list(islice((cell for cell in cells if cell is not None), 20)))
+            self._arrays[column] = to_array(cells)
         return self._arrays[column][:1000].drop_null()[:20]
 
     def head(self, column: str | None) -> list[str]:
@@ -223,7 +223,8 @@ class Table:
             return [kind()] * self.height
         self.fetched.add(column)
         cells = self._fetch(column)
-        found = [_parsed(cell, kind) for cell in (cells if isinstance(cells, list) else cells.to_pylist())]
+        cells = cells if isinstance(cells, list) else cells.to_pylist()
+        found = [cell if type(cell) is kind else _parsed(cell, kind) for cell in cells]
         if None in found:
             raise self.error(f"{self.describe(column, found.index(None))}, which is not a {kind.__name__}")
         return found
@@ -268,7 +269,7 @@ def _tidy(text: str | None) -> str:
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
-def _to_array(values: Any) -> Any:
+def to_array(values: Any) -> Any:
     """Numbers stay numbers if all fit, and text stays text. Anything else, such as a 77-digit id, becomes text."""
     if isinstance(values, pa.ChunkedArray):
         return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()

@@ -5,31 +5,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from math import nan
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from ..._common._arrays import Flags
 from .._meaning.listing import NOT_BINARY, VOID, listed_records
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.rows import Rows
 from .._meaning.times import NAT, read_times
 from .._reading import EmptyError, ReadError
-from .._tables.table import Record, Table
+from .._tables.table import Record, Table, to_array
 
 # Offers to back and to lay: by odds in the full ladder, and by depth in the best few, with or without virtual bets.
 _LADDERS = (("atb", "atl"), ("batb", "batl"), ("bdatb", "bdatl"))
 _REMOVED = ("REMOVED", "REMOVED_VACANT")
-_LEAST_WIN_FACTOR = 0.025  # In a win market, Betfair applies no smaller reduction.
+_OFFERS = frozenset(chain.from_iterable(_LADDERS))
+_NO_QUOTES = (nan,) * 4
 _STATE = ("price", "bid", "bid_size", "ask", "ask_size", "size")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Runner:
     status: str = "ACTIVE"
-    #: The share by which its removal cut the odds of the others.
-    factor: float = 0.0
     odds: float = nan
     has_last_price: bool = False
     total: float = 0.0
@@ -46,12 +48,13 @@ class _Runner:
             rise, odds = max((size - self.traded.get(odds, 0), odds) for odds, size in change["trd"])
             self.odds = odds if rise > 0 else self.odds
         for name, levels in change.items():
-            if isinstance(levels, list) and name not in ("trd", "spb", "spl"):
+            if name in _OFFERS:
                 ladder = self.ladders[name]
-                for level in levels:
-                    ladder[level[0]] = level[-2], level[-1]
-                    if not level[-1]:
-                        del ladder[level[0]]
+                for level in levels or ():
+                    if level[-1]:
+                        ladder[level[0]] = level[-2], level[-1]
+                    else:
+                        ladder.pop(level[0], None)
         before = self.total
         if change.get("trd"):  # Beside the ladder, `tv` is a total only in some files.
             self.traded.update(change["trd"])
@@ -63,11 +66,11 @@ class _Runner:
 
     def quotes(self) -> tuple[float, ...]:
         """The odds and size of the bid, and then of the ask. To back at the best odds is to buy YES at the ask."""
-        for back, lay in _LADDERS:
+        for back, lay in _LADDERS if self.ladders else ():
             if back in self.ladders or lay in self.ladders:
                 backs, lays = self.ladders[back].values(), self.ladders[lay].values()
                 return (min(lays) if lays else (nan, nan)) + (max(backs) if backs else (nan, nan))
-        return (nan,) * 4
+        return _NO_QUOTES
 
 
 @contextmanager
@@ -85,7 +88,8 @@ def _changes(table: Table) -> Iterator[tuple[int, Record]]:
 
 
 def _id(market: str, runner: Record) -> str:
-    return f"{market}:{int(runner['id'])}" + (f":{float(runner['hc'])}" if runner.get("hc") else "")
+    name = f"{market}:{int(runner['id'])}"
+    return f"{name}:{float(runner['hc'])}" if runner.get("hc") else name
 
 
 def histories(table: Table) -> Plan | None:
@@ -95,90 +99,55 @@ def histories(table: Table) -> Plan | None:
     with _checked(table):
         facts = _definitions(table)
         others = {name for name, fact in facts.items() if fact["reason"] == NOT_BINARY}
-        states, notices = _replay(table)
-        states = [state for state in states if state[1] not in others]
-        priced = {state[1] for state in states}
-        notices = [notice for notice in notices if notice[1] in priced]
-        values = np.array([state[2:] for state in states], float)
-    table.reading.note("runners left out that are not yes/no markets", len(others), surprise=True)
-    if not states:
-        raise table.error(f"is a Betfair stream with no prices{' of a yes/no market' * bool(others)}", EmptyError)
-    # A notice is a row, so that a cut-off hides it as it hides a later price.
-    origins, ids = ([entry[part] for entry in states + notices] for part in (0, 1))
-    values[:, [0, 1, 3]] = 1 / values[:, [0, 1, 3]]
-    values = np.vstack([values, np.full((len(notices), len(_STATE)), nan)]).T
+        states = [state for state in _replay(table) if state[1] not in others]
+        table.reading.note("runners left out that are not yes/no markets", len(others), surprise=True)
+        if not states:
+            raise table.error(f"is a Betfair stream with no prices{' of a yes/no market' * bool(others)}", EmptyError)
+        origins, ids, is_removal, *fields = zip(*states, strict=True)
+        values = np.array(fields, float)
+    values[[0, 1, 3]] = 1 / values[[0, 1, 3]]
+    runners, rows = pa.array(ids).dictionary_encode(), np.array(origins)
     columns: Record = {name: column for name, column in zip(_STATE, values, strict=True) if (column > 0).any()}
-    columns |= {"market_id": ids, "pt": table.raw("pt").take(origins), "price": values[0]}
+    columns |= {"market_id": runners, "pt": table.raw("pt").take(rows), "price": values[0]}
+    described = [facts.get(name, {}) for name in runners.dictionary.to_pylist()]
     for role in ("title", "event_id", "event_kind", "event_time"):
-        if any(fact[role] for fact in facts.values()):
-            columns[role] = [facts[name][role] if name in facts else None for name in ids]
-    plan = usual_plan(table.reshaped(columns, np.array(origins)), "Betfair's stream", time="pt")
+        if any(cells := [fact.get(role) for fact in described]):
+            columns[role] = to_array(cells).take(runners.indices)
+    plan = usual_plan(table.reshaped(columns, rows), "Betfair's stream", time="pt")
     plan.kind, plan.unit, plan.is_fixed, plan.is_stream = Kind.TRADES, "probability", True, True
-    plan.finish = partial(_apply_notices, len(states), notices)
+    plan.finish = partial(_with_withdrawals, np.array(is_removal))
     return plan
 
 
-def _replay(table: Table) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
-    """Return (row, runner, *its state) at each change, and (row, runner, *a notice) at each removal or return."""
+def _replay(table: Table) -> Iterator[tuple[Any, ...]]:
+    """Yield (row, runner, whether it is removed, *its state) at each change, and at a runner's removal or return."""
     markets: dict[str, dict[str, _Runner]] = defaultdict(lambda: defaultdict(_Runner))
-    states, notices = [], []
     for row, change in _changes(table):
-        runners = markets[change["id"]]
+        runners = markets[market := change["id"]]
         for runner in runners.values() if change.get("img") else ():  # An image replaces all that went before.
             runner.ladders.clear()
             runner.traded.clear()
-        if definition := change.get("marketDefinition"):
-            notices += [(row, *notice) for notice in _notices(change["id"], definition, runners)]
+        for entry in (change.get("marketDefinition") or {}).get("runners", ()):
+            runner = runners[name := _id(market, entry)]
+            was_removed, runner.status = runner.status in _REMOVED, entry.get("status", "ACTIVE")
+            if runner.last and was_removed != (runner.status in _REMOVED):
+                yield row, name, not was_removed, nan, *_NO_QUOTES, 0.0
         for entry in change.get("rc") or ():
-            runner = runners[name := _id(change["id"], entry)]
+            runner = runners[name := _id(market, entry)]
             volume = runner.update(entry) * bool(runner.last or not change.get("img"))
             state = (runner.odds, *runner.quotes())
             if runner.status == "ACTIVE" and (volume or state != runner.last):
                 # Odds that have not been matched again may date from before a removal.
                 is_fresh = volume or state[:1] != runner.last[:1]
-                states.append((row, name, runner.odds if is_fresh else nan, *state[1:], volume))
+                yield row, name, False, runner.odds if is_fresh else nan, *state[1:], volume
                 runner.last = state
-    return states, notices
 
 
-def _notices(market: str, definition: Record, runners: dict[str, _Runner]) -> Iterator[tuple[Any, ...]]:
-    """Update the statuses, and yield (runner, whether it is removed, what scales its earlier odds, what part stays).
-
-    When a runner is removed, Betfair cuts the odds of all bets on the others by its adjustment factor. In a place
-    market it cuts only the winnings, which are the odds less 1.
-    """
-    is_win = definition.get("numberOfWinners") == 1
-    for entry in definition.get("runners", ()):
-        runner = runners[name := _id(market, entry)]
-        was_removed, runner.status = runner.status in _REMOVED, entry.get("status", "ACTIVE")
-        if (is_removed := runner.status in _REMOVED) == was_removed:
-            continue
-        if is_removed:
-            factor = min(entry.get("adjustmentFactor") or 0, 99) / 100
-            # Where the others' odds make a full book without it, they have been cut already.
-            book = sum(1 / other.odds for other in runners.values() if other.status == "ACTIVE")
-            runner.factor = 0 if is_win and (factor < _LEAST_WIN_FACTOR or abs(book - 1) < factor / 4) else factor
-        scale = 1 - runner.factor if is_removed else 1 / (1 - runner.factor)
-        yield name, is_removed, 1, 0
-        yield from ((other, None, scale, 1 - is_win) for other in runners if other != name and runner.factor)
-
-
-def _apply_notices(n_states: int, notices: list[Any], plan: Plan, rows: Rows) -> Rows:
-    """Restate the odds from before each removal as Betfair pays them, and stamp the removed runners."""
-    is_notice = rows["index"] >= n_states
-    withdrawn = np.full(len(rows.ids), NAT)
-    for at in np.flatnonzero(is_notice):
-        market, (*_, is_removed, scale, stake) = rows["market"][at], notices[rows["index"][at] - n_states]
-        if is_removed is not None:
-            withdrawn[market] = rows["time"][at] if is_removed else NAT
-            continue
-        for name in {"price", "bid", "ask"} & set(rows.columns):
-            earlier = rows[name][rows.offsets[market] : at]
-            earlier[:] = 1 / np.maximum(stake + (1 / earlier - stake) * scale, 1.01)
-        plan.table.reading.note("runners whose earlier odds were cut for a non-runner", scale < 1)
-    plan.facts["withdrawn_time"] = withdrawn.view("M8[us]")
-    rows["price"] = rows.carried(rows["price"])
-    return rows.take(~is_notice)
+def _with_withdrawals(is_removal: Flags, plan: Plan, rows: Rows) -> Rows:
+    """A runner is withdrawn if its last row before the cut-off is a removal."""
+    withdrawn = rows.last(np.where(is_removal[rows["index"]], rows["time"], NAT))
+    plan.facts["withdrawn_time"] = np.where(rows.sizes > 0, withdrawn, NAT).view("M8[us]")
+    return rows
 
 
 def _definitions(table: Table) -> dict[str, Record]:
