@@ -23,7 +23,7 @@ from .inference import _infer
 from .io._batches.grouping import Units, unit_bounds
 from .io._batches.parquet import Layout, ParquetTable, Piece, chunks, stored_histories, to_histories
 from .io._batches.reader import BatchReader, require_ids
-from .io._tables.sources import ROW, Excerpt, runs
+from .io._tables.sources import ROW, Excerpt, Item, runs
 from .models._model import LatentTypeModel, resolve_model
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
         From a frame of histories to a table, such as a fitted analyzer's ``transform``.
     source : Dask frame, or a path, glob or folder of Parquet files that every worker can read
         A row a market with list columns, or a long table of bars or trades, which is shuffled only if the rows of a
-        market are apart.
+        market are apart. It may also be a folder from `pmbip.download`.
     meta : DataFrame
         An example of what `work` returns.
     read : mapping, optional
@@ -103,9 +103,13 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
     """
     reader, meta = BatchReader(**(read or {})), meta.iloc[:0]
     if isinstance(source, pd.DataFrame):
-        raise TypeError("source must be a Dask frame or Parquet files; pmbip.infer takes a pandas frame")
+        raise TypeError("source must be a Dask frame, Parquet files or a download; pmbip.infer takes a pandas frame")
     if isinstance(source, dd.DataFrame):
         return _map_frame(work, source, meta, reader)
+    if (batches := reader.open_download(source)) is not None:
+        reader.finish()  # The caller must hear that a download is incomplete, and not only the workers.
+        meta = meta.set_axis(_NO_IDS)
+        return _from_map(partial(_work_on_download, work, reader, meta), batches, meta)
     table = reader.open(source)
     layout = table.layout
     tasks = list(runs(table.pieces, reader.size, lambda piece: piece.n_values))
@@ -210,7 +214,11 @@ def _work_on_rows(
     meta: pd.DataFrame,
     rows: pa.Table,
 ) -> pd.DataFrame:
-    return _work_on_frame(work, meta, reader.read_alone(excerpt(rows), layout)) if len(rows) else meta
+    return _work_on_frame(work, meta, reader.read_alone([excerpt(rows)], layout)) if len(rows) else meta
+
+
+def _work_on_download(work: Work, reader: BatchReader, meta: pd.DataFrame, records: list[Item]) -> pd.DataFrame:
+    return _work_on_frame(work, meta, reader.read_alone(records))
 
 
 def _load_rows(layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:

@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from download.mock import serving
 from large_inputs import long_table, write_parts
 from sklearn.model_selection import cross_val_predict
 
 import pmbip
 import pmbip.dask
 from pmbip.cli import main
+from pmbip.downloading import _client
 
 
 @pytest.fixture(scope="module")
@@ -174,6 +176,21 @@ def test_the_command_line(X, client, tmp_path, capfd):
         assert main(["infer", str(tmp_path), "--format", "csv", *where]) == 3
         outputs.append(pl.read_csv(capfd.readouterr().out.encode()).drop("status").sort("market_id"))
     assert outputs[0].equals(outputs[1])
+
+
+def test_a_downloaded_folder(client, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(_client, "sleep", lambda _: None)
+    monkeypatch.chdir(tmp_path)
+    with serving() as mock:
+        mock.download("kalshi:KXGAME", "data", progress=False)
+        assert_identical(pmbip.dask.infer("data", read={"batch_size": 1}), pmbip.infer(pmbip.read_histories("data")))
+        mock.fault = lambda path, query: "400" if query.get("contractId") == "q1" else None
+        with pytest.raises(ConnectionError):
+            mock.download("manifold:games", "data", progress=False)
+    assert main(["infer", "data", "--format", "csv", "--scheduler", client.scheduler.address]) == 0
+    out, err = capfd.readouterr()
+    assert len(pl.read_csv(out.encode())) == 17
+    assert "did not finish" in err
 
 
 @pytest.mark.parametrize("layout", ["histories", "long"])

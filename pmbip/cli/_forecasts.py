@@ -1,5 +1,6 @@
 """The table of `infer` and `predict`: made a batch at a time, here or on a cluster, and written as it comes."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,6 +9,7 @@ from importlib import import_module
 import pandas as pd
 
 from .._common._run import progress_bar
+from ..io import ReadWarning
 from ._inputs import batch_settings, file_names, prior_column, read_batches, with_prior
 from ._messages import with_flags
 from ._output import destination, write_tables
@@ -55,7 +57,8 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
 def _on_cluster(task: Work, args: Namespace) -> Iterator[pd.DataFrame]:
     from ..dask import map_histories
 
-    parts = map_histories(task, file_names(args), pd.DataFrame(), read=batch_settings(args)).to_delayed()
+    with warnings.catch_warnings(action="default", category=ReadWarning):  # No notes come back from a cluster.
+        parts = map_histories(task, file_names(args), pd.DataFrame(), read=batch_settings(args)).to_delayed()
     has_rows = False
     with import_module("distributed").Client(args.scheduler) as client, progress_bar("partition") as show:
         waiting = client.compute(parts)[::-1]

@@ -53,6 +53,11 @@ class Store:
         return self.root / JOURNALS / hashed(venue, event)
 
 
+def root_of(path: Path) -> Path:
+    """A part of a download, as a shell's ``data/*`` gives it, stands for the whole. Any other path stays."""
+    return path.parent if path.name in ("events", "histories") and (path.parent / MANIFEST).exists() else path
+
+
 def is_record(path: Path) -> bool:
     """Tell whether a file is the manifest of a download, or the record of one of its events."""
     return path.name == MANIFEST or (path.match("events/*.json") and (path.parents[1] / MANIFEST).exists())

@@ -22,6 +22,7 @@ from ._venues import markets_in
 # Small tables are slow to read one by one, and a huge one would take too much memory.
 _PACKED_BYTES, _TABLE_BYTES, _PACKED_BYTES_A_ROW = 2**20, 2**26, 40
 _KALSHI_RATE = 0.07
+_NO_PRICE = "no market in this download has a price yet"
 
 
 def downloaded(items: Sequence[Item]) -> list[Path]:
@@ -55,7 +56,7 @@ def history_files(items: list[Item], reading: Reading) -> Iterator[File]:
             if size := _packed_size(path):  # A large history has tables of its own, which keeps its pages in order.
                 groups[str(path) if size > _PACKED_BYTES else f"{store.root} ({record['venue']}, {form})"][path] = size
     if not groups and not others(items):
-        raise ReadError(f"{name_of(items[0])}: no market in this download has a price yet")
+        raise ReadError(f"{name_of(items[0])}: {_NO_PRICE}")
     for name, sizes in groups.items():
         for paths in runs(sizes, _PACKED_BYTES, sizes.__getitem__):
             for lines in runs((line for path in paths for line in load_lines(path)), _TABLE_BYTES, len):
@@ -68,6 +69,8 @@ def event_batches(paths: list[Path], n_rows: int) -> Iterator[list[Path]]:
     sizes = {
         path: sum(_packed_size(file) for found in _records([path]) for _, file in _histories(*found)) for path in paths
     }
+    if not any(sizes.values()):
+        raise ReadError(f"{paths[0].parent}: {_NO_PRICE}")
     return runs(filter(sizes.get, paths), n_rows * _PACKED_BYTES_A_ROW, sizes.__getitem__)
 
 
@@ -101,12 +104,12 @@ def _kalshi(listing: Record, milestones: list[Record], facts: dict[str, Record])
     """An event may override its series' fee, and a game starts at its own milestone, not at its tournament's."""
     event, series = listing["event"], listing["series"]
     kind, multiplier = (
-        series[name] if event.get(f"{name}_override") is None else event[f"{name}_override"]
+        series.get(name) if event.get(f"{name}_override") is None else event[f"{name}_override"]
         for name in ("fee_type", "fee_multiplier")
     )
-    own = _fee(_KALSHI_RATE * multiplier if kind.startswith("quadratic") else None)
-    games = [milestone for milestone in milestones if "sports" in milestone["category"].lower()]
-    primary = [game for game in games if event["event_ticker"] in (game["primary_event_tickers"] or ())]
+    own = _fee(_KALSHI_RATE * multiplier) if str(kind).startswith("quadratic") and multiplier is not None else {}
+    games = [one for one in milestones if "sports" in str(one.get("category")).lower() and one.get("start_date")]
+    primary = [game for game in games if event["event_ticker"] in (game.get("primary_event_tickers") or ())]
     if starts := [game["start_date"] for game in primary or games]:
         own["event_time"] = pd.to_datetime(starts, utc=True, format="ISO8601").min().tz_localize(None).as_unit("us")
     facts |= {market["ticker"]: own for market in event["markets"]}

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Iterator
 from operator import index
-from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
@@ -54,8 +53,8 @@ def iter_histories(
     >>> pmbip.write_parquet(map(estimator.evidence, pmbip.iter_histories("bars/")), "forecasts.parquet")
     """
     reader = BatchReader(batch_size=batch_size, freq=freq, until=until, markets=markets, **options)
-    if (items := expand(source)) == downloaded(items):
-        return reader.downloaded_batches(items, [] if markets is None else expand(markets))
+    if (downloads := reader.open_download(source)) is not None:
+        return reader.downloaded_batches(downloads)
     return reader.batches(reader.open(source))
 
 
@@ -78,13 +77,19 @@ class BatchReader:
         self.reading: Reading = Reading(**options)
         self.reading.pending = {}
         self.cutoffs: Cutoffs = Cutoffs(until, self.reading)
-        listings = [] if markets is None else expand(markets)
-        self.listing_paths = [item for item in listings if isinstance(item, Path)]
-        if listings:
-            self.reading.listing = gather_listing(listings, self.reading, need_outcome=False)
+        self.listings: list[Item] = [] if markets is None else expand(markets)
+        if self.listings:
+            self.reading.listing = gather_listing(self.listings, self.reading, need_outcome=False)
+
+    def open_download(self, source: Source) -> list[list[Item]] | None:
+        """Return the records of each batch's events, or None if the source is no download."""
+        if (items := expand(source, self.listings)) != downloaded(items):
+            return None
+        self.reading.listing = gather_listing(self.listings, self.reading, need_outcome=False, histories=items)
+        return [[path.absolute() for path in batch] for batch in event_batches(downloaded(items), self.size)]
 
     def open(self, source: Source) -> ParquetTable:
-        table = ParquetTable(expand(source, self.listing_paths), self.reading)
+        table = ParquetTable(expand(source, self.listings), self.reading)
         if table.layout.holds_histories:
             self.require_no_changes(table.name)
         else:
@@ -103,7 +108,7 @@ class BatchReader:
             parts = ((X, len(X)) for X in stored_histories(source.pieces, layout, self.size))
         else:
             tables = whole_units(source, Units(layout, self.reading), self.size)
-            parts = ((self.read(source.excerpt(rows), layout), len(rows)) for rows in tables)
+            parts = ((self.read([source.excerpt(rows)], layout), len(rows)) for rows in tables)
         done = 0
         with progress_bar("row") as show:
             for X, n_rows in parts:
@@ -114,18 +119,14 @@ class BatchReader:
                     show(done, source.n_rows)
         self.finish()
 
-    def downloaded_batches(self, items: list[Item], listings: list[Item]) -> Iterator[pd.DataFrame]:
-        self.reading.listing = gather_listing(listings, self.reading, need_outcome=False, histories=items)
-        for records in event_batches(downloaded(items), self.size):
-            if len(X := self._read_items(list(records))):
-                yield X
+    def downloaded_batches(self, batches: list[list[Item]]) -> Iterator[pd.DataFrame]:
+        yield from filter(len, map(self.read, batches))
         self.finish()
 
-    def read(self, rows: Excerpt, layout: Layout) -> pd.DataFrame:
-        """Turn all the rows of some markets into histories."""
-        return to_histories(rows.table, layout) if layout.holds_histories else self._read_items([rows])
-
-    def _read_items(self, items: list[Item]) -> pd.DataFrame:
+    def read(self, items: list[Item], layout: Layout | None = None) -> pd.DataFrame:
+        """Turn all the rows of some markets into histories. They are one excerpt, or else a download's events."""
+        if isinstance(rows := items[0], Excerpt) and layout is not None and layout.holds_histories:
+            return to_histories(rows.table, layout)
         before = self.reading.notes.copy()
         X = read_aligned(items, self.freq, self.cutoffs, self.reading)[0]
         X.attrs["notes"] = dict(self.reading.notes - before)
@@ -137,11 +138,11 @@ class BatchReader:
             raise ReadError(complaint)
         self.reading.report()
 
-    def read_alone(self, rows: Excerpt, layout: Layout) -> pd.DataFrame:
+    def read_alone(self, items: list[Item], layout: Layout | None = None) -> pd.DataFrame:
         """As `read` and `finish`, for a batch that never meets the others. It may prove to hold no market."""
         reader = copy.copy(self)
         reader.reading = self.reading.fork(pending={})
-        if len(X := reader.read(rows, layout)):
+        if len(X := reader.read(items, layout)):
             reader.finish()
         return X
 

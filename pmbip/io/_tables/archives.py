@@ -13,6 +13,7 @@ from datetime import date, datetime, time
 from functools import partial
 from typing import IO, Any
 
+from ...downloading._store import MANIFEST
 from .._limits import FREE_SHEET_CELLS, FREELY_PACKED_BYTES, MAX_PACKING, MAX_SHEET_CELLS, MAX_TEXT_BYTES
 from .._reading import EmptyError, ReadError, Reading
 from .sources import EXTENSION, HIDDEN
@@ -66,6 +67,8 @@ def members(name: str, stream: IO[bytes], reading: Reading) -> dict[str, Callabl
         found = {entry.name: partial(read_all, name, bundle.extractfile(entry)) for entry in files}
     else:
         return None
+    if any(path.endswith(MANIFEST) for path in found):
+        raise ReadError(f"{name}: holds a folder from pmbip download; unpack it first")
     tables = {path: load for path, load in found.items() if EXTENSION.search(path) and not HIDDEN.search(f"/{path}")}
     if not tables:
         raise EmptyError(f"{name}: holds no CSV, JSON or Parquet files")

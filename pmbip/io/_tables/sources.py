@@ -14,7 +14,7 @@ from typing import Any, TypeAlias, TypeVar
 import pandas as pd
 import pyarrow as pa
 
-from ...downloading._store import MANIFEST, is_record
+from ...downloading._store import MANIFEST, Store, root_of
 from .._reading import ReadError
 
 #: The column in which an excerpt has each row's number in the whole table, from 0.
@@ -74,6 +74,7 @@ def _identity(item: Item) -> object:
 
 
 def _matching_files(path: Path) -> list[Path]:
+    path = root_of(path)
     if path.is_dir():
         inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
         files = [file for file in inside if EXTENSION.search(file) and not HIDDEN.search(file, len(str(path)))]
@@ -86,7 +87,8 @@ def _matching_files(path: Path) -> list[Path]:
         raise FileNotFoundError(errno.ENOENT, problem, str(path))
     # A download is read through its records, and the other files in its folder may be a command's results.
     downloads = tuple(file.removesuffix(MANIFEST) for file in files if os.path.basename(file) == MANIFEST)
-    return [Path(file) for file in files if not file.startswith(downloads) or is_record(Path(file))]
+    records = [record for root in map(Path, downloads) for record in (root / MANIFEST, *Store(root).events())]
+    return records + [Path(file) for file in files if not file.startswith(downloads)]
 
 
 def runs(items: Iterable[T], size: int, size_of: Callable[[T], int]) -> Iterator[list[T]]:
