@@ -105,7 +105,7 @@ KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _OTHERS) for na
 def name_key(name: str) -> str:
     """Reduce a column name to its letters and digits, less any unit in brackets: "Price ($)" is "price"."""
     name = unicodedata.normalize("NFKC", name).casefold()
-    key = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", name)
+    key = re.sub(r"\((?!no\))[^()]*\)|\[[^\[\]]*\]|[\W_]", "", name)
     return key if len(key) > 1 else re.sub(r"[\W_]", "", name)  # The brackets of P(rain) hold no unit.
 
 

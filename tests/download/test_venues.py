@@ -1,6 +1,7 @@
 """What is fetched from each venue, and that the folder reads as the invented markets were."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -117,6 +118,22 @@ def test_targets_add_up_and_a_result_never_outruns_its_history(mock, tmp_path):
     assert sum(X.loc["KXGAME-G0-A", "volume"]) == sum(trade.size for trade in mock.games[0][0].trades)
 
 
+def test_a_pattern_for_the_folder_s_parts_is_the_folder_and_an_archive_is_refused(mock, tmp_path):
+    X, _ = pmbip.read_markets(folder := mock.download("manifold:games", tmp_path / "data"))
+    for source in (folder / "*", list(folder.glob("[!.]*")), folder / "histories"):
+        pd.testing.assert_frame_equal(pmbip.read_markets(source)[0], X)
+    assert X["title"][:3].tolist() == ["Who wins? Team 0", "Who wins? Team 1", "Who wins?"]
+    with pytest.raises(pmbip.io.ReadError, match="unpack it first"):
+        pmbip.read_histories(shutil.make_archive(str(folder), "zip", folder))
+
+
+def test_a_series_with_no_fee_and_a_milestone_with_no_category_are_read(mock, tmp_path):
+    mock.edit = lambda _, reply: json.loads(
+        json.dumps(reply).replace('"fee_multiplier"', '"x"').replace("category", "y")
+    )
+    assert "fee_rate" not in pmbip.read_histories(mock.download("kalshi:KXGAME-G0", tmp_path))
+
+
 def test_batches_and_outcomes_of_one_s_own(mock, tmp_path):
     folder, until = mock.download("kalshi:KXGAME", tmp_path), pd.Timestamp(START + 6 * DAY, unit="s")
     with pytest.warns(pmbip.io.ReadWarning, match="none by the cut-off"):
@@ -149,6 +166,7 @@ def test_a_kalshi_game_starts_at_its_own_milestone(mock, tmp_path):
     mock.edit = edit
     X = pmbip.read_histories(mock.download("kalshi:KXGAME-G1", tmp_path))
     assert X["event_time"].iloc[0].timestamp() == mock.games[1][0].kickoff
+    assert X["close_time"].iloc[0].timestamp() == mock.games[1][0].kickoff + 4 * HOUR  # As scheduled, not as it closed.
 
 
 def test_kalshi_s_windows_neither_lose_nor_repeat_a_candle(mock, tmp_path, monkeypatch):

@@ -185,14 +185,34 @@ def test_a_word_in_a_columns_name_flips_nothing():
     frame = pd.DataFrame({"time": [T0], "no_vig_prob": 0.68})
     assert prices(frame, columns={"price": "no_vig_prob"}) == {"market": [0.68]}
     assert prices(frame, columns={"no_price": "no_vig_prob"}) == {"market": [0.32]}
-    assert prices(frame.rename(columns={"no_vig_prob": "no_price"})) == {"market": [0.32]}
+    for name in ("no_price", "Price (No)"):
+        assert prices(frame.rename(columns={"no_vig_prob": name})) == {"market": [0.32]}
 
 
-def test_columns_of_the_users_own_that_bear_our_names_pass_by():
+def test_columns_of_the_users_own_that_bear_our_names_pass_by(tmp_path):
     bars = pd.DataFrame({"market_id": "a", "time": [1, 2], "price": [0.4, 0.5], "venue": "Ascot"})
     X, _ = read_markets(bars, pd.DataFrame({"market_id": ["a"], "outcome": 1, "event_kind": "single"}))
     assert X.columns.tolist() == ["price"]
     assert read_histories(bars.assign(venue="Kalshi"))["venue"].tolist() == ["kalshi"]
+    assert "rename it" in refusal(bars.assign(event_kind="sports"), keep="event_kind")
+    assert read_histories(bars.assign(event_id="e"), keep="event_id")["event_id"].tolist() == ["e"]
+    X.assign(event_kind="sports").to_parquet(tmp_path / "stored.parquet")
+    assert read_histories(tmp_path / "stored.parquet").columns.tolist() == ["price"]
+
+
+def test_a_zone_in_the_name_of_the_time_places_the_cut_off_too():
+    times = {"Time (CET)": ["2026-01-01 18:00", "2026-01-01 19:30"], "event_time": "2026-01-01 19:00"}
+    bars = pd.DataFrame(times | {"market_id": "a", "price": [0.4, 0.99], "result": "yes"})
+    assert history(read_markets(bars)[0])[:2] == ([17 * 3600], [0.4])
+    for name in ("Time (UTC+8)", "time_cst"):
+        assert "timezone=" in refusal(elsewhere := bars.rename(columns={"Time (CET)": name}))
+        assert history(read_markets(elsewhere, timezone="Asia/Shanghai")[0])[0] == [10 * 3600]
+
+
+def test_a_sale_of_yes_is_signed_as_a_purchase_of_no():
+    sides = {"side": ["yes", "yes", "no", "no"], "action": ["buy", "sell"] * 2}
+    trades = pd.DataFrame(sides | {"time": T0 + np.arange(4), "yes_price": 0.6, "count": 3})
+    assert read_histories(trades)["signed_volume"].iloc[0] == [3, -3, -3, 3]
 
 
 @pytest.mark.parametrize(

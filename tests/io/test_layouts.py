@@ -44,6 +44,12 @@ LAYOUTS = {
     "orders": table(time=TIMES.repeat(2), price=np.ravel([YES, YES + 0.1], "F"), size=9, size_matched=[4, 0] * 6),
     "bets with no amounts": table(contractId="A", createdTime=1000 * (T0 + SECONDS), probAfter=YES),
     "candles of quotes": table(end_period_ts=T0 + SECONDS, yes_bid_close=CENTS - 1, yes_ask_close=CENTS + 1, volume=3),
+    "Kalshi's candles under other names": table(time=TIMES, price_close=CENTS, price_mean=CENTS, open_interest=9),
+    "Polymarket's stream, which opens with a list": "\n".join(
+        json.dumps([book] if t == T0 else book)
+        for t, p in POINTS
+        for book in [{"event_type": "book", "timestamp": t, "bids": levels(p - 0.01), "asks": levels(p + 0.01)}]
+    ),
     "candles with void dollars": [
         {"end_period_ts": t, "price": {"close": round(100 * p), "close_dollars": [0, 0]}} for t, p in POINTS
     ],
@@ -93,6 +99,28 @@ def test_kalshis_deltas_add_to_a_level():
         for t, delta in ((1, -3), (2, -2))
     ]
     assert read_histories(messages)["bid"].iloc[0] == [0.4, 0.4, 0.3]
+
+
+def kalshi(kind, **fields):
+    return {"type": kind, "msg": {"market_ticker": "K", **fields}}
+
+
+def test_each_of_kalshis_messages_keeps_its_own_time_and_place():
+    messages = [
+        kalshi("orderbook_snapshot", yes=[[40, 5]], no=[[50, 5]]),
+        kalshi("trade", yes_price=40, count=1, ts=T0 + 1, ts_ms=1000 * (T0 + 1)),
+        kalshi("orderbook_delta", side="yes", price=45, delta=1, ts=T0 + 5),
+        kalshi("orderbook_snapshot", yes=[[30, 5]], no=[[65, 5]]),
+        kalshi("orderbook_delta", side="yes", price=31, delta=1, ts=T0 + 5),
+    ]
+    X = read_histories(messages)
+    assert (history(X)[0][1:], X["bid"].iloc[0]) == ([1, 5], [0.4, 0.4, 0.31])
+
+
+def test_kalshis_ticker_has_a_running_total_and_other_messages_are_no_prices():
+    messages = [kalshi("ticker", price=40, volume=total, ts=T0 + n) for n, total in enumerate((1000, 1004))]
+    X = read_histories([*messages, kalshi("market_lifecycle_v2", result="yes")])
+    assert history(X) == ([0, 1], [0.4, 0.4], [0, 4])
 
 
 def test_the_mid_of_token_offers_is_no_price(save):

@@ -41,7 +41,7 @@ def test_a_removal_is_a_bar_of_its_runner_and_changes_nothing_earlier():
 
 @pytest.mark.parametrize("places", [1, 2])
 def test_prices_from_before_a_removal_get_no_outcome(places):
-    results = pd.Series({"1.100:2": 1, "1.100:3": 0})
+    results = pd.Series({"1.100:1": "void", "1.100:2": "yes", "1.100:3": "no"})
     with pytest.warns(ReadWarning, match="before a non-runner's removal"):
         X, _ = read_markets(non_runner(places), results, freq="trade", until=None)
     assert X["price"].to_dict() == {"1.100:2": [0.5]}

@@ -16,10 +16,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..._common._arrays import Integers, is_list, list_lengths, pandas_dtype
-from .._names import CONTRACTS, NAMES, name_key
+from .._names import CONTRACTS, NAMES, VALUES, name_key
 from .._reading import ReadError, Reading
 from .._tables.open import blaming, folder_columns
 from .._tables.sources import ROW, Excerpt, Item, name_of, runs
+from .._tables.table import MISSING
 
 #: Where pandas keeps a frame's `attrs` in the footer.
 ATTRS = b"PANDAS_ATTRS"
@@ -171,6 +172,9 @@ def to_histories(table: pa.Table, layout: Layout) -> pd.DataFrame:
     renamed = {names[0]: role for role, names in layout.roles.items() if role != "market_id"}
     kept = {name: table[name] for name in table.column_names if name not in (ROW, "market_id", *layout.ids)}
     kept |= {role: kept.pop(name) for name, role in renamed.items()}
+    kinds = {str(kind).strip().lower() for kind in kept["event_kind"].unique()} if "event_kind" in kept else set()
+    if kinds - MISSING and kinds.isdisjoint(VALUES["event_kind"]):  # The column is the user's own.
+        del kept["event_kind"]
     frame: pd.DataFrame = pa.table(kept).to_pandas(types_mapper=pandas_dtype, use_threads=False)
     frame.index = pd.Index(index.to_pandas(), name="market_id")
     frame.attrs = json.loads((layout.schema.metadata or {}).get(ATTRS, "{}")) | {"notes": {}}

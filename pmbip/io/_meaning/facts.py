@@ -8,11 +8,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ..._common._arrays import Integers
 from .._names import FACTS, VALUES
 from .._tables.table import MISSING, Table
 from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
+from .plan import find_time
 from .rows import Rows
-from .times import read_times
+from .times import read_times, zone_of
+
+#: X has these as one value a market, whether or not they are kept.
+_READ_BY_MODELS = ("event_id", "event_kind", "event_time", "close_time", "withdrawn_time")
 
 
 def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, NDArray[Any]]:
@@ -36,17 +41,26 @@ def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, 
         elif role in ("title", "event_id"):
             values = table.labels(column).map(lambda text: " ".join(text.split()) or None)[index]
         else:  # A market with no end in sight may close in the year 9999.
-            values = read_times(table, column, strict=role != "close_time")[index].view("M8[us]")
+            values = read_moments(table, column, strict=role != "close_time")[index].view("M8[us]")
         facts[role] = rows.first_known(values)
         if role == "close_time":  # Where it moves with every row, it is the bar's.
             facts[role][rows.sum(values > rows.previous(values, "NaT")) >= rows.sizes / 2] = "NaT"
     return facts
 
 
+def read_moments(table: Table, column: str, *, strict: bool = True) -> Integers:
+    """Read a market's own times, which are on the clock of the table's rows unless they say otherwise."""
+    return read_times(table, column, zone_of(table, find_time(table) or "", "UTC"), strict=strict)
+
+
 def read_kept(table: Table) -> dict[str, Any]:
     """Return the columns that keep= names, as floats or else as Arrow text."""
     kept = {}
     for name in table.reading.keep:
+        if name == "event_kind" and table.exact([name]) and not table.find(name):
+            raise table.error("has a column event_kind of your own, whose name X reserves; rename it to keep it")
+        if name in _READ_BY_MODELS:
+            continue
         for column in table.exact([name]):
             values = None if pa.types.is_temporal(table.raw(column).type) else plain_numbers(table, column)
             if values is None and all(re.fullmatch(r"[-+$]?[\d.,\s]+(e.\d+)?", cell) for cell in table.head(column)):

@@ -58,6 +58,8 @@ class Plan:
     is_fixed: bool = False
     #: Whether each row tells what changed. A quote then stands until the next row, and both tokens' rows count.
     is_stream: bool = False
+    #: Whether the volume is a running total, whatever its name.
+    is_total: bool = False
     #: What the format says of the markets, such as their venue: one value for all, or one for each from `finish`.
     facts: dict[str, Any] = field(default_factory=dict)
     #: Rows to leave out, under the note that counts them.

@@ -17,7 +17,7 @@ from .._tables.labels import Labels
 from .._tables.table import MISSING
 from .advice import require_roles
 from .checks import check_markets
-from .facts import first_faults, read_facts, read_kept
+from .facts import first_faults, read_facts, read_kept, read_moments
 from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
 from .plan import Kind, Plan
 from .rows import Rows, is_rising, stable_order
@@ -88,7 +88,7 @@ def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
     rows["row"] = table.number(index)
     if table.file is not None:
         rows["file"] = table.file[index]
-    is_total = name_key(plan.roles.get("volume", "")) in TOTALS
+    is_total = plan.is_total or name_key(plan.roles.get("volume", "")) in TOTALS
     traits = {"kind": float(plan.kind), "is_fixed": plan.is_fixed, "is_stream": plan.is_stream, "is_total": is_total}
     return Part(rows, table.paths, has_clock, faults, facts, traits, plan.has_local_ids)
 
@@ -134,7 +134,7 @@ def _cut(plan: Plan, rows: Rows, cutoffs: Integers | None) -> Rows:
     if cutoffs is not None:
         rows = plan.drop(rows, rows["time"] > cutoffs[rows["market"]], "rows after the cut-off dropped")
     if (column := plan.roles.get(plan.table.reading.cut_at or "")) and not plan.table.reading.listing:
-        own = read_times(plan.table, column)[rows["index"]]
+        own = read_moments(plan.table, column)[rows["index"]]
         rows = plan.drop(rows, (rows["time"] > own) & (own != NAT), "rows after the cut-off dropped")
     return rows
 

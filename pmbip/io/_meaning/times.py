@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from ..._common._arrays import Flags, Integers
-from .._names import PERIODS, name_key, words_of
+from .._names import PERIODS, name_key, word_set, words_of
 from .._tables.table import MISSING, Table
 from .numbers import plain_numbers
 
@@ -29,7 +29,15 @@ _CLOCK = (
     r"(?: ?(?P<half>[ap])\.?m\.?)?(?P<zone>(?:[^\d.:].*)?)$"
 )
 _THREE_NUMBERS = re.compile(r"(?<![\d:/.-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d:])|^(\d\d)(\d\d)(\d\d)\b")
-_EASTERN = frozenset(("et", "est", "edt", "eastern"))
+#: The words by which a column's name may give its zone.
+_ZONES = {
+    "America/New_York": word_set("et est edt eastern"),
+    "America/Chicago": word_set("ct cdt central"),
+    "America/Denver": word_set("mt mst mdt mountain"),
+    "America/Los_Angeles": word_set("pt pst pdt pacific"),
+    "Europe/Paris": word_set("cet cest"),
+}
+_OTHER_ZONE = re.compile(r"(?i)(utc|gmt) ?[+-]0*[1-9]|(?<![a-z])([bcijk]st|hkt|sgt|ae[sd]t)(?![a-z])")
 _ZONE_HOURS = {"CET": 1, "CEST": 2} | {
     f"{zone}{season}T": hours + (season == "D") for hours, zone in enumerate("PMCE", -8) for season in "SD"
 }
@@ -55,8 +63,15 @@ def _has_six_digits(table: Table, column: str) -> bool:
 
 def zone_of(table: Table, column: str, usual: str) -> str:
     """The zone of times that state none. The column's name may tell, as in "Time (ET)"."""
-    words = words_of(column)
-    return "UTC" if "utc" in words else table.reading.timezone or ("America/New_York" if words & _EASTERN else usual)
+    words, given = words_of(column), table.reading.timezone
+    if other := _OTHER_ZONE.search(column):
+        if given is None:
+            raise table.error(
+                f'column {column!r} names the zone {other[0]}; say which that is with timezone="Area/City"'
+            )
+        return given
+    named = (zone for zone, names in _ZONES.items() if words & names and words != {"pt"})  # That is Betfair's time.
+    return "UTC" if "utc" in words else given or next(named, usual)
 
 
 def read_times(

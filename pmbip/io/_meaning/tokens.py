@@ -68,6 +68,8 @@ def as_yes(plan: Plan, rows: Rows) -> Rows:
         rows.columns |= {name: np.where(is_no, values, rows[name]) for name, values in flipped.items()}
     if "taker_side" in plan.roles and "volume" in rows and "signed_volume" not in rows:
         sign = table.words(plan.roles["taker_side"]).map(lambda side: _TAKERS.get(side, 0), int)[rows["index"]]
+        if name_key(plan.roles["taker_side"]) == "side":  # Beside a side of yes or no, an action may say "sell".
+            sign[table.words(table.named("action")).is_in(["sell"])[rows["index"]] & (abs(sign) == 2)] *= -1
         if sign.any():
             signed = np.where(is_no & (abs(sign) == 1), -sign, np.sign(sign)) * rows["volume"]
             rows["signed_volume"] = np.where(rows.spread(rows.any(sign != 0)), signed, np.nan)

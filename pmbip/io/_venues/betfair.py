@@ -127,10 +127,12 @@ def _replay(table: Table) -> Iterator[tuple[Any, ...]]:
         for runner in runners.values() if change.get("img") else ():  # An image replaces all that went before.
             runner.ladders.clear()
             runner.traded.clear()
-        for entry in (change.get("marketDefinition") or {}).get("runners", ()):
+        definition = change.get("marketDefinition") or {}
+        for entry in definition.get("runners", ()):
             runner = runners[name := _id(market, entry)]
             was_removed, runner.status = runner.status in _REMOVED, entry.get("status", "ACTIVE")
-            if runner.last and was_removed != (runner.status in _REMOVED):
+            # At the close, a runner is removed only to refund its bets.
+            if runner.last and was_removed != (runner.status in _REMOVED) and definition.get("status") != "CLOSED":
                 yield row, name, not was_removed, nan, *_NO_QUOTES, 0.0
         for entry in change.get("rc") or ():
             runner = runners[name := _id(market, entry)]

@@ -4,7 +4,7 @@ They are Kalshi's and Polymarket's streams, snapshots with a list for each side,
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import isnan, nan
 from typing import Any
@@ -31,6 +31,7 @@ _SIDES = dict.fromkeys(("bid", "bids", "buy", "yes"), 0) | dict.fromkeys(("ask",
 _KALSHIS = ("{}dollarsfp", "{}dollars", "{}", "orderbookfp{}dollars", "orderbook{}dollars", "orderbook{}")
 _BID_LISTS = ("bids", "yesbids", *(name.format("yes") for name in _KALSHIS))
 _NO_LISTS = ("nobids", *(name.format("no") for name in _KALSHIS))
+_TIMES = ("timestamp", "sendingtsms", "tsms", "ts")
 _CHANGE_FIELDS = {"assetid": "asset_id", "bestbid": "best_bid", "bestask": "best_ask"}
 
 
@@ -62,7 +63,8 @@ def histories(table: Table) -> Plan | None:
     has_levels = any(lists) or not _SIDES.keys().isdisjoint(sides.names)
     if (has_levels and np.isin(kinds, (_SNAPSHOT, _CHANGE)).any()) or "last_trade_price" in words or is_kalshis:
         if not kinds.any():  # Kalshi's `ticker` messages are a long table of prices and quotes.
-            return _of_kalshi(long.histories(table, "Kalshi's ticker"))
+            table = table.where(table.words(label).is_in(["ticker", "ticker_v2"]), label)
+            return _of_kalshi(replace(long.histories(table, "Kalshi's ticker"), is_total=True))
         is_wanted = (kinds > 0) & ~table.is_true("isblocktrade")  # A block trade is made off the book.
         table, kinds = table.where(is_wanted, label), kinds[is_wanted]
     elif kind := has_levels and _kind_of_every_row(table, set(sides.names), any(lists)):
@@ -114,14 +116,18 @@ def _kind_of_every_row(table: Table, sides: set[str], has_lists: bool) -> int | 
     return _SNAPSHOT if is_grouped or table.has("level") else None
 
 
-def _times(table: Table, column: str | None) -> Integers:
-    """Kalshi's snapshots have no time, and are taken to come just before the next message."""
+def _times(table: Table, column: str | None, kinds: Integers) -> Integers:
+    """Kalshi's kinds of message name their times differently. Its snapshots have none, and precede the next message."""
     if column is None or is_period_number(table, column):
         return np.unique(read_numbers(table, column), return_inverse=True)[1] if column else np.arange(table.height)
-    if not (is_missing := (times := read_times(table, column)) == NAT).any():
+    times = read_times(table, column)
+    for other in filter(None, map(table.named, _TIMES)):
+        if (times[kinds != _SNAPSHOT] == NAT).any():
+            times = np.where(times == NAT, read_times(table, other), times)
+    if not (is_missing := times == NAT).any():
         return times
     known = pd.Series(np.where(is_missing, np.nan, times))
-    return np.where(is_missing, (known.bfill() - 1).fillna(known.ffill()).fillna(NAT).to_numpy(np.int64), times)
+    return np.where(is_missing, np.nan_to_num(np.fmax(known.bfill() - 1, known.ffill()), nan=NAT).astype(int), times)
 
 
 def _levels(table: Table, column: str, row: int, cell: list[Any]) -> dict[float, float]:
@@ -137,10 +143,9 @@ def _levels(table: Table, column: str, row: int, cell: list[Any]) -> dict[float,
 
 def _replayed(table: Table, kinds: Integers, lists: list[Any], has_no_bids: bool) -> Plan:
     """Give a row to each state of each book. With `has_no_bids`, the second side is Kalshi's bids for NO."""
-    # Only some kinds of Kalshi's messages have a `time`, and only some recordings have `sending_ts_ms`.
-    time = table.find("time", "timestamp", "sendingtsms", "tsms", "ts") or find_time(table)
+    time = table.find("time", *_TIMES) or find_time(table)
     token = table.find("token", *NAMES["token"], *TOKEN_IDS)
-    times, is_trade, is_stream = _times(table, time), kinds == _TRADE, bool((kinds != _SNAPSHOT).any())
+    times, is_trade, is_stream = _times(table, time, kinds), kinds == _TRADE, bool((kinds != _SNAPSHOT).any())
     # Snapshots that are lists may come with a last price and a volume, which are then the table's own.
     stated = [None if has_no_bids and any(lists) else table.find(role) for role in ("bid", "ask")]
     is_level = ~is_trade & (not (has_no_bids and all(stated)))  # Stated quotes are of YES, and need no levels.

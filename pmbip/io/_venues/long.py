@@ -9,7 +9,7 @@ from ...histories._labels import OUTCOME_WORDS
 from .._meaning.listing import VOID, listed
 from .._meaning.numbers import read_volumes
 from .._meaning.plan import Kind, Plan, find_ids, find_time, usual_plan
-from .._names import CLOSES, FILLED, MESSAGE_KINDS, NAMES, ODDS, name_key, word_set
+from .._names import BAR_STARTS, CLOSES, FILLED, MESSAGE_KINDS, NAMES, ODDS, name_key, word_set
 from .._reading import KindError, columns_option
 from .._tables.table import MISSING, Table
 from . import kalshi
@@ -78,7 +78,7 @@ def _lists_markets(table: Table) -> bool:
 
 
 def _recognise_candles(plan: Plan) -> None:
-    """Tell PredictIt's and Intrade's files by their columns, and by dates that no spreadsheet has respelt."""
+    """Tell a venue's candles by their columns, and by dates that no spreadsheet has respelt."""
     table, dates = plan.table, plan.table.head(plan.roles.get("time"))
     if table.has("closeshareprice") or table.has("contractsymbol", "closeprice"):
         plan.layout, plan.facts["venue"], plan.zone = "PredictIt", "predictit", "America/New_York"
@@ -89,6 +89,8 @@ def _recognise_candles(plan: Plan) -> None:
         if set(table.words(contract).names) - MISSING and not table.chosen("market_id"):
             plan.facts["event_id"] = None if market else ""  # An empty id is the file's.
             plan.roles |= {"event_id": market} if market and "event_id" not in plan.roles else {}
+    if table.has("priceclose", "pricemean", "openinterest") and name_key(plan.roles.get("time", "")) not in BAR_STARTS:
+        plan.layout, plan.facts["venue"], plan.stamp = "Kalshi candlesticks, flattened", "kalshi", None
     is_intrades = all(re.fullmatch(r"\w{3} \d\d?, (200\d|201[0-3])", date) for date in dates)
     if is_intrades and table.columns == ["Date", "Open", "Low", "High", "Close", "Volume"]:
         plan.layout, plan.facts["venue"], plan.unit = "Intrade", "intrade", "cents"

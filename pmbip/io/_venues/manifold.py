@@ -80,12 +80,13 @@ def outcomes(table: Table) -> pd.DataFrame | None:
     ids, verdicts = (table.labels(name).map(str) for name in (table.find("market_id", "id"), table.named("resolution")))
     is_binary = table.words(table.named("outcometype")).is_in(["binary"])
     sums_to_one = table.is_true("shouldanswerssumtoone")
+    questions = table.labels(table.find("title")).map(str)
     found: list[Record] = []
     for row, cell in enumerate(table.objects(table.named("answers"))):
         # Each answer of a multiple-choice market is a yes/no market of its own.
         answers = {str(answer.get("id")): answer for answer in cell if isinstance(answer, dict)}
         if not answers:
-            found.append(_result(row, ids[row], verdicts[row] if is_binary[row] else NOT_BINARY))
+            found.append(_result(row, ids[row], questions[row], verdicts[row] if is_binary[row] else NOT_BINARY))
         event = {"event_id": ids[row]} | ({"event_kind": "exclusive"} if sums_to_one[row] else {})
         for name, answer in answers.items():
             verdict = answer.get("resolution") or verdicts[row]
@@ -93,10 +94,12 @@ def outcomes(table: Table) -> pd.DataFrame | None:
                 verdict = "YES" if name == verdicts[row] else "NO"
             elif verdicts[row] == "CHOOSE_MULTIPLE" and answer.get("probability") in (0, "0"):  # That is its share.
                 verdict = "NO"
-            found.append(_result(row, f"{ids[row]}:{name}", str(verdict)) | event)
+            title = f"{questions[row]} {answer.get('text') or ''}"
+            found.append(_result(row, f"{ids[row]}:{name}", title, str(verdict)) | event)
     return listed_records(table, found)
 
 
-def _result(row: int, market: str, verdict: str) -> Record:
+def _result(row: int, market: str, title: str, verdict: str) -> Record:
     reason = {"CANCEL": VOID, NOT_BINARY: NOT_BINARY}.get(verdict)
-    return {"row": row, "market_id": market, "payout": _PAYOUTS.get(verdict.upper()), "reason": reason}
+    found = {"row": row, "market_id": market, "payout": _PAYOUTS.get(verdict.upper()), "reason": reason}
+    return found | {"title": title} if title.strip() else found
