@@ -157,7 +157,8 @@ def read_market_facts(source: Source, **options: Unpack[ReadOptions]) -> pd.Data
     The arguments are those of `read_outcomes`.
     """
     reading = Reading(**options)
-    facts = to_public(gather_listing(expand(source), reading, need_outcome=False).markets).astype({"outcome": "Int64"})
+    markets = gather_listing(expand(source), reading, need_outcome=False).markets
+    facts = to_public(markets, markets.index).astype({"outcome": "Int64"})
     reading.check_columns()
     facts.attrs["notes"] = reading.report()
     return facts
@@ -169,6 +170,6 @@ def _to_outcomes(markets: pd.DataFrame, outcomes: "pd.Series[float]", reading: R
         Counter("unreadable" if re.search(r"row \d|one file", why) else why for why in left_out).items()
     ):
         reading.note(f"markets left out as {reason}", count, surprise=reason not in (OPEN, SPLIT, VOID))
-    y = to_public(outcomes.astype("int64").to_frame())["outcome"]
+    y = to_public({"outcome": outcomes.astype("int64")}, outcomes.index)["outcome"]
     y.attrs["left_out"] = left_out.head(_REASONS_KEPT).to_dict()
     return y

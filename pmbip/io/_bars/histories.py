@@ -88,10 +88,12 @@ def _read_aligned(
     reading.note("markets with no price, or none by the cut-off, left out", (is_wanted & ~is_kept).sum(), surprise=True)
     when = "" if times is None else " by the cut-off"
     reading.require_any("price", bool(is_kept.any()), f"{part.paths[0]}: no market has a price{when}")
-    facts = markets.drop(columns=["outcome", "reason", "cutoff"], errors="ignore")
+    facts = markets if is_kept.all() else markets[is_kept]
+    columns = {name: column for name, column in facts.items() if name not in ("outcome", "reason", "cutoff")}
     if reading.on_error == "status":
-        facts["read_error"] = pd.Series(faults, facts.index, object)
-    X = to_public(facts[is_kept], _lists(_as_bars(rows, part, width, times, reading), is_kept, part.has_clock, reading))
+        columns["read_error"] = pd.Series(faults, facts.index, object)
+    lists = _lists(_as_bars(rows, part, width, times, reading), is_kept, part.has_clock, reading)
+    X = to_public(columns, facts.index, lists)
     X.attrs |= width_attrs(width, reading)
     return X, markets
 
@@ -111,9 +113,9 @@ def _since_voided_siblings(rows: Rows, markets: pd.DataFrame, reading: Reading) 
 
 
 def _facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataFrame:
+    if (events := part.facts.get("event_id")) is not None:
+        part.facts["event_id"] = np.where(events == "", part.traits["origin"], events)
     markets = pd.DataFrame(part.facts, pd.Index(part.rows.ids, dtype=object))
-    if "event_id" in markets:
-        markets["event_id"] = markets["event_id"].mask(markets["event_id"] == "", part.traits["origin"])
     markets = with_one_time(markets, reading)
     if reading.listing is not None:
         markets = _join(markets, reading.listing, resolved_only, reading)
@@ -182,10 +184,10 @@ def _lists(rows: Rows, is_kept: Flags, has_clock: bool, reading: Reading) -> dic
     return lists
 
 
-def to_public(markets: pd.DataFrame, first: dict[str, Any] | None = None) -> pd.DataFrame:
-    """Give a table of markets its public types and index, after any other columns."""
+def to_public(facts: Any, ids: "pd.Index[Any]", first: dict[str, Any] | None = None) -> pd.DataFrame:
+    """Give the named columns of some markets their public types and index, after any other columns."""
     columns = dict(first or {})
-    for name, column in markets.items():
+    for name, column in facts.items():
         if column.dtype.kind == "M":
             columns.setdefault(str(name), column.astype("M8[us]").dt.tz_localize("UTC").array)
         else:
@@ -194,4 +196,4 @@ def to_public(markets: pd.DataFrame, first: dict[str, Any] | None = None) -> pd.
                 str(name),
                 pa.array(column, pa.large_string(), from_pandas=True).to_pandas().array if is_text else column.array,
             )
-    return pd.DataFrame(columns, pd.Index(markets.index.tolist(), name="market_id"), copy=False)
+    return pd.DataFrame(columns, pd.Index(ids.tolist(), name="market_id"), copy=False)

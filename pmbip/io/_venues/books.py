@@ -44,9 +44,11 @@ class _Book:
     best: tuple[float, float] | None = None
 
     def change(self, side: int, price: float, size: float, delta: float) -> None:
-        held = self.levels[side].pop(price, 0.0)
-        if (size := size if isnan(delta) else round(held + delta, 6)) > 0:
-            self.levels[side][price] = size
+        levels = self.levels[side]
+        if (size := size if isnan(delta) else round(levels.get(price, 0.0) + delta, 6)) > 0:
+            levels[price] = size
+        else:
+            levels.pop(price, None)
 
 
 def histories(table: Table) -> Plan | None:

@@ -54,12 +54,12 @@ def _is_summary(table: Table) -> Flags:
 
     An exchange that is not listed here shows itself: it takes often and never makes, and its makers have just taken.
     """
-    takers = table.words(table.named("taker"))
-    is_exchange = takers.is_in(_EXCHANGES)
+    takers = table.labels(table.named("taker"))
+    is_exchange = takers.map(lambda address: address.lower() in _EXCHANGES, bool)
     may_be = ~is_exchange & (np.bincount(takers.codes) > 0.01 * table.height)[takers.codes]
     maker, transaction = table.named("maker"), table.named("transactionhash", "txhash", "evttxhash")
     if maker and transaction and may_be.any():
-        makers = table.words(maker)
+        makers = table.labels(maker)
         if (may_be := may_be & ~takers.is_in(set(makers.names))).any():
             match = pc.dictionary_encode(table.text(transaction).fill_null("")).indices.to_numpy() * np.int64(2**32)
             as_taker = pd.Index(takers.names).get_indexer(pd.Index(makers.names))[makers.codes]
