@@ -5,7 +5,7 @@ The folder stands for its manifest and the records of its events, and each recor
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,7 @@ def _packed_size(path: Path) -> int:
     return path.stat().st_size if next(load_lines(path), None) else 0
 
 
-def history_files(items: list[Item], reading: Reading) -> Iterator[File]:
+def history_files(items: list[Item], reading: Reading) -> Generator[File, None, None]:
     """As `files_of`, but a download's pages are joined into a few tables, each of one venue and form."""
     groups: dict[str, dict[Path, int]] = defaultdict(dict)
     for store, record in _records(downloaded(items)):

@@ -176,9 +176,10 @@ def test_a_short_market_has_a_total_where_its_many_siblings_do():
     assert history(read_histories(pd.concat([*long, short])), "9")[2] == [0, 100]
 
 
-def test_columns_of_prices_and_volumes_for_each_market():
-    frame = pd.DataFrame({"time": T0 + 60 * np.arange(6), "close_x": LOW, "close_y": HIGH, "volume_y": 2})
-    assert history(read_histories(frame.assign(high_x=0.9)), "y") == ([60 * n for n in range(1, 7)], HIGH, [2] * 6)
+def test_the_end_of_a_columns_name_is_no_market():
+    quotes = pd.DataFrame({"time": T0 + np.arange(6), "price_bid": LOW, "price_ask": np.add(LOW, 0.02)})
+    assert prices(quotes) == {"market": pytest.approx(np.add(LOW, 0.01))}
+    assert "no price column" in refusal(quotes.set_axis(["time", "price_high", "price_low"], axis=1))
 
 
 def test_a_word_in_a_columns_name_flips_nothing():

@@ -158,12 +158,12 @@ WILD = [
 ]
 # Where the manifest takes the bid, or the book before its last change, the price is the latest mid.
 MIDS = {"07": 0.425, "15": 0.56}
-NEED_A_REMEDY = {"03", "05", "17", "23", "24", "more/16", "more/19", "more/29"}
+NEED_A_REMEDY = {"03", "05", "17", "23", "24", "35", "more/16", "more/19", "more/29"}
 NEED_RESHAPING = {"06", "more/04", "more/20", "more/21", "more/22", "more/23", "more/28"}
-# One remedy reads one of two venues, and the other one of two columns.
-PARTS = {"more/19": 4, "more/29": 1}
+# These remedies read one of two venues, or one of several columns.
+PARTS = {"35": 1, "more/19": 4, "more/29": 1}
 # These files do not name the market as the manifest does.
-NAMES = {"more/01": "4672", "more/17": "0x0c4f", "more/29": "29_prez"}
+NAMES = {"35": "35_check", "more/01": "4672", "more/17": "0x0c4f", "more/29": "29_prez"}
 
 
 @pytest.mark.parametrize("entry", WILD, ids=lambda entry: entry["file"].partition("_")[0])

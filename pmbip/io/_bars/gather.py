@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,26 +30,27 @@ R = TypeVar("R")
 
 
 def _convert(
-    files: Iterable[File], reading: Reading, convert: Callable[[Table, File], R]
+    files: Generator[File, None, None], reading: Reading, convert: Callable[[Table, File], R]
 ) -> Iterator[tuple[File, R | ReadError]]:
     """Yield each file's result or error. An archive's or a workbook's tables of another kind are passed over."""
     passed: list[ReadError] = []
     n_files = 0
-    for file in files:
-        before = reading.notes.copy(), reading.surprises.copy()
-        result: R | ReadError
-        try:
-            # Arithmetic on a wild value needs no warning, since the value is flagged.
-            with blaming(file.name), collector_paused(), np.errstate(all="ignore"):
-                result = convert(file.open(), file)
-        except ReadError as error:
-            (reading.notes, reading.surprises), result = before, error
-        if file.is_member and isinstance(result, KindError | EmptyError):
-            passed.append(result)
-            reading.note(f"tables of another kind passed over, as {passed[0]}".partition(";")[0], 1)
-        else:
-            n_files += 1
-            yield file, result
+    with closing(files):  # A caller that raises an error must not leave its file open.
+        for file in files:
+            before = reading.notes.copy(), reading.surprises.copy()
+            result: R | ReadError
+            try:
+                # Arithmetic on a wild value needs no warning, since the value is flagged.
+                with blaming(file.name), collector_paused(), np.errstate(all="ignore"):
+                    result = convert(file.open(), file)
+            except ReadError as error:
+                (reading.notes, reading.surprises), result = before, error
+            if file.is_member and isinstance(result, KindError | EmptyError):
+                passed.append(result)
+                reading.note(f"tables of another kind passed over, as {passed[0]}".partition(";")[0], 1)
+            else:
+                n_files += 1
+                yield file, result
     if passed and not n_files:
         raise passed[0]
 

@@ -59,6 +59,7 @@ def as_yes(plan: Plan, rows: Rows) -> Rows:
         plan.roles["token"] = column
         rows = _name_sides(plan, rows, table.labels(column))
         is_no = _to_flip(plan, rows, rows.columns.pop("side"))
+    if is_no.any():
         table.reading.note("NO prices flipped to YES", is_no.sum())
         flipped = {"price": complement(rows["price"])}
         if "bid" in rows:  # A bid for NO is an offer of YES.

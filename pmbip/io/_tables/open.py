@@ -6,7 +6,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -62,7 +62,7 @@ def blaming(name: object) -> Iterator[None]:
         raise ReadError(f"{name}: is damaged or holds values of the wrong kind ({cause})") from error
 
 
-def files_of(items: list[Item], reading: Reading) -> Iterator[File]:
+def files_of(items: list[Item], reading: Reading) -> Generator[File, None, None]:
     """Yield each table of the items. One must be used before the next is asked for."""
     paths = [str(item) if isinstance(item, Path) else None for item in items]
     for item, default_id in zip(items, default_ids(paths), strict=True):

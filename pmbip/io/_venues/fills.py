@@ -56,7 +56,7 @@ def _is_summary(table: Table) -> Flags:
     """
     takers = table.labels(table.named("taker"))
     is_exchange = takers.map(lambda address: address.lower() in _EXCHANGES, bool)
-    may_be = ~is_exchange & (np.bincount(takers.codes) > 0.01 * table.height)[takers.codes]
+    may_be = ~is_exchange & (np.bincount(takers.codes) > 0.01 * table.height).take(takers.codes)
     maker, transaction = table.named("maker"), table.named("transactionhash", "txhash", "evttxhash")
     if maker and transaction and may_be.any():
         makers = table.labels(maker)

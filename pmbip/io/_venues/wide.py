@@ -1,8 +1,6 @@
 """A time column and a column of prices for each market, as Kalshi's and Polymarket's sites download them."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +16,6 @@ _MEASURE = re.compile(
     r"(?i)([\w.]*[_.])?(price|px|bid|ask|spread|odds|volume|vol|size|turnover|liquidity)([_.]\w*)?|.*[_.](back|lay)"
 )
 _PRICE = re.compile(r"(?!-|\d{3}(?<!100))\W*\d[\d.,eE+-]*\W*")
-_PART = re.compile(r"(?i)(?P<role>close|price)[_ .](?P<market>.+)")
 _NUMBER = re.compile(r"\W*\d[\d.,eE+-]*\W*")
 _SUMMARIES = word_set("total sum spread diff difference lead margin gap overround")
 
@@ -45,33 +42,20 @@ def histories(table: Table) -> Plan | None:
     texts = [column for column in others if column not in numeric]
     markets = [column for column in numeric if not _is_summary(column, heads[column])]
     markets = markets if len(markets) > 1 else numeric
-    # Columns such as close_A and volume_A, or else those that bear a market's name alone.
-    parts = {match["market"]: match for column in markets if (match := _PART.fullmatch(column))}
-    if has_parts := len(parts) > 1 and not table.find("market_id") and any(map(_names_a_measure, others)):
-        markets = [match[0] for match in parts.values()]
-    elif not markets or any(map(_names_a_measure, markets + texts)):
+    if not markets or any(map(_names_a_measure, markets + texts)):
         return None
     if any(2 * sum(bool(_PRICE.fullmatch(cell)) for cell in heads[column]) < len(heads[column]) for column in markets):
         return None
     if table.count_distinct(time) < table.height and any(table.count_distinct(column) > 1 for column in texts):
         return None  # That column may name the markets of a long table.
-    table.reading.note("columns with no prices skipped", 0 if has_parts else len(others) - len(markets))
+    table.reading.note("columns with no prices skipped", len(others) - len(markets))
     table.reading.note("columns read as one market each", len(markets))
 
-    def stack(columns: Iterable[str | None]) -> Any:
-        return pa.concat_arrays([table.text(column).cast(pa.large_string()) for column in columns])
-
-    price = stack(markets)
+    price = pa.concat_arrays([table.text(column).cast(pa.large_string()) for column in markets])
     is_given = pc.invert(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(price.fill_null(""))), pa.array(MISSING)))
     market, origins = np.divmod(np.flatnonzero(is_given), table.height)
-    columns = {
-        "market": Labels(market, list(parts) if has_parts else markets).to_arrow(),
-        time: table.raw(time).take(origins),
-    }
-    columns[next(iter(parts.values()))["role"] if has_parts else "price"] = price.filter(is_given)
-    for role in ("volume", "bid", "ask") if has_parts else ():
-        if any(found := [table.named(name_key(role + name)) for name in parts]):
-            columns[role] = stack(found).filter(is_given)
+    columns = {"market": Labels(market, markets).to_arrow(), time: table.raw(time).take(origins)}
+    columns["price"] = price.filter(is_given)
     plan = usual_plan(table.reshaped(columns, origins), "a column for each market", time=time)
     plan.has_local_ids = True
     return plan
