@@ -18,7 +18,7 @@ BAR_ENDS = _names("endperiodts endtime periodend barend endts")
 BAR_STARTS = _names("starttime opentime hour minute")
 DAYS = _names("date day tradedate")
 PERIODS = _names("period step bar")
-TOTALS = _names("totalvolume volumetotal cumulativevolume cumvolume volumenum totalmatched")
+TOTALS = _names("totalvolume volumetotal cumulativevolume volumecumulative cumvolume volumenum totalmatched")
 FILLED = _names("quantityfilled filledquantity filledqty filledsize sizefilled sizematched fillcount")
 ODDS = _names("ltp lastpricetraded decimalodds")
 CONTRACTS = _names("contractid contract contractname")
@@ -97,6 +97,9 @@ VALUES = {
     "venue": word_set("kalshi polymarket betfair manifold metaculus predictit intrade"),
 }
 
+#: In brackets, these words change what a column holds.
+_NO_UNIT = "(?:no|24 ?h|24 ?hr|total|cumulative)"
+
 _OTHERS = _names("tokenid probafter outcomeprices open high low")
 KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _OTHERS) for name in names)
 
@@ -105,7 +108,7 @@ KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _OTHERS) for na
 def name_key(name: str) -> str:
     """Reduce a column name to its letters and digits, less any unit in brackets: "Price ($)" is "price"."""
     name = unicodedata.normalize("NFKC", name).casefold()
-    key = re.sub(r"\((?!no\))[^()]*\)|\[[^\[\]]*\]|[\W_]", "", name)
+    key = re.sub(rf"\((?!{_NO_UNIT}\))[^()]*\)|\[[^\[\]]*\]|[\W_]", "", name)
     return key if len(key) > 1 else re.sub(r"[\W_]", "", name)  # The brackets of P(rain) hold no unit.
 
 

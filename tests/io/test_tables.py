@@ -172,7 +172,7 @@ def test_day_or_month_first(save):
         read_histories(save("time,price\n13/02/2026,0.5\n02/14/2026,0.5\n"))
 
 
-@pytest.mark.parametrize("prices", [[0.5, 0.6, 57], [1, 1, 1], [57, 58, 0.59], [1.85, 2.1, 1.9]])
+@pytest.mark.parametrize("prices", [[0.5, 0.6, 57], [1, 1, 1], [57, 58, 0.59], [1.85, 2.1, 1.9], [1.8, 5, 12]])
 def test_cents_or_not(prices):
     frame = pl.DataFrame({"price": prices}, strict=False)
     with pytest.raises(ReadError, match=r"row \d: price is .*price_unit="):
@@ -239,6 +239,18 @@ def test_outcomes_as_people_type_them(save):
         read_outcomes(save("market,outcome\na,maybe\n"))
     with pytest.raises(ReadError, match="YES in row 3 and NO in row 2"):
         read_outcomes(save("market,outcome\na,0\na,1\n"))
+
+
+@pytest.mark.parametrize("text", ["market,resolved,outcome\na,False,0\n", "market,status,outcome\na,open,0\n"])
+def test_a_zero_beside_an_open_market_may_be_no_outcome(save, text):
+    with pytest.raises(ReadError, match="the market is open"):
+        read_outcomes(save(text))
+    assert read_outcomes(save(text), columns={"outcome": "outcome"}).tolist() == [0]
+
+
+@pytest.mark.parametrize(("name", "volume"), [("Volume (24h)", None), ("Volume (cumulative)", [0, 475])])
+def test_brackets_may_hold_more_than_a_unit(name, volume):
+    assert history(read_histories(pd.DataFrame({"time": [T0, T0 + 1], "price": 0.5, name: [5, 480]})))[2] == volume
 
 
 @pytest.mark.parametrize("retyped", ["BIG", "Big."])

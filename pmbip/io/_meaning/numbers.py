@@ -113,7 +113,8 @@ def _infer_unit(table: Table, column: str, values: Floats, peak: float, rows: Ro
         table.flag(column, rows["index"][is_large & (values <= 100)], f"which is above 1, unlike most; {_IF_CENTS}")
         return "probability"
     large = values[is_large]
-    is_like_odds = (large.max() <= 10 or (np.median(large) < 10 and large.max() > 100)) and (large % 1).any()
+    # Where most prices in cents are low, one is usually the favourite's.
+    is_like_odds = np.median(large) <= 10 and not 30 <= large.max() <= 100 and (large % 1).any()
     if (is_like_odds or "odds" in words_of(column)) and not is_fraction.any():
         raise table.error(
             f'{first(is_large)}: cents or decimal odds? Say which with price_unit="cents" or price_unit="odds"'

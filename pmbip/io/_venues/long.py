@@ -118,6 +118,11 @@ def outcomes(table: Table, need_outcome: bool) -> pd.DataFrame:
     payout = words.map(_payout, float)
     is_bad = ~((payout >= 0) & (payout <= 1)) & ~words.is_in((*_VOID, *_OPEN))
     table.flag(column or "", is_bad, "which is not an outcome such as 1, 0, yes, no, void or an empty cell")
+    if column and not is_history and not table.chosen("outcome"):  # An export may hold 0 for what is not yet known.
+        is_open = table.words(table.named("status")).is_in(set(_OPEN) - MISSING)
+        is_open |= table.words(table.named("resolved", "isresolved")).is_in(("false", "0"))
+        doubt = "though the row says that the market is open; blank it, or confirm it with "
+        table.flag(column, is_open & (payout == 0), doubt + columns_option(outcome=column))
     labels, reason = table.joined(ids), words.map(lambda word: VOID if word in _VOID else None)
     markets = listed(table, labels, payout, reason, event_time=kalshi.starts(table, labels))
     return markets if ids else markets.assign(market=None)
