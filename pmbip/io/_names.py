@@ -98,7 +98,7 @@ VALUES = {
 }
 
 #: In brackets, these words change what a column holds.
-_NO_UNIT = "(?:no|24 ?h|24 ?hr|total|cumulative)"
+_NO_UNIT = "(?:no|24 ?h|24 ?hr|total|cumulative|all)"
 
 _OTHERS = _names("tokenid probafter outcomeprices open high low")
 KNOWN = frozenset(name for names in (*NAMES.values(), CONTRACTS, _OTHERS) for name in names)

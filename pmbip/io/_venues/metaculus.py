@@ -58,7 +58,7 @@ def outcomes(table: Table) -> pd.DataFrame | None:
         return None
     ids, verdicts, types = (table.strings(name) for name in ("questionid", "resolution", "questiontype"))
     # Forecasts have a place for every option that there ever was, and not only for the current ones.
-    column = "MC Options (All)" if "MC Options (All)" in table.columns else table.named("mcoptions", "mcoptionsall")
+    column = table.named("mcoptionsall", "mcoptions")
     found: list[Record] = []
     for row, (question, verdict, options) in enumerate(zip(ids, verdicts, table.objects(column), strict=True)):
         reason = None if options or types[row] == "binary" else NOT_BINARY
