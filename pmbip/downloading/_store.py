@@ -55,7 +55,8 @@ class Store:
 
 def root_of(path: Path) -> Path:
     """A part of a download, as a shell's ``data/*`` gives it, stands for the whole. Any other path stays."""
-    return path.parent if path.name in ("events", "histories") and (path.parent / MANIFEST).exists() else path
+    is_part = path.name in (MANIFEST, "events", "histories") and (path.parent / MANIFEST).exists()
+    return path.parent if is_part else path
 
 
 def is_record(path: Path) -> bool:

@@ -120,7 +120,7 @@ def test_targets_add_up_and_a_result_never_outruns_its_history(mock, tmp_path):
 
 def test_a_pattern_for_the_folder_s_parts_is_the_folder_and_an_archive_is_refused(mock, tmp_path):
     X, _ = pmbip.read_markets(folder := mock.download("manifold:games", tmp_path / "data"))
-    for source in (folder / "*", list(folder.glob("[!.]*")), folder / "histories"):
+    for source in (folder / "*", list(folder.glob("[!.]*")), folder / "histories", folder / "pmbip-download.json"):
         pd.testing.assert_frame_equal(pmbip.read_markets(source)[0], X)
     assert X["title"][:3].tolist() == ["Who wins? Team 0", "Who wins? Team 1", "Who wins?"]
     with pytest.raises(pmbip.io.ReadError, match="unpack it first"):
