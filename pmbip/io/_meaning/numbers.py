@@ -21,6 +21,8 @@ _IF_CENTS = 'mend it or, if the whole column is in cents, give price_unit="cents
 
 def plain_numbers(table: Table, column: str | None) -> Floats | None:
     """Return the column as floats if it needs no tidying. A missing cell is NaN."""
+    if column is None:
+        return np.full(table.height, np.nan)
     try:
         return np.asarray(table.raw(column).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

@@ -216,7 +216,8 @@ def _replay(
         if not isnan(bid + ask):  # Stated quotes hold even where a message was lost. 0 and a dollar mean none.
             book.best = bid or nan, nan if ask == top else ask
         elif book.taken is not None and kind != _TRADE:
-            book.best = max(book.levels[0], default=nan), pick(book.levels[1], default=nan)
+            bids, others = book.levels
+            book.best = max(bids) if bids else nan, pick(others) if others else nan
         if book.best or kind == _TRADE:
             best = book.best or (nan, nan)
             found.append((row, *best, book.levels[0].get(best[0], nan), book.levels[1].get(best[1], nan)))
