@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Ragged: TypeAlias = tuple[_Floats, NDArray[np.int64], NDArray[np.int64]]
-_Contracts: TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike]
+_Contracts: TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike, bool]
 _Draws: TypeAlias = tuple[NDArray[Any], list[tuple[NDArray[np.float32], _Floats, float]]]
 
 # histories.cpp
@@ -20,7 +20,7 @@ class Histories:
         count: int,
         lists: Mapping[str, _Ragged],
         prior: _Floats | None,
-        close_time: _Floats | None,
+        times: Mapping[str, _Floats],
         contracts: _Contracts | None = None,
     ) -> None: ...
     def __len__(self) -> int: ...
@@ -110,7 +110,7 @@ class LiveMarkets:
     forecaster: Forecaster
     def __init__(self, forecaster: Forecaster, /) -> None: ...
     def add(self, id: str, prior: float | None, /) -> None: ...
-    def set_anchor(self, intercept: float, slope: float, trust: float, /) -> None: ...
+    def set_anchor(self, forecaster: Forecaster, /) -> None: ...
     def find(self, text: ArrayLike, offsets: ArrayLike, /) -> NDArray[np.int64]: ...
     def remove(self, markets: ArrayLike, /) -> None: ...
     def update(
@@ -123,7 +123,7 @@ class LiveMarkets:
         run: Run,
         /,
     ) -> tuple[int, str] | None: ...
-    def update_only(self, columns: dict[str, _Floats], close_time: float | None, run: Run, /) -> None: ...
+    def update_only(self, columns: dict[str, _Floats], times: dict[str, float], run: Run, /) -> None: ...
     def __len__(self) -> int: ...
     def n_bars(self, markets: ArrayLike, /) -> Any: ...
     def forecasts(self, markets: ArrayLike, run: Run, /) -> NDArray[Any]: ...
@@ -150,6 +150,7 @@ class Forecaster:
     model: Model
     anchor: tuple[float, float, float]
     outcome_prior: float | str
+    slope_terms: NDArray[Any]
     seed: int
     summary: FitSummary
     notes: str
@@ -161,6 +162,7 @@ class Forecaster:
         outcomes: ArrayLike,
         events: ArrayLike,
         weights: ArrayLike,
+        usable_bars: ArrayLike,
         pooling: int,
         anchoring: int,
         prior: float | str,

@@ -60,6 +60,8 @@ inline std::vector<Column> to_columns(const NamedArrays& arrays) {
 
 /// The member of History that holds a column of X; null for a covariate.
 std::span<const double> History::* member_for(std::string_view name);
+/// The same for a time that a market has one of.
+std::optional<double> History::* time_member_for(std::string_view name);
 
 /// Histories that view packed arrays, and the arrays that they keep alive.
 struct Histories {
@@ -69,8 +71,8 @@ struct Histories {
   std::vector<Column> columns{};        ///< Market by market.
 };
 
-/// Each market's event, kind, lower and upper bound.
-using ContractColumns = std::tuple<Array<std::int64_t>, Array<int>, Array<double>, Array<double>>;
+/// Each market's event, kind, lower and upper bound; and whether the bounds are times.
+using ContractColumns = std::tuple<Array<std::int64_t>, Array<int>, Array<double>, Array<double>, bool>;
 std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns, std::size_t count);
 
 /// The evidence of each market, and its (points, weights, dependence) under each outcome.

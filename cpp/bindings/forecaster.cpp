@@ -24,9 +24,9 @@ PriorArgument outcome_prior(const Forecaster& forecaster) {
 }
 
 Forecaster fit(const Model& model, const Histories& histories, const Array<int>& outcomes,
-               const Array<std::int64_t>& events, const Array<double>& weights, int pooling, int anchoring,
-               const PriorArgument& prior, const Options& options, const Run& run) {
-  const Resolved markets{histories.items, view(outcomes), view(events), view(weights)};
+               const Array<std::int64_t>& events, const Array<double>& weights, const Array<std::size_t>& usable_bars,
+               int pooling, int anchoring, const PriorArgument& prior, const Options& options, const Run& run) {
+  const Resolved markets{histories.items, view(outcomes), view(events), view(weights), view(usable_bars)};
   const FitOptions fit_options{static_cast<Pooling>(pooling), static_cast<Anchoring>(anchoring), to_rule(prior),
                                options};
   return run([&](const Execution& execution) { return Forecaster::fit(model, markets, fit_options, execution); });
@@ -42,6 +42,7 @@ py::array_t<PathPoint> path(const Forecaster& forecaster, const Histories& histo
 void register_forecaster(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(TypeShare, share, share_se, informed, noise, adversarial, drift);
   PYBIND11_NUMPY_DTYPE(Forecast, probability, log_odds, evidence);
+  PYBIND11_NUMPY_DTYPE(SlopeTerm, centre, reach, coefficient);
   py::class_<FitSummary>(module, "FitSummary")
       .def_readonly("events", &FitSummary::n_events)
       .def_readonly("converged", &FitSummary::converged)
@@ -59,9 +60,14 @@ void register_forecaster(py::module_& module) {
       .def_property_readonly("model", [](const Forecaster& forecaster) { return forecaster.model; })
       .def_property_readonly("anchor",
                              [](const Forecaster& forecaster) {
-                               const auto [intercept, slope, trust] = forecaster.anchor;
-                               return py::make_tuple(intercept, slope, trust);
+                               const Anchor& anchor = forecaster.anchor;
+                               return py::make_tuple(anchor.intercept, anchor.slope, anchor.trust);
                              })
+      .def_property_readonly(
+          "slope_terms",
+          [](const Forecaster& forecaster) {
+            return to_array(std::vector(forecaster.anchor.terms.begin(), forecaster.anchor.terms.end()));
+          })
       .def_property_readonly("outcome_prior", &outcome_prior)
       .def_property_readonly("seed", [](const Forecaster& forecaster) { return forecaster.options.seed; })
       .def_readonly("summary", &Forecaster::summary)

@@ -36,7 +36,7 @@ void set_each(Histories& histories, const std::optional<Array<double>>& values,
 }
 
 Histories pack(std::size_t count, const std::map<std::string, Ragged>& lists, const std::optional<Array<double>>& prior,
-               const std::optional<Array<double>>& close_time, const std::optional<ContractColumns>& contracts) {
+               const NamedArrays& times, const std::optional<ContractColumns>& contracts) {
   Histories histories{std::vector<History>(count), {}};
   for (const auto& [name, ragged] : lists) {
     if (const auto member = member_for(name)) {
@@ -55,7 +55,7 @@ Histories pack(std::size_t count, const std::map<std::string, Ragged>& lists, co
     });
   }
   set_each(histories, prior, &History::prior);
-  set_each(histories, close_time, &History::close_time);
+  for (const auto& [name, values] : times) set_each(histories, values, time_member_for(name));
   if (contracts) {
     for (std::size_t market = 0; const Contract& contract : to_contracts(contracts, count))
       histories.items[market++].contract = contract;
@@ -67,24 +67,33 @@ Histories pack(std::size_t count, const std::map<std::string, Ragged>& lists, co
 
 std::span<const double> History::* member_for(std::string_view name) {
   static const std::map<std::string_view, std::span<const double> History::*> members{
-      {"price", &History::price}, {"log_odds", &History::log_odds}, {"volume", &History::volume},
-      {"bid", &History::bid},     {"ask", &History::ask},           {"time", &History::time}};
+      {"price", &History::price},       {"log_odds", &History::log_odds}, {"volume", &History::volume},
+      {"bid", &History::bid},           {"ask", &History::ask},           {"time", &History::time},
+      {"bid_size", &History::bid_size}, {"ask_size", &History::ask_size}};
   const auto found = members.find(name);
   return found == members.end() ? nullptr : found->second;
+}
+
+std::optional<double> History::* time_member_for(std::string_view name) {
+  static const std::map<std::string_view, std::optional<double> History::*> members{
+      {"close_time", &History::close_time},
+      {"event_time", &History::event_time},
+      {"withdrawn_time", &History::withdrawn_time}};
+  return members.at(name);
 }
 
 std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns, std::size_t count) {
   std::vector<Contract> contracts(count);
   if (!columns) return contracts;
-  const auto& [events, kinds, lower, upper] = *columns;
+  const auto& [events, kinds, lower, upper, dated] = *columns;
   for (std::size_t i = 0; i < count; ++i)
-    contracts[i] = {events.at(i), static_cast<EventKind>(kinds.at(i)), lower.at(i), upper.at(i)};
+    contracts[i] = {events.at(i), static_cast<EventKind>(kinds.at(i)), lower.at(i), upper.at(i), dated};
   return contracts;
 }
 
 void register_histories(py::module_& module) {
   py::class_<Histories>(module, "Histories")
-      .def(py::init(&pack), "count"_a, "lists"_a, "prior"_a, "close_time"_a, "contracts"_a = py::none())
+      .def(py::init(&pack), "count"_a, "lists"_a, "prior"_a, "times"_a, "contracts"_a = py::none())
       .def("__len__", [](const Histories& histories) { return histories.items.size(); })
       .def("bar_times",
            [](const Histories& histories) {

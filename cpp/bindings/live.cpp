@@ -42,8 +42,10 @@ std::optional<std::pair<std::size_t, std::string>> update(LiveMarkets& live, con
 }
 
 /// For a stream of one market, whose columns come by name.
-void update_only(LiveMarkets& live, const py::dict& arrays, std::optional<double> close_time, const Run& run) {
-  History bars{.close_time = close_time};
+void update_only(LiveMarkets& live, const py::dict& arrays, const std::map<std::string, double>& times,
+                 const Run& run) {
+  History bars;
+  for (const auto& [name, time] : times) bars.*time_member_for(name) = time;
   std::vector<Column> covariates;
   for (const auto& [key, array] : arrays) {
     // These are views, so the caller's dictionary must hold the arrays in their final form.
@@ -70,8 +72,7 @@ void register_live(py::module_& module) {
   py::class_<LiveMarkets>(module, "LiveMarkets")
       .def(py::init<Forecaster>())
       .def("add", [](LiveMarkets& live, const std::string& id, std::optional<double> prior) { live.add(id, prior); })
-      .def("set_anchor", [](LiveMarkets& live, double intercept, double slope,
-                            double trust) { live.set_anchor({intercept, slope, trust}); })
+      .def("set_anchor", [](LiveMarkets& live, const Forecaster& from) { live.set_anchor(from.anchor); })
       .def("find", &find)
       .def("remove", [](LiveMarkets& live, const Positions& markets) { live.remove(view(markets)); })
       .def("update", &update)

@@ -116,12 +116,15 @@ class Analyzer(TransformerMixin, ModelHolder, ABC):  # type: ignore[misc]
         check_is_fitted(self)
         frame, calibrated = as_frame(X), self._calibrated
         source = Source(calibrated.model, self.outcome_prior_)
-        if calibrated.anchor is None:
+        if calibrated.slope is None:
             return frame, source
+        # The priors take all of the calibration that the slope in the tilts does not.
+        fitted = resolve_source(self.estimator_, self.outcome_prior_)
         with running(self.n_jobs) as run:
-            found = source.pipeline(self._options()).predict(source.pack(frame, self.on_error).core, run)
-        intercept, slope = calibrated.anchor
-        priors = sigmoid(np.nan_to_num(intercept + slope * found["evidence"]["prior_log_odds"]).clip(-30, 30))
+            found = fitted.pipeline(self._options()).predict(fitted.pack(frame, self.on_error).core, run)
+        priors = sigmoid(
+            np.nan_to_num(found["log_odds"] - calibrated.slope * found["evidence"]["log_bf"]).clip(-30, 30)
+        )
         return frame.assign(**{_PRIOR: priors}), Source(calibrated.model, _PRIOR)
 
     def _pack(self, X: Histories) -> Packed:

@@ -14,8 +14,8 @@ class Calibrated:
     tilt_se: float = 0.0
     #: False if the outcomes of a fit did not show which way any type's moves point.
     direction_is_known: bool = True
-    #: The intercept and slope that priors take, where the slope has been put into the tilts.
-    anchor: tuple[float, float] | None = None
+    #: The anchor's slope, if it has been put into the tilts.
+    slope: float | None = None
 
 
 def calibrate(given: ModelSource) -> Calibrated:
@@ -43,4 +43,4 @@ def calibrate(given: ModelSource) -> Calibrated:
     scaled = {name: value * (slope if name in tilts else 1) for name, value in values.items()}
     omega = tuple(vector[:n_types] / vector[:n_types].sum())
     fixed = LatentTypeModel._from_description(description).replace(omega=omega, **scaled)
-    return Calibrated(fixed, se / abs(slope) if slope else inf, is_known, (forecaster.anchor[0], slope))
+    return Calibrated(fixed, se / abs(slope) if slope else inf, is_known, slope)

@@ -18,7 +18,7 @@ from .._common._arrays import Floats
 from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._bars import bar_width
-from ..histories._decided import Decided, check_decided, cut_for_fitting
+from ..histories._decided import Decided, check_decided, usable_bars
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..histories._labels import check_aligned, encode_outcomes, event_codes, events_of, one_for_each
 from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, forecast_table, make_options, run_pipeline
@@ -61,8 +61,9 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         The class that means YES. By default it is ``classes_[1]``, unless words such as "yes" and "no" say
         otherwise. The columns of `predict_proba` always follow ``classes_``.
     decided : {"cut", "keep"}
-        ``"cut"``: `fit` uses no bar after an event's ``event_time``. Where there is none and the last prices look
-        decided, it uses the part of each history that does not, and warns. ``"keep"``: it uses every bar.
+        ``"cut"``: `fit` matches outcomes with no bar after an event's ``event_time``, and the intercept and slope do
+        not apply to such bars. Where there is none and the last prices look decided, it uses the part of each history
+        that does not, and warns. ``"keep"``: it uses every bar. The noise is always learnt from whole histories.
     outcome_prior, method, tol, n_particles, max_draws, n_jobs, random_state
         As for `infer`. ``method``, ``tol``, ``n_particles``, ``max_draws`` and ``n_jobs`` may change after the fit.
 
@@ -156,17 +157,15 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
             outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
         weights = None if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
         events = events_of(frame, self.event) if groups is None else event_codes(one_for_each(frame, groups, "groups"))
-        rows = np.arange(len(frame))
-        if self.decided == "cut":
-            frame, rows = cut_for_fitting(frame, self.event, outcomes)
-            packed = pack(frame, self.outcome_prior, covariates=model._columns, events=True)
+        usable = usable_bars(frame, self.event, outcomes) if self.decided == "cut" else packed.lengths
         with running(self.n_jobs) as run:
             forecaster = _core.Forecaster.fit(
                 model._core,
                 packed.core,
-                np.empty(0, bool) if outcomes is None else outcomes[rows],
-                events[rows],
-                np.empty(0) if weights is None else weights[rows],
+                np.empty(0, bool) if outcomes is None else outcomes,
+                events,
+                np.empty(0) if weights is None else weights,
+                usable,
                 position("pooling", self.pooling, POOLINGS),
                 position("anchor", self.anchor, ANCHORS),
                 self.outcome_prior,
@@ -235,6 +234,15 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     def anchor_(self) -> pd.DataFrame:
         """The weights in ``intercept + slope * last + trust * (posterior - last)``, the forecast's log-odds."""
         return _learnt.anchor_table(self._current())
+
+    @property
+    def slope_terms_(self) -> pd.DataFrame:
+        """How the slope varies with the logarithms of the seconds left, of recent volatility and of the spread.
+
+        Each adds ``coefficient`` times its distance from ``centre``, up to ``reach``. All are 0 unless the outcomes
+        showed that the slope varies.
+        """
+        return pd.DataFrame(self._current().slope_terms, index=["time_left", "volatility", "spread"])
 
     @property
     def parameters_(self) -> pd.DataFrame:

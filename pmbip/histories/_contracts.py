@@ -32,9 +32,9 @@ class Contracts:
     dated: bool
 
     @property
-    def columns(self) -> tuple[Integers, NDArray[np.int32], Floats, Floats]:
+    def columns(self) -> tuple[Integers, NDArray[np.int32], Floats, Floats, bool]:
         """As the core takes them."""
-        return self.codes, self.kinds, self.lower, self.upper
+        return self.codes, self.kinds, self.lower, self.upper, self.dated
 
 
 def warn_of_contradictions(labels: "pd.Index[Any]", events: Integers, statuses: NDArray[Any]) -> None:

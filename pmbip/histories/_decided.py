@@ -67,10 +67,10 @@ def safe_ends(timeline: Timeline, outcomes: Flags | None) -> SafeEnds:
     return SafeEnds(moments, notes)
 
 
-def cut_for_fitting(frame: pd.DataFrame, event: str | None, outcomes: Flags | None) -> tuple[pd.DataFrame, Integers]:
-    """The histories up to their safe ends, and the rows of the markets that had a price by then."""
+def usable_bars(frame: pd.DataFrame, event: str | None, outcomes: Flags | None) -> Integers:
+    """How many bars each market had by its safe end."""
     if frame.empty:
-        return frame, np.arange(0)
+        return np.arange(0)
     timeline = Timeline(frame, "event_id" if "event_id" in frame else event)
     moments, notes = safe_ends(timeline, outcomes)
     kept = timeline.bars_by(moments)
@@ -81,7 +81,7 @@ def cut_for_fitting(frame: pd.DataFrame, event: str | None, outcomes: Flags | No
         notes.append(f"{len(frame) - len(rows):,} markets have no price before their event is cut, and are left out.")
     for note in notes:
         warnings.warn(note, stacklevel=3)
-    return timeline.histories(rows, kept[rows]), rows
+    return kept
 
 
 def _safe_share(timeline: Timeline, outcomes: Flags | None, chosen: Flags, suspect: float) -> float:

@@ -21,7 +21,7 @@ OutcomePrior: TypeAlias = float | str
 OnError: TypeAlias = Literal["raise", "status"]
 
 # In a frame of one market's bars, these columns describe the market.
-_OF_THE_MARKET = ("market_id", "close_time", "event_id", "event_kind", "lower", "upper")
+_OF_THE_MARKET = ("market_id", *_optional.SCHEDULE, "event_id", "event_kind", "lower", "upper")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def as_frame(X: Histories) -> pd.DataFrame:
             f"not {type(X).__name__}; pmbip.read_histories reads files"
         )
     if "price" not in frame and "log_odds" not in frame:
-        if len(quotes := _optional.quotes(frame)) == 2:
+        if {"bid", "ask"} <= (quotes := _optional.quotes(frame)).keys():
             return frame.assign(price=_optional.mids(quotes["bid"], quotes["ask"], frame.index))
         raise ValueError(
             f"X needs a list column 'price' or 'log_odds', but has the columns {list(frame.columns)}; "
@@ -104,7 +104,7 @@ def _split_history(history: Any, position: int) -> dict[str, Any]:
             name: values
             for name, values in columns.items()
             if name in {"price", "log_odds", "volume", "bid", "ask", "time"}
-            or (values.dtype.kind in "biuf" and name not in {*_OF_THE_MARKET, "event_time"})
+            or (values.dtype.kind in "biuf" and name not in _OF_THE_MARKET)
         }
         return lists | {name: columns[name][0] for name in _OF_THE_MARKET if len(columns.get(name, ()))}
     values = np.asarray(history)
@@ -180,8 +180,8 @@ def pack(
     bars = stops - starts
     index = market_index(frame)
     contracts = contracts_of(frame, index) if events else None
-    priors, close_times = priors_of(frame, outcome_prior), _optional.close_times(frame)
-    core = _core.Histories(len(frame), lists, priors, close_times, None if contracts is None else contracts.columns)
+    priors, schedule = priors_of(frame, outcome_prior), _optional.schedule(frame)
+    core = _core.Histories(len(frame), lists, priors, schedule, None if contracts is None else contracts.columns)
     faults = core.faults()
     if faults and on_error == "raise":
         position, fault = next(iter(faults.items()))

@@ -8,6 +8,8 @@ import pyarrow as pa
 
 from .._common._arrays import Floats, Integers, Ragged, as_lists, is_list, list_column, list_lengths, market_at, ragged
 
+QUOTES = ("bid", "ask", "bid_size", "ask_size")
+SCHEDULE = ("close_time", "event_time", "withdrawn_time")
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -35,8 +37,8 @@ def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
 
 
 def quotes(frame: pd.DataFrame) -> dict[str, Ragged]:
-    """The list columns ``bid`` and ``ask``."""
-    return {name: ragged(frame[name]) for name in ("bid", "ask") if name in frame and holds_lists(frame[name])}
+    """The list columns ``bid`` and ``ask``, and their sizes."""
+    return {name: ragged(frame[name]) for name in QUOTES if name in frame and holds_lists(frame[name])}
 
 
 def mids(bid: Ragged, ask: Ragged, index: "pd.Index[Any]") -> Any:
@@ -68,8 +70,7 @@ def times(frame: pd.DataFrame, bars: Integers) -> dict[str, Ragged]:
     return {"time": Ragged(seconds, starts, starts + np.where(lengths == bars, lengths, 0))}
 
 
-def close_times(frame: pd.DataFrame) -> Floats | None:
-    """The column ``close_time``, NaN where it is unknown."""
-    if "close_time" not in frame or holds_lists(frame["close_time"]):
-        return None
-    return moments_in_seconds(frame["close_time"], errors="coerce")
+def schedule(frame: pd.DataFrame) -> dict[str, Floats]:
+    """The columns that give each market one time, NaN where it is unknown."""
+    names = [name for name in SCHEDULE if name in frame and not holds_lists(frame[name])]
+    return {name: moments_in_seconds(frame[name], errors="coerce") for name in names}

@@ -29,7 +29,7 @@ class Timeline:
         self.prices, self.firsts, stops = prices = price_lists(frame)
         self.bars = stops - self.firsts
         lists = {"price": prices} | _optional.times(frame, self.bars)
-        self.times, is_timed = _core.Histories(len(frame), lists, None, None).bar_times()
+        self.times, is_timed = _core.Histories(len(frame), lists, None, {}).bar_times()
         self.is_timed: Flags = is_timed > 0
         #: Whether the times are timestamps, and not plain numbers.
         self.has_dates = bool(self.is_timed.any()) and pa.types.is_temporal(as_lists(frame["time"]).type.value_type)

@@ -35,7 +35,7 @@ def _numbers(column: "pd.Series[Any]") -> Floats:
 
 
 def _bar_columns(frame: pd.DataFrame, covariates: Sequence[str]) -> dict[str, Floats]:
-    names = ["log_odds" if "log_odds" in frame else "price", "volume", "bid", "ask", "time", *covariates]
+    names = ["log_odds" if "log_odds" in frame else "price", "volume", *_optional.QUOTES, "time", *covariates]
     columns = {name: _numbers(frame[name]) for name in names if name in frame}
     if names[0] not in columns:
         if not {"bid", "ask"} <= columns.keys():
@@ -98,6 +98,7 @@ def read_update(
         new_ids, new_rows = ids[first_rows], frame.iloc[first_rows]
         priors, contracts = priors_of(new_rows, outcome_prior), contracts_of(new_rows, new_ids)
 
+    schedule = _optional.schedule(frame)
     if any(_optional.holds_lists(frame[name]) for name in ("price", "log_odds", "bid") if name in frame):
         if not ids.is_unique:
             raise ValueError(f"{market_at(ids, ids.duplicated())} has two rows of histories")
@@ -113,7 +114,8 @@ def read_update(
             columns = {name: values[order] for name, values in columns.items()}
             firsts = np.flatnonzero(np.diff(positions[order], prepend=-1))
             positions, counts = positions[order[firsts]], np.diff(firsts, append=len(order))
+            schedule = {name: np.fmax.reduceat(times[order], firsts) for name, times in schedule.items()}
         stops = np.cumsum(counts)
         starts = stops - counts
         lists = {name: Ragged(values, starts, stops) for name, values in columns.items()}
-    return Update(positions, _core.Histories(len(positions), lists, None, None), new_ids, priors, contracts)
+    return Update(positions, _core.Histories(len(positions), lists, None, schedule), new_ids, priors, contracts)

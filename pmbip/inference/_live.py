@@ -25,7 +25,7 @@ from ..models._source import ModelSource, Source, resolve_source
 from ._events import QUANTILES, Events, distribution_table, summary_table
 from ._infer import N_PARTICLES, forecast_table, make_options
 
-_NO_HISTORIES = _core.Histories(0, {}, None, None)
+_NO_HISTORIES = _core.Histories(0, {}, None, {})
 
 
 @public

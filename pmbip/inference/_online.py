@@ -104,8 +104,12 @@ class OnlinePosterior:
         log_odds: ArrayLike | None = None,
         bid: ArrayLike | None = None,
         ask: ArrayLike | None = None,
+        bid_size: ArrayLike | None = None,
+        ask_size: ArrayLike | None = None,
         time: Any = None,
         close_time: Any = None,
+        event_time: Any = None,
+        withdrawn_time: Any = None,
         **covariates: ArrayLike,
     ) -> Self:
         """Take one bar, or several: all or none.
@@ -118,10 +122,13 @@ class OnlinePosterior:
             What was traded since the bar before, not the running total. The first bar's is unused.
         log_odds : float or sequence of float, optional
             Stands in place of ``price``.
-        bid, ask : float or sequence of float, optional
-            The quotes for YES; NaN where there was none.
-        time, close_time : timestamp or seconds since 1970, optional
-            Each bar's time, which must not run backwards, and the market's scheduled end.
+        bid, ask, bid_size, ask_size : float or sequence of float, optional
+            The best quotes for YES, and what rests at them; NaN where there was none.
+        time : timestamp or seconds since 1970, optional
+            Each bar's time, which must not run backwards.
+        close_time, event_time, withdrawn_time : timestamp or seconds since 1970, optional
+            The market's scheduled end, when its outcome begins to be known, and when the venue withdrew it. The stream
+            remembers them.
         **covariates : float or sequence of float
             Each of the model's covariates. The first bar needs none.
         """
@@ -132,14 +139,16 @@ class OnlinePosterior:
             self.model._check_columns(covariates)
         name = "price" if log_odds is None else "log_odds"
         columns = {name: _numbers(name, levels)}
-        for name, values in (("volume", volume), ("bid", bid), ("ask", ask), *covariates.items()):
+        given = {"volume": volume, "bid": bid, "ask": ask, "bid_size": bid_size, "ask_size": ask_size}
+        for name, values in (given | covariates).items():
             if values is not None:
                 columns[name] = _numbers(name, values)
         if time is not None:
             columns["time"] = _numbers("time", _seconds("time", time))
-        closes = None if close_time is None else _seconds("close_time", close_time).item()
+        schedule = {"close_time": close_time, "event_time": event_time, "withdrawn_time": withdrawn_time}
+        times = {name: _seconds(name, moment).item() for name, moment in schedule.items() if moment is not None}
         with self._lock:
-            self._stream.update_only(columns, closes, _core.Run(self._threads))
+            self._stream.update_only(columns, times, _core.Run(self._threads))
         return self
 
     @property
@@ -197,7 +206,7 @@ class OnlinePosterior:
         self._source = source
         self._stream = _core.LiveMarkets.from_bytes(saved)
         if source.forecaster is not None:  # Streams in formats 1 and 2 hold the model alone.
-            self._stream.set_anchor(*source.forecaster.anchor)
+            self._stream.set_anchor(source.forecaster)
         self._lock = fork_safe_lock()
 
     def __repr__(self) -> str:

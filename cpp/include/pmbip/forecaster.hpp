@@ -57,6 +57,9 @@ struct Resolved {
   std::span<const int> outcomes;           ///< 1 for YES, 0 for NO.
   std::span<const std::int64_t> events{};  ///< Contracts with one code share a fold and one unit of weight.
   std::span<const double> weights{};       ///< Relative: their scale does not matter.
+  /// How many of each history's bars came before its outcome began to be known. Outcomes are matched with those alone,
+  /// whereas the noise is learnt from all.
+  std::span<const std::size_t> usable_bars{};
 };
 
 /// The share of the training moves that one type made.
@@ -109,7 +112,8 @@ struct Forecaster {
   /// The forecast after every bar; see posterior_path.
   [[nodiscard]] std::vector<std::vector<PathPoint>> path(std::span<const History> histories,
                                                          const Execution& execution = {}) const;
-  /// The forecast from evidence that `model` gave for a market with no sibling, as in an OnlinePosterior.
+  /// The forecast from evidence that `model` gave elsewhere, for a market with no sibling, in typical conditions and
+  /// before its event_time. OnlinePosterior and LiveMarkets know the conditions, and give predict()'s own.
   [[nodiscard]] Forecast forecast(const Evidence& evidence) const;
   /// The prior that predict() gives a history whose own is `given`. Empty stands for the first price.
   [[nodiscard]] std::optional<double> prior_for(std::optional<double> given) const;

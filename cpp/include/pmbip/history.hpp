@@ -63,6 +63,7 @@ struct Contract {
   EventKind kind = EventKind::none;
   double lower = kUnknown;
   double upper = kUnknown;
+  bool dated = false;  ///< The quantity is a time, so a bound is also a deadline.
 
   [[nodiscard]] bool is_bounded() const { return std::isfinite(lower) || std::isfinite(upper); }
 };
@@ -78,7 +79,11 @@ struct History {
   std::span<const double> time{};      ///< T + 1 times in seconds since 1970, NaN where unknown; or no values at all.
   std::optional<double> close_time{};  ///< The scheduled end.
   std::span<const Column> covariates{};
-  Contract contract{};  ///< Histories of one call whose contracts share an event are read together.
+  Contract contract{};                 ///< Histories of one call whose contracts share an event are read together.
+  std::span<const double> bid_size{};  ///< What rests at the best quotes, laid out as they are.
+  std::span<const double> ask_size{};
+  std::optional<double> event_time{};      ///< When the outcome begins to be known.
+  std::optional<double> withdrawn_time{};  ///< When the venue withdrew the contract. From then on it cannot pay.
 
   [[nodiscard]] std::size_t bars() const { return log_odds.empty() ? price.size() : log_odds.size(); }
   [[nodiscard]] double log_odds_at(std::size_t bar) const;

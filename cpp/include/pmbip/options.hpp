@@ -48,6 +48,7 @@ struct Doubt {
     stale = 1U << 6U,      ///< The market has been idle for many times its usual gap, so its price may be out of date.
     restarted = 1U << 7U,  ///< SMC had lost posterior mass, and started again from Method::automatic.
     contradicted = 1U << 8U,  ///< The prices of the market's event contradict its stated kind.
+    withdrawn = 1U << 9U,     ///< The venue has withdrawn the contract, so its probability is all but 0.
   };
 };
 

@@ -16,6 +16,7 @@ bool is_price(double price) { return is_within(price, 0, 1); }
 bool is_log_odds(double log_odds) { return std::abs(log_odds) <= kMaxLogOdds; }
 bool is_covariate(double value) { return std::abs(value) <= kMaxCovariateSize; }
 bool is_quote(double quote) { return (static_cast<int>(quote < 0) | static_cast<int>(quote > 1)) == 0; }
+bool is_size(double size) { return (static_cast<int>(size < 0) | static_cast<int>(size > kMaxVolume)) == 0; }
 bool is_volume(double volume) { return is_within(volume, 0, kMaxVolume); }
 
 /// The first t below `count` at which passes(t) is false, or else `count`. Most columns hold none, and take one quick
@@ -76,8 +77,24 @@ std::string quote_fault(const History& bars, std::size_t before) {
   return concatenate("period ", before + t, " has a crossed quote: bid ", bars.bid[t], " is above ask ", bars.ask[t]);
 }
 
+std::string size_fault(const History& bars, std::size_t before) {
+  for (const auto& [name, sizes] : {Column{"bid_size", bars.bid_size}, Column{"ask_size", bars.ask_size}}) {
+    if (!sizes.empty() && sizes.size() != bars.bars()) {
+      return concatenate(bars.bars(), " prices need as many values of ", name, ", not ", sizes.size());
+    }
+    const std::size_t t = first_failure<is_size>(sizes);
+    if (t < sizes.size()) {
+      return concatenate("period ", before + t, " has ", name, " ", sizes[t], "; sizes must lie in [0, ", kMaxVolume,
+                         "], or be NaN");
+    }
+  }
+  return {};
+}
+
 std::string time_fault(const History& bars, std::size_t before, double latest) {
-  if (bars.close_time && std::isinf(*bars.close_time)) return "close_time must be finite";
+  if (std::isinf(bars.close_time.value_or(0))) return "close_time must be finite";
+  if (std::isinf(bars.event_time.value_or(0))) return "event_time must be finite";
+  if (std::isinf(bars.withdrawn_time.value_or(0))) return "withdrawn_time must be finite";
   if (!bars.time.empty() && bars.time.size() != bars.bars()) {
     return concatenate(bars.bars(), " prices need as many times, not ", bars.time.size());
   }
@@ -128,6 +145,7 @@ std::string find_bar_fault(const History& bars, std::span<const Covariate> covar
                            double latest) {
   std::string fault = price_fault(bars, before);
   if (fault.empty() && (!bars.bid.empty() || !bars.ask.empty())) fault = quote_fault(bars, before);
+  if (fault.empty()) fault = size_fault(bars, before);
   if (fault.empty()) fault = time_fault(bars, before, latest);
   for (const Covariate& covariate : covariates) {
     if (fault.empty()) fault = covariate_fault(bars, covariate.name, before);

@@ -22,6 +22,21 @@ struct Clock {
   std::size_t bars = 0;
 };
 
+/// The times that a market has been given, on the clock of its bars. They are NaN where they are unknown.
+struct Schedule {
+  double close = kUnknown, event = kUnknown, withdrawn = kUnknown;
+
+  /// Takes those that the history gives.
+  void note(const History& history) {
+    const auto take = [](double& kept, std::optional<double> given) {
+      kept = given && !std::isnan(*given) ? *given : kept;
+    };
+    take(close, history.close_time);
+    take(event, history.event_time);
+    take(withdrawn, history.withdrawn_time);
+  }
+};
+
 inline bool has_times(const History& history) { return !history.time.empty() && !std::isnan(history.time[0]); }
 bool have_times(std::span<const History> histories, std::span<const std::size_t> markets);
 

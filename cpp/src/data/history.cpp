@@ -43,7 +43,8 @@ double History::prior_log_odds() const { return prior ? logit(*prior) : log_odds
 History History::slice(std::size_t first, std::size_t last, std::vector<Column>* columns) const {
   History part = *this;
   part.covariates = {};
-  for (auto* values : {&part.price, &part.volume, &part.log_odds, &part.bid, &part.ask, &part.time}) {
+  for (auto* values :
+       {&part.price, &part.volume, &part.log_odds, &part.bid, &part.ask, &part.time, &part.bid_size, &part.ask_size}) {
     *values = between(*values, bars() - first, bars() - last);
   }
   if (columns == nullptr) return part;

@@ -1,4 +1,4 @@
-// From bars to the filter's readings. Nothing here looks ahead or depends on the venue's parameters.
+// From bars to the filter's readings. Nothing here looks ahead or depends on a parameter that a fit learns.
 #pragma once
 
 #include <algorithm>
@@ -7,8 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "pmbip/history.hpp"
-#include "simd/number.hpp"
+#include "data/quotes.hpp"
 
 namespace pmbip::detail {
 
@@ -27,36 +26,11 @@ struct Reading {
   T quoted{};   ///< 1 if a tight quote backs it, 0 if none does.
   T spread{};   ///< The width, in price, over which the reading itself is uncertain.
   T fresh{};    ///< The probability that it is new even if it has not moved. At 0 and with no move, nothing changes.
+  /// The odds of the bid over the reading's, and the reading's over those of the ask. 0 stands for no bound.
+  T bid_ratio{}, ask_ratio{};
 };
-
-/// A quote says nothing about where in it the price lies once it is this wide.
-inline constexpr double kWidestSpread = 0.25;
-/// A price this near its quote's mid is taken for the mid itself, and not for a trade.
-inline constexpr double kNearMid = 0.0025;
 
 inline bool has_quotes(const History& history) { return !history.bid.empty() || !history.ask.empty(); }
-
-/// A bar's print and quote, as one price.
-struct QuotedPrice {
-  double price;
-  double tightness;  ///< From 0 for no quote to 1 for no spread.
-  double spread;     ///< As in Reading.
-  double is_print;   ///< From 0 for a price that is the mid to 1 for one that is not.
-};
-
-/// The print is brought within the quote, and then toward its mid. The odds on the mid grow with the print's age.
-inline QuotedPrice combine(double price, double bid, double ask, double bars_since_trade) {
-  const bool two_sided = !std::isunordered(bid, ask);
-  bid = larger(bid, 0.0);  // These two turn a NaN into its bound.
-  ask = smaller(ask, 1.0);
-  const double mid = 0.5 * (bid + ask);
-  const double room = 1 - (ask - bid) * (1 / kWidestSpread);
-  const double tightness = square(0.5 * (room + std::abs(room)));
-  const double weight = tightness * (1 + bars_since_trade) / (1 + tightness * bars_since_trade);
-  const double inside = smaller(larger(price, bid), ask);
-  const double is_print = two_sided ? smaller(std::abs(price - mid) * (1 / kNearMid), 1.0) : 1;
-  return {inside + weight * (mid - inside), tightness, (1 - is_print) * (1 - tightness) * (ask - bid), is_print};
-}
 
 /// What must be remembered to turn a market's next bar into a reading.
 struct BarReader {
@@ -69,13 +43,17 @@ struct BarReader {
   double idle_time = 0;    ///< Since the last reading; in bars where times are unknown.
   double idle_bars = 0;
   double bars_since_trade = 0;
+  double price = kUnknown;  ///< The last print. It and the next three are kept only where there are quotes.
+  QuoteWatch watch;
+  double bid = 0, ask = 1;  ///< In force.
 
   /// Takes a market's first bar.
-  Reading<float> start(const History& history) {
-    const QuotedPrice first = has_quotes(history)
-                                  ? combine(history.price_at(0), history.bid.empty() ? kUnknown : history.bid[0],
-                                            history.ask.empty() ? kUnknown : history.ask[0], 0)
-                                  : QuotedPrice{};
+  Reading<float> start(const FairPriceFilter& venue, const History& history) {
+    price = history.price_at(0);
+    const Quote quote = watch.last = Quote::at(history, 0);
+    bid = quote.bid;
+    ask = quote.ask;
+    const QuotedPrice first = combine(venue, price, quote, 0);
     first_log_odds = has_quotes(history) ? price_to_log_odds(first.price) : history.log_odds_at(0);
     per_first_odds = std::exp(-std::clamp(first_log_odds, -30.0, 30.0));
     first_time = time = history.time.empty() ? kUnknown : history.time[0];
@@ -87,14 +65,13 @@ struct BarReader {
   /// write(count so far, bar, reading) for every bar, so one that is no reading is overwritten by the next. That
   /// avoids a branch which real markets make unpredictable. Returns the count.
   template <bool Quoted, class Write>
-  std::size_t read(const History& history, std::size_t& bar, std::size_t end, std::size_t room, const Write& write) {
+  std::size_t read(const FairPriceFilter& venue, const History& history, std::size_t& bar, std::size_t end,
+                   std::size_t room, const Write& write) {
     const bool priced = history.log_odds.empty();
     // The columns are held here, where no write can be taken to change them.
     const double* const levels = priced ? history.price.data() : history.log_odds.data();
     const double* const volumes = history.volume.empty() ? nullptr : history.volume.data();
     const double* const times = history.time.empty() ? nullptr : history.time.data();
-    const double* const bids = history.bid.empty() ? nullptr : history.bid.data();
-    const double* const asks = history.ask.empty() ? nullptr : history.ask.data();
     const std::size_t unlisted = history.bars() - history.volume.size();  // A first bar may come without a volume.
     BarReader now = *this;
     auto last_odds = static_cast<float>(odds);
@@ -111,23 +88,32 @@ struct BarReader {
       now.time = std::isnan(stamp) ? now.time : stamp;
       untraded = (untraded + 1) & (traded - 1);
 
-      QuotedPrice seen{levels[at], 0, 0, 1};
+      QuotedPrice seen{levels[at]};
+      Quote quote;
       if constexpr (Quoted) {
-        seen = combine(priced ? levels[at] : sigmoid(levels[at]), bids == nullptr ? kUnknown : bids[at],
-                       asks == nullptr ? kUnknown : asks[at], static_cast<double>(untraded));
+        const double print = priced ? levels[at] : sigmoid(levels[at]);
+        quote = now.watch.in_force(Quote::at(history, at), print, volume > 0 || print != now.price);
+        seen = combine(venue, print, quote, static_cast<double>(untraded));
+        now.price = print;
       }
-      const double price = within(seen.price, kPriceBound, 1 - kPriceBound);
+      const double level = within(seen.price, kPriceBound, 1 - kPriceBound);
+      const double level_odds = level / (1 - level);
       const bool by_price = priced || Quoted;
-      const auto new_odds = static_cast<float>(by_price ? price / (1 - price) * now.per_first_odds : 1);
+      const auto new_odds = static_cast<float>(by_price ? level_odds * now.per_first_odds : 1);
       const auto new_log_odds = static_cast<float>(by_price ? 0 : levels[at] - now.first_log_odds);
       const double fresh = Quoted ? smaller(static_cast<double>(traded) * seen.is_print + 2 * seen.tightness, 1.0)
                                   : static_cast<double>(traded);
-      write(count, at,
-            Reading<float>{new_odds, new_log_odds, static_cast<float>(volume), static_cast<float>(elapsed),
-                           static_cast<float>(seen.tightness), static_cast<float>(seen.spread),
-                           static_cast<float>(fresh)});
+      write(
+          count, at,
+          Reading<float>{new_odds, new_log_odds, static_cast<float>(volume), static_cast<float>(elapsed),
+                         static_cast<float>(seen.tightness), static_cast<float>(seen.spread), static_cast<float>(fresh),
+                         Quoted ? static_cast<float>(smaller(quote.bid / ((1 - quote.bid) * level_odds), 1.0)) : 0,
+                         Quoted ? static_cast<float>(smaller((1 - quote.ask) * level_odds / quote.ask, 1.0)) : 0});
 
-      const std::int64_t is_reading = static_cast<std::int64_t>(Quoted ? fresh > 0 : traded != 0) |
+      const bool has_tightened = quote.bid > now.bid || quote.ask < now.ask;
+      now.bid = quote.bid;
+      now.ask = quote.ask;
+      const std::int64_t is_reading = static_cast<std::int64_t>(Quoted ? fresh > 0 || has_tightened : traded != 0) |
                                       static_cast<std::int64_t>(std::islessgreater(new_odds, last_odds)) |
                                       static_cast<std::int64_t>(std::islessgreater(new_log_odds, last_log_odds));
       count += static_cast<std::size_t>(is_reading);
@@ -149,10 +135,10 @@ struct BarReader {
 
 /// BarReader::read, for a history with or without quotes.
 template <class Write>
-std::size_t read_bars(BarReader& reader, const History& history, std::size_t& bar, std::size_t end, std::size_t room,
-                      const Write& write) {
-  return has_quotes(history) ? reader.read<true>(history, bar, end, room, write)
-                             : reader.read<false>(history, bar, end, room, write);
+std::size_t read_bars(BarReader& reader, const FairPriceFilter& venue, const History& history, std::size_t& bar,
+                      std::size_t end, std::size_t room, const Write& write) {
+  return has_quotes(history) ? reader.read<true>(venue, history, bar, end, room, write)
+                             : reader.read<false>(venue, history, bar, end, room, write);
 }
 
 }  // namespace pmbip::detail

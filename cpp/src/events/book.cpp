@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "events/event.hpp"
-#include "events/shift.hpp"
+#include "simd/number.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -12,26 +12,39 @@ namespace {
 constexpr double kLeastSlack = 0.03;
 constexpr double kSlackErrors = 1.5;
 constexpr double kMostSlack = 0.1;
-/// Prices near the lowest tick share one error, of this variance, which adds up over a field of long shots.
+/// Prices near the lowest tick share one error, which adds up over a field of long shots.
 constexpr double kLongShot = 0.01;
-constexpr double kLongShotVariance = 0.03;
 
-double square(double x) { return x * x; }
 /// 1 at a price of kLongShot, and next to nothing for a contender.
 double long_shot_loading(double price) { return square(2 * kLongShot / (price + kLongShot)); }
-double price_variance(const Member& m) { return m.variance * square(m.probability * (1 - m.probability)) + 1e-30; }
+double price_variance(const Member& m) {
+  return (m.variance + m.unseen) * square(m.probability * (1 - m.probability)) + 1e-30;
+}
 
 }  // namespace
 
-void Event::weigh_book(const FairPriceFilter& siblings) {
+// Sets `another`. Returns the shift in log-odds that the lagging contracts would need to mend the total by themselves.
+double Event::close_book() {
   double total = 0;
   double variance = 0;
-  double long_shots = 0;
+  double lagging_total = 0;
+  double lagging_room = 0;
+  double first_total = 0;
+  double first_of_withdrawn = 0;
+  double withdrawn_total = 0;
   for (const Member& member : members) {
+    const double lags = member.is_settled ? 0 : std::min(2 * member.missed, 1.0);
     total += member.probability;
     variance += price_variance(member);
-    long_shots += long_shot_loading(member.probability) * member.probability / kLongShot;
+    lagging_total += lags * member.probability;
+    lagging_room += lags * 4 * member.probability * (1 - member.probability);
+    (member.is_settled ? first_of_withdrawn : first_total) += sigmoid(member.belief.first);
+    withdrawn_total += member.is_settled ? member.belief.price() : 0;
   }
+  // The first prices show how much of the field the contracts cover. What they have lost of that is still theirs if it
+  // was a withdrawn contract's, or as far as contenders lag that may have gained it.
+  const double lost = std::max(first_total / std::max(1 - first_of_withdrawn, first_total) - total, 0.0);
+  const double shortfall = 1 - total - std::min(withdrawn_total + lagging_room * lost, lost);
   if (members.size() == 1) {
     closure_ = 0;
   } else if (shape == Shape::brackets) {
@@ -40,12 +53,24 @@ void Event::weigh_book(const FairPriceFilter& siblings) {
     // Firm thresholding (Gao and Bruce 1997): a shortfall within the slack is removed, one of twice the slack is kept
     // whole, and the answer is continuous between.
     const double slack = std::min(kLeastSlack + kSlackErrors * std::sqrt(variance), kMostSlack);
-    closure_ = std::clamp(2 - (1 - total) / slack, 0.0, 1.0);
+    closure_ = std::clamp(2 - shortfall / slack, 0.0, 1.0);
   }
-  another = closure_ == 1 ? 0 : (1 - closure_) * (1 - total);
+  another = closure_ == 1 ? 0 : (1 - closure_) * shortfall;
+  const auto log_odds = [](double mass) { return logit(within(mass, 0.002, 0.998)); };
+  return log_odds(lagging_total + (1 - another - total)) - log_odds(lagging_total);
+}
+
+void Event::weigh_book(const FairPriceFilter& venue) {
+  double variance = 0;
+  double long_shots = 0;
+  for (const Member& member : members) {
+    variance += price_variance(member);
+    long_shots += long_shot_loading(member.probability) * member.probability / kLongShot;
+  }
   for (Member& member : members) {
-    member.noise = member.variance + siblings.common_noise +
-                   kLongShotVariance * long_shots * long_shot_loading(member.probability);
+    const double shared =
+        venue.common_noise + venue.long_shot_noise * long_shots * long_shot_loading(member.probability);
+    member.noise += member.open * shared;
     member.kept = 1 - closure_ * price_variance(member) / variance;
   }
 }
@@ -57,24 +82,19 @@ void Event::balance_book(Price price, double shortfall) {
     members[0].probability = sigmoid(members[0].*price);
     return;
   }
-  log_odds_.clear();
-  weights_.clear();
+  shifted_.clear();
   double noise = 0;
   for (const Member& member : members) {
-    log_odds_.push_back(member.*price);
-    weights_.push_back(member.noise);
+    const auto [least, most] = member.bounds(price);
+    shifted_.push_back({member.*price, member.noise, least, most});
     noise += member.noise;
   }
   const bool is_free = price != &Member::fair && shortfall > 0;
-  if (is_free) {
-    log_odds_.push_back(logit(std::min(shortfall, 1 - 1e-15)));
-    weights_.push_back(noise / static_cast<double>(members.size()));
-  }
-  trial_.resize(log_odds_.size());
-  shift_to_total(log_odds_, weights_, is_free ? 1 : std::max(1 - shortfall, 1e-15), trial_);
+  if (is_free) shifted_.push_back({logit(std::min(shortfall, 1 - 1e-15)), noise / static_cast<double>(members.size())});
+  shift_to_total(shifted_, is_free ? 1 : std::max(1 - shortfall, 1e-15));
   for (std::size_t i = 0; Member& member : members) {
-    member.*price = log_odds_[i];
-    member.probability = trial_[i++];
+    member.*price = shifted_[i].log_odds;
+    member.probability = shifted_[i++].probability;
   }
 }
 

@@ -11,12 +11,14 @@ namespace {
 /// The most that a ladder may go the wrong way.
 constexpr double kLargestReversal = 0.1;
 
-double slack(const Member& m) { return kTicks + std::sqrt(m.variance) * m.probability * (1 - m.probability); }
+double slack(const Member& m) {
+  return kTicks + m.missed + std::sqrt(m.variance) * m.probability * (1 - m.probability);
+}
 
 }  // namespace
 
 bool Event::prices_contradict_kind() const {
-  if (is_exclusive()) return is_overfull(members, &Member::probability);
+  if (is_exclusive()) return is_overfull(members, [](const Member& m) { return (1 - m.missed) * m.probability; });
   // Strikes that lie below an earlier one, and strikes that lie above a later one. One stray makes one of the two
   // counts 1, whereas a ladder that is upside down, or is really brackets, makes both large.
   std::size_t strikes = 0;

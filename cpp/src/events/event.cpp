@@ -1,60 +1,26 @@
-// The steps of reading an event: make the fair prices coherent, smooth the distribution, and make it coherent again.
+// The steps of reading an event: tell news from stray prints, make the fair prices coherent, smooth the distribution,
+// and make it coherent again.
 #include "events/event.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 
+#include "simd/number.hpp"
+
 namespace pmbip::detail {
 namespace {
 
-/// Beyond this variance of its log-odds, a price says nothing.
-constexpr double kLargestVariance = 25;
-/// A sibling's correction is taken to have an error of half its size.
-constexpr double kCorrectionError = 0.5;
-
 auto sort_key(const Member& m) {
-  return std::tuple(std::isinf(m.lower) ? m.upper : m.lower, m.lower, m.upper, m.fair, m.variance, m.posterior);
+  return std::tuple(std::isinf(m.lower) ? m.upper : m.lower, m.lower, m.upper, m.fair, m.belief.variance, m.lag,
+                    m.belief.residual, m.posterior);
 }
 
 }  // namespace
 
-// A typical gap is the mean width of the member's bars, or of the event's if that is more.
-void Event::take(std::span<const Standing> standings) {
-  const bool nested = std::ranges::any_of(
-      standings, [](const Standing& s) { return s.clock.bars > 0 && s.contract.kind == EventKind::nested; });
-  Clock all{HUGE_VAL, -HUGE_VAL, 0};
-  bool timed = true;
-  members.clear();
-  for (std::size_t place = 0; place < standings.size(); ++place) {
-    const auto& [market, contract, clock, fair, prior, posterior, last] = standings[place];
-    // Beside strikes, a contract with no bounds has no known relation to the quantity.
-    if (clock.bars == 0 || (nested && !contract.is_bounded())) continue;
-    members.push_back({.market = market,
-                       .place = place,
-                       .lower = std::isnan(contract.lower) ? -HUGE_VAL : contract.lower,
-                       .upper = std::isnan(contract.upper) ? HUGE_VAL : contract.upper,
-                       .exclusive = contract.kind == EventKind::exclusive,
-                       .fair = std::clamp(fair.log_odds, -13.815509557963773, 13.815509557963773),
-                       .posterior = posterior,
-                       .variance = fair.variance,
-                       .bars = clock.bars});
-    timed = timed && !std::isnan(clock.first);
-    all = {std::min(all.first, clock.first), std::max(all.last, clock.last), std::max(all.bars, clock.bars)};
-  }
-  const auto gap = [](const Clock& c) { return (c.last - c.first) / std::max(static_cast<double>(c.bars) - 1, 1.0); };
-  for (Member& member : members) {
-    const Clock& own = standings[member.place].clock;
-    if (!timed) {
-      member.idle = static_cast<double>(all.bars - own.bars);
-    } else if (own.last < all.last) {
-      member.idle = (all.last - own.last) / std::max(gap(own), gap(all));
-    }
-  }
-}
-
 void Event::arrange() {
   std::ranges::sort(members, [](const Member& a, const Member& b) { return sort_key(a) < sort_key(b); });
+  strikes_.clear();
   const bool exclusive = std::ranges::all_of(members, &Member::exclusive);
   const bool bounded =
       std::ranges::none_of(members, [](const Member& m) { return std::isinf(m.lower) && std::isinf(m.upper); });
@@ -83,28 +49,10 @@ void Event::arrange() {
     member.from = static_cast<std::size_t>(std::ranges::lower_bound(edges, member.lower) - edges.begin());
     member.to = static_cast<std::size_t>(std::ranges::lower_bound(edges, member.upper) - edges.begin());
     covered_[member.from] = 1;
+    if (is_one_sided(member)) strikes_.push_back(&member);
     if (exclusive || is_one_sided(member)) continue;
     shape = Shape::mixed;
     widest_ = std::max(widest_, member.to - member.from);
-  }
-}
-
-// In an ordered ladder each strike is the median of itself and its two neighbours. Its distance from that median is an
-// error that the prices prove, however sure the filter was.
-void Event::doubt_strays() {
-  log_odds_.assign(1, -HUGE_VAL);
-  for (const Member& member : members) {
-    if (is_one_sided(member)) log_odds_.push_back(member.sign() * member.fair);
-  }
-  log_odds_.push_back(HUGE_VAL);
-  for (std::size_t j = 1; Member& member : members) {
-    if (is_one_sided(member)) {
-      const auto [low, high] = std::minmax(log_odds_[j - 1], log_odds_[j + 1]);
-      const double error = log_odds_[j] - std::clamp(log_odds_[j], low, high);
-      member.variance = std::min(member.variance + error * error, kLargestVariance);
-      ++j;
-    }
-    member.noise = member.variance;
   }
 }
 
@@ -115,37 +63,29 @@ void Event::cohere(Price price, double shortfall) {
   if (shape == Shape::mixed) fit_ranges(price);
 }
 
-void Event::read(const FairPriceFilter& siblings, std::span<const Standing> standings) {
+void Event::read(const FairPriceFilter& venue, std::span<const Standing> standings) {
   take(standings);
   if (members.empty()) return;
-  trial_.clear();
-  for (const Member& member : members) trial_.push_back(member.variance);
-  const auto middle = trial_.begin() + (std::ssize(trial_) - 1) / 2;
-  std::ranges::nth_element(trial_, middle);
-  typical_variance_ = *middle;
-  for (Member& member : members) {
-    // In each idle gap a contract misses news of its own, and news that moves its siblings.
-    const double missed = member.idle * (member.variance + typical_variance_);
-    member.variance = std::clamp(member.variance + missed, 1e-10, kLargestVariance);
-    member.own = member.fair;
-    member.probability = sigmoid(member.fair);
-    member.kept = 1;
-  }
   arrange();
+  for (Member& member : members) member.probability = sigmoid(member.fair);
+  confirm_news(venue);
   contradicted = contradicted || prices_contradict_kind();
   if (is_exclusive()) {
-    weigh_book(siblings);
+    allow_for_news(venue, close_book());
+    weigh_book(venue);
   } else {
-    doubt_strays();
+    doubt_disorder(venue);
+    allow_for_news(venue, 0);
   }
   cohere(&Member::fair, another);
-  if (shape != Shape::field && members.size() > 1) {
-    smooth(siblings);
+  if (shape != Shape::field && members.size() > 2) {
+    smooth(venue);
     cohere(&Member::fair, another);
   }
   for (Member& member : members) {
-    const double error = kCorrectionError * (member.fair - member.own);
-    member.variance = member.kept * (member.variance + error * error);
+    const double own = std::max(member.variance + member.unseen, member.belief.variance);
+    const double error = venue.correction_error * (member.fair - member.start);
+    member.variance = member.is_settled ? 0 : (1 - venue.sibling_share * (1 - member.kept)) * own + square(error);
   }
 }
 

@@ -6,17 +6,25 @@
 
 #include "data/clock.hpp"
 #include "events/band.hpp"
-#include "pmbip/fair_price.hpp"
+#include "events/shift.hpp"
+#include "fair/belief.hpp"
 
 namespace pmbip::detail {
+
+/// The log-odds of a contract that is sure to pay. They are those of a price of 1, as it is clipped.
+inline const double kCertain = price_to_log_odds(1);
 
 /// A contract as its own history leaves it. Its prices are log-odds.
 struct Standing {
   std::size_t market = 0;  ///< Its position among all markets.
   Contract contract{};
+  Schedule schedule{};
   Clock clock{};  ///< One with no bar takes no part in its event.
-  FairPrice fair{};
+  Belief fair{};
   double prior = 0, posterior = 0, last = 0;
+
+  /// At a time on its own clock, which means nothing if its bars have no times.
+  [[nodiscard]] bool is_withdrawn(double time) const { return !std::isnan(clock.first) && time >= schedule.withdrawn; }
 };
 
 /// A contract of the event. Its prices are log-odds.
@@ -26,16 +34,26 @@ struct Member {
   bool exclusive = false;
   double fair = 0, posterior = 0, forecast = 0;
   double variance = 0;  ///< Of `fair`.
-  double idle = 0;      ///< From its last bar to the event's, in typical gaps.
+  Belief belief{};      ///< From its own bars.
   std::size_t bars = 1;
+  double absent = 0;                          ///< From its last bar to the event's, in bars of a typical width.
+  double lag = 0;                             ///< From its last reading to the event's, in the same.
+  double missed = 0;                          ///< The probability that it has missed news which a sibling has seen.
+  double open = 1;                            ///< The probability that it has not been settled.
+  double least = -HUGE_VAL, most = HUGE_VAL;  ///< What its quote allows.
+  bool is_settled = false;                    ///< Withdrawn, or past its deadline. No sibling moves it.
 
-  // The rest is set by Event::read.
   std::size_t from = 0, to = 0;  ///< Its bounds, as positions among the edges.
-  double own = 0;                ///< `fair` as it came.
-  double probability = 0;        ///< Of the price that was last made coherent.
-  double noise = 0;              ///< In proportion to how far it gives way to its siblings.
-  double kept = 1;               ///< The share of its variance that the siblings leave.
+  double unseen = 0;       ///< The variance that its siblings add: of news that it has missed, or that disproves it.
+  double start = 0;        ///< `fair` before it was made coherent.
+  double probability = 0;  ///< Of the price that was last made coherent.
+  double noise = 0;        ///< In proportion to how far it gives way to its siblings.
+  double kept = 1;         ///< The share of its variance that the siblings leave.
 
+  /// A quote bounds the fair price. A model's posterior or a forecast may disagree with it.
+  [[nodiscard]] std::pair<double, double> bounds(double Member::* price) const {
+    return price == &Member::fair ? std::pair(least, most) : std::pair(-HUGE_VAL, HUGE_VAL);
+  }
   /// For a contract with one open end: turns its log-odds into those of lying below its strike, and back.
   [[nodiscard]] double sign() const { return from == 0 ? 1 : -1; }
   [[nodiscard]] std::size_t strike() const { return from == 0 ? to : from; }
@@ -52,6 +70,7 @@ enum class Shape : unsigned char {
 /// One object serves many events in turn, and keeps its memory.
 struct Event {
   std::vector<Member> members;  ///< read() sorts them by their content, so that rounding ignores the order given.
+  std::vector<std::size_t> withdrawn;  ///< The places of the contracts that the venue has withdrawn.
   Shape shape = Shape::field;
   bool contradicted = false;
   std::vector<double> edges;  ///< -inf, the distinct bounds, and +inf. Cell j lies between edges j and j + 1.
@@ -70,13 +89,19 @@ struct Event {
 
  private:
   // event.cpp
-  void take(std::span<const Standing> standings);
   void arrange();
-  void doubt_strays();
   void cohere(Price price, double shortfall);
+  // members.cpp
+  void take(std::span<const Standing> standings);
+  void settle_deadlines(std::span<const Standing> standings, double now);
+  // news.cpp
+  void confirm_news(const FairPriceFilter& venue);
+  void allow_for_news(const FairPriceFilter& venue, double needed_shift);
+  void doubt_disorder(const FairPriceFilter& venue);
   // contradiction.cpp
   [[nodiscard]] bool prices_contradict_kind() const;
   // book.cpp
+  double close_book();
   void weigh_book(const FairPriceFilter& siblings);
   void balance_book(Price price, double shortfall);
   void cumulate_brackets();
@@ -86,7 +111,7 @@ struct Event {
   // smooth.cpp
   void smooth(const FairPriceFilter& siblings);
   void choose_axis();
-  void measure_bends();
+  void measure_bends(double roughness);
 
   /// The curvature of the distribution function's log-odds at one edge.
   struct Bend {
@@ -99,15 +124,20 @@ struct Event {
   };
   /// Adjacent strikes that share one value.
   struct Block {
-    double value, weight;
+    double mean, weight, least, most;
     std::size_t end;
+
+    /// Where the quotes themselves are out of order, it lies between them.
+    [[nodiscard]] double value() const { return std::clamp(mean, std::min(least, most), std::max(least, most)); }
   };
 
   std::size_t widest_ = 1;       ///< The most cells that a contract with two finite ends spans.
   double closure_ = 0;           ///< How far the exclusive contracts are known to sum to one, from 0 to 1.
   double typical_variance_ = 0;  ///< The median of the members'.
   std::vector<char> covered_, pinned_;
-  std::vector<double> axis_, weights_, least_, log_odds_, trial_;
+  std::vector<double> axis_, least_, log_odds_, trial_;
+  std::vector<Shifted> shifted_;
+  std::vector<Member*> strikes_;  ///< The members with one open end, in order.
   std::vector<Bend> bends_;
   std::vector<Slopes> slopes_;
   std::vector<Block> blocks_;

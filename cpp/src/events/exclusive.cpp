@@ -33,11 +33,10 @@ std::vector<double> normalize_exclusive(std::span<const double> probabilities, s
     detail::require(members.size() > 1, "contract ", members[0], " is alone in its event, which would make it certain");
     detail::require(!std::ranges::binary_search(implausible, event), "the probabilities of event ", event,
                     " sum too far from 1 for exactly one of its contracts to win");
-    std::vector<double> log_odds;
-    std::vector<double> shifted(members.size());
-    for (const std::size_t i : members) log_odds.push_back(price_to_log_odds(probabilities[i]));
-    detail::shift_to_total(log_odds, std::vector<double>(members.size(), 1), 1, shifted);
-    for (std::size_t j = 0; j < members.size(); ++j) result[members[j]] = shifted[j];
+    std::vector<detail::Shifted> shifted;
+    for (const std::size_t i : members) shifted.push_back({price_to_log_odds(probabilities[i])});
+    detail::shift_to_total(shifted, 1);
+    for (std::size_t j = 0; j < members.size(); ++j) result[members[j]] = shifted[j].probability;
   }
   return result;
 }

@@ -6,6 +6,8 @@
 
 #include "data/groups.hpp"
 #include "events/event.hpp"
+#include "fair/learn.hpp"
+#include "fair/markets.hpp"
 #include "support/newton.hpp"
 #include "support/team.hpp"
 
@@ -16,22 +18,18 @@ using Eigen::ArrayXd;
 
 constexpr Index kCount = std::ranges::count(kFilterParameters, Learner::siblings, &FilterParameter::learner);
 /// Forecasts are made when these shares of an event's time have passed.
-constexpr std::array kShares{0.2, 0.4, 0.6, 0.8};
+constexpr std::array kShares{0.15, 0.35, 0.55, 0.75};
+/// Each is scored against the contract's own fair price when this much more has.
+constexpr double kShareAhead = 0.25;
 /// More contracts would hardly change so few numbers.
 constexpr std::size_t kMostContracts = 1000;
 /// A contract's later price is worth about this many outcomes, as it is that much less noisy.
 constexpr double kWorth = 8;
-/// Of the prior on the log of each setting, about its default.
-constexpr double kPriorSd = 1;
 
-/// A point holds the logs of the settings over their defaults, then an intercept and an extra slope. Those two keep the
-/// settings from standing in for an overround or for timid prices, which the anchor corrects.
-FairPriceFilter siblings_at(FairPriceFilter filter, const VectorXd& point) {
-  for (Index k = 0; const FilterParameter& parameter : kFilterParameters) {
-    if (parameter.learner == Learner::siblings)
-      filter.*parameter.member *= std::exp(std::clamp(kPriorSd * point[k++], -6.0, 6.0));
-  }
-  return filter;
+/// A point holds the filter's coordinates, then an intercept and an extra slope. Those two keep the parameters from
+/// standing in for an overround or for timid prices, which the anchor corrects.
+FairPriceFilter siblings_at(const FairPriceFilter& filter, const VectorXd& point) {
+  return filter_at(filter, Learner::siblings, point);
 }
 
 /// Events as they stood at the cuts, and what their contracts were later worth.
@@ -43,22 +41,28 @@ struct Cases {
   void add(std::span<const History> histories, std::span<const double> weights, std::span<const std::size_t> markets) {
     std::vector<History> whole;
     for (const std::size_t market : markets) whole.push_back(histories[market]);
-    const auto paths = fair_paths(filter, whole, {.threads = 1});
+    Team team({.threads = 1});
+    const auto paths = trace_beliefs(filter, whole, team);
     const EventClock clock(histories, markets);
     for (const double share : kShares) {
       auto& standings = events.emplace_back();
       const std::vector<std::size_t> bars = clock.bars_until(share);
+      const std::vector<std::size_t> later_bars = clock.bars_until(share + kShareAhead);
       for (std::size_t k = 0; k < markets.size(); ++k) {
         if (bars[k] == 0) continue;
-        const FairPrice& then = paths[k][bars[k] - 1];
+        const Belief& then = paths[k][bars[k] - 1];
         const std::vector<double> times = bar_times(whole[k], has_times(whole[k]));
+        Schedule schedule;
+        schedule.note(whole[k]);
         standings.push_back({later.size(),
                              whole[k].contract,
+                             schedule,
                              {has_times(whole[k]) ? times[0] : kUnknown, times[bars[k] - 1], bars[k]},
                              then});
-        later.push_back(paths[k].back().price());
+        later.push_back(paths[k][later_bars[k] - 1].price());
         // A price that has not moved since would only confirm itself.
-        weight.push_back(paths[k].back().log_odds == then.log_odds ? 0 : weights[markets[k]] * kWorth / kShares.size());
+        weight.push_back(
+            paths[k][later_bars[k] - 1].log_odds == then.log_odds ? 0 : weights[markets[k]] * kWorth / kShares.size());
       }
     }
   }

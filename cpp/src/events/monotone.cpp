@@ -14,6 +14,7 @@ constexpr double kLeastPriceVariance = 1e-7;
 /// Weights of a cell's pull toward its least mass. The first only spreads the mass that no contract places.
 constexpr double kFree = 1e-5;
 constexpr double kPinned = 1e9;
+constexpr double kAtQuote = 1e7;
 /// A cell has some mass, and at least a share of the price of a contract that pays on it alone.
 constexpr double kLeastMass = 1e-9;
 constexpr double kLeastShare = 0.1;
@@ -21,28 +22,33 @@ constexpr int kMostRounds = 30;
 
 }  // namespace
 
-// Weighted isotonic regression of the log-odds, by pooling adjacent violators.
+// Weighted isotonic regression of the log-odds within their bounds, by pooling adjacent violators.
 void Event::order_ladder(Price price) {
   blocks_.clear();
   const auto pool = [](const Block& a, const Block& b) {
     const double weight = a.weight + b.weight;
-    return Block{a.value + (b.value - a.value) * b.weight / weight, weight, b.end};
+    return Block{a.mean + (b.mean - a.mean) * b.weight / weight, weight, std::max(a.least, b.least),
+                 std::min(a.most, b.most), b.end};
+  };
+  const auto block_of = [&](const Member& m) {
+    const auto [least, most] = m.bounds(price);
+    return m.sign() > 0 ? Block{m.*price, 1 / m.noise, least, most, m.strike()}
+                        : Block{-(m.*price), 1 / m.noise, -most, -least, m.strike()};
   };
   for (auto member = members.begin(); member != members.end();) {
-    const auto block_of = [&](const Member& m) { return Block{m.sign() * m.*price, 1 / m.noise, m.strike()}; };
     Block block = block_of(*member);
     for (++member; member != members.end() && member->strike() == block.end; ++member) {
       block = pool(block, block_of(*member));
     }
-    for (; !blocks_.empty() && blocks_.back().value > block.value; blocks_.pop_back()) {
+    for (; !blocks_.empty() && blocks_.back().value() > block.value(); blocks_.pop_back()) {
       block = pool(blocks_.back(), block);
     }
     blocks_.push_back(block);
   }
   for (auto block = blocks_.begin(); Member& member : members) {
     if (member.strike() > block->end) ++block;
-    member.*price = member.sign() * block->value;
-    cdf[member.strike()] = sigmoid(block->value);
+    member.*price = member.sign() * block->value();
+    cdf[member.strike()] = sigmoid(block->value());
     member.probability = member.from == 0 ? cdf[member.to] : 1 - cdf[member.from];
   }
 }
@@ -63,16 +69,29 @@ void Event::fit_ranges(Price price) {
     if (member.to > member.from + 1) continue;
     least_[member.from] = std::max(least_[member.from], kLeastShare * member.probability);
   }
+  // A contract that the fit takes past its quote is pinned there in the same way.
+  log_odds_.assign(members.size(), kUnknown);
   bool changed = true;
   for (int round = 0; changed && round < kMostRounds; ++round) {
     squares_.reset(cells - 1, widest_);
-    for (const Member& member : members) {
+    for (std::size_t i = 0; const Member& member : members) {
       const double p = member.probability;
       add(member.from, member.to, p, 1 / (member.noise * std::pow(p * (1 - p), 2) + kLeastPriceVariance));
+      if (const double bound = log_odds_[i++]; !std::isnan(bound))
+        add(member.from, member.to, sigmoid(bound), kAtQuote);
     }
     for (std::size_t j = 0; j < cells; ++j) add(j, j + 1, least_[j], pinned_[j] != 0 ? kPinned : kFree);
     squares_.solve();
     changed = false;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const auto [least, most] = members[i].bounds(price);
+      const double fitted =
+          squares_.value({{members[i].from, -1}, {members[i].to, 1}}) + (members[i].to == cells ? 1 : 0);
+      const double found = price_to_log_odds(fitted);
+      if (!std::isnan(log_odds_[i]) || (found >= least && found <= most)) continue;
+      log_odds_[i] = std::clamp(found, least, most);
+      changed = true;
+    }
     for (std::size_t j = 0; j < cells; ++j) {
       trial_[j] = squares_.value({{j, -1}, {j + 1, 1}}) + (j + 1 == cells ? 1 : 0);
       const auto is_low = static_cast<char>(trial_[j] < least_[j]);

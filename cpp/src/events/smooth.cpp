@@ -13,9 +13,7 @@
 namespace pmbip::detail {
 namespace {
 
-/// The scale of the change in u's slope, relative to that slope, over one unit of log-odds.
-constexpr double kRoughness = 0.15;
-/// Iteratively reweighted least squares, for the Cauchy prior.
+/// Iteratively reweighted least squares, for the Cauchy prior. It starts from the bends that the prices show.
 constexpr int kRounds = 3;
 /// Added to 4 p (1 - p), which then stays above 0.
 constexpr double kLeastLevel = 0.02;
@@ -55,7 +53,7 @@ void Event::choose_axis() {
   }
 }
 
-void Event::measure_bends() {
+void Event::measure_bends(double roughness) {
   const std::size_t count = edges.size() - 2;
   bends_.assign(count + 1, {});
   if (count < 3) return;
@@ -82,15 +80,15 @@ void Event::measure_bends() {
     const double before = std::max(slope * (axis_[j] - axis_[j - 1]), 1e-3);
     const double after = std::max(slope * (axis_[j + 1] - axis_[j]), 1e-3);
     // Prices stop at a tick from 0 and 1, which bends the ladder there. So bends near those ends cost little.
-    const double precision = level(cdf[j]) * 2 / (kRoughness * kRoughness * (before + after));
+    const double precision = level(cdf[j]) * 2 / (roughness * roughness * (before + after));
     const double value = (log_odds_[j + 1] - log_odds_[j]) / after - (log_odds_[j] - log_odds_[j - 1]) / before;
-    bends_[j] = {1 / before, 1 / after, value, precision, precision};
+    bends_[j] = {1 / before, 1 / after, value, precision};
   }
 }
 
-void Event::smooth(const FairPriceFilter& siblings) {
+void Event::smooth(const FairPriceFilter& venue) {
   const std::size_t count = edges.size() - 2;
-  measure_bends();
+  measure_bends(is_exclusive() ? venue.bracket_roughness : venue.roughness);
   slopes_.clear();
   for (const Member& member : members) {
     const double p = inside(member.probability);
@@ -100,17 +98,20 @@ void Event::smooth(const FairPriceFilter& siblings) {
     const double tail = std::pow(1 - 2 * p, 2) / (level(p) * std::sqrt(level(p)));
     // The filter's variance is itself a noisy estimate, which the siblings' steady.
     const double variance = member.variance + 0.5 * typical_variance_;
-    const double noise = siblings.noise_scale * variance +
-                         (siblings.base_noise + siblings.tail_noise * tail) * std::sqrt(variance) +
-                         siblings.early_noise / static_cast<double>(member.bars);
+    const double noise = venue.noise_scale * variance +
+                         (venue.base_noise + venue.tail_noise * tail) * std::sqrt(variance) +
+                         venue.early_noise / static_cast<double>(member.bars);
     // Brackets stay with their balanced book, since a sum that is off shows an error which they share.
-    slopes_.push_back({-slope(member.from), slope(member.to), is_exclusive() ? 0 : member.own - member.fair, noise});
+    slopes_.push_back({-slope(member.from), slope(member.to), is_exclusive() ? 0 : member.start - member.fair,
+                       member.open * noise + member.unseen + 1e-10});
   }
 
   for (int round = 0; round < (count < 3 ? 1 : kRounds); ++round) {
-    for (std::size_t j = 2; round > 0 && j < count; ++j) {
+    for (std::size_t j = 2; j < count; ++j) {
       Bend& b = bends_[j];
-      const double bend = b.value + squares_.value({{j - 1, b.before}, {j, -b.before - b.after}, {j + 1, b.after}});
+      const double bend =
+          b.value + (round == 0 ? -venue.bend_doubt * b.value
+                                : squares_.value({{j - 1, b.before}, {j, -b.before - b.after}, {j + 1, b.after}}));
       b.weight = 2 * b.precision / (1 + b.precision * bend * bend);
     }
     squares_.reset(count, std::max<std::size_t>(widest_, 2));

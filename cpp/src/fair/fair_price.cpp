@@ -42,41 +42,49 @@ std::pair<double, double> FairPrice::interval() const {
 }
 
 // In each idle gap, the fair log-odds gain the variance that they have shown in a typical one.
-FairPrice FairState::fair_price() const {
+Belief FairState::belief() const {
   const double idle = idle_gaps(reader, filter);
-  return {log_odds(), filter.variance(kFair) + idle * filter.mean_square_move, idle};
+  return {{log_odds(), filter.variance(kFair) + idle * filter.mean_square_move, idle},
+          filter.reading - filter.fair(),
+          filter.doubt,
+          filter.recent_scale,
+          filter.latest_news,
+          filter.origin,
+          static_cast<float>(reader.idle_bars),
+          static_cast<float>(reader.bid),
+          static_cast<float>(reader.ask)};
 }
 
-std::vector<std::vector<FairPrice>> detail::trace_fair_prices(const FairPriceFilter& venue,
-                                                              std::span<const History> histories, Team& team) {
+std::vector<std::vector<Belief>> detail::trace_beliefs(const FairPriceFilter& venue, std::span<const History> histories,
+                                                       Team& team) {
   // A second reader for each market follows the filter's, to learn how long the bars between readings were idle.
   struct Follower {
     FairState state;
     std::size_t bar = 1;
   };
   std::vector<Follower> followers(histories.size());
-  std::vector<std::vector<FairPrice>> paths(histories.size());
+  std::vector<std::vector<Belief>> paths(histories.size());
   const auto follow_until = [&](std::size_t market, std::size_t end) {
     auto& [state, bar] = followers[market];
     while (bar < end) {
-      read_bars(state.reader, histories[market], bar, bar + 1, 1, [](auto&&...) {});
-      paths[market].push_back(state.fair_price());
+      read_bars(state.reader, venue, histories[market], bar, bar + 1, 1, [](auto&&...) {});
+      paths[market].push_back(state.belief());
     }
   };
   for (std::size_t market = 0; market < histories.size(); ++market) {
     FairState& state = followers[market].state;
     state.start(venue, histories[market]);
     paths[market].reserve(histories[market].bars());
-    paths[market].push_back(state.fair_price());
+    paths[market].push_back(state.belief());
   }
   std::vector<FairState> states(histories.size());
   const StateOf state_of = [&](std::size_t market) -> FairState& { return states[market]; };
   run_filter(venue, histories, state_of, team, [&](const ObservedStep& seen) {
     follow_until(seen.market, seen.bar);
     auto& [state, bar] = followers[seen.market];
-    read_bars(state.reader, histories[seen.market], bar, bar + 1, 1, [](auto&&...) {});
+    read_bars(state.reader, venue, histories[seen.market], bar, bar + 1, 1, [](auto&&...) {});
     state.filter = seen.state();
-    paths[seen.market].push_back(state.fair_price());
+    paths[seen.market].push_back(state.belief());
   });
   for (std::size_t market = 0; market < histories.size(); ++market) follow_until(market, histories[market].bars());
   return paths;
@@ -92,7 +100,7 @@ std::vector<FairPrice> fair_prices(const FairPriceFilter& filter, std::span<cons
     run_filter(
         filter, histories.subspan(first, last - first),
         [&](std::size_t market) -> FairState& { return states[market]; }, team);
-    for (const FairState& state : states) prices[first++] = state.fair_price();
+    for (const FairState& state : states) prices[first++] = state.belief();
   });
   return prices;
 }
@@ -103,8 +111,8 @@ std::vector<std::vector<FairPrice>> fair_paths(const FairPriceFilter& filter, st
   validate(histories);
   std::vector<std::vector<FairPrice>> paths(histories.size());
   for_each_run(histories, execution, [&](Team& team, std::size_t first, std::size_t last) {
-    for (auto& path : trace_fair_prices(filter, histories.subspan(first, last - first), team)) {
-      paths[first++] = std::move(path);
+    for (auto& path : trace_beliefs(filter, histories.subspan(first, last - first), team)) {
+      paths[first++].assign(path.begin(), path.end());
     }
   });
   return paths;

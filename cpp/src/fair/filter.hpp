@@ -1,9 +1,10 @@
 // One step of the fair-price filter, for any number type. docs/fair-price.md states the model.
 //
 // It is a switching Kalman filter on the state vector, collapsed to one Gaussian after each reading (GPB1; Bar-Shalom
-// and Li 1993). Given its kind k, the surprise e has a symmetric density s_k, and moves the fair log-odds by g_k e.
-// Under outcome y its density is 2 s_k(e) sigmoid((2y - 1) g_k e). That integrates to 1, and its likelihood ratio is
-// exp(g_k e), so the new fair log-odds follow from Bayes' rule and the fair price is exactly a martingale.
+// and Li 1993). Given its kind, the size of the surprise e is Student-t. Its sign leans so that the price it points to,
+// q = sigmoid(fair + e), is a martingale: e has the density 2 s(e) (p sigmoid(e) + (1 - p) sigmoid(-e)) at a fair price
+// p. The new fair price is p + g (q - p), with g the mean of the kinds' Kalman gains, so it is exactly a martingale
+// too. Every kind leans alike. A leap from near 0 or 1 is therefore no likelier to be a stray print than any other.
 #pragma once
 
 #include <array>
@@ -27,9 +28,12 @@ using ByKind = std::array<T, kKinds>;
 // Limits that keep the arithmetic finite. None is fitted.
 inline constexpr double kLeastScale = 0.001;
 inline constexpr double kLargestScale = 3.7;
-inline constexpr double kLevelFloor = 0.04;  ///< Added to 4 p (1 - p).
-inline constexpr double kMemory = 100;       ///< The most readings that a running mean spans.
-inline constexpr double kWholeMove = 0.02;   ///< A move this large is a new reading even with no trade reported.
+inline constexpr double kLevelFloor = 0.04;     ///< Added to 4 p (1 - p).
+inline constexpr double kHeaviestVolume = 1e4;  ///< Relative to the mean.
+inline constexpr double kUnbounded = 1e9;       ///< In log-odds.
+inline constexpr double kTellingSurprise = 2;
+inline constexpr double kMemory = 100;      ///< The most readings that a running mean spans.
+inline constexpr double kWholeMove = 0.02;  ///< A move this large is a new reading even with no trade reported.
 
 /// A reading beside what is usual for its market. Volume and time count only relative to the market's own means, so
 /// their units do not matter.
@@ -37,10 +41,12 @@ template <class T>
 struct Context {
   T mean_gap, trades, mean_volume;  ///< With this reading counted.
   T log2_volume;                    ///< Relative to the mean.
-  T time_factor;                    ///< By which the time since the last reading multiplies lasting variance.
-  T odds_of_less_likely;            ///< exp(-|fair log-odds|)
-  T level;                          ///< 4 p (1 - p) at the fair price.
-  T level_factor;                   ///< The market's scale at this price, over that at one half.
+  T log2_gap, log2_level;
+  T below, above;         ///< How far the quote lets the fair log-odds lie from the reading.
+  T time_factor;          ///< By which the time since the last reading multiplies lasting variance.
+  T odds_of_less_likely;  ///< exp(-|fair log-odds|)
+  T level;                ///< 4 p (1 - p) at the fair price.
+  T level_factor;         ///< The market's scale at this price, over that at one half.
   T scale_square;
 };
 
@@ -88,18 +94,26 @@ Context<T> context_of(const FilterSettings<T>& venue, const FilterState<T>& stat
   const T elapsed = state.elapsed + bar.elapsed;
   now.mean_gap = state.mean_gap + (elapsed - state.mean_gap) / (state.count + one);
   const T gap = within((elapsed + T(1e-20)) / (now.mean_gap + T(1e-20)), 0.02, 50);
-  now.time_factor = exp_2(venue.time_exponent * log_2(gap));
+  now.log2_gap = log_2(gap);
+  now.time_factor = exp_2(venue.time_exponent * now.log2_gap);
 
   now.trades = if_above(bar.volume, zero, smaller(state.trades + one, T(kMemory)), state.trades);
   now.mean_volume =
       state.mean_volume + if_above(bar.volume, zero, bar.volume - state.mean_volume, zero) / larger(now.trades, one);
-  const T volume = if_above(smaller(now.mean_volume, bar.volume + one), zero,
-                            smaller(bar.volume / larger(now.mean_volume, T(1e-30)), T(20.0)), one);
-  now.log2_volume = log_2((volume + T(0.05)) * T(1 / 1.05));
+  const T volume = if_above(smaller(state.mean_volume, bar.volume + one), zero,
+                            smaller(bar.volume / larger(state.mean_volume, T(1e-30)), T(kHeaviestVolume)), one);
+  now.log2_volume = log_2((volume + T(0.02)) * T(1 / 1.02));
+
+  const auto room = [&](const T& ratio) {
+    return if_above(ratio, T(1e-30), log_2(larger(ratio, T(1e-30))) * T(-kLn2), T(kUnbounded));
+  };
+  now.below = room(bar.bid_ratio);
+  now.above = room(bar.ask_ratio);
 
   now.odds_of_less_likely = exp_2(smaller(magnitude(state.origin + state.fair()), T(30.0)) * T(-kLog2E));
   now.level = T(4.0) * now.odds_of_less_likely / square(one + now.odds_of_less_likely) + T(kLevelFloor);
-  now.level_factor = exp_2(-venue.level_exponent * log_2(now.level));
+  now.log2_level = log_2(now.level);
+  now.level_factor = exp_2(-venue.level_exponent * now.log2_level);
   now.scale_square =
       square((state.recent_scale + venue.long_run_share * state.mean_scale + T(kLeastScale)) * now.level_factor);
   return now;
@@ -122,8 +136,9 @@ Prediction<T> predict(const FilterSettings<T>& venue, const FilterState<T>& stat
     next.with_sum[i] = next.sum(row);
   });
 
+  // The market's noise ratio under this quote. Noise is a larger part near 0 and 1, and a smaller in a bar of many trades.
   const T log2_ratio = venue.log2_noise_ratio + state.log_noise * T(kLog2E) + venue.log2_quote_noise * bar.quoted;
-  const T ratio = exp_2(log2_ratio);
+  const T ratio = exp_2(log2_ratio - venue.noise_by_level * now.log2_level - venue.noise_by_volume * now.log2_volume);
   const T share = now.scale_square / (one + ratio);
   const T lasting = share * now.time_factor;
   const T passing = share * ratio;
@@ -141,96 +156,88 @@ Prediction<T> predict(const FilterSettings<T>& venue, const FilterState<T>& stat
     next.added[kind] = added;
     next.noise[kind] = in_print;
   };
-  const auto gate = [&](const T& by_volume, const T& by_noise) {
-    return exp_2(by_volume * now.log2_volume + by_noise * log2_ratio);
-  };
+  const T step = exp_2(venue.step_by_volume * now.log2_volume);
+  const T push = exp_2(venue.pressure_by_volume * now.log2_volume + venue.pressure_by_noise * log2_ratio);
+  const T log2_jump = venue.jump_by_volume * now.log2_volume;
+  const T stray = exp_2(log2_jump - venue.volume_trust * now.log2_volume + venue.stray_by_noise * log2_ratio - venue.stray_by_gap * now.log2_gap);
   define(kCalm, one, {calm, zero}, noise);
-  define(kStep, venue.step_odds * gate(venue.step_by_volume, zero), {square(venue.step_scale) * lasting, zero}, noise);
-  define(kPush, venue.pressure_odds * gate(venue.pressure_by_volume, venue.pressure_by_noise),
-         {calm, square(venue.pressure_scale) * passing}, noise);
-  define(kJump, venue.jump_odds * gate(venue.jump_by_volume, zero), {shock, zero}, noise);
-  define(kStray, venue.stray_odds * gate(venue.stray_by_volume, venue.stray_by_noise), {calm, zero}, noise + shock);
+  define(kStep, venue.step_odds * step, {square(venue.step_scale) * lasting, zero}, noise);
+  define(kPush, venue.pressure_odds * push, {calm, square(venue.pressure_scale) * passing}, noise);
+  define(kJump, venue.jump_odds * exp_2(log2_jump), {shock, zero}, noise);
+  // No print that the quote admits can be farther from the fair price than the quote is wide.
+  define(kStray, venue.stray_odds * stray, {calm, zero}, noise + smaller(shock, square(now.below + now.above)));
   return next;
 }
 
-/// A Kalman update for each kind.
+/// A Kalman update for each kind, and the kinds' probabilities.
 template <class T>
 struct KalmanUpdates {
+  ByKind<T> probability;
+  T size_density;
+  Prediction<T> law;  ///< Given the size of the surprise.
+  T odds;  ///< exp(-|surprise|)
   ByKind<StateVector<T>> gain;
-  ByKind<T> density;  ///< Of the surprise, times the kind's odds.
 
-  KalmanUpdates(const Prediction<T>& next, const T& surprise) {
+  KalmanUpdates(const FilterSettings<T>& venue, const Prediction<T>& next, const T& surprise) : law(next), odds(exp_2(smaller(magnitude(surprise), T(40.0)) * T(-kLog2E))) {
+    // The price that a surprise points to hardly moves past this size. If its gain still fell there, the fair price
+    // would fall as the print rose.
+    const T telling = smaller(square(surprise), T(kTellingSurprise * kTellingSurprise));
+    ByKind<T> density;
     for_each_index<kKinds>([&](std::size_t k) {
       const T precision = T(1.0) / next.variance(k);
-      for_each_index<kComponents>([&](std::size_t i) { gain[k][i] = next.with_reading(k, i) * precision; });
-      const T base = T(1.0) + smaller(square(surprise) * precision, T(1e8)) * T(1.0 / degrees_of_freedom(k));
+      const T height = next.odds[k] * root(precision);
       // The Student-t densities with 7 and 5 degrees of freedom.
-      density[k] = next.odds[k] * root(precision) *
-                   (k < kJump ? T(0.3849914508) / square(square(base)) : T(0.3796066898) / (base * square(base)));
+      const auto student = [&](const T& size_square) {
+        const T base = T(1.0) + smaller(size_square * precision, T(1e8)) * T(1.0 / degrees_of_freedom(k));
+        return height * (k < kJump ? T(0.3849914508) / square(square(base)) : T(0.3796066898) / (base * square(base)));
+      };
+      density[k] = student(square(surprise));
+      probability[k] = student(telling);
     });
-  }
-};
+    const T per_total = T(1.0) / next.sum(probability);
+    for_each_index<kKinds>([&](std::size_t k) { probability[k] = probability[k] * per_total; });
+    size_density = next.sum(density) / next.total_odds();
 
-/// Bayes' rule over the outcome and the kind.
-template <class T>
-struct OutcomeUpdate {
-  T move;  ///< Of the fair log-odds: the log likelihood ratio of the outcomes.
-  Update<T> update;
-
-  OutcomeUpdate(const Prediction<T>& next, const KalmanUpdates<T>& kinds, const T& log_odds, const T& surprise) {
-    const T zero(0.0);
-    const T one(1.0);
-    const T size = magnitude(surprise);
-    // The likelihood of the outcome that the surprise points toward, and of the other. The smallest of the kinds' log
-    // likelihood ratios is taken out of the second, which could otherwise underflow.
-    const T least = smaller(kinds.gain[kPush][kFair], kinds.gain[kStray][kFair]) * size;
-    const T least_odds = exp_2(within(least * T(-kLog2E), -60, 60));
-    const T prior_toward = if_above(log_odds * surprise, zero, one, next.context.odds_of_less_likely);
-    const T prior_against = if_above(log_odds * surprise, zero, next.context.odds_of_less_likely, one);
-    const T total_density = next.sum(kinds.density);
-    const T per_density = one / total_density;
-    T toward = zero;
-    T against = zero;
+    // A Student-t shock is a Gaussian whose variance is random, and a large surprise shows it to have been large.
+    const T per_freedom(1.0 / (degrees_of_freedom(kJump) + 1));
+    law.added[kJump][kFair] = law.added[kJump][kFair] + square(surprise) * per_freedom;
+    law.noise[kStray] = law.noise[kStray] + telling * per_freedom;
     for_each_index<kKinds>([&](std::size_t k) {
-      const T excess_odds = exp_2(within((least - kinds.gain[k][kFair] * size) * T(kLog2E), -60, 20));
-      const T odds = excess_odds * least_odds;
-      const T share = kinds.density[k] * per_density / (one + odds);
-      toward = toward + share;
-      against = against + share * excess_odds;
-      update.probability[k] = share * (prior_toward + prior_against * odds);
+      const T precision = T(1.0) / law.variance(k);
+      for_each_index<kComponents>([&](std::size_t i) { gain[k][i] = law.with_reading(k, i) * precision; });
     });
-    const T per_total = one / next.sum(update.probability);
-    for_each_index<kKinds>([&](std::size_t k) { update.probability[k] = update.probability[k] * per_total; });
+    // A stray print still shows the direction of an ordinary step, as in Huber's estimator. Without that, a move that
+    // was large enough to be doubted would count for less than a smaller one.
+    const T reach = square(venue.stray_reach) * next.variance(kStep);
+    gain[kStray][kFair] = larger(gain[kStray][kFair], gain[kStep][kFair] * root(reach / (reach + square(T(1.0) - odds))));
+  }
 
-    const T distance = if_above(size, zero, least + log_2(toward / against) * T(kLn2), zero);
-    move = if_above(surprise, zero, distance, -distance);
-    const T size_density = total_density / next.total_odds();
-    update.log_density = log_2(T(2.0) * size_density * toward) * T(kLn2) - T(0.5) * distance;
-    update.log_size_density = log_2(size_density) * T(kLn2);
+  template <class OfKind>
+  [[nodiscard]] T expected(const OfKind& of_kind) const {
+    ByKind<T> terms;
+    for_each_index<kKinds>([&](std::size_t k) { terms[k] = probability[k] * of_kind(k); });
+    return Prediction<T>::sum(terms);
   }
 };
 
-/// The kinds as one Gaussian, by matching moments.
+/// The kinds as one Gaussian, by matching moments. The fair log-odds are left for FairMove.
 template <class T>
-Gaussian<T> collapse(const Prediction<T>& next, const KalmanUpdates<T>& kinds, const OutcomeUpdate<T>& outcome,
-                     const T& surprise) {
-  const auto expected = [&](const auto& of_kind) {
-    ByKind<T> terms;
-    for_each_index<kKinds>([&](std::size_t k) { terms[k] = outcome.update.probability[k] * of_kind(k); });
-    return next.sum(terms);
-  };
-  StateVector<T> gain;
-  Gaussian<T> after;
+void collapse(const KalmanUpdates<T>& kinds, const StateVector<T>& gain, const T& surprise, FilterState<T>& state) {
+  const Prediction<T>& next = kinds.law;
+  Gaussian<T>& after = state.belief;
   for_each_index<kComponents>([&](std::size_t i) {
-    gain[i] = expected([&](std::size_t k) { return kinds.gain[k][i]; });
-    after.mean[i] = next.faded.mean[i] + (i == kFair ? outcome.move : gain[i] * surprise);
+    if (i != kFair) after.mean[i] = next.faded.mean[i] + gain[i] * surprise;
   });
   for_each_pair([&](std::size_t i, std::size_t j) {
-    after.covariance(i, j) = expected([&](std::size_t k) {
+    const T within_kinds = kinds.expected([&](std::size_t k) {
       const T prior = i == j ? next.faded.covariance(i, i) + next.added[k][i] : next.faded.covariance(i, j);
-      const T between_kinds = (kinds.gain[k][i] - gain[i]) * surprise * ((kinds.gain[k][j] - gain[j]) * surprise);
-      return prior - kinds.gain[k][j] * next.with_reading(k, i) + between_kinds;
+      return prior - kinds.gain[k][j] * next.with_reading(k, i);
     });
+    const T between_kinds = square(surprise) * kinds.expected([&](std::size_t k) {
+      return (kinds.gain[k][i] - gain[i]) * (kinds.gain[k][j] - gain[j]);
+    });
+    after.covariance(i, j) = within_kinds + between_kinds;
+    if (i == kFair) state.doubt = between_kinds;
   });
   // Rounding must not take the covariance matrix out of the positive definite ones.
   T& fair_variance = after.covariance(kFair, kFair) = larger(after.covariance(kFair, kFair), T(1e-10));
@@ -238,7 +245,49 @@ Gaussian<T> collapse(const Prediction<T>& next, const KalmanUpdates<T>& kinds, c
     T& variance = after.covariance(other + 1, other + 1);
     variance = larger(variance, square(after.covariance(other + 1, kFair)) / fair_variance);
   });
-  return after;
+}
+
+/// The move from p to p + gain (q - p), in log-odds.
+template <class T>
+struct FairMove {
+  T move;
+  T log_density_ratio;  ///< The mean of the surprise's log densities under the two outcomes, less that of its size.
+
+  FairMove(const Context<T>& now, const T& log_odds, const T& surprise, const T& odds, const T& any_gain) {
+    const T zero(0.0);
+    const T one(1.0);
+    const T gain = within(any_gain, 0, 1);
+    // q over p, for the outcome that the surprise points toward, is 1 / lean. For the other outcome it is odds / lean.
+    const T toward =
+        if_above(log_odds * surprise, zero, one, now.odds_of_less_likely) / (one + now.odds_of_less_likely);
+    const T against =
+        if_above(log_odds * surprise, zero, now.odds_of_less_likely, one) / (one + now.odds_of_less_likely);
+    const T kept = (one - gain) * (toward + against * odds);
+    const T rise = kept + gain;
+    const T distance = if_above(magnitude(surprise), zero, log_2(rise / (kept + gain * odds)) * T(kLn2), zero);
+    move = if_above(surprise, zero, distance, -distance);
+    log_density_ratio = log_2(T(2.0) * rise / (one + odds)) * T(kLn2) - T(0.5) * distance;
+  }
+};
+
+/// A quote is an offer to trade, so the fair price lies within it: pressure and noise together have bounded support.
+/// Their posterior mean follows the Kalman filter's over the first half of the room that the quote leaves, and then
+/// levels off toward the bound, as it does under any such law (Masreliez 1975). So does their variance.
+template <class T>
+void confine_to_quote(const Context<T>& now, FilterState<T>& state) {
+  Gaussian<T>& belief = state.belief;
+  const T passing = state.reading - state.fair();
+  const T half = T(0.5) * if_above(passing, T(0.0), now.below, now.above);
+  const T excess = larger(magnitude(passing) - half, T(0.0));
+  const T cut = square(excess) / (half + excess + T(1e-20));
+  const T share = cut / (magnitude(passing) + T(1e-20));
+  belief.mean[kFair] = belief.mean[kFair] + share * passing;
+  for_each_index<kComponents - 1>(
+      [&](std::size_t other) { belief.mean[other + 1] = belief.mean[other + 1] * (T(1.0) - share); });
+
+  const T kept = smaller((T(0.25) * square(now.below + now.above) + T(1e-4)) / state.variance(kFair), T(1.0));
+  for_each_pair([&](std::size_t i, std::size_t j) { belief.covariance(i, j) = kept * belief.covariance(i, j); });
+  state.doubt = kept * state.doubt;
 }
 
 /// The market's scale follows the sizes of its surprises. Its noise ratio follows their lag-one correlation, by
@@ -254,6 +303,7 @@ void adapt(const FilterSettings<T>& venue, const Prediction<T>& next, const T& s
   state.mean_scale = state.mean_scale + (scale - state.mean_scale) * long_run_rate;
   state.mean_square_move =
       state.mean_square_move + (smaller(square(move), one) - state.mean_square_move) * long_run_rate;
+  state.latest_news = larger(smaller(square(move), T(100.0)), venue.news_memory * state.latest_news);
 
   const T scaled = surprise / root(square(surprise) + T(1.2) * now.scale_square + next.noise[kCalm]);
   const T rate = venue.noise_rate / (one + venue.noise_rate_decay * state.count);
@@ -282,8 +332,11 @@ Update<T> update(const FilterSettings<T>& venue, FilterState<T>& state, const Re
   const T reading = bar.log_odds + log_2(bar.odds) * T(kLn2);
   const Prediction<T> next = predict(venue, state, bar);
   const T surprise = reading - next.mean();
-  const KalmanUpdates<T> kinds(next, surprise);
-  const OutcomeUpdate<T> outcome(next, kinds, state.origin + state.fair(), surprise);
+  const KalmanUpdates<T> kinds(venue, next, surprise);
+  StateVector<T> gain;
+  for_each_index<kComponents>(
+      [&](std::size_t i) { gain[i] = kinds.expected([&](std::size_t k) { return kinds.gain[k][i]; }); });
+  const FairMove<T> fair(next.context, state.origin + state.fair(), surprise, kinds.odds, gain[kFair]);
 
   // A bar that may only repeat the last reading moves the state in proportion, which keeps it continuous in the price.
   const T fresh = smaller(bar.fresh + magnitude(reading - state.reading) * T(1 / kWholeMove), T(1.0));
@@ -292,10 +345,13 @@ Update<T> update(const FilterSettings<T>& venue, FilterState<T>& state, const Re
   state.trades = next.context.trades;
   state.mean_volume = next.context.mean_volume;
   FilterState<T> after = state;
-  after.belief = collapse(next, kinds, outcome, surprise);
-  adapt(venue, next, surprise, outcome.move, after);
+  collapse(kinds, gain, surprise, after);
+  after.belief.mean[kFair] = state.fair() + fair.move;
+  adapt(venue, next, surprise, fair.move, after);
   state = interpolate(state, after, fresh);
-  return {fresh * outcome.update.log_density, fresh * outcome.update.log_size_density, outcome.update.probability};
+  confine_to_quote(next.context, state);
+  const T log_size_density = log_2(kinds.size_density) * T(kLn2);
+  return {fresh * (log_size_density + fair.log_density_ratio), fresh * log_size_density, kinds.probability};
 }
 
 /// A bar with no trade and no move, in which only time passes.

@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "fair/belief.hpp"
 #include "fair/kernels.hpp"
 #include "support/team.hpp"
 
@@ -19,12 +20,12 @@ struct FairState {
 
   /// Takes the history's first bar, as the market's first.
   void start(const FairPriceFilter& venue, const History& history) {
-    const Reading<float> first = reader.start(history);
+    const Reading<float> first = reader.start(venue, history);
     filter = first_state(venue, reader.first_log_odds, first);
   }
   [[nodiscard]] double log_odds() const { return reader.first_log_odds + filter.fair(); }
   /// Expects at least one bar.
-  [[nodiscard]] FairPrice fair_price() const;
+  [[nodiscard]] Belief belief() const;
 };
 
 /// The filter just after one of a market's readings. It is valid only during the call that it is passed to.
@@ -69,7 +70,7 @@ void for_each_run(std::span<const History> histories, const Execution& execution
                   const std::function<void(Team&, std::size_t, std::size_t)>& work);
 
 /// The fair price after each bar of each history, on the calling thread.
-std::vector<std::vector<FairPrice>> trace_fair_prices(const FairPriceFilter& venue, std::span<const History> histories,
-                                                      Team& team);
+std::vector<std::vector<Belief>> trace_beliefs(const FairPriceFilter& venue, std::span<const History> histories,
+                                               Team& team);
 
 }  // namespace pmbip::detail

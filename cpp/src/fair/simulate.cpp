@@ -11,7 +11,7 @@ PriceSimulator::PriceSimulator(const FairPriceFilter& filter, double first_log_o
   state_.origin = first_log_odds;
 }
 
-double PriceSimulator::next(double volume, const std::function<double(double)>& log_odds_of_rise, Random& random) {
+double PriceSimulator::next(double volume, const std::function<double(double)>& log_likelihood_ratio, Random& random) {
   Reading<double> bar{.odds = 1, .volume = volume, .elapsed = 1, .fresh = 1};
   const Prediction<double> law = predict(settings_, state_, bar);
   std::uniform_real_distribution<> uniform;
@@ -23,10 +23,17 @@ double PriceSimulator::next(double volume, const std::function<double(double)>& 
   const double size = std::abs(unit) * std::sqrt(law.variance(kind));
 
   const double expected = law.mean();
-  FilterState<double> risen = state_;
-  bar.log_odds = expected + size;
-  update(settings_, risen, bar);
-  if (uniform(random) >= sigmoid(log_odds_of_rise(risen.fair() - state_.fair()))) bar.log_odds = expected - size;
+  const auto log_ratio_at = [&](double log_odds) {
+    FilterState<double> after = state_;
+    bar.log_odds = log_odds;
+    update(settings_, after, bar);
+    return log_likelihood_ratio(after.fair() - state_.fair());
+  };
+  // The one pair of laws for the direction that gives both moves their likelihood ratios.
+  const double down = log_ratio_at(expected - size);
+  const double up = log_ratio_at(expected + size);
+  const double rise = up * down < 0 ? std::expm1(-down) / std::expm1(up - down) * std::exp(up) : 0.5;
+  if (uniform(random) >= rise) bar.log_odds = expected - size;
   update(settings_, state_, bar);
   return std::clamp(state_.origin + bar.log_odds, -kMaxLogOdds, kMaxLogOdds);
 }

@@ -13,9 +13,8 @@ class PriceSimulator {
   PriceSimulator(const FairPriceFilter& filter, double first_log_odds);
 
   /// Draws the log-odds of the next print. The size of its surprise comes from the filter, and does not depend on the
-  /// outcome. `log_odds_of_rise` gives the odds that it is up and not down, from the move that the fair log-odds would
-  /// make if it were up.
-  double next(double volume, const std::function<double(double fair_move)>& log_odds_of_rise, Random& random);
+  /// outcome. `log_likelihood_ratio` gives that of a move of the fair log-odds, for the true outcome against the other.
+  double next(double volume, const std::function<double(double fair_move)>& log_likelihood_ratio, Random& random);
   [[nodiscard]] double fair_log_odds() const { return state_.origin + state_.fair(); }
 
  private:

@@ -53,8 +53,10 @@ struct FilterState {
   Gaussian<T> belief;
   T origin;   ///< The first reading's log-odds. The fair log-odds and the readings are measured from it.
   T reading;  ///< The last one.
+  T doubt;    ///< The part of the fair log-odds' variance that lies between the kinds that it may have been.
   T recent_scale, mean_scale;
   T mean_square_move;  ///< Of the fair log-odds, for each reading.
+  T latest_news;       ///< The largest of the recent squared moves, as they fade.
   T log_noise;         ///< The log of the market's noise ratio over the venue's.
   T last_surprise;     ///< Scaled into (-1, 1).
   T count;             ///< Of readings, up to kMemory.
@@ -76,6 +78,8 @@ struct StateMember {
 inline constexpr auto kStateMembers = std::to_array<StateMember>({
     {"origin", &FilterState<float>::origin, -4 * kMaxLogOdds, 4 * kMaxLogOdds},
     {"reading", &FilterState<float>::reading, -4 * kMaxLogOdds, 4 * kMaxLogOdds},
+    {"doubt", &FilterState<float>::doubt, 0, 1e30},
+    {"latest_news", &FilterState<float>::latest_news, 0, 101},
     {"recent_scale", &FilterState<float>::recent_scale, 0, 10},
     {"mean_scale", &FilterState<float>::mean_scale, 0, 10},
     {"mean_square_move", &FilterState<float>::mean_square_move, 0, 10},

@@ -50,8 +50,10 @@ Forecast Forecaster::predict(const History& history, const Execution& execution)
 
 std::vector<double> Forecaster::predict_log_odds(std::span<const History> histories, const Execution& execution) const {
   std::vector<double> values(histories.size());
-  if (anchor.trust == 0 && options.on_error == OnError::raise &&
-      sibling_events(model, histories, &History::contract).size() == 0) {
+  if (anchor.trust == 0 &&
+      std::ranges::none_of(histories,
+                           [](const History& history) { return history.event_time || history.withdrawn_time; }) &&
+      options.on_error == OnError::raise && sibling_events(model, histories, &History::contract).size() == 0) {
     validate(histories, model.spec().covariates);
     std::ranges::transform(histories, values.begin(),
                            [&](const History& history) { return anchor(0, history.log_odds_at(history.bars() - 1)); });

@@ -68,14 +68,14 @@ class FairModel final : public PriceModel {
     return std::abs(tilt - 1) <= kRounding ? 1 : tilt;
   }
 
-  // The filter gives the size of each surprise. Its direction has the odds that the types give the fair move: f_1 / f_0
-  // under outcome 1.
+  // The filter gives the size of each surprise. Its direction has the likelihood ratio that the types give the fair
+  // move.
   void simulate(const Model& model, const Simulation& market, Random& random, std::span<double> path) const override {
     Preparer preparer(model.spec().preparation, Bar{.log_odds = path[0]});
     PriceSimulator prices(model.spec().filter, path[0]);
     for (std::size_t t = 0; t < market.bars.size(); ++t) {
       Bar bar = market.bars[t];
-      const auto log_odds_of_rise = [&](double fair_move) {
+      const auto log_likelihood_ratio = [&](double fair_move) {
         Period period = preparer.upcoming(bar);
         period.move = fair_move;
         const auto [no, yes] = solve_at(model.layout(), market.theta, {&period, 1}).log_m;
@@ -85,7 +85,7 @@ class FairModel final : public PriceModel {
         path[t + 1] = path[t];
         continue;
       }
-      path[t + 1] = prices.next(bar.volume.value_or(-1), log_odds_of_rise, random);
+      path[t + 1] = prices.next(bar.volume.value_or(-1), log_likelihood_ratio, random);
       bar.log_odds = prices.fair_log_odds();
       preparer.push(bar);
     }

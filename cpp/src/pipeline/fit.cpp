@@ -27,6 +27,12 @@ namespace {
 // nothing and a clearly biased one is corrected in full.
 constexpr auto kIntercepts = std::to_array<Hypothesis>({{0.75, 0, 0.02}, {0.25, 0, 0.5}});
 constexpr auto kExtraSlopes = std::to_array<Hypothesis>({{0.75, 0, 0.02}, {0.25, 0, 1.5}});
+/// For each standard deviation of a condition.
+constexpr auto kSlopeTerms = std::to_array<Hypothesis>({{1, 0, 0.15}});
+/// The log Bayes factor at which the slope is let vary.
+constexpr double kSlopeVaries = 1;
+/// A condition that hardly varied in training is given this range, so that its coefficient stays small.
+constexpr double kLeastReach = 0.1;
 constexpr auto kTrusts = std::to_array<Hypothesis>({{0.4, 0, 0.02}, {0.4, 1, 0.02}, {0.2, 0.5, 0.4}});
 /// In the latent space, where the model's own prior has a standard deviation of 1.
 constexpr auto kTilts = std::to_array<Hypothesis>({{0.25, 0, 0.2}, {0.75, 0, 1}});
@@ -131,32 +137,39 @@ std::vector<std::size_t> bars_at(std::span<const History> histories, std::size_t
   return bars;
 }
 
-/// Each market's posterior log-odds (rows) at `cuts` even steps that end with its last bar (columns), under the model
+/// A row for each market at each cut, cut by cut.
+struct HeldOut {
+  VectorXd posterior;
+  std::vector<Conditions> conditions{};
+};
+
+/// Each market's posterior log-odds at `cuts` even steps that end with its last bar, under the model
 /// for its fold, and with its siblings. With one model there is one fold.
-MatrixXd held_out_posteriors(Training& training, std::span<const Model> models, const Options& options,
-                             std::size_t cuts) {
+HeldOut held_out_posteriors(Training& training, std::span<const Model> models, const Options& options,
+                            std::size_t cuts) {
   const std::vector<History> whole = training.histories();
-  MatrixXd posteriors(whole.size(), cuts);
+  HeldOut rows{VectorXd(whole.size() * cuts)};
   for (std::size_t cut = 1; cut <= cuts; ++cut) {
     const std::vector<std::size_t> bars = bars_at(whole, cut, cuts);
     std::vector<Alone> markets(whole.size());
     for (std::size_t fold = 0; fold < models.size(); ++fold) {
       std::vector<History> held_out;
-      std::vector<std::size_t> rows;
+      std::vector<std::size_t> places;
       std::deque<std::vector<Column>> columns;
       for (std::size_t i = 0; i < whole.size(); ++i) {
         if (training.markets[i].fold() % models.size() != fold) continue;
         held_out.push_back(whole[i].first(std::max<std::size_t>(bars[i], 1), columns.emplace_back()));
         if (bars[i] == 0) held_out.back().contract = {};
-        rows.push_back(i);
+        places.push_back(i);
       }
       const std::vector<Alone> found = read_alone(models[fold], held_out, raising(options), training.next_pass());
-      for (std::size_t i = 0; i < rows.size(); ++i) markets[rows[i]] = found[i];
+      for (std::size_t i = 0; i < places.size(); ++i) markets[places[i]] = found[i];
     }
     std::ranges::transform(forecasts_of({models.front()}, markets, training.next_pass()),
-                           posteriors.col(static_cast<Index>(cut) - 1).begin(), &Forecast::log_odds);
+                           rows.posterior.begin() + std::ssize(rows.conditions), &Forecast::log_odds);
+    for (const Alone& market : markets) rows.conditions.push_back(conditions_of(market.standing(0)));
   }
-  return posteriors;
+  return rows;
 }
 
 /// Returns whether the search converged.
@@ -164,7 +177,8 @@ bool learn_noise(Training& training) {
   std::vector<double> weights(training.markets.size());
   std::ranges::transform(training.markets, weights.begin(), &Example::weight);
   Team team(training.next_pass());
-  const auto [filter, converged] = learn_filter(training.model.spec().filter, training.histories(), weights, team);
+  const auto [filter, converged] =
+      learn_filter(training.model.spec().filter, training.histories(&Example::whole), weights, team);
   training.model = training.model.with_filter(filter);
   return converged;
 }
@@ -184,7 +198,8 @@ FairPriceFilter with_siblings(Training& training) {
   for (const Example& market : training.markets) ++sizes[market.event];
   std::vector<double> weights;
   for (const Example& market : training.markets) weights.push_back(market.weight * sizes[market.event]);
-  return learn_siblings(training.model.spec().filter, training.histories(), weights, training.next_pass());
+  return learn_siblings(training.model.spec().filter, training.histories(&Example::whole), weights,
+                        training.next_pass());
 }
 
 /// Sets the forecaster's model and what its summary says of the types. Returns the model as learnt without each fold.
@@ -201,14 +216,44 @@ std::vector<Model> learn_types(Training& training, const std::vector<Index>& til
   return without;
 }
 
+/// Centres a term on the known values of its condition. Returns its feature for each row, within [-2, 2].
+VectorXd centre_term(SlopeTerm& term, std::span<const Conditions> conditions, std::size_t which) {
+  VectorXd values(conditions.size());
+  std::ranges::transform(conditions, values.begin(), [&](const Conditions& row) { return row[which]; });
+  const auto is_known = values.array().isFinite().eval();
+  const auto mean = [&](const auto& of) {
+    return is_known.select(of, 0).sum() / std::max<double>(is_known.count(), 1);
+  };
+  term.centre = mean(values.array());
+  term.reach = 2 * std::sqrt(mean((values.array() - term.centre).square())) + kLeastReach;
+  return values.unaryExpr([&](double value) { return 2 * term.feature(value) / term.reach; });
+}
+
 /// For a posterior that is built on the fair price. Later prices have already settled how far it may depart from the
-/// last price, on far more evidence than the outcomes hold, so the trust is the slope.
-void recalibrate(Training& training, const VectorXd& posterior, Forecaster& forecaster) {
-  const Coefficients found =
-      regress(training, posterior, {{VectorXd::Ones(posterior.size()), kIntercepts}, {posterior, kExtraSlopes}});
-  forecaster.anchor = {found.mean[0], 1 + found.mean[1], 1 + found.mean[1]};
-  const std::array rows{0, 1, 1};
-  Eigen::Matrix3d::Map(forecaster.summary.anchor_covariance.data()) = found.covariance(rows, rows);
+/// last price, on far more evidence than the outcomes hold, so the trust is the slope. The slope varies with the
+/// conditions only if the outcomes are likelier that way.
+void recalibrate(Training& training, const HeldOut& rows, Forecaster& forecaster) {
+  const VectorXd& posterior = rows.posterior;
+  std::array<SlopeTerm, 3> slope_terms{};
+  Term by_conditions{MatrixXd(posterior.size(), slope_terms.size()), kSlopeTerms};
+  for (std::size_t i = 0; i < slope_terms.size(); ++i) {
+    by_conditions.features.col(static_cast<Index>(i)) =
+        centre_term(slope_terms[i], rows.conditions, i).cwiseProduct(posterior);
+  }
+  const Term intercept{VectorXd::Ones(posterior.size()), kIntercepts};
+  const Term slope{posterior, kExtraSlopes};
+  const Coefficients constant = regress(training, posterior, {intercept, slope});
+  const Coefficients varying = regress(training, posterior, {intercept, slope, by_conditions});
+  const bool varies = varying.log_evidence > constant.log_evidence + kSlopeVaries;
+  const Coefficients& found = varies ? varying : constant;
+  forecaster.anchor.intercept = found.mean[0];
+  forecaster.anchor.slope = forecaster.anchor.trust = 1 + found.mean[1];
+  for (std::size_t i = 0; varies && i < slope_terms.size(); ++i) {
+    slope_terms[i].coefficient = 2 * found.mean[2 + static_cast<Index>(i)] / slope_terms[i].reach;
+    forecaster.anchor.terms[i] = slope_terms[i];
+  }
+  const std::array places{0, 1, 1};
+  Eigen::Matrix3d::Map(forecaster.summary.anchor_covariance.data()) = found.covariance(places, places);
 }
 
 /// Without posteriors, the trust is 0.
@@ -217,7 +262,9 @@ void learn_anchor(Training& training, const std::optional<VectorXd>& posterior, 
   std::vector<Term> terms{{VectorXd::Ones(last.size()), kIntercepts}, {last, kExtraSlopes}};
   if (posterior) terms.push_back({*posterior - last, kTrusts});
   const auto [mean, covariance, log_evidence] = regress(training, last, terms);
-  forecaster.anchor = {mean[0], 1 + mean[1], posterior ? mean[2] : 0};
+  forecaster.anchor.intercept = mean[0];
+  forecaster.anchor.slope = 1 + mean[1];
+  forecaster.anchor.trust = posterior ? mean[2] : 0;
   Eigen::Matrix3d::Map(forecaster.summary.anchor_covariance.data()).topLeftCorner(mean.size(), mean.size()) =
       covariance;
 }
@@ -244,6 +291,9 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
   result.model = model.with_filter(filter);
   result.summary = {.n_markets = training.markets.size(), .n_events = training.events, .converged = converged};
   if (markets.outcomes.empty()) return result;
+  result.anchor.until_event_time = std::ranges::none_of(training.markets, [](const Example& market) {
+    return has_times(market.history) && market.history.time.back() > market.history.event_time.value_or(kUnknown);
+  });
   if (fit_options.anchor == Anchoring::only) {
     learn_anchor(training, std::nullopt, result);
     return result;
@@ -258,9 +308,9 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
   const auto has_prior = [](const Example& market) { return market.history.prior.has_value(); };
   if (is_filtered && std::ranges::none_of(training.markets, has_prior)) {
     const std::size_t cuts = result.model.dimension() == 0 ? kCuts : 1;
-    recalibrate(training, held_out_posteriors(training, held_out, result.options, cuts).reshaped(), result);
+    recalibrate(training, held_out_posteriors(training, held_out, result.options, cuts), result);
   } else {
-    learn_anchor(training, held_out_posteriors(training, held_out, result.options, 1), result);
+    learn_anchor(training, held_out_posteriors(training, held_out, result.options, 1).posterior, result);
   }
   return result;
 }

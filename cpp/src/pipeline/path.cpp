@@ -50,13 +50,22 @@ std::vector<Running> run_known(const KnownModel& known, const Prepared& prepared
 
 /// A market after each of its bars, from those bars alone.
 struct Track {
-  std::vector<FairPrice> fair;
+  std::vector<Belief> fair;
   std::vector<Running> running;
   double prior = 0;
 
   [[nodiscard]] Standing standing(const History& history, std::size_t market, const Clock& clock) const {
     const std::size_t bar = clock.bars - 1;
-    return {market, history.contract, clock, fair[bar], prior, prior + running[bar].log_bf, history.log_odds_at(bar)};
+    Schedule schedule;
+    schedule.note(history);
+    return {market,
+            history.contract,
+            schedule,
+            clock,
+            fair[bar],
+            prior,
+            prior + running[bar].log_bf,
+            history.log_odds_at(bar)};
   }
 };
 
@@ -67,7 +76,7 @@ void for_each_track(const Forecaster& forecaster, std::span<const History> histo
   const Options options = raising(forecaster.options);
   if (const auto tilt = price_model(model).common_tilt(model)) {
     return for_each_valid_run(model, histories, options, execution, [&](Team& team, std::size_t market, auto run) {
-      for (std::vector<FairPrice>& fair : trace_fair_prices(model.spec().filter, run, team)) {
+      for (std::vector<Belief>& fair : trace_beliefs(model.spec().filter, run, team)) {
         const double first = fair.front().log_odds;
         Track track{std::move(fair), {}, histories[market].prior ? histories[market].prior_log_odds() : first};
         track.running.reserve(track.fair.size());
@@ -80,9 +89,8 @@ void for_each_track(const Forecaster& forecaster, std::span<const History> histo
   for_each_market(model, histories, options, execution, [&](Team& team, std::size_t market, const Prepared& prepared) {
     const std::vector<Running> by_period =
         known ? run_known(*known, prepared) : run_particles(model, prepared, options, team);
-    Track track{trace_fair_prices(model.spec().filter, histories.subspan(market, 1), team)[0],
-                {},
-                prepared.summary.prior_log_odds};
+    Track track{
+        trace_beliefs(model.spec().filter, histories.subspan(market, 1), team)[0], {}, prepared.summary.prior_log_odds};
     for (std::size_t bar = 0, seen = 0; bar < track.fair.size(); ++bar) {
       if (seen < prepared.bar.size() && prepared.bar[seen] == bar) ++seen;
       track.running.push_back(seen == 0 ? Running{} : by_period[seen - 1]);
@@ -156,8 +164,10 @@ std::vector<std::vector<PathPoint>> Forecaster::path(std::span<const History> gi
       tracks[market] = std::move(track);
       return;
     }
+    const bool timed = has_times(history);
+    const std::vector<double> times = bar_times(history, timed);
     for (std::size_t bars = 1; bars <= history.bars(); ++bars) {
-      const Standing own = track.standing(history, market, {.bars = bars});
+      const Standing own = track.standing(history, market, {timed ? times[0] : kUnknown, times[bars - 1], bars});
       paths[market].push_back(path_point(history, track, own, alone.answer(own)));
     }
   });

@@ -5,6 +5,7 @@
 namespace pmbip::detail {
 
 void PriceModel::note_ends(const History& history, double first_log_odds, MarketState& state) {
+  state.schedule.note(history);
   state.last_price = history.price_at(history.bars() - 1);
   state.last_log_odds = history.log_odds_at(history.bars() - 1);
   if (std::isnan(state.prior_log_odds))
@@ -14,10 +15,11 @@ void PriceModel::note_ends(const History& history, double first_log_odds, Market
 Summary PriceModel::common_summary(const MarketState& state, const Contract& contract, bool has_moved) {
   Summary summary{.clock = {state.fair.reader.first_time, state.fair.reader.time, state.bars()},
                   .contract = contract,
+                  .schedule = state.schedule,
                   .prior_log_odds = state.prior_log_odds,
                   .last_price = state.last_price,
                   .last_log_odds = state.last_log_odds,
-                  .fair = state.fair.fair_price(),
+                  .fair = state.fair.belief(),
                   .periods = static_cast<std::size_t>(state.periods),
                   .status = 0};
   if (has_moved && state.fair.filter.trades == 0) summary.status |= Doubt::no_volume;

@@ -17,7 +17,8 @@ using detail::require;
 using nlohmann::json;
 
 // NOLINTBEGIN(misc-use-internal-linkage)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Anchor, intercept, slope, trust)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlopeTerm, centre, reach, coefficient)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Anchor, intercept, slope, trust, terms, until_event_time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeShare, share, share_se, informed, noise, adversarial, drift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, n_markets, n_events, converged, mean_covariance, anchor_covariance,
                                    types)
@@ -43,8 +44,11 @@ json parse(std::string_view text) {
 }
 
 void check(const Forecaster& forecaster) {
-  const auto [intercept, slope, trust] = forecaster.anchor;
-  require(std::abs(intercept) + std::abs(slope) + std::abs(trust) < 1e100, "the anchor must be finite");
+  const Anchor& anchor = forecaster.anchor;
+  double size = std::abs(anchor.intercept) + std::abs(anchor.slope) + std::abs(anchor.trust);
+  for (const auto& [centre, reach, coefficient] : anchor.terms)
+    size += reach < 0 ? HUGE_VAL : std::abs(centre) + reach + std::abs(coefficient);
+  require(size < 1e100, "the anchor must be finite");
   detail::require_prior(forecaster.outcome_prior.probability);
   validate(forecaster.options);
   const FitSummary& summary = forecaster.summary;

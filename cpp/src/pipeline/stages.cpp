@@ -8,24 +8,59 @@
 
 namespace pmbip::detail {
 
+namespace {
+
+const Answer kWithdrawn{{-kCertain, 0}, -kCertain, -kCertain, Doubt::withdrawn};
+
+}  // namespace
+
+Answer Stages::answer(const Standing& own, double correction) const {
+  if (own.is_withdrawn(own.clock.last)) return kWithdrawn;
+  const double posterior = own.posterior + tilt_ * correction;
+  return {{own.fair.log_odds + correction, own.fair.variance}, posterior, calibrate(own, posterior, correction)};
+}
+
+double Stages::calibrate(const Standing& own, double posterior, double correction) const {
+  const Anchor& anchor = forecaster_.anchor;
+  const double last = own.last + correction;
+  if (anchor.until_event_time && !std::isnan(own.clock.first) && own.clock.last > own.schedule.event)
+    return anchor.uncalibrated(posterior, last);
+  return anchor(posterior, last) + (anchor.varies() ? anchor.extra_slope(conditions_of(own)) * posterior : 0);
+}
+
+Conditions conditions_of(const Standing& own) {
+  // The small terms keep the logarithms within the range that real markets show.
+  const double end = std::isnan(own.schedule.close) ? own.schedule.event : own.schedule.close;
+  const double left = std::max(end - own.clock.last, 0.0) + 0.05 * std::abs(end - own.clock.first) + 1;
+  const bool is_quoted = own.fair.bid > 0 && own.fair.ask < 1;
+  return {std::log(left), std::log(own.fair.scale + 0.02),
+          is_quoted ? std::log(own.fair.ask - own.fair.bid + 0.005) : kUnknown};
+}
+
 std::span<const Answer> Stages::answer(std::span<const Standing> standings) {
   event_.read(forecaster_.model.spec().filter, standings);
   // The siblings correct the price, so the posterior and the anchor's last price take the same correction.
-  for (Member& member : event_.members) member.posterior += tilt_ * (member.fair - member.own);
+  const auto correction = [](const Member& member) {
+    return member.fair - std::clamp(member.belief.log_odds, -kCertain, kCertain);
+  };
+  for (Member& member : event_.members)
+    member.posterior = member.is_settled ? member.fair : member.posterior + tilt_ * correction(member);
   event_.make_coherent(&Member::posterior, &Member::fair);
   for (Member& member : event_.members) {
-    member.forecast = forecaster_.anchor(member.posterior, standings[member.place].last + (member.fair - member.own));
+    member.forecast =
+        member.is_settled ? member.fair : calibrate(standings[member.place], member.posterior, correction(member));
   }
   event_.make_coherent(&Member::forecast, &Member::posterior);
 
   answers_.clear();
   for (const Standing& own : standings) answers_.push_back(answer(own));
-  if (event_.members.size() < 2) return answers_;
   for (const Member& member : event_.members) {
-    const unsigned status = (member.idle > FairPrice::kStaleGaps ? unsigned{Doubt::stale} : 0U) |
+    if (event_.members.size() < 2) break;
+    const unsigned status = (member.absent > FairPrice::kStaleGaps ? unsigned{Doubt::stale} : 0U) |
                             (event_.contradicted ? unsigned{Doubt::contradicted} : 0U);
     answers_[member.place] = {{member.fair, member.variance}, member.posterior, member.forecast, status};
   }
+  for (const std::size_t place : event_.withdrawn) answers_[place] = kWithdrawn;
   return answers_;
 }
 
@@ -33,7 +68,10 @@ std::span<const Answer> Stages::answer(std::span<const Standing> standings) {
 // news shows no gain.
 std::vector<EventOutcome> Stages::outcomes(std::span<const Standing> standings) {
   std::vector<Standing> unmoved(standings.begin(), standings.end());
-  for (Standing& own : unmoved) own.fair.log_odds = own.posterior = own.last = own.prior;
+  for (Standing& own : unmoved) {
+    own.fair = {{own.prior, own.fair.variance}, 0, 0, 0, 0, static_cast<float>(own.prior)};
+    own.posterior = own.last = own.prior;
+  }
   answer(unmoved);
   if (event_.members.empty()) return {};
   const std::vector<double> prior = masses(event_, standings.size());
@@ -45,7 +83,7 @@ void Stages::summarise(std::span<const Standing> standings, std::span<const doub
   const std::vector<EventOutcome> listed = outcomes(standings);
   if (listed.empty()) return;
   add_summary(event_, listed, levels, table);
-  const Standing& latest = standings[std::ranges::min_element(event_.members, {}, &Member::idle)->place];
+  const Standing& latest = standings[std::ranges::min_element(event_.members, {}, &Member::absent)->place];
   table.rows.back().market = latest.market;
   table.rows.back().bar = latest.clock.bars - 1;
 }

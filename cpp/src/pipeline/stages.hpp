@@ -27,12 +27,7 @@ class Stages {
       : forecaster_(forecaster), tilt_(price_model(forecaster.model).common_tilt(forecaster.model).value_or(1)) {}
 
   /// For a contract that is read alone, with this correction to its log-odds.
-  [[nodiscard]] Answer answer(const Standing& own, double correction = 0) const {
-    const double posterior = own.posterior + tilt_ * correction;
-    return {{own.fair.log_odds + correction, own.fair.variance},
-            posterior,
-            forecaster_.anchor(posterior, own.last + correction)};
-  }
+  [[nodiscard]] Answer answer(const Standing& own, double correction = 0) const;
   /// For the contracts of one event, in their order. The answers last until the next call.
   std::span<const Answer> answer(std::span<const Standing> standings);
 
@@ -42,11 +37,15 @@ class Stages {
   void summarise(std::span<const Standing> standings, std::span<const double> levels, EventSummaries& table);
 
  private:
+  [[nodiscard]] double calibrate(const Standing& own, double posterior, double correction) const;
+
   const Forecaster& forecaster_;
   double tilt_;  ///< By which the types weigh a correction to the fair log-odds.
   Event event_;
   std::vector<Answer> answers_;
 };
+
+Conditions conditions_of(const Standing& own);
 
 /// The events whose contracts inform each other under this model.
 template <class Markets, class ContractOf>

@@ -15,6 +15,7 @@ namespace pmbip::detail {
 struct MarketState {
   FairState fair;
   Preparer::State preparer{};
+  Schedule schedule{};
   double prior_log_odds = kUnknown;  ///< Unknown until the first bar, unless it was given.
   double last_price = 0;
   double last_log_odds = 0;
@@ -31,10 +32,11 @@ struct MarketState {
 struct Summary {
   Clock clock{};  ///< It has no bar if the history has a fault.
   Contract contract{};
+  Schedule schedule{};
   double prior_log_odds = kUnknown;
   double last_price = kUnknown;
   double last_log_odds = kUnknown;
-  FairPrice fair{kUnknown, kUnknown};
+  Belief fair{{kUnknown, kUnknown}};
   double first_log_odds = kUnknown;  ///< Of the fair price, where the filter accounts for the prices.
   /// log p(prices), where the filter gives it. The types then say only how it divides between the outcomes.
   double log_marginal = kUnknown;
@@ -49,8 +51,8 @@ struct Alone {
 
   [[nodiscard]] Standing standing(std::size_t market) const {
     const double posterior = summary.prior_log_odds + (marginals.log_m[1] - marginals.log_m[0]);
-    return {market,    summary.contract,     summary.clock, summary.fair, summary.prior_log_odds,
-            posterior, summary.last_log_odds};
+    return {market,       summary.contract,       summary.schedule, summary.clock,
+            summary.fair, summary.prior_log_odds, posterior,        summary.last_log_odds};
   }
 };
 

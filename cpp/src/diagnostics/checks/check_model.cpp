@@ -109,11 +109,11 @@ CheckSums check_filter(const FairPriceFilter& venue, const History& history, std
     for (std::size_t k = 0; k < kKinds; ++k) {
       const double variance = law.variance(k);
       forecast.components[k] = {law.odds[k] / law.total_odds(), law.mean() - before.reading, std::sqrt(variance),
-                                &laws[k], law.with_reading(k, kFair) / variance};
+                                &laws[k]};
     }
     forecast.lean = 2 * sigmoid(before.origin + before.fair()) - 1;
     checker.add(forecast, before.origin + before.reading, before.origin + step.after.reading,
-                forecast.lean * std::tanh(0.5 * std::abs(step.after.fair() - before.fair())));
+                forecast.lean * std::tanh(0.5 * std::abs(step.after.reading - law.mean())));
   });
   return checker.sums();
 }

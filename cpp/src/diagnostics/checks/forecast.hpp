@@ -38,10 +38,9 @@ class SymmetricLaw {
 struct FilterComponent {
   double weight, mean, scale;
   const SymmetricLaw* law;
-  double gain;  ///< A move that lies e beyond the mean moves the fair log-odds by gain e.
 };
 
-/// The filter's law is symmetric in size, but leans in sign: its density has the factor 1 + lean tanh(gain e / 2).
+/// The filter's law is symmetric in size, but leans in sign: its density has the factor 1 + lean tanh(e / 2).
 struct FilterForecast {
   std::vector<FilterComponent> components;
   double lean = 0;  ///< 2 P(YES) - 1
@@ -60,7 +59,7 @@ struct FilterForecast {
     for (const FilterComponent& part : components) {
       const double mass =
           part.law->below((high - part.mean) / part.scale) - part.law->below((low - part.mean) / part.scale);
-      total += part.weight * mass * (1 + lean * std::tanh(0.5 * part.gain * (0.5 * (low + high) - part.mean)));
+      total += part.weight * mass * (1 + lean * std::tanh(0.5 * (0.5 * (low + high) - part.mean)));
     }
     return total;
   }

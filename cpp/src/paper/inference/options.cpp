@@ -14,8 +14,9 @@ namespace {
 
 constexpr std::size_t kMostDraws = std::size_t{1} << 24U;
 constexpr std::size_t kMostParticles = std::size_t{1} << 22U;
-constexpr std::array<std::string_view, 9> kDoubtNames{
-    "invalid", "no_moves", "no_volume", "budget", "heavy_tails", "unreliable", "stale", "restarted", "contradicted"};
+constexpr std::array<std::string_view, 10> kDoubtNames{"invalid",      "no_moves",   "no_volume", "budget",
+                                                       "heavy_tails",  "unreliable", "stale",     "restarted",
+                                                       "contradicted", "withdrawn"};
 
 }  // namespace
 

@@ -21,6 +21,7 @@ void check(const Resolved& resolved, const Model& model) {
   if (!resolved.outcomes.empty()) require_outcomes(resolved.outcomes, count);
   require_each_or_none(resolved.events.size(), count, "event");
   require_each_or_none(resolved.weights.size(), count, "weight");
+  require_each_or_none(resolved.usable_bars.size(), count, "count of usable bars");
   for (const double weight : resolved.weights) {
     require(weight >= 0 && std::isfinite(weight), "weights must be finite and at least 0, not ", weight);
   }
@@ -44,10 +45,14 @@ Training::Training(const Forecaster& start, const Resolved& resolved, const Exec
   for (std::size_t i = 0; i < resolved.histories.size(); ++i) {
     const double weight = resolved.weights.empty() ? 1 : resolved.weights[i];
     if (weight == 0) continue;
-    History history = resolved.histories[i];
+    const History& whole = resolved.histories[i];
+    const std::size_t usable =
+        resolved.usable_bars.empty() ? whole.bars() : std::min(resolved.usable_bars[i], whole.bars());
+    if (usable == 0) continue;
+    History history = whole.first(usable, columns_.emplace_back());
     history.prior = start.prior_for(history.prior);
     const std::size_t code = resolved.events.empty() ? i : static_cast<std::size_t>(resolved.events[i]);
-    markets.push_back({history, resolved.outcomes.empty() ? 0 : resolved.outcomes[i], weight / heaviest, code,
+    markets.push_back({whole, history, resolved.outcomes.empty() ? 0 : resolved.outcomes[i], weight / heaviest, code,
                        history.log_odds_at(history.bars() - 1)});
     periods += history.bars();
   }
@@ -81,9 +86,9 @@ void Training::arrange() {
   for (Example& market : markets) market.weight *= static_cast<double>(events) / total;
 }
 
-std::vector<History> Training::histories() const {
+std::vector<History> Training::histories(History Example::* which) const {
   std::vector<History> all(markets.size());
-  std::ranges::transform(markets, all.begin(), &Example::history);
+  std::ranges::transform(markets, all.begin(), which);
   return all;
 }
 

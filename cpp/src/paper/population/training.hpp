@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <functional>
 #include <vector>
 
@@ -14,7 +15,8 @@ namespace pmbip::detail {
 inline constexpr std::size_t kFolds = 5;
 
 struct Example {
-  History history;
+  History whole;
+  History history;  ///< As far as its outcome may be matched with it.
   int outcome = 0;
   double weight = 0;      ///< Its share of its event's weight, which is 1 on average.
   std::size_t event = 0;  ///< Numbered from 0.
@@ -46,7 +48,7 @@ class Training {
   Execution next_pass();
   [[nodiscard]] Team& team() { return team_; }
 
-  [[nodiscard]] std::vector<History> histories() const;
+  [[nodiscard]] std::vector<History> histories(History Example::* which = &Example::history) const;
 
   Model model;  ///< Without a population, so that the samplers' space is the latent space.
   std::vector<Example> markets;
@@ -56,6 +58,7 @@ class Training {
  private:
   Execution reporting();
 
+  std::deque<std::vector<Column>> columns_;
   Execution execution_;
   std::size_t passes_ = 0;
   std::size_t reported_ = 0;

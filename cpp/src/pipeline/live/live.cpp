@@ -36,7 +36,7 @@ std::string find_update_fault(const History& bars, const Model& model, const Mar
 /// A hash of the bar's volume and quotes, as a number that a double holds exactly.
 double hash_of(const History& bars, std::size_t bar) {
   std::uint64_t hash = 0;
-  for (const std::span<const double> column : {bars.volume, bars.bid, bars.ask}) {
+  for (const std::span<const double> column : {bars.volume, bars.bid, bars.ask, bars.bid_size, bars.ask_size}) {
     const bool is_known = column.size() + bar >= bars.bars() && !std::isnan(column[column.size() + bar - bars.bars()]);
     hash = 31 * hash + (is_known ? std::bit_cast<std::uint64_t>(column[column.size() + bar - bars.bars()]) : 1);
   }

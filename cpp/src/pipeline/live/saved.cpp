@@ -33,6 +33,8 @@ struct Bounds {
 constexpr Bounds kLogOdds{-4 * kMaxLogOdds, 4 * kMaxLogOdds};
 constexpr Bounds kSigned{-1e30, 1e30};
 constexpr Bounds kSize{0, 1e30};
+constexpr Bounds kShare{0, 1};
+constexpr Bounds kTime{-1e300, 1e300, true};
 constexpr Bounds kCount{0, kMaxPeriods + 1};
 
 const std::vector<std::string>& covariance_names() {
@@ -51,10 +53,12 @@ const std::vector<std::string>& covariance_names() {
 template <class Use>
 void for_each_number(MarketState& state, const Use& use) {
   // Binding every member by name makes this fail to compile once a struct gains one that is not saved.
-  auto& [fair_state, preparer, prior, last_price, last_log_odds, last_bar, periods, moves, log_likelihood] = state;
+  auto& [fair_state, preparer, schedule, prior, last_price, last_log_odds, last_bar, periods, moves, log_likelihood] =
+      state;
   auto& [reader, filter, log_density, readings] = fair_state;
-  auto& [bars, first, per_first_odds, odds, log_odds, first_time, time, idle_time, idle_bars, bars_since_trade] =
-      reader;
+  auto& [bars, first, per_first_odds, odds, log_odds, first_time, time, idle_time, idle_bars, bars_since_trade, print,
+         watch, bid, ask] = reader;
+  auto& [quoted_bid, quoted_ask, imbalance, has_mid] = watch.last;
   auto& [level, previous_move, volatility, volume_total, traded_bars] = preparer;
   use("prior_log_odds", prior, {kLogOdds.lowest, kLogOdds.highest, true});
   use("last_price", last_price, {0, 1});
@@ -71,11 +75,22 @@ void for_each_number(MarketState& state, const Use& use) {
   use("per_first_odds", per_first_odds, {1e-14, 1e14});
   use("reading_odds", odds, kSize);
   use("reading_log_odds", log_odds, kLogOdds);
-  use("first_time", first_time, {-1e300, 1e300, true});
-  use("time", time, {-1e300, 1e300, true});
+  use("first_time", first_time, kTime);
+  use("time", time, kTime);
   use("idle_time", idle_time, kSize);
   use("idle_bars", idle_bars, kCount);
   use("bars_since_trade", bars_since_trade, kCount);
+  use("print", print, {0, 1, true});
+  use("quoted_bid", quoted_bid, kShare);
+  use("quoted_ask", quoted_ask, kShare);
+  use("imbalance", imbalance, {-1, 1});
+  use("has_mid", has_mid, kShare);
+  use("passes", watch.passes, {0, 3});
+  use("bid", bid, kShare);
+  use("ask", ask, kShare);
+  use("close_time", schedule.close, kTime);
+  use("event_time", schedule.event, kTime);
+  use("withdrawn_time", schedule.withdrawn, kTime);
   for (const auto& [name, member, least, greatest] : kStateMembers) use(name, filter.*member, {least, greatest});
   for (std::size_t i = 0; i < kComponents; ++i) use(kComponentNames[i], filter.belief.mean[i], kLogOdds);
   for (std::size_t i = 0, pair = 0; i < kComponents; ++i) {
@@ -102,6 +117,7 @@ void for_each_field(AnyContract& contract, Use& use) {
   use(contract.kind);
   use(contract.lower);
   use(contract.upper);
+  use(contract.dated);
 }
 
 std::string_view field_name(std::size_t field) { return field < kBuiltIn.size() ? kBuiltIn[field].name : "covariate"; }

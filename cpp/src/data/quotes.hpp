@@ -1,0 +1,72 @@
+// A bar's print and quote as one price, and the bounds that the quote sets on the fair price.
+#pragma once
+
+#include <cmath>
+
+#include "pmbip/fair_price.hpp"
+#include "simd/number.hpp"
+
+namespace pmbip::detail {
+
+/// The best quotes. A side that is missing stands at 0 or 1, where it bounds nothing.
+struct Quote {
+  double bid = 0, ask = 1;
+  double imbalance = 0;  ///< (bid size - ask size) / their sum, or 0 if either is unknown.
+  double has_mid = 0;    ///< 1 if both sides were given, even as 0 and 1, so that a price may be their mid.
+
+  static Quote at(const History& history, std::size_t bar) {
+    const auto value = [bar](std::span<const double> column) { return column.empty() ? kUnknown : column[bar]; };
+    const double sizes = value(history.bid_size) + value(history.ask_size);
+    // `larger` and `smaller` turn a NaN into the bound.
+    return {larger(value(history.bid), 0.0), smaller(value(history.ask), 1.0),
+            sizes > 0 ? (value(history.bid_size) - value(history.ask_size)) / sizes : 0,
+            std::isunordered(value(history.bid), value(history.ask)) ? 0.0 : 1.0};
+  }
+  friend bool operator==(const Quote&, const Quote&) = default;
+};
+
+/// A quote that is still there after trades have gone through it is more likely frozen than firm.
+struct QuoteWatch {
+  Quote last;
+  double passes = 0;  ///< The trades that went through it since it last changed. One within it halves the count.
+
+  /// The quote as far as it still holds: whole after one such trade, which may be stray, and not at all after three.
+  Quote in_force(const Quote& quote, double price, bool is_new_print) {
+    constexpr double kClearlyThrough = 0.02;
+    const double through = within(larger(quote.bid - price, price - quote.ask) * (1 / kClearlyThrough), 0, 1);
+    passes = quote != last ? 0 : is_new_print ? smaller(passes * (1 + through) / 2 + through, 3.0) : passes;
+    last = quote;
+    const double lost = larger(passes - 1, 0.0) / 2;
+    return {quote.bid - lost * quote.bid, quote.ask + lost * (1 - quote.ask), quote.imbalance,
+            lost > 0 ? 0 : quote.has_mid};
+  }
+};
+
+struct QuotedPrice {
+  double price = 0;
+  double tightness = 0;  ///< From 0 for no quote to 1 for no spread.
+  double spread = 0;     ///< The width, in price, over which `price` itself is uncertain.
+  double is_print = 1;   ///< From 0 for a price that is the mid to 1 for one that is not.
+};
+
+/// The print is brought within the quote, and then toward the mid as the sizes weight it (Stoikov 2018). The odds on
+/// the mid grow with the print's age.
+inline QuotedPrice combine(const FairPriceFilter& venue, double price, const Quote& quote, double bars_since_trade) {
+  // With one side missing there is no mid, unless the other side leaves only a few ticks. One tick is as tight as can be.
+  constexpr double kWidestOneSided = 0.04;
+  constexpr double kTick = 0.01;
+  // A price this near its quote's mid is taken for the mid itself, and not for a trade.
+  constexpr double kNearMid = 0.0025;
+  const auto [bid, ask, imbalance, has_mid] = quote;
+  const double mid = 0.5 * (bid + ask);
+  const double room = bid > 0 && ask < 1 ? 1 - (ask - bid) / venue.widest_spread : (kWidestOneSided - (ask - bid)) / (kWidestOneSided - kTick);
+  const double tightness = square(within(room, 0, 1));
+  const double weight = tightness * (1 + bars_since_trade) / (1 + tightness * bars_since_trade);
+  const double inside = within(price, bid, ask);
+  const double is_print = has_mid > 0 ? smaller(std::abs(price - mid) * (1 / kNearMid), 1.0) : 1;
+  const double weighted_mid = mid + venue.size_weight * imbalance * (ask - mid);
+  return {inside + weight * (weighted_mid - inside), tightness, (1 - is_print) * (1 - tightness) * (ask - bid),
+          is_print};
+}
+
+}  // namespace pmbip::detail
