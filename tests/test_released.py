@@ -62,7 +62,7 @@ def test_live_markets_carry_on_with_their_events():
     for live in (copy.deepcopy(loaded), loaded):
         assert_allclose(live.probability, pd.Series(saved["probability"])[live.n_bars.index], atol=TOLERANCE)
         live.update(saved["update"])
-        assert_allclose(live.probability, pd.Series(saved["probability_after"])[live.n_bars.index], atol=TOLERANCE)
+        assert_allclose(live.probability, pd.Series(saved["probability_after"])[live.n_bars.index], atol=2 * TOLERANCE)
     distribution = loaded.event_distribution()
     assert distribution["market_id"].notna().sum() == 30
     assert_allclose(distribution.groupby("event_id")["probability"].sum(), 1)

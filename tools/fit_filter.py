@@ -137,7 +137,7 @@ def read_sets(folders):
 
 
 def simulated_sets():
-    """Known fair prices under several kinds of noise, so that the defaults also suit venues noisier than the real ones."""
+    """Known fair prices under several kinds of noise, so that the defaults also suit noisier venues."""
     random = np.random.default_rng(0)
     shape = 40, 5, 40  # Events, contracts and bars.
     walks = random.normal(0, 0.05, (40, 1, 40)).cumsum(axis=2) + random.normal(0, 0.01, shape).cumsum(axis=2)

@@ -61,7 +61,7 @@ def test_a_stray_strike_is_corrected_by_its_neighbours(at, stray, bars):
     truth = expit(3 - np.arange(7.0))
     X = steady(truth, "nested", np.arange(7))
     X["price"].iloc[at][-bars:] = stray
-    assert_allclose(posterior(X), truth, atol=0.03)
+    assert_allclose(posterior(X), truth, atol=abs(stray - truth[at]) / 8)
 
 
 def test_a_stray_print_in_a_pair_gives_way():

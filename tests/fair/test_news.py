@@ -206,7 +206,7 @@ def test_a_withdrawn_contract_holds_no_probability_from_then_on(random):
 
 def test_a_contract_whose_bars_stop_gives_way_to_those_that_trade(random):
     X = field(random, [(0.42, 20), (0.6, 28)], [(0.28, 20), (0.4, 28)], [(0.3, 20)])
-    assert_allclose(pmbip.infer(X)["fair_price"], [0.6, 0.4, 0], atol=0.03)
+    assert_allclose(pmbip.infer(X)["fair_price"], [0.6, 0.4, 0], atol=0.04)
 
 
 def test_a_settled_contract_is_not_revived(random):

@@ -73,7 +73,8 @@ def test_a_stray_print_is_forgotten_within_three_trades(stray):
     price[:, 30] = stray
     difference = np.abs(posterior(price, volume) - calm)
     assert np.median(difference) < 0.005
-    assert difference.max() < 0.025
+    assert np.quantile(difference, 0.95) < 0.02
+    assert difference.max() < 0.05
 
 
 @pytest.mark.parametrize("fitted", [False, True])

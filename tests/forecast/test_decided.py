@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import pmbip
 from pmbip import MarketOutcomeEstimator, backtest
 from pmbip.cli import main
 
@@ -28,10 +29,12 @@ def slope(estimator):
     return estimator.anchor_.loc["slope", "estimate"]
 
 
-def test_a_fit_uses_no_bar_after_the_event_time(settled, recwarn):
+def test_only_the_noise_is_learnt_from_bars_after_the_event_time(settled, recwarn):
     X, y = settled
     early = first(X, KNOWN)
-    assert_array_equal(*(MarketOutcomeEstimator().fit(table, y).predict_proba(early) for table in (X, early)))
+    assert MarketOutcomeEstimator().fit(X, y).filter_ != MarketOutcomeEstimator().fit(early, y).filter_
+    model = pmbip.LatentTypeModel.market(filter=pmbip.FairPriceFilter(learn=False))
+    assert_array_equal(*(MarketOutcomeEstimator(model).fit(table, y).predict_proba(early) for table in (X, early)))
     assert not recwarn
 
 

@@ -21,7 +21,7 @@ STEADY = [0.3, 0.31, 0.3, 0.31, 0.31]
 CASES = pd.DataFrame(
     {
         "price": [STEADY, [0.3, 0.31, 0.7], [0.7, 0.69, 0.3], [0.4, 0.4], [0.4], [0.4, 1.7], STEADY],
-        "volume": [[0, 1, 2, 1, 0], [0, 1, 9], [0, 1, 9], [0, 0], [0], [0, 1], None],
+        "volume": [[0, 1, 2, 1, 0], [0, 9, 1], [0, 9, 1], [0, 0], [0], [0, 1], None],
         "title": [TITLE, "Up", "Down", None, "One bar", "Bad", "No volume"],
     },
     index=["steady", "up", "down", "flat", "single", "<bad>", "bare"],

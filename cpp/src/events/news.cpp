@@ -9,7 +9,7 @@ namespace pmbip::detail {
 namespace {
 
 /// Beyond this variance of its log-odds, a price says nothing.
-constexpr double kLargestVariance = 25;
+constexpr double kLargestVariance = 100;
 constexpr double kLeastVariance = 1e-10;
 /// After this many bars without one of its own, a contract is as likely as not to be off the venue.
 constexpr double kAbsentBars = 5;

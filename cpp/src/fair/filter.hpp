@@ -136,7 +136,8 @@ Prediction<T> predict(const FilterSettings<T>& venue, const FilterState<T>& stat
     next.with_sum[i] = next.sum(row);
   });
 
-  // The market's noise ratio under this quote. Noise is a larger part near 0 and 1, and a smaller in a bar of many trades.
+  // The market's noise ratio under this quote. Noise is a larger part near 0 and 1, and a smaller in a bar of many
+  // trades.
   const T log2_ratio = venue.log2_noise_ratio + state.log_noise * T(kLog2E) + venue.log2_quote_noise * bar.quoted;
   const T ratio = exp_2(log2_ratio - venue.noise_by_level * now.log2_level - venue.noise_by_volume * now.log2_volume);
   const T share = now.scale_square / (one + ratio);
@@ -159,7 +160,8 @@ Prediction<T> predict(const FilterSettings<T>& venue, const FilterState<T>& stat
   const T step = exp_2(venue.step_by_volume * now.log2_volume);
   const T push = exp_2(venue.pressure_by_volume * now.log2_volume + venue.pressure_by_noise * log2_ratio);
   const T log2_jump = venue.jump_by_volume * now.log2_volume;
-  const T stray = exp_2(log2_jump - venue.volume_trust * now.log2_volume + venue.stray_by_noise * log2_ratio - venue.stray_by_gap * now.log2_gap);
+  const T stray = exp_2(log2_jump - venue.volume_trust * now.log2_volume + venue.stray_by_noise * log2_ratio -
+                        venue.stray_by_gap * now.log2_gap);
   define(kCalm, one, {calm, zero}, noise);
   define(kStep, venue.step_odds * step, {square(venue.step_scale) * lasting, zero}, noise);
   define(kPush, venue.pressure_odds * push, {calm, square(venue.pressure_scale) * passing}, noise);
@@ -175,14 +177,16 @@ struct KalmanUpdates {
   ByKind<T> probability;
   T size_density;
   Prediction<T> law;  ///< Given the size of the surprise.
-  T odds;  ///< exp(-|surprise|)
+  T odds;             ///< exp(-|surprise|)
   ByKind<StateVector<T>> gain;
+  StateVector<T> mean_gain;
 
-  KalmanUpdates(const FilterSettings<T>& venue, const Prediction<T>& next, const T& surprise) : law(next), odds(exp_2(smaller(magnitude(surprise), T(40.0)) * T(-kLog2E))) {
+  KalmanUpdates(const FilterSettings<T>& venue, const Prediction<T>& next, const T& surprise)
+      : law(next), odds(exp_2(smaller(magnitude(surprise), T(40.0)) * T(-kLog2E))) {
     // The price that a surprise points to hardly moves past this size. If its gain still fell there, the fair price
     // would fall as the print rose.
     const T telling = smaller(square(surprise), T(kTellingSurprise * kTellingSurprise));
-    ByKind<T> density;
+    ByKind<T> weight;
     for_each_index<kKinds>([&](std::size_t k) {
       const T precision = T(1.0) / next.variance(k);
       const T height = next.odds[k] * root(precision);
@@ -191,12 +195,13 @@ struct KalmanUpdates {
         const T base = T(1.0) + smaller(size_square * precision, T(1e8)) * T(1.0 / degrees_of_freedom(k));
         return height * (k < kJump ? T(0.3849914508) / square(square(base)) : T(0.3796066898) / (base * square(base)));
       };
-      density[k] = student(square(surprise));
-      probability[k] = student(telling);
+      probability[k] = student(square(surprise));
+      weight[k] = student(telling);
     });
-    const T per_total = T(1.0) / next.sum(probability);
+    const T total = next.sum(probability);
+    const T per_total = T(1.0) / total;
     for_each_index<kKinds>([&](std::size_t k) { probability[k] = probability[k] * per_total; });
-    size_density = next.sum(density) / next.total_odds();
+    size_density = total / next.total_odds();
 
     // A Student-t shock is a Gaussian whose variance is random, and a large surprise shows it to have been large.
     const T per_freedom(1.0 / (degrees_of_freedom(kJump) + 1));
@@ -209,7 +214,13 @@ struct KalmanUpdates {
     // A stray print still shows the direction of an ordinary step, as in Huber's estimator. Without that, a move that
     // was large enough to be doubted would count for less than a smaller one.
     const T reach = square(venue.stray_reach) * next.variance(kStep);
-    gain[kStray][kFair] = larger(gain[kStray][kFair], gain[kStep][kFair] * root(reach / (reach + square(T(1.0) - odds))));
+    gain[kStray][kFair] =
+        larger(gain[kStray][kFair], gain[kStep][kFair] * root(reach / (reach + square(T(1.0) - odds))));
+    for_each_index<kComponents>(
+        [&](std::size_t i) { mean_gain[i] = expected([&](std::size_t k) { return gain[k][i]; }); });
+    const T total_weight = next.sum(weight);
+    for_each_index<kKinds>([&](std::size_t k) { weight[k] = weight[k] * gain[k][kFair]; });
+    mean_gain[kFair] = next.sum(weight) / total_weight;
   }
 
   template <class OfKind>
@@ -222,7 +233,8 @@ struct KalmanUpdates {
 
 /// The kinds as one Gaussian, by matching moments. The fair log-odds are left for FairMove.
 template <class T>
-void collapse(const KalmanUpdates<T>& kinds, const StateVector<T>& gain, const T& surprise, FilterState<T>& state) {
+void collapse(const KalmanUpdates<T>& kinds, const T& surprise, FilterState<T>& state) {
+  const StateVector<T>& gain = kinds.mean_gain;
   const Prediction<T>& next = kinds.law;
   Gaussian<T>& after = state.belief;
   for_each_index<kComponents>([&](std::size_t i) {
@@ -333,10 +345,7 @@ Update<T> update(const FilterSettings<T>& venue, FilterState<T>& state, const Re
   const Prediction<T> next = predict(venue, state, bar);
   const T surprise = reading - next.mean();
   const KalmanUpdates<T> kinds(venue, next, surprise);
-  StateVector<T> gain;
-  for_each_index<kComponents>(
-      [&](std::size_t i) { gain[i] = kinds.expected([&](std::size_t k) { return kinds.gain[k][i]; }); });
-  const FairMove<T> fair(next.context, state.origin + state.fair(), surprise, kinds.odds, gain[kFair]);
+  const FairMove<T> fair(next.context, state.origin + state.fair(), surprise, kinds.odds, kinds.mean_gain[kFair]);
 
   // A bar that may only repeat the last reading moves the state in proportion, which keeps it continuous in the price.
   const T fresh = smaller(bar.fresh + magnitude(reading - state.reading) * T(1 / kWholeMove), T(1.0));
@@ -345,7 +354,7 @@ Update<T> update(const FilterSettings<T>& venue, FilterState<T>& state, const Re
   state.trades = next.context.trades;
   state.mean_volume = next.context.mean_volume;
   FilterState<T> after = state;
-  collapse(kinds, gain, surprise, after);
+  collapse(kinds, surprise, after);
   after.belief.mean[kFair] = state.fair() + fair.move;
   adapt(venue, next, surprise, fair.move, after);
   state = interpolate(state, after, fresh);
