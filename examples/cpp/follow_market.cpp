@@ -28,7 +28,7 @@ Bar parse(const std::string& line) {
 }
 
 void follow(const pmbip::Forecaster& forecaster) {
-  pmbip::OnlinePosterior stream(forecaster.model, forecaster.options, forecaster.prior_for({}));
+  pmbip::OnlinePosterior stream(forecaster);
   std::vector<double> prices;
   std::vector<double> volumes;
   for (std::string line; std::getline(std::cin, line);) {
@@ -37,7 +37,7 @@ void follow(const pmbip::Forecaster& forecaster) {
       stream.update(bar.price, bar.volume);
       prices.push_back(bar.price);
       volumes.push_back(bar.volume);
-      std::cout << "live " << forecaster.forecast(stream.evidence()).probability << '\n' << std::flush;
+      std::cout << "live " << stream.forecast().probability << '\n' << std::flush;
     } catch (const std::invalid_argument& error) {  // A rejected bar leaves the stream as it was.
       std::cerr << "skipped '" << line << "': " << error.what() << '\n';
     }

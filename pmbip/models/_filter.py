@@ -39,7 +39,8 @@ def _with_parameters(cls: _Class) -> _Class:
 class FairPriceFilter:
     """How the fair price is told from noise: log-odds = fair + pressure + noise. The defaults suit an unknown venue.
 
-    Its printed form shows the parameters that a fit learns. The others are the same on every venue.
+    It also holds how far an event's contracts give way to each other. Its printed form shows the parameters that a fit
+    learns. The others are the same on every venue. The manual's page on the fair price states the model.
 
     Attributes
     ----------
