@@ -77,7 +77,7 @@ def check_share(name: str, value: float | None) -> None:
 def quotes_by_bar(frame: pd.DataFrame, bars: Any) -> dict[str, Floats]:
     """``bid`` and ``ask`` at every bar of checked histories, NaN where there is none."""
     found = {name: np.full(bars.sum(), np.nan) for name in ("bid", "ask")}
-    for name, quotes in _optional.quotes(frame).items():
+    for name, quotes in _optional.quotes(frame.drop(columns=["bid_size", "ask_size"], errors="ignore")).items():
         found[name][np.repeat(quotes.stops > quotes.starts, bars)] = quotes.values
     return found
 
