@@ -71,4 +71,4 @@ def test_a_quote_from_long_before_the_cut_cannot_be_taken(venue):
 def test_the_sizes_of_the_quotes_do_not_change_the_costs():
     X = pd.DataFrame({"price": [[0.4, 0.5]], "bid": [[0.39, 0.49]], "ask": [[0.41, 0.51]]})
     sized = X.assign(bid_size=[[5, 6]], ask_size=[[7, 8]])
-    pd.testing.assert_frame_equal(pmbip.expected_value(sized, [0.6]), pmbip.expected_value(X, [0.6]))
+    pd.testing.assert_frame_equal(expected_value(sized, [0.6]), expected_value(X, [0.6]))
