@@ -6,7 +6,7 @@ Each folder holds bars.parquet and markets.csv, and its name begins with its ven
 that pmbip was built with. `--hold-out` fits once without each venue, and scores that venue's sets.
 
 The objective is the cross-entropy between the fair price and what a contract was later worth, over whole lives. Each
-set counts alike before and after its event_time, and sets with quotes count again without them. The likelihood of the
+set counts once before its event_time and once after it, and sets with quotes count again without them. The likelihood of the
 bars keeps the filter's variances true, and hidden quotes keep its intervals true.
 """
 
@@ -34,7 +34,9 @@ CLIP = 0.005
 #: of their typical distances. The outcome shows errors that prices are slow to correct, but is far noisier.
 OUTCOME_SHARE = 0.6
 IDLE_WEIGHT, LIKELIHOOD_WEIGHT, PRIOR_WEIGHT = 0.7, 0.03, 0.002
-HIDDEN_WEIGHT, SIMULATED_WEIGHT = 0.5, 0.25
+HIDDEN_WEIGHT, SIMULATED_WEIGHT = 0.5, 0.1
+#: Half of the sets stop at their event_time, and people act when news arrives, so the bars after it count more.
+NEWS_WEIGHT = 2
 STEP = 0.03
 
 
@@ -80,7 +82,8 @@ class Set:
             for label in (later, bars["outcome"])
         )
         events = bars["event"].where(weight > 0).groupby(bars["after"]).transform("nunique")
-        self.weight = (self.share * weight * np.minimum(events / 50, 1) * (events >= 5) / total).to_numpy()
+        share = self.share * np.where(bars["after"], NEWS_WEIGHT, 1)
+        self.weight = (share * weight * np.minimum(events / 50, 1) * (events >= 5) / total).to_numpy()
         self.target = (
             (later + OUTCOME_SHARE * np.sqrt(total / of_outcome) * (bars["outcome"] - later))
             .to_numpy()
@@ -109,10 +112,12 @@ class Set:
             (np.array(part) - at) / STEP for at, *part in zip(centre, *shifted, strict=True)
         )
         price = expit(centre[0])
-        square = ((self.mid - centre[0][self.tight]) / np.exp(centre[1])) ** 2
+        errors = (self.mid - centre[0][self.tight]) / np.exp(centre[1])
+        square = errors**2
         interval_weight = self.interval_weight / max(len(square), 1)
         gradient = by_fair @ (self.weight * (price - self.target)) - LIKELIHOOD_WEIGHT * by_market.sum(axis=1)
         gradient += interval_weight * by_scale @ (1 - 8 * square / (7 + square))
+        gradient -= interval_weight * by_fair[:, self.tight] @ (8 * errors / (7 + square) / np.exp(centre[1]))
         by_market = by_market - by_market.mean(axis=1, keepdims=True)
         curvature = (
             by_fair * (self.weight * price * (1 - price))
@@ -199,7 +204,7 @@ def fit(sets, point, rounds):
         gradient, curvature = map(sum, zip(*parts, strict=True))
         steps = [
             np.linalg.solve(curvature + (PRIOR_WEIGHT + damping) * np.eye(len(point)), gradient + PRIOR_WEIGHT * point)
-            for damping in (0, 0.003, 0.03, 0.3)
+            for damping in (0, 0.003, 0.03, 0.3, 3)
         ]
         point = min([point, *(point - size * step.clip(-1, 1) for step in steps for size in (1, 2))], key=objective)
     return point

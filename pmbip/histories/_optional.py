@@ -73,4 +73,12 @@ def times(frame: pd.DataFrame, bars: Integers) -> dict[str, Ragged]:
 def schedule(frame: pd.DataFrame) -> dict[str, Floats]:
     """The columns that give each market one time, NaN where it is unknown."""
     names = [name for name in SCHEDULE if name in frame and not holds_lists(frame[name])]
-    return {name: moments_in_seconds(frame[name], errors="coerce") for name in names}
+    found = {name: moments_in_seconds(frame[name], errors="coerce") for name in names}
+    if "withdrawn_time" in found:
+        given, seconds = frame["withdrawn_time"], found["withdrawn_time"]
+        # False and 0 would read as 1970, and so withdraw a contract that they were meant to keep.
+        if (bad := given.notna().to_numpy() & (np.isnan(seconds) | np.isin(seconds, (0, 1)))).any():
+            raise ValueError(
+                f"withdrawn_time must hold timestamps, ISO 8601 text or seconds, or None, not {given[bad].iloc[0]!r}"
+            )
+    return found

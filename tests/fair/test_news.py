@@ -223,3 +223,51 @@ def test_a_deadline_that_has_passed_settles_its_contract(random):
     X = field(random, [(0.2, 45)], [(0.3, 250)], [(0.45, 250)], event_kind="nested", upper=deadlines)
     assert_allclose(pmbip.infer(X)["fair_price"], [0, 0.3, 0.45], atol=0.02)
     assert pmbip.posterior_path(X).loc[0, "fair_price"].min() > 0.15
+
+
+def test_the_siblings_that_still_trade_say_how_a_passed_deadline_settled(random):
+    dates = [*pd.to_datetime(["2026-01-03", "2026-01-31", "2026-02-28"], utc=True)]
+    X = field(random, [(0.6, 45)], [(0.7, 45), (0.6, 50)], [(0.8, 45), (0.7, 50)], event_kind="nested", upper=dates)
+    assert_allclose(pmbip.infer(X)["fair_price"], [0, 0.6, 0.7], atol=0.02)
+    X = field(random, [(0.4, 45)], [(0.3, 45), (0.8, 50)], [(0.1, 45), (0.6, 50)], event_kind="nested", lower=dates)
+    assert_allclose(pmbip.infer(X)["fair_price"], [1, 0.8, 0.6], atol=0.02)
+    bounds = {"lower": [pd.NaT, *dates[:2]], "upper": [*dates[:2], pd.NaT]}
+    X = field(random, [(0.55, 45)], [(0.3, 45), (0.67, 50)], [(0.15, 45), (0.33, 50)], **bounds)
+    assert_allclose(pmbip.infer(X)["fair_price"], [0, 0.67, 0.33], atol=0.02)
+    X = field(random, [(0.55, 45)], [(0.3, 45), (0.01, 50)], [(0.15, 45), (0.01, 50)], **bounds)
+    assert pmbip.infer(X)["fair_price"][0] > 0.9
+
+
+def test_siblings_that_have_traded_since_a_withdrawal_keep_their_prices(random):
+    X = field(random, [(0.4, 5)], *[[(0.3, 5), (0.5, 50), (0.3, 50)]] * 2)
+    X["withdrawn_time"] = [X["time"][1][5], None, None]
+    assert_allclose(pmbip.infer(X)["fair_price"], [0, 0.3, 0.3], atol=0.02)
+
+
+def test_one_idle_bar_does_not_make_a_contract_bear_a_lasting_overround(random):
+    price, volume = quiet(random, np.tile([0.35, 0.5, 0.55], (20, 1)))
+    price[:, 0, -1], volume[:, 0, -1] = price[:, 0, -2], 0
+    assert infer("exclusive", price=price, volume=volume)[:, 0].min() > 0.15
+
+
+@pytest.mark.parametrize("empty", [0, 1])
+def test_an_empty_book_is_no_locked_quote(empty):
+    price = np.full((1, 30), 0.5)
+    quotes = {"bid": then(price - 0.01, empty), "ask": then(price + 0.01, empty)}
+    assert_allclose(infer(price=then(price, 0.5), volume=then(100 * price, 0), **quotes), 0.5, atol=1e-3)
+
+
+@pytest.mark.parametrize("bad", [False, 0, "soon", ""])
+def test_a_withdrawal_that_cannot_be_read_is_refused(random, bad):
+    X = field(random, [(0.5, 9)], [(0.5, 9)])
+    with pytest.raises(ValueError, match="withdrawn_time must hold"):
+        pmbip.infer(X.assign(withdrawn_time=[bad, None]))
+    with pytest.raises(ValueError, match="withdrawn_time needs"):
+        pmbip.infer(X.assign(withdrawn_time=[X["time"][0][5], None]).drop(columns="time"))
+
+
+def test_a_withdrawal_may_come_with_a_repeated_bar():
+    bars = pd.DataFrame({"market_id": ["a", "b"], "price": [0.6, 0.4], "time": 100.0, "event_id": "e"})
+    live = pmbip.LiveMarkets().update(bars.assign(event_kind="exclusive"))
+    live.update(bars[:1].assign(withdrawn_time=150.0))
+    assert live.update(bars[1:].assign(time=200.0)).posterior["a"] < 2e-6

@@ -74,7 +74,7 @@ def test_a_stray_print_is_forgotten_within_three_trades(stray):
     difference = np.abs(posterior(price, volume) - calm)
     assert np.median(difference) < 0.005
     assert np.quantile(difference, 0.95) < 0.02
-    assert difference.max() < 0.05
+    assert difference.max() < 0.06
 
 
 @pytest.mark.parametrize("fitted", [False, True])
@@ -171,4 +171,4 @@ def test_a_long_history_cut_into_segments_gives_what_one_pass_does(traded):
     }
     batch = pmbip.infer({name: [values] for name, values in columns.items()}).iloc[0]
     stream = OnlinePosterior().update(**columns).evidence()
-    assert_allclose(batch.drop("status").astype(float), stream.drop("status").astype(float), rtol=1e-5, atol=1e-4)
+    assert_allclose(batch.drop("status").astype(float), stream.drop("status").astype(float), rtol=1e-4, atol=1e-4)

@@ -95,6 +95,9 @@ std::string time_fault(const History& bars, std::size_t before, double latest) {
   if (std::isinf(bars.close_time.value_or(0))) return "close_time must be finite";
   if (std::isinf(bars.event_time.value_or(0))) return "event_time must be finite";
   if (std::isinf(bars.withdrawn_time.value_or(0))) return "withdrawn_time must be finite";
+  if (!std::isnan(bars.withdrawn_time.value_or(kUnknown)) && (bars.time.empty() || std::isnan(bars.time[0]))) {
+    return "withdrawn_time needs a timestamp or a number of seconds for each bar, in `time`";
+  }
   if (!bars.time.empty() && bars.time.size() != bars.bars()) {
     return concatenate(bars.bars(), " prices need as many times, not ", bars.time.size());
   }

@@ -17,8 +17,8 @@ struct Quote {
   static Quote at(const History& history, std::size_t bar) {
     const auto value = [bar](std::span<const double> column) { return column.empty() ? kUnknown : column[bar]; };
     const double sizes = value(history.bid_size) + value(history.ask_size);
-    // `larger` and `smaller` turn a NaN into the bound.
-    return {larger(value(history.bid), 0.0), smaller(value(history.ask), 1.0),
+    // Venues write 0 or 1 for an empty side of the book, and nobody bids 1 or offers at 0.
+    return {value(history.bid) < 1 ? value(history.bid) : 0, value(history.ask) > 0 ? value(history.ask) : 1,
             sizes > 0 ? (value(history.bid_size) - value(history.ask_size)) / sizes : 0,
             std::isunordered(value(history.bid), value(history.ask)) ? 0.0 : 1.0};
   }
@@ -36,7 +36,7 @@ struct QuoteWatch {
     const double through = within(larger(quote.bid - price, price - quote.ask) * (1 / kClearlyThrough), 0, 1);
     passes = quote != last ? 0 : is_new_print ? smaller(passes * (1 + through) / 2 + through, 3.0) : passes;
     last = quote;
-    const double lost = larger(passes - 1, 0.0) / 2;
+    const double lost = square(square(larger(passes - 1, 0.0) / 2));
     return {quote.bid - lost * quote.bid, quote.ask + lost * (1 - quote.ask), quote.imbalance,
             lost > 0 ? 0 : quote.has_mid};
   }
@@ -52,14 +52,16 @@ struct QuotedPrice {
 /// The print is brought within the quote, and then toward the mid as the sizes weight it (Stoikov 2018). The odds on
 /// the mid grow with the print's age.
 inline QuotedPrice combine(const FairPriceFilter& venue, double price, const Quote& quote, double bars_since_trade) {
-  // With one side missing there is no mid, unless the other side leaves only a few ticks. One tick is as tight as can be.
+  // With one side missing there is no mid, unless the other side leaves only a few ticks. One tick is as tight as can
+  // be.
   constexpr double kWidestOneSided = 0.04;
   constexpr double kTick = 0.01;
   // A price this near its quote's mid is taken for the mid itself, and not for a trade.
   constexpr double kNearMid = 0.0025;
   const auto [bid, ask, imbalance, has_mid] = quote;
   const double mid = 0.5 * (bid + ask);
-  const double room = bid > 0 && ask < 1 ? 1 - (ask - bid) / venue.widest_spread : (kWidestOneSided - (ask - bid)) / (kWidestOneSided - kTick);
+  const double room = bid > 0 && ask < 1 ? 1 - (ask - bid) / venue.widest_spread
+                                         : (kWidestOneSided - (ask - bid)) / (kWidestOneSided - kTick);
   const double tightness = square(within(room, 0, 1));
   const double weight = tightness * (1 + bars_since_trade) / (1 + tightness * bars_since_trade);
   const double inside = within(price, bid, ask);

@@ -28,6 +28,7 @@ double Event::close_book() {
   double total = 0;
   double variance = 0;
   double lagging_total = 0;
+  double recent_total = 0;
   double lagging_room = 0;
   double first_total = 0;
   double first_of_withdrawn = 0;
@@ -37,12 +38,13 @@ double Event::close_book() {
     total += member.probability;
     variance += price_variance(member);
     lagging_total += lags * member.probability;
+    recent_total += lags * member.probability * (1 - member.missed);
     lagging_room += lags * 4 * member.probability * (1 - member.probability);
     (member.is_settled ? first_of_withdrawn : first_total) += sigmoid(member.belief.first);
-    withdrawn_total += member.is_settled ? member.belief.price() : 0;
+    withdrawn_total += member.is_settled ? square(1 - member.missed) * member.belief.price() : 0;
   }
   // The first prices show how much of the field the contracts cover. What they have lost of that is still theirs if it
-  // was a withdrawn contract's, or as far as contenders lag that may have gained it.
+  // was a withdrawn contract's and they have not traded since, or as far as contenders lag that may have gained it.
   const double lost = std::max(first_total / std::max(1 - first_of_withdrawn, first_total) - total, 0.0);
   const double shortfall = 1 - total - std::min(withdrawn_total + lagging_room * lost, lost);
   if (members.size() == 1) {
@@ -57,7 +59,10 @@ double Event::close_book() {
   }
   another = closure_ == 1 ? 0 : (1 - closure_) * shortfall;
   const auto log_odds = [](double mass) { return logit(within(mass, 0.002, 0.998)); };
-  return log_odds(lagging_total + (1 - another - total)) - log_odds(lagging_total);
+  // An overround that the first prices already had is no news, unless the contracts that lag have long stopped trading.
+  const double overround = std::max(std::min(first_total, total) - (1 - another), 0.0);
+  const double usual_total = 1 - another + overround * std::min(2 * recent_total / (lagging_total + 1e-300), 1.0);
+  return log_odds(lagging_total + (usual_total - total)) - log_odds(lagging_total);
 }
 
 void Event::weigh_book(const FairPriceFilter& venue) {
@@ -84,9 +89,12 @@ void Event::balance_book(Price price, double shortfall) {
   }
   shifted_.clear();
   double noise = 0;
+  const double below_a_tick = std::log(10 * static_cast<double>(members.size()));
   for (const Member& member : members) {
     const auto [least, most] = member.bounds(price);
-    shifted_.push_back({member.*price, member.noise, least, most});
+    // The others' prices are known to about a tick, so their total cannot prove a contract to be worth far less.
+    const double floor = std::min(member.*price, logit(kLongShot)) - below_a_tick;
+    shifted_.push_back({member.*price, member.noise, std::max(least, std::min(floor, most)), most});
     noise += member.noise;
   }
   const bool is_free = price != &Member::fair && shortfall > 0;

@@ -10,6 +10,8 @@ namespace {
 
 /// Siblings may take a contract this far beyond its quote, which is about what it costs to trade on the difference.
 constexpr double kQuoteSlack = 0.015;
+/// A contract that is decided may still trade this far from 0 or 1.
+constexpr double kLeastDoubt = 0.05;
 
 double bar_width(const Clock& clock) {
   return (clock.last - clock.first) / std::max(static_cast<double>(clock.bars) - 1, 1.0);
@@ -78,19 +80,21 @@ void Event::take(std::span<const Standing> standings) {
   if (timed) settle_deadlines(standings, all.last);
 }
 
-// A contract whose deadline has passed, with no bar since, has settled on the side that its last price favoured. It has
-// not paid if the thing is still in doubt by a later deadline.
+// A later contract that still trades in doubt shows that the thing had not happened by the deadlines that have passed.
+// That settles their contracts. Otherwise those are left to their siblings, like any whose bars have stopped.
 void Event::settle_deadlines(std::span<const Standing> standings, double now) {
   const auto has_expired = [&](const Member& member) {
     const double deadline = deadline_of(standings[member.place].contract);
     return now > deadline && standings[member.place].clock.last <= deadline;
   };
-  if (std::ranges::none_of(members, has_expired)) return;
-  const bool has_happened = std::ranges::none_of(members, [&](const Member& member) {
-    return std::isinf(member.lower) && !has_expired(member) && member.absent == 0 && member.fair < 0;
-  });
+  const auto is_in_doubt = [&](const Member& member) {
+    const double had_it_happened = std::isinf(member.lower) ? 1 : 0;
+    return member.absent == 0 && !member.is_settled && standings[member.place].contract.dated &&
+           std::abs(sigmoid(member.fair) - had_it_happened) > kLeastDoubt;
+  };
+  if (std::ranges::none_of(members, is_in_doubt)) return;
   for (Member& member : members) {
-    if (has_expired(member)) settle(member, member.fair > 0 && (has_happened || !std::isinf(member.lower)));
+    if (has_expired(member)) settle(member, std::isinf(member.upper));
   }
 }
 

@@ -145,8 +145,8 @@ Prediction<T> predict(const FilterSettings<T>& venue, const FilterState<T>& stat
   const T passing = share * ratio;
   // An error uniform over w in price has variance (4 w / level)^2 / 12 in log-odds. A tight quote's mid is finer than
   // the tick.
-  const T rounding =
-      (square(venue.tick) * (one - T(0.9) * bar.quoted) + square(bar.spread)) * T(16.0 / 12) / square(now.level);
+  const T rounding = (square(venue.tick) * (one - T(0.9) * bar.quoted) + square(venue.spread_scale * bar.spread)) *
+                     T(16.0 / 12) / square(now.level);
   const T noise = rounding + square(venue.print_scale) * passing;
   const T calm = square(venue.calm_scale) * lasting;
   // A jump and a stray print have one law, so that the fair price rises with the print however far it goes.
@@ -214,8 +214,9 @@ struct KalmanUpdates {
     // A stray print still shows the direction of an ordinary step, as in Huber's estimator. Without that, a move that
     // was large enough to be doubted would count for less than a smaller one.
     const T reach = square(venue.stray_reach) * next.variance(kStep);
-    gain[kStray][kFair] =
-        larger(gain[kStray][kFair], gain[kStep][kFair] * root(reach / (reach + square(T(1.0) - odds))));
+    const T least_gain = gain[kStep][kFair] * root(reach / (reach + square(T(1.0) - odds)));
+    gain[kStray][kFair] = larger(gain[kStray][kFair], least_gain);
+
     for_each_index<kComponents>(
         [&](std::size_t i) { mean_gain[i] = expected([&](std::size_t k) { return gain[k][i]; }); });
     const T total_weight = next.sum(weight);
@@ -252,10 +253,12 @@ void collapse(const KalmanUpdates<T>& kinds, const T& surprise, FilterState<T>& 
     if (i == kFair) state.doubt = between_kinds;
   });
   // Rounding must not take the covariance matrix out of the positive definite ones.
-  T& fair_variance = after.covariance(kFair, kFair) = larger(after.covariance(kFair, kFair), T(1e-10));
+  const T fair_variance = after.covariance(kFair, kFair) = larger(after.covariance(kFair, kFair), T(1e-10));
   for_each_index<kComponents - 1>([&](std::size_t other) {
-    T& variance = after.covariance(other + 1, other + 1);
-    variance = larger(variance, square(after.covariance(other + 1, kFair)) / fair_variance);
+    const T variance = after.covariance(other + 1, other + 1) = larger(after.covariance(other + 1, other + 1), T(0.0));
+    const T most = root(variance * fair_variance);
+    T& covariance = after.covariance(other + 1, kFair);
+    covariance = larger(smaller(covariance, most), -most);
   });
 }
 

@@ -241,6 +241,7 @@ void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const H
     if (!fault.empty()) throw InvalidHistory(i, fault);
     if (!bars[i].time.empty()) market.last_bar = hash_of(bars[i], bars[i].bars() - 1);
     if (repeated == 0) continue;
+    market.schedule.note(bars[i]);
     if (unrepeated.empty()) unrepeated.assign(bars.begin(), bars.end());
     unrepeated[i] = bars[i].slice(repeated, bars[i].bars(), &columns.emplace_back());
   }
