@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, logit, rel_entr
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._common._arguments import count, number
@@ -156,15 +158,23 @@ class InformationGainAnalyzer(Analyzer):
 
     def path(self, X: Histories, *, n_particles: int = N_PARTICLES) -> pd.DataFrame:
         """The gain after every bar: the table of `posterior_path`, under this analyzer's model and prior."""
-        frame, source = self._as_forecast(X)
-        return posterior_path(
-            frame,
-            source.model,
-            outcome_prior=source.outcome_prior,
+        check_is_fitted(self)
+        slope = self._calibrated.slope
+        path = posterior_path(
+            X,
+            self._calibrated.model if slope is None else self.estimator_,
+            outcome_prior=self.outcome_prior_,
             n_particles=n_particles,
             n_jobs=self.n_jobs,
             random_state=self._seed,
         )
+        if slope is None:
+            return path
+        # As in `analyze`, the prior takes the calibration that the slope does not, but here as it stood at each bar.
+        posterior, log_bf = path.pop("probability"), slope * path["log_bf"]
+        prior = expit(logit(posterior) - log_bf)
+        gain = rel_entr(posterior, prior) + rel_entr(1 - posterior, 1 - prior)
+        return path.assign(posterior=posterior, log_bf=log_bf, information_gain=gain)
 
     def _features(self) -> list[str]:
         return ["information_gain", "gain_per_period", "gain_share", *(["expected_gain"] if self.n_simulations else [])]

@@ -69,3 +69,12 @@ def test_realised_gain_and_its_path():
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         expected_information_gain(**{"volume": [1.0], **arguments})
+
+
+def test_an_estimator_s_path_uses_no_later_bar_and_ends_at_the_analysis():
+    X, y = pmbip.read_markets("examples/bars.csv", "examples/markets.csv")
+    analyzer = InformationGainAnalyzer(pmbip.MarketOutcomeEstimator().fit(X, y)).fit(X)
+    one = X[["price", "volume", "time"]][:1].assign(event_time=X["time"].iloc[0][7])
+    early = one.assign(**{name: [one[name].iloc[0][:5]] for name in ("price", "volume", "time")})
+    gains = analyzer.path(one)["information_gain"].iloc[4], analyzer.analyze(early)["information_gain"].item()
+    assert gains[0] == pytest.approx(gains[1], rel=0.01)

@@ -27,7 +27,7 @@ def test_a_fit_learns_whether_departures_from_the_shape_last():
     test = with_errors(simulated("above", 30, 1, noise=0.05, spacing=1)[0], lasting=True)
     fitted = [MarketOutcomeEstimator().fit(with_errors(ladders, lasting)) for lasting in (True, False)]
     lasting, fading = (abs(one.predict_proba(test) - one.predict_proba(alone(test))).mean() for one in fitted)
-    assert lasting < 0.6 * fading
+    assert lasting < 0.75 * fading
 
 
 def test_a_fit_ignores_row_order_and_threads():

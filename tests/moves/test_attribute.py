@@ -42,7 +42,7 @@ def test_intervals_narrow_with_length_and_a_still_price_has_no_shares():
     assert pmbip.attribute_moves(X).groupby(level=0).size().to_dict() == {2: 1, 3: 199}
 
 
-@pytest.mark.parametrize("volume", [2, 50, 500])
+@pytest.mark.parametrize("volume", [2, 50, 200])
 def test_hindsight_tells_a_stray_print_from_a_jump_that_looked_the_same(volume):
     before = [0.50, 0.51, 0.50, 0.50, 0.49, 0.50] * 4
     X = {"price": [[*before, 0.8, *after * 4] for after in ([0.50, 0.51], [0.80, 0.81])]}

@@ -143,10 +143,12 @@ Prediction<T> predict(const FilterSettings<T>& venue, const FilterState<T>& stat
   const T share = now.scale_square / (one + ratio);
   const T lasting = share * now.time_factor;
   const T passing = share * ratio;
+  // The mid of a wide quote says more than the width suggests, but that of an empty book says nothing.
+  const T spread = bar.spread * (venue.spread_scale + (one - venue.spread_scale) * square(bar.spread));
   // An error uniform over w in price has variance (4 w / level)^2 / 12 in log-odds. A tight quote's mid is finer than
   // the tick.
-  const T rounding = (square(venue.tick) * (one - T(0.9) * bar.quoted) + square(venue.spread_scale * bar.spread)) *
-                     T(16.0 / 12) / square(now.level);
+  const T rounding =
+      (square(venue.tick) * (one - T(0.9) * bar.quoted) + square(spread)) * T(16.0 / 12) / square(now.level);
   const T noise = rounding + square(venue.print_scale) * passing;
   const T calm = square(venue.calm_scale) * lasting;
   // A jump and a stray print have one law, so that the fair price rises with the print however far it goes.

@@ -169,7 +169,8 @@ void place_gate(ModelSpec& spec, Rows& rows, std::vector<TypeLayout>& types) {
 
 void check_covariates(std::span<const Covariate> covariates) {
   static constexpr auto kTaken =
-      std::to_array<std::string_view>({"", "price", "log_odds", "volume", "bid", "ask", "time", "close_time"});
+      std::to_array<std::string_view>({"", "price", "log_odds", "volume", "bid", "ask", "time", "close_time",
+                                       "bid_size", "ask_size", "event_time", "withdrawn_time"});
   require(covariates.size() <= kMaxCovariates, "a model may have ", kMaxCovariates, " covariates, not ",
           covariates.size());
   for (const Covariate& covariate : covariates) {
