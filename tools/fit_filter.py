@@ -6,8 +6,8 @@ Each folder holds bars.parquet and markets.csv, and its name begins with its ven
 that pmbip was built with. `--hold-out` fits once without each venue, and scores that venue's sets.
 
 The objective is the cross-entropy between the fair price and what a contract was later worth, over whole lives. Each
-set counts once before its event_time and once after it, and sets with quotes count again without them. The likelihood of the
-bars keeps the filter's variances true, and hidden quotes keep its intervals true.
+set counts once before its event_time and once after it, and sets with quotes count again without them. The
+likelihood of the bars keeps the filter's variances true, and hidden quotes keep its intervals true.
 """
 
 import argparse
