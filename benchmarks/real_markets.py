@@ -1,6 +1,7 @@
 """The figures in docs/real-markets.md: python benchmarks/real_markets.py JOB [SET ...]
 
 scores         log loss on the real sets over the recalibrated price's, beside the peers'; it needs lightgbm
+lives          log loss of the fair price at every trade, before and after event_time, over the price's
 jumps          log loss of the posterior right after a jump, over the price's
 verdicts       what the default backtest says of each set
 speed          a backtest of each set beside the peers' own, on one core; it needs lightgbm
@@ -11,6 +12,7 @@ import argparse
 import sys
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -115,6 +117,23 @@ def scores(folders):
     show("all the sets", list(tables.values()))
 
 
+def lives(folders):
+    sys.path.append(str(Path(__file__).parents[1] / "tools"))
+    from fit_filter import label_bars
+
+    ratios = {}
+    for folder in folders:
+        X, y = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv", until=None)
+        bars = label_bars(X, y).assign(fair=pmbip.posterior_path(X)["fair_price"].to_numpy())
+        for after, part in bars[bars["is_trade"]].groupby("after"):
+            losses = -np.log(part[["fair", "price"]].sub(1 - part["outcome"], axis=0).abs().clip(CLIP, 1 - CLIP)).sum()
+            if len(part) >= 1000:
+                ratios["after" if after else "before", folder.name] = losses["fair"] / losses["price"]
+    table = pd.Series(ratios).unstack(0)
+    table.loc["geometric mean"] = np.exp(np.log(table).mean())
+    print(table.round(4))
+
+
 def jumps(folders):
     """At the bars that end a move of more than 1 in log-odds, from each market's own history and with its siblings."""
     for label, dropped in (("alone", ["event_kind"]), ("with siblings", [])):
@@ -170,7 +189,7 @@ def simulations(_folders):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (scores, jumps, verdicts, speed, simulations)}
+    jobs = {job.__name__: job for job in (scores, lives, jumps, verdicts, speed, simulations)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("sets", nargs="*", metavar="SET", help="folders of PMBIP_SHARED/markets (default: all)")

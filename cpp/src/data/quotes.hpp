@@ -60,8 +60,8 @@ inline QuotedPrice combine(const FairPriceFilter& venue, double price, const Quo
   constexpr double kNearMid = 0.0025;
   const auto [bid, ask, imbalance, has_mid] = quote;
   const double mid = 0.5 * (bid + ask);
-  const double room = bid > 0 && ask < 1 ? 1 - (ask - bid) / venue.widest_spread
-                                         : (kWidestOneSided - (ask - bid)) / (kWidestOneSided - kTick);
+  const double room = bid > 0 && ask < 1 ? 1 - (ask - bid) * (1 / venue.widest_spread)
+                                         : (kWidestOneSided - (ask - bid)) * (1 / (kWidestOneSided - kTick));
   const double tightness = square(within(room, 0, 1));
   const double weight = tightness * (1 + bars_since_trade) / (1 + tightness * bars_since_trade);
   const double inside = within(price, bid, ask);

@@ -73,6 +73,12 @@ struct BarReader {
     const double* const volumes = history.volume.empty() ? nullptr : history.volume.data();
     const double* const times = history.time.empty() ? nullptr : history.time.data();
     const std::size_t unlisted = history.bars() - history.volume.size();  // A first bar may come without a volume.
+    // Many markets take turns, which is more streams than the processor follows by itself.
+    for (const auto column : {history.price, history.volume, history.time, history.bid, history.ask}) {
+      for (const std::size_t ahead : {bar + room, bar + room + 8}) {
+        if (ahead < column.size()) __builtin_prefetch(&column[ahead]);
+      }
+    }
     BarReader now = *this;
     auto last_odds = static_cast<float>(odds);
     auto last_log_odds = static_cast<float>(log_odds);
@@ -103,12 +109,12 @@ struct BarReader {
       const auto new_log_odds = static_cast<float>(by_price ? 0 : levels[at] - now.first_log_odds);
       const double fresh = Quoted ? smaller(static_cast<double>(traded) * seen.is_print + 2 * seen.tightness, 1.0)
                                   : static_cast<double>(traded);
-      write(
-          count, at,
-          Reading<float>{new_odds, new_log_odds, static_cast<float>(volume), static_cast<float>(elapsed),
-                         static_cast<float>(seen.tightness), static_cast<float>(seen.spread), static_cast<float>(fresh),
-                         Quoted ? static_cast<float>(smaller(quote.bid / ((1 - quote.bid) * level_odds), 1.0)) : 0,
-                         Quoted ? static_cast<float>(smaller((1 - quote.ask) * level_odds / quote.ask, 1.0)) : 0});
+      write(count, at,
+            Reading<float>{
+                new_odds, new_log_odds, static_cast<float>(volume), static_cast<float>(elapsed),
+                static_cast<float>(seen.tightness), static_cast<float>(seen.spread), static_cast<float>(fresh),
+                Quoted ? static_cast<float>(smaller(quote.bid * (1 - level) / ((1 - quote.bid) * level), 1.0)) : 0,
+                Quoted ? static_cast<float>(smaller((1 - quote.ask) * level / (quote.ask * (1 - level)), 1.0)) : 0});
 
       const bool has_tightened = quote.bid > now.bid || quote.ask < now.ask;
       now.bid = quote.bid;

@@ -12,7 +12,8 @@
 namespace pmbip::detail {
 
 /// The log-odds of a contract that is sure to pay. They are those of a price of 1, as it is clipped.
-inline const double kCertain = price_to_log_odds(1);
+inline constexpr double kCertain = 13.815509557935018;
+static_assert(kPriceBound == 1e-6);
 
 /// A contract as its own history leaves it. Its prices are log-odds.
 struct Standing {

@@ -74,8 +74,9 @@ void Event::doubt_disorder(const FairPriceFilter& venue) {
       return direction * (value(fresh) - value(*strike)) * (1 - fresh->missed);
     };
     double passed = 0;
-    for (const Member* farthest = nullptr; strike != end && ++strike != end;) {
-      if (farthest == nullptr || passing(strike[-1]) > passing(farthest)) farthest = strike[-1];
+    if (strike == end) return;
+    for (const Member* farthest = *strike++; strike != end; ++strike) {
+      if (passing(strike[-1]) > passing(farthest)) farthest = strike[-1];
       // Those that were passed have missed the same news, so together they should count little more than one does.
       passed = passing(farthest) > 0 ? passed + 1 : 0;
       (*strike)->unseen += venue.ladder_noise * passed * (*strike)->missed * square(passing(farthest));

@@ -100,7 +100,10 @@ std::vector<FairPrice> fair_prices(const FairPriceFilter& filter, std::span<cons
     run_filter(
         filter, histories.subspan(first, last - first),
         [&](std::size_t market) -> FairState& { return states[market]; }, team);
-    for (const FairState& state : states) prices[first++] = state.belief();
+    for (const FairState& state : states) {
+      const FairPrice& price = state.belief();
+      prices[first++] = price;
+    }
   });
   return prices;
 }

@@ -71,7 +71,10 @@ Evidence conclude(const Alone& own, const Answer& answer) {
 
 }  // namespace
 
-Evidence evidence_alone(const Alone& own) { return conclude(own, {own.summary.fair, own.standing(0).posterior}); }
+Evidence evidence_alone(const Alone& own) {
+  const FairPrice& fair = own.summary.fair;
+  return conclude(own, {fair, own.standing(0).posterior});
+}
 
 std::vector<Forecast> forecasts_of(const Forecaster& forecaster, std::span<const Alone> markets,
                                    const Execution& execution) {

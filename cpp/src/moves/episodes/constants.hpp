@@ -1,5 +1,5 @@
-// The scan's constants, which are the same on every venue. tools/fit_scan.py writes the values, and reads them in the
-// order in which they stand.
+// The scan's constants, which are the same on every venue. tools/fit_scan.py reads them in the order in which they
+// stand, and searches for better ones. The references are more cautious than those that it fits.
 #pragma once
 
 #include <array>
