@@ -82,7 +82,8 @@ class Prices:
     def __init__(self, timeline: Timeline, limits: Floats) -> None:
         self._timeline = timeline
         self._quotes = quotes_by_bar(timeline.frame, timeline.bars)
-        bid, ask = self._quotes.values()
+        # One print through a quote may be stray, and the mid is then the harder price to beat.
+        bid, ask = quotes_by_bar(timeline.frame, timeline.bars, most_passes=1).values()
         is_tight = ask - bid < _WIDEST_SPREAD
         self._has_mid = bool(is_tight.any())
         self._mids = np.where(is_tight, (bid + ask) / 2, timeline.prices)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .. import _core
 from .._common._arguments import count, number
 from .._common._arrays import Floats, market_at
 from .._common._pickles import public
@@ -74,11 +75,18 @@ def check_share(name: str, value: float | None) -> None:
         raise ValueError(f"{name} must lie in [0, 1), such as 0.02 for two cents, not {value!r}")
 
 
-def quotes_by_bar(frame: pd.DataFrame, bars: Any) -> dict[str, Floats]:
-    """``bid`` and ``ask`` at every bar of checked histories, NaN where there is none."""
+def quotes_by_bar(frame: pd.DataFrame, bars: Any, most_passes: float = 0.4) -> dict[str, Floats]:
+    """``bid`` and ``ask`` at every bar of checked histories, NaN where there is none.
+
+    An unchanged quote that more trades than this have gone through counts as none. One that went a cent through counts
+    a half, so by default no fill is assumed at a price that the market has passed.
+    """
     found = {name: np.full(bars.sum(), np.nan) for name in ("bid", "ask")}
-    for name, quotes in _optional.quotes(frame.drop(columns=["bid_size", "ask_size"], errors="ignore")).items():
+    given = {name: quotes for name, quotes in _optional.quotes(frame).items() if name in found}
+    is_frozen = _core.quote_passes(pack(frame).core) > most_passes if given else None
+    for name, quotes in given.items():
         found[name][np.repeat(quotes.stops > quotes.starts, bars)] = quotes.values
+        found[name][is_frozen] = np.nan
     return found
 
 
@@ -102,7 +110,8 @@ def expected_value(
 ) -> pd.DataFrame:
     """The expected profit on one contract from buying YES at the last ask, or selling it at the last bid.
 
-    It takes the forecast at its word. `backtest` shows how much of such an edge was realised.
+    It takes the forecast at its word. `backtest` shows how much of such an edge was realised. A quote that is unchanged
+    after a trade went through it counts as none. A contract with a ``withdrawn_time`` cannot be traded.
 
     Parameters
     ----------
@@ -132,5 +141,8 @@ def expected_value(
     last = {name: values[bars.cumsum() - 1] for name, values in quotes_by_bar(frame, bars).items()}
     market = pd.DataFrame(last | {"price": last_prices(frame)}, index=market_index(frame))
     if spread is None and len(market) and market[["bid", "ask"]].isna().all(axis=None):
-        raise ValueError("no market ends with a bid or an ask; give the spread to assume, such as spread=0.02")
+        raise ValueError(
+            "no market ends with a bid or an ask that still holds; give the spread to assume, such as spread=0.02"
+        )
+    market.loc[~np.isnan(_optional.schedule(frame).get("withdrawn_time", forecast * np.nan))] = np.nan
     return price_trades(forecast, market, to_fee(fee), spread)

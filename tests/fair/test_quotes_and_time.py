@@ -111,7 +111,10 @@ def test_tilts_leave_one_only_where_outcomes_show_it():
         y = np.random.default_rng(seed).random(len(X)) < truth
         table = MarketOutcomeEstimator().fit(X, y).evidence(X)
         assert_allclose(table["posterior"], table["fair_price"], atol=1e-12)
-    assert MarketOutcomeEstimator().fit(*pmbip.simulate(1000, random_state=0)).parameters_.loc["c1", "lower"] > 0
+    learnt = MarketOutcomeEstimator().fit(*pmbip.simulate(1000, random_state=0)).parameters_
+    # Either of the first two types may take the part of the informed traders, who have the smaller moves.
+    informed = 1 if learnt.loc["sigma1", "estimate"] < learnt.loc["sigma2", "estimate"] else 2
+    assert learnt.loc[f"c{informed}", "lower"] > 0
 
 
 def test_it_is_compared_with_a_model_of_prints_on_the_same_moves():

@@ -72,3 +72,10 @@ def test_the_sizes_of_the_quotes_do_not_change_the_costs():
     X = pd.DataFrame({"price": [[0.4, 0.5]], "bid": [[0.39, 0.49]], "ask": [[0.41, 0.51]]})
     sized = X.assign(bid_size=[[5, 6]], ask_size=[[7, 8]])
     pd.testing.assert_frame_equal(expected_value(sized, [0.6]), expected_value(X, [0.6]))
+
+
+def test_neither_a_frozen_quote_nor_a_withdrawn_contract_is_traded():
+    X = pd.DataFrame({"price": [[0.4, 0.4, 0.39, 0.41], [0.4, 0.4, 0.4, 0.7], [0.4] * 4]})
+    X = X.assign(bid=[[0.39] * 4] * 3, ask=[[0.41] * 4] * 3, time=[[10.0, 20, 30, 40]] * 3)
+    found = expected_value(X.assign(withdrawn_time=[None, None, 50.0]), [0.7] * 3)
+    assert found["side"].tolist() == ["buy", "none", "none"]
