@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._common._arguments import count, number
-from .._common._arrays import Floats, market_at
+from .._common._arrays import Flags, Floats, market_at
 from .._common._pickles import public
 from ..histories import _optional
+from ..histories._contracts import contracts_of
 from ..histories._frame import Histories, as_frame, last_prices, market_index, pack
 from ..histories._labels import one_for_each
 
@@ -90,6 +91,19 @@ def quotes_by_bar(frame: pd.DataFrame, bars: Any, most_passes: float = 0.4) -> d
     return found
 
 
+def _has_closed(frame: pd.DataFrame, bars: Any) -> Flags:
+    """Whether each contract is withdrawn, or has had no bar since a deadline that its event's bars have passed."""
+    closed: Flags = ~np.isnan(_optional.schedule(frame).get("withdrawn_time", np.full(len(frame), np.nan)))
+    contracts, times = contracts_of(frame, market_index(frame)), _optional.times(frame, bars).get("time")
+    if contracts is None or not contracts.dated or times is None:
+        return closed
+    last = np.where(times.stops > times.starts, np.append(times.values, np.nan)[times.stops - 1], np.nan)
+    now = pd.Series(last).groupby(contracts.codes).transform("max").to_numpy()
+    deadline = np.where(np.isfinite(contracts.upper), contracts.upper, contracts.lower)
+    closed |= (contracts.kinds > 0) & (last <= deadline) & (deadline < now)
+    return closed
+
+
 def price_trades(probability: Floats, market: pd.DataFrame, fee: Fee, spread: float | None) -> pd.DataFrame:
     """The table of `expected_value`, from the columns ``price``, ``bid`` and ``ask``."""
     price, bid, ask = (market[name].to_numpy() for name in ("price", "bid", "ask"))
@@ -111,7 +125,8 @@ def expected_value(
     """The expected profit on one contract from buying YES at the last ask, or selling it at the last bid.
 
     It takes the forecast at its word. `backtest` shows how much of such an edge was realised. A quote that is unchanged
-    after a trade went through it counts as none. A contract with a ``withdrawn_time`` cannot be traded.
+    after a trade went through it counts as none. A contract cannot be traded if it has a ``withdrawn_time``, or if its
+    bars stopped at a deadline that its siblings' have passed.
 
     Parameters
     ----------
@@ -144,5 +159,5 @@ def expected_value(
         raise ValueError(
             "no market ends with a bid or an ask that still holds; give the spread to assume, such as spread=0.02"
         )
-    market.loc[~np.isnan(_optional.schedule(frame).get("withdrawn_time", forecast * np.nan))] = np.nan
+    market.loc[_has_closed(frame, bars)] = np.nan
     return price_trades(forecast, market, to_fee(fee), spread)

@@ -79,3 +79,10 @@ def test_neither_a_frozen_quote_nor_a_withdrawn_contract_is_traded():
     X = X.assign(bid=[[0.39] * 4] * 3, ask=[[0.41] * 4] * 3, time=[[10.0, 20, 30, 40]] * 3)
     found = expected_value(X.assign(withdrawn_time=[None, None, 50.0]), [0.7] * 3)
     assert found["side"].tolist() == ["buy", "none", "none"]
+
+
+def test_a_contract_whose_deadline_has_passed_is_not_traded():
+    days = pd.date_range("2026", periods=9, tz="UTC").to_list()
+    X = pd.DataFrame({"price": [[0.5] * 2, [0.5] * 2, [0.5] * 4], "time": [days[:2], days[:2], days[:4]]})
+    X = X.assign(event_id="e", event_kind="nested", upper=[days[2], days[6], days[8]])
+    assert expected_value(X, [0.1] * 3, spread=0.02)["side"].tolist() == ["none", "sell", "sell"]
