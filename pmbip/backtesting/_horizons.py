@@ -9,7 +9,8 @@ import pandas as pd
 
 from .. import _core
 from .._common._arrays import Floats, Integers, places, ragged
-from ..forecast._costs import quotes_by_bar
+from ..forecast._costs import Quotes
+from ..histories._frame import pack
 from ..histories._timeline import Timeline
 
 Horizon: TypeAlias = float | str | timedelta
@@ -81,9 +82,10 @@ class Prices:
 
     def __init__(self, timeline: Timeline, limits: Floats) -> None:
         self._timeline = timeline
-        self._quotes = quotes_by_bar(timeline.frame, timeline.bars)
+        quotes = Quotes(timeline.frame, pack(timeline.frame))
+        self._quotes = quotes.holding()
         # One print through a quote may be stray, and the mid is then the harder price to beat.
-        bid, ask = quotes_by_bar(timeline.frame, timeline.bars, most_passes=1).values()
+        bid, ask = quotes.holding(most_passes=1).values()
         is_tight = ask - bid < _WIDEST_SPREAD
         self._has_mid = bool(is_tight.any())
         self._mids = np.where(is_tight, (bid + ask) / 2, timeline.prices)

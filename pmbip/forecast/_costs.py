@@ -13,7 +13,7 @@ from .._common._arrays import Flags, Floats, market_at
 from .._common._pickles import public
 from ..histories import _optional
 from ..histories._contracts import contracts_of
-from ..histories._frame import Histories, as_frame, last_prices, market_index, pack
+from ..histories._frame import Histories, Packed, as_frame, last_prices, market_index, pack
 from ..histories._labels import one_for_each
 
 _BASES = {"price": "of the price paid", "profit": "of the profit", "variance": "of price x (1 - price)"}
@@ -76,19 +76,22 @@ def check_share(name: str, value: float | None) -> None:
         raise ValueError(f"{name} must lie in [0, 1), such as 0.02 for two cents, not {value!r}")
 
 
-def quotes_by_bar(frame: pd.DataFrame, bars: Any, most_passes: float = 0.4) -> dict[str, Floats]:
-    """``bid`` and ``ask`` at every bar of checked histories, NaN where there is none.
+class Quotes:
+    """``bid`` and ``ask`` at every bar of checked histories, and the trades that went through each unchanged quote."""
 
-    An unchanged quote that more trades than this have gone through counts as none. One that went a cent through counts
-    a half, so by default no fill is assumed at a price that the market has passed.
-    """
-    found = {name: np.full(bars.sum(), np.nan) for name in ("bid", "ask")}
-    given = {name: quotes for name, quotes in _optional.quotes(frame).items() if name in found}
-    is_frozen = _core.quote_passes(pack(frame).core) > most_passes if given else None
-    for name, quotes in given.items():
-        found[name][np.repeat(quotes.stops > quotes.starts, bars)] = quotes.values
-        found[name][is_frozen] = np.nan
-    return found
+    def __init__(self, frame: pd.DataFrame, packed: Packed) -> None:
+        self._sides = {name: np.full(packed.lengths.sum(), np.nan) for name in ("bid", "ask")}
+        given = {name: quotes for name, quotes in _optional.quotes(frame).items() if name in self._sides}
+        for name, quotes in given.items():
+            self._sides[name][np.repeat(quotes.stops > quotes.starts, packed.lengths)] = quotes.values
+        self._passes = _core.quote_passes(packed.core) if given else 0.0
+
+    def holding(self, most_passes: float = 0.4) -> dict[str, Floats]:
+        """Both sides, NaN where there is no quote or more trades than this have gone through it.
+
+        One that went a cent through counts a half, so by default no fill is assumed at a price that the market passed.
+        """
+        return {name: np.where(self._passes > most_passes, np.nan, side) for name, side in self._sides.items()}
 
 
 def _has_closed(frame: pd.DataFrame, bars: Any) -> Flags:
@@ -147,13 +150,14 @@ def expected_value(
     """
     check_share("spread", spread)
     frame = as_frame(X)
-    bars = pack(frame).lengths
+    packed = pack(frame)
+    bars = packed.lengths
     forecast = one_for_each(frame, probability, "probability").astype(float)
     if (bad := ~((forecast >= 0) & (forecast <= 1))).any():
         raise ValueError(
             f"{market_at(market_index(frame), bad)}: a probability must lie in [0, 1], not {forecast[bad][0]}"
         )
-    last = {name: values[bars.cumsum() - 1] for name, values in quotes_by_bar(frame, bars).items()}
+    last = {name: values[bars.cumsum() - 1] for name, values in Quotes(frame, packed).holding().items()}
     market = pd.DataFrame(last | {"price": last_prices(frame)}, index=market_index(frame))
     if spread is None and len(market) and market[["bid", "ask"]].isna().all(axis=None):
         raise ValueError(
