@@ -32,7 +32,7 @@ _NO_HISTORIES = _core.Histories(0, {}, None, {})
 class LiveMarkets:
     """Follow many live markets. One call takes new bars for any of them.
 
-    Under the default model, fitted or not, a market takes about 300 bytes whatever its age. Under a model with free
+    Under the default model, fitted or not, a market takes about 530 bytes whatever its age. Under a model with free
     parameters each one keeps its history and runs Algorithm 1. An update that is rejected changes nothing, and one
     that is interrupted is taken whole or not at all. Threads may share one, and a forked child may use its copy.
 
