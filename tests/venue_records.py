@@ -254,3 +254,8 @@ BOOK = "market,event_type,price,side,size,timestamp\n" + "".join(
 def remedies(message):
     """The options that a message offers, each as keyword arguments."""
     return [{name: json.loads(value)} for name, value in re.findall(r'(\w+)=(\{.*?\}|"[^"]*")', message)]
+
+
+def suggestions(message):
+    """The remedies that name a column of the file, and leave no NAME for the reader to fill in."""
+    return [remedy for remedy in remedies(message) if '"NAME"' not in json.dumps(remedy)]

@@ -60,13 +60,13 @@ NAMES: dict[str, tuple[str, ...]] = {
     "token": _names("tokenoutcome outcometoken nonusdcside yesno optionyesno outcome outcomename tokenname token"),
     "taker_side": _names("takerside takeroutcomeside takerdirection tradedirection direction side"),
     "trade_id": _names("tradeid id transactionhash txhash"),
-    "sequence": _names("logindex evtindex sequence seq tradeid id"),
+    "sequence": _names("logindex evtindex sequence seq tradeid"),
     "outcome": _names("result resolution marketoutcome outcome resolvedyes label winner won y"),
     "title": _names("title question marketname markettitle marketquestion questiontitle"),
     "event_id": _names("eventid eventticker eventslug event"),
     "event_kind": ("eventkind",),
     "event_time": _names("eventtime gamestarttime eventstarttime sportsstarttimestamp"),
-    "close_time": _names("closetime enddate enddateiso marketendtime scheduledclosetime closedtime"),
+    "close_time": _names("closetime enddate enddateiso marketendtime scheduledclosetime expectedexpirationtime"),
     "withdrawn_time": ("withdrawntime",),
     "venue": ("venue",),
     "lower": ("lower",),
@@ -90,7 +90,6 @@ WORDS = {
 
 #: The roles that describe a market as a whole.
 FACTS = _names("title event_id event_kind event_time close_time withdrawn_time venue lower upper prior cutoff")
-QUOTES = _names("bid ask bid_size ask_size")
 #: The values of two facts. A column of such a name that has none of them is the user's own, as a stadium is a venue.
 VALUES = {
     "event_kind": word_set("exclusive nested"),

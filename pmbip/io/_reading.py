@@ -6,26 +6,27 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, SupportsInt, TypeAlias, TypedDict, get_args
+from typing import Any, Literal, SupportsInt, TypedDict, get_args
 from zoneinfo import ZoneInfo
 
 from ._listing import Listing
 from ._names import NAMES, name_key
 
-#: Columns for some roles, as the option `columns` gives them.
-Choice: TypeAlias = dict[str, list[str]]
+WANTED = (
+    "pmbip wants a table with a row for each price of YES, such as the header market_id,time,price over rows like "
+    "rain,2026-01-05 09:00,0.57. Reshape it so"
+)
 
 
 class ReadError(ValueError):
     """The input cannot be read, or can be read in more than one way. The message names the cause."""
 
-    choices: list[Choice] | None = None
-    otherwise = ""
 
-    def with_choices(self, choices: list[Choice], otherwise: str = "") -> "ReadError":
-        """Add the roles for columns that might mend it, to be tried before any is suggested, and a last resort."""
-        self.choices, self.otherwise = choices, otherwise
-        return self
+class MixedError(ReadError):
+    """A market's rows seem to be of several. The `choices` for columns= may mend that, and must be tried first."""
+
+    choices: Sequence[dict[str, list[str]]] = ()
+    last_resort = ""
 
 
 class EmptyError(ReadError):

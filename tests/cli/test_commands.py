@@ -156,7 +156,7 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(run):
     [
         ("infer none.csv", 1, "none.csv: No such file"),
         ("infer markets.csv", 1, "apart from those, as --markets or --outcomes"),
-        ("infer odd.csv", 1, "name it with --column price=px"),
+        ("infer odd.csv", 1, "give --column price=NAME"),
         ("infer bars.csv -o out.xlsx", 1, "cannot write .xlsx"),
         ("infer bars.csv --model model.json", 2, "pmbip predict"),
         ("infer dates.csv", 1, "--dayfirst or --no-dayfirst"),

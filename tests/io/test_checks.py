@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from venue_records import T0, history, remedies
+from venue_records import T0, history, remedies, suggestions
 
 from pmbip.io import ReadError, inspect_files, read_histories, read_markets
 
@@ -220,6 +220,11 @@ def test_a_sale_of_yes_is_signed_as_a_purchase_of_no():
     "content",
     [
         {"groups": [{"of": {"ticker": "A", "points": [{"t": T0, "p": 0.5}]}}]},
+        {"K": [{"t": T0, "p": 0.5}], "L": [{"t": T0, "p": 0.4}]},
+        [{"timestamp": T0, "markets": [{"ticker": "A", "last_price": 0.5}]}],
+        "1/13/2026,x,0.2\n1/14/2026,x,0.3\n",
+        "date,close_A,close_B,volume_A,volume_B\n2026-01-01,0.4,0.6,5,7\n",
+        "date,op,hi,lo,cl\n2026-01-01,0.4,0.6,0.3,0.5\n",
         {"2026-01-01": {"a": 74.5}, "2026-01-02": {"a": 73.5}},
         "date,Red_Back,Red_Lay,Blue_Back,Blue_Lay\n2026-01-01,1.5,1.6,3,3.1\n",
         "date,hour,price\n2026-01-01,3,0.5\n",
@@ -228,26 +233,19 @@ def test_a_sale_of_yes_is_signed_as_a_purchase_of_no():
 )
 def test_a_layout_of_the_users_own_is_refused_with_the_table_that_is_wanted(save, content):
     assert "market_id,time,price" in (message := refusal(save(content)))
-    assert not remedies(message)
+    assert not suggestions(message)
 
 
 def test_a_column_is_suggested_only_if_it_reads():
-    frame = pd.DataFrame({"time": T0 + np.arange(30), "volume": 1, "prob_a": [0.5] * 29 + [-3], "prob_b": 0.4})
-    assert remedies(refusal(frame)) == [{"columns": {"price": "prob_b"}}]
+    frame = two_markets("mkt", step=2, market="m")
+    assert suggestions(refusal(frame)) == [{"columns": {"market_id": ["market", "mkt"]}}]
+    assert not suggestions(refusal(frame.assign(volume=-1)))
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1/13/2026,x,0.2\n1/13/2026,y,0.8\n1/14/2026,x,0.3\n1/14/2026,y,0.7\n",
-        "pulled,who,prob_win,prob_run\n"
-        + "".join(f"{T0 + n // 2},{'xy'[n % 2]},{p},1\n" for n, p in enumerate([0.2, 0.8, 0.3, 0.7])),
-    ],
-    ids=["no header", "two prices"],
-)
-def test_one_run_of_the_advice_reads_the_file(save, text):
-    advice = {name: value for remedy in remedies(refusal(save(text))) for name, value in remedy.items()}
-    assert prices(save(text), **advice) == {"x": [0.2, 0.3], "y": [0.8, 0.7]}
+def test_candles_whose_columns_are_letters_are_one_market():
+    candles = pd.DataFrame({"t": T0 + 60 * np.arange(6), "o": 0.2, "h": 0.3, "l": 0.1, "c": LOW, "v": [3, 1] * 3})
+    assert history(read_histories(candles), "market") == (list(range(60, 420, 60)), LOW, [3, 1] * 3)
+    assert list(prices(pd.DataFrame({"t": [T0], "H": 0.5, "D": 0.3, "A": 0.2}))) == ["A", "D", "H"]
 
 
 def test_the_plan_names_each_columns_role_and_unit():

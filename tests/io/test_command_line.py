@@ -43,10 +43,10 @@ def test_a_terminal_gets_no_escape_codes(form):
 
 
 def test_inspect_shows_a_refusal_whose_flags_read_the_file(save, capfd):
-    path = str(save("1/13/2026,x,20\n1/13/2026,y,80\n1/14/2026,x,30\n1/14/2026,y,70\n"))
+    path = str(save("time,who,price\n1/13/2026,x,20\n1/13/2026,y,80\n1/14/2026,x,30\n1/14/2026,y,70\n"))
     assert main(["inspect", path]) == 1
     flags = shlex.split(capfd.readouterr().out.rpartition("name it with ")[2])
     assert main(["inspect", path, *flags]) == 0
     lines = [line.split() for line in capfd.readouterr().out.splitlines()]
-    assert ["column3", "price", "cents"] in lines
+    assert ["price", "price", "cents"] in lines
     assert ["y", "2", "0.8", "0.7"] in lines

@@ -141,3 +141,37 @@ def test_close_time_is_the_scheduled_end_and_may_be_far_off():
     ]
     assert read_market_facts(far)["close_time"].isna().all()
     assert len(read_outcomes(far)) == 2
+
+
+def test_no_resolved_manifold_market_has_a_close_time_since_an_early_result_moves_it():
+    due, early = 1000 * (T0 + 9000), 1000 * (T0 + 60)
+    markets = [
+        {"id": "early", "resolution": "YES", "closeTime": early, "resolutionTime": early},
+        {"id": "late", "resolution": "NO", "closeTime": due, "resolutionTime": due + 5000},
+        {"id": "open", "closeTime": due},
+    ]
+    assert read_market_facts(markets)["close_time"].dropna().index.tolist() == ["open"]
+    markets = [market | {"outcomeType": "BINARY"} for market in markets]
+    for source in (markets, [pd.DataFrame([market]) for market in markets]):
+        assert read_market_facts(source)["close_time"].dropna().index.tolist() == ["open"]
+    assert read_market_facts(markets, columns={"close_time": "closeTime"})["close_time"].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("fields", "day"),
+    [
+        ({"can_close_early": False, "expected_expiration_time": "2026-01-05"}, 2),
+        ({"can_close_early": True, "expected_expiration_time": "2026-01-05"}, 5),
+        ({"expected_expiration_time": "2026-01-05", "latest_expiration_time": "2026-01-09"}, 5),
+        ({"can_close_early": True, "expected_expiration_time": None, "latest_expiration_time": "2026-01-09"}, 9),
+        ({"can_close_early": True}, NAN),
+    ],
+)
+def test_a_kalshi_market_that_can_close_early_has_its_scheduled_end(fields, day):
+    own = {"market_id": "K", "outcome": 1, "close_time": "2026-01-02"} | fields
+    for market in (kalshi("K", close_time="2026-01-02", **fields), own):
+        np.testing.assert_equal(read_market_facts([market])["close_time"].dt.day.item(), day)
+
+
+def test_the_time_at_which_a_polymarket_market_closed_is_no_close_time():
+    assert "close_time" not in read_market_facts(gamma_market("1", '["1", "0"]', closedTime="2026-01-02 03:04:05+00"))

@@ -61,7 +61,6 @@ LAYOUTS = {
     ),
     "trades with a depth": table(time=TIMES, side="buy", price=YES, size=1, depth=400),
     "an envelope": [{"type": "trade", "msg": {"ts": t, "price": p, "size": 1}} for t, p in POINTS],
-    "a wrapper's time": [{"timestamp": t, "markets": [{"ticker": "A", "last_price": p}]} for t, p in POINTS],
     "Polymarket's books": [
         {"timestamp": t, "bids": levels(0.01, p - 0.01), "asks": levels(0.9, p + 0.01)} for t, p in POINTS
     ],
@@ -144,26 +143,29 @@ def test_a_wide_tables_totals_and_counters_are_no_markets(save):
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("content", "columns"),
     [
-        table(time=TIMES, home_bid=YES - 0.01, home_ask=YES + 0.01, away_bid=0.99 - YES, away_ask=1.01 - YES),
-        [
-            {
-                "n": 1,
-                "parsed": {"ts": t, "price": p, "size": 1, "side": "buy" if t % 7200 else "sell"},
-                "raw": {"yes_price_dollars": p},
-            }
-            for t, p in POINTS
-        ],
-        table(time=TIMES, PredictIt_Yes=YES, lastClosePrice=0.5, volume=1),
-        table(time=TIMES, bought=SIDES, price=OWN, size=1),
+        (
+            table(time=TIMES, home_bid=YES - 0.01, home_ask=YES + 0.01, away_bid=0.99 - YES, away_ask=1.01 - YES),
+            {"bid": "home_bid", "ask": "home_ask"},
+        ),
+        (
+            [{"parsed": {"ts": t, "price": p, "size": 1}, "raw": {"yes_price_dollars": p}} for t, p in POINTS],
+            {"price": "parsed.price"},
+        ),
+        (table(time=TIMES, PredictIt_Yes=YES, lastClosePrice=0.5, volume=1), {"price": "PredictIt_Yes"}),
     ],
 )
-def test_the_first_remedy_works(save, content):
-    with pytest.raises(ReadError) as caught:
+def test_prices_under_unusual_names_must_be_named(save, content, columns):
+    with pytest.raises(ReadError, match="no price column"):
         read_histories(save(content))
-    X = read_histories(save(content), freq="trade", **remedies(str(caught.value))[0])
-    assert history(X)[1] == pytest.approx(YES)
+    assert history(read_histories(save(content), columns=columns))[1] == pytest.approx(YES)
+
+
+def test_a_token_under_an_unusual_name_is_suggested(save):
+    with pytest.raises(ReadError) as caught:
+        read_histories(path := save(table(time=TIMES, bought=SIDES, price=OWN, size=1)))
+    assert history(read_histories(path, freq="trade", **remedies(str(caught.value))[0]))[1] == pytest.approx(YES)
 
 
 def test_repeated_rows_do_not_hide_a_column_that_tells_markets_apart():

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 from reference import SHARED
-from venue_records import T0, history, remedies
+from venue_records import T0, history, suggestions
 
 from pmbip.io import ReadError, read_histories, read_market_facts, read_markets, read_outcomes
 
@@ -158,28 +158,30 @@ WILD = [
 ]
 # Where the manifest takes the bid, or the book before its last change, the price is the latest mid.
 MIDS = {"07": 0.425, "15": 0.56}
-NEED_A_REMEDY = {"03", "05", "17", "23", "24", "35", "more/16", "more/19", "more/29"}
-NEED_RESHAPING = {"06", "more/04", "more/20", "more/21", "more/22", "more/23", "more/28"}
-# These remedies read one of two venues, or one of several columns.
-PARTS = {"35": 1, "more/19": 4, "more/29": 1}
+NEED_A_REMEDY = {"03", "17", "24", "more/16"}
+NEED_RESHAPING = {"04", "06", "23", "35", *(f"more/{number}" for number in ("04", 19, 20, 21, 22, 23, 28, 29))}
+# These files have several columns of prices, of which the manifest takes one.
+PRICES = {"05": "probNominee", "24": "trump_prob"}
 # These files do not name the market as the manifest does.
-NAMES = {"35": "35_check", "more/01": "4672", "more/17": "0x0c4f", "more/29": "29_prez"}
+NAMES = {"more/01": "4672", "more/17": "0x0c4f"}
 
 
 @pytest.mark.parametrize("entry", WILD, ids=lambda entry: entry["file"].partition("_")[0])
 def test_files_as_people_keep_them(entry):
-    path, number, advice = SHARED / "wild" / entry["file"], entry["file"].partition("_")[0], [{}]
+    path, number = SHARED / "wild" / entry["file"], entry["file"].partition("_")[0]
     if number == "more/30":
         pytest.skip("nothing in the file says that its hourly contracts are several")
+    columns = {"price": PRICES[number]} if number in PRICES else {}
     if number in NEED_A_REMEDY | NEED_RESHAPING:
         with pytest.raises(ReadError) as caught:
-            read_histories(path)
-        advice = remedies(str(caught.value))
-    if number in NEED_RESHAPING:
-        assert not advice
-        return
-    X = read_histories(path, **advice[0])
-    assert len(X) == PARTS.get(number, int(entry["expected_markets"]))
+            read_histories(path, columns=columns)
+        if number in NEED_RESHAPING:
+            assert "market_id,time,price" in str(caught.value)
+            assert not suggestions(str(caught.value))
+            return
+        columns |= suggestions(str(caught.value))[0]["columns"]
+    X = read_histories(path, columns=columns)
+    assert len(X) == int(entry["expected_markets"])
     name = NAMES.get(number) or re.split(r" \(|, token|\.\.\.", entry["named_market"])[0].replace(" / ", ":")
     titles = X.get("title", X.index)
     named = [market for market, title in zip(X.index, titles, strict=True) if market.startswith(name) or title == name]

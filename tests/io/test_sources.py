@@ -45,7 +45,14 @@ def test_prices_from_before_a_removal_get_no_outcome(places):
     with pytest.warns(ReadWarning, match="before a non-runner's removal"):
         X, _ = read_markets(non_runner(places), results, freq="trade", until=None)
     assert X["price"].to_dict() == {"1.100:2": [0.5]}
-    assert len(read_markets(non_runner(places), results, until=T0 + 1)[0]) == 2
+
+
+@pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
+def test_a_race_whose_runner_is_removed_after_the_cut_off_is_left_out():
+    results = pd.Series({"1.100:1": "void", "1.100:2": "yes", "1.100:3": "no", "other": "yes"})
+    sources = [non_runner(1), pd.DataFrame({"market": ["other"], "time": T0, "price": 0.5})]
+    assert read_markets(sources, results, until=T0 + 1)[0].index.tolist() == ["other"]
+    assert read_histories(sources, until=T0 + 1)["withdrawn_time"].isna().tolist() == [True] * 4
 
 
 def test_betfair_results_come_from_the_same_file_and_prices_end_when_play_starts(save):
@@ -68,6 +75,12 @@ def test_fills_alone_give_each_tokens_prices_in_order():
     with pytest.warns(ReadWarning, match="no times.*tokens read as markets"):
         X = read_histories(FILLS)
     assert (history(X, YES), history(X, NO)) == ((None, [0.6, 0.5], [100, 10]), (None, [0.38], [50]))
+
+
+@pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
+def test_real_block_numbers_are_an_order_too():
+    fills = pd.DataFrame(FILLS).assign(block_number=lambda x: x["block_number"] + 120_000_000)
+    assert history(read_histories(fills), YES) == (None, [0.6, 0.5], [100, 10])
 
 
 def test_poly_datas_raw_and_processed_fills_agree(save):

@@ -184,11 +184,12 @@ def test_cents_may_fall_below_one():
     assert history(read_histories(pl.DataFrame({"price": [30, 12, 2, 0.5]}, strict=False)))[1][-1] == 0.005
 
 
-def test_the_takers_side_flips_nothing_in_a_market_that_averages_a_half():
-    prices = [0.22, 0.2, 0.52, 0.5, 0.8, 0.78]
-    assert (
-        history(read_histories(pl.DataFrame({"t": range(6), "side": ["yes", "no"] * 3, "price": prices})))[1] == prices
-    )
+@pytest.mark.parametrize("prices", [[0.22, 0.2, 0.52, 0.5, 0.8, 0.78], [0.7, 0.72] * 3])
+def test_a_side_beside_prices_of_yes_flips_nothing(prices):
+    frame = pl.DataFrame({"t": range(6), "side": ["yes", "no"] * 3, "price": prices})
+    with pytest.raises(ReadError, match="may or may not make the price that of NO"):
+        read_histories(frame)
+    assert history(read_histories(frame, columns={"taker_side": "side"}))[1] == prices
 
 
 @pytest.mark.parametrize("header", ["time,bestBid,spread", "time,down_price,n", "time,px,turnover"])
@@ -197,10 +198,9 @@ def test_measures_are_not_taken_for_markets(save, header):
         read_histories(save(f"{header}\n{T0},0.5,0.6\n"))
 
 
-@pytest.mark.parametrize(("no_price", "yes_price"), [(0.28, 0.72), (0.72, 0.72)])
-def test_a_side_column_flips_prices_only_if_they_are_the_sides_own(no_price, yes_price):
-    frame = pl.DataFrame({"time": [T0, T0 + 1], "side": ["Yes", "No"], "price": [0.7, no_price], "size": 1})
-    assert history(read_histories(frame))[1] == [0.7, yes_price]
+def test_a_side_flips_prices_that_plainly_mirror():
+    frame = pl.DataFrame({"time": [T0, T0 + 1], "side": ["Yes", "No"], "price": [0.7, 0.28], "size": 1})
+    assert history(read_histories(frame))[1] == [0.7, 0.72]
 
 
 @pytest.mark.parametrize(
@@ -300,9 +300,6 @@ def test_workbooks_and_archives(tmp_path):
 @pytest.mark.parametrize(
     "dates",
     [
-        ["26-01-30", "26-01-31", "26-02-01"],
-        ["26/01/30", "26/01/31", "26/02/01"],
-        ["300126", "310126", "010226"],
         ["30.01.26", "31.01.26", "01.02.26"],
         ["2026013000", "2026013100", "2026020100"],
         ["2026年1月30日", "2026年1月31日", "2026年2月1日"],
@@ -313,7 +310,21 @@ def test_dates_with_short_years_or_no_marks(dates):
     assert history(X)[:2] == ([day * 86_400 for day in (30, 31, 32)], [0.2, 0.3, 0.9])
 
 
-def test_dates_that_custom_would_put_out_of_order_are_ambiguous():
+@pytest.mark.parametrize(
+    ("dates", "cause"),
+    [
+        (["26-01-30", "26-01-31", "26-02-01"], "the year may come first"),
+        (["25/12/30", "25/12/31", "26/01/01"], "the year may come first"),
+        (["300126", "310126", "010226"], "not a date"),
+        ([260130, 260131, 260201], "not a date"),
+    ],
+)
+def test_dates_that_do_not_show_their_year_are_refused(dates, cause):
+    with pytest.raises(ReadError, match=cause):
+        read_histories(pd.DataFrame({"date": dates, "price": 0.5}))
+
+
+def test_dotted_dates_may_be_ambiguous_too():
     frame = pd.DataFrame({"date": ["01.11.2026", "01.12.2026", "02.01.2026"], "price": [0.2, 0.3, 0.9]})
     with pytest.raises(ReadError, match="day or month first"):
         read_histories(frame)
@@ -326,8 +337,15 @@ def test_names_match_by_whole_words():
     assert history(read_markets(bars, markets, until="outcome_time", timezone="Asia/Tokyo")[0])[1] == [0.57]
 
 
-def test_decimal_odds():
-    frame = pd.DataFrame({"t": range(3), "price": [1.25, 2.5, 4]})
-    with pytest.raises(ReadError, match='price_unit="odds"'):
-        read_histories(frame)
-    assert history(read_histories(frame, price_unit="odds"))[1] == [0.8, 0.4, 0.25]
+@pytest.mark.parametrize("odds", [[1.25, 2.5, 4], [2.5, 8, 50], [8.5, 40, 60, 80], [3.2, 33.33, 45.45]])
+def test_decimal_odds(odds):
+    long = pd.DataFrame({"timestamp": T0 + np.arange(len(odds)), "price": odds})
+    for frame in (long, long.rename(columns={"price": "Red Rum"})):
+        with pytest.raises(ReadError, match='price_unit="odds"'):
+            read_histories(frame)
+        assert history(read_histories(frame, price_unit="odds"))[1] == pytest.approx(1 / np.array(odds))
+
+
+def test_a_long_shot_is_in_cents_beside_whole_quotes_or_in_kalshis_download(save):
+    assert history(read_histories(pd.DataFrame({"mid": [3.5], "bid": 3, "ask": 4})))[1] == [0.035]
+    assert history(read_histories(save("timestamp,A,B\n2026-01-01T00:00:00Z,3.50,96.20\n")), "A")[1] == [0.035]

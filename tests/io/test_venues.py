@@ -27,7 +27,6 @@ WRAPPERS = {
     "batch": lambda rows: {"markets": [{"market_ticker": "K", "candlesticks": rows}]},
     "event": lambda rows: {"market_tickers": ["K"], "market_candlesticks": [rows]},
     "pages": lambda rows: [{"ticker": "K", "candlesticks": page} for page in (rows[:1], rows[1:], [])],
-    "by id": lambda rows: {"K": rows},
 }
 
 

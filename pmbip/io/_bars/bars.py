@@ -6,10 +6,10 @@ from datetime import timedelta
 import numpy as np
 
 from ..._common._arrays import Flags, Integers
+from ...histories._optional import QUOTES
 from .._limits import MAX_BARS, MAX_BARS_A_MARKET
 from .._meaning.rows import Rows
 from .._meaning.times import SECOND
-from .._names import QUOTES
 from .._reading import ReadError, Reading
 
 Frequency = str | timedelta | None

@@ -1,5 +1,6 @@
 """Read every file of a source into one long table, or into one table of markets."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -47,7 +48,7 @@ def _convert(
                 (reading.notes, reading.surprises), result = before, error
             if file.is_member and isinstance(result, KindError | EmptyError):
                 passed.append(result)
-                reading.note(f"tables of another kind passed over, as {passed[0]}".partition(";")[0], 1)
+                reading.note(re.split(r";|\. pmbip", f"tables of another kind passed over, as {passed[0]}")[0], 1)
             else:
                 n_files += 1
                 yield file, result

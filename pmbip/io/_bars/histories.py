@@ -1,5 +1,6 @@
 """From a source to the public frame: join the table of markets, cut, clean, make bars and pack the lists."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,15 @@ import pandas as pd
 import pyarrow as pa
 
 from ..._common._arrays import Flags, Integers, list_column
+from ...histories._optional import QUOTES
 from .._listing import Listing
-from .._meaning.advice import advised
 from .._meaning.events import with_one_time, with_stated_kind
 from .._meaning.listing import market_error
 from .._meaning.plan import Kind
 from .._meaning.read import Part
 from .._meaning.rows import Rows
 from .._meaning.tokens import levels
-from .._names import QUOTES
-from .._reading import Choice, ReadError, Reading, columns_option
+from .._reading import WANTED, MixedError, ReadError, Reading, columns_option
 from .._tables.sources import Item
 from . import values
 from .bars import AS_GIVEN, Frequency, default_widths, parse_width, to_bars, width_attrs, with_openings
@@ -24,6 +24,7 @@ from .cutoffs import Cutoffs
 from .gather import gather_histories
 from .repeats import drop_repeats, merge_updates
 
+_MOST_TRIALS = 6
 _SLIGHT_CHANCE = 0.025  # Betfair pays earlier bets in full after the removal of such an outsider.
 _LISTS = ("price", "log_odds", "volume", "time", *QUOTES, "signed_volume")
 
@@ -33,18 +34,21 @@ def read_aligned(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the histories, and every market in the source with its outcome if there is a table of markets."""
 
-    def trial(choice: Choice) -> None:
+    def works(choice: dict[str, list[str]]) -> bool:
         columns = {**reading.columns, **choice}
-        other = reading.fork(columns=columns, on_error="raise", is_trial=True, layouts=None, pending=None)
-        _read_aligned(items, width, cutoffs, other, resolved_only)
+        trial = reading.fork(columns=columns, on_error="raise", is_trial=True, layouts=None, pending=None)
+        with suppress(ReadError):
+            _read_aligned(items, width, cutoffs, trial, resolved_only)
+            return True
+        return False
 
     width = parse_width(freq)
     try:
         return _read_aligned(items, width, cutoffs, reading, resolved_only)
-    except ReadError as error:
-        if error.choices is None:
-            raise
-        raise advised(error, trial) from None
+    except MixedError as error:
+        if choice := next(filter(works, error.choices[:_MOST_TRIALS]), None):
+            raise ReadError(f"{error}; name it with {columns_option(**choice)}{error.last_resort}") from None
+        raise ReadError(f"{error}{error.last_resort}. {WANTED}") from None
 
 
 def _read_aligned(
@@ -63,12 +67,12 @@ def _read_aligned(
         is_late = rows["time"] > rows.spread(times)
         reading.note("rows after the cut-off dropped", is_late.sum())
         rows = rows.take(~is_late)
-        if "withdrawn_time" in markets:
+    if "withdrawn_time" in markets:
+        if resolved_only and "event_id" in markets and len(rows):
+            rows = _since_voided_siblings(rows, markets, reading)
+        if times is not None:
             is_later = markets["withdrawn_time"].to_numpy("M8[us]").view(np.int64) > times
             markets = markets.assign(withdrawn_time=markets["withdrawn_time"].mask(is_later))
-
-    if resolved_only and "withdrawn_time" in markets and "event_id" in markets and len(rows):
-        rows = _since_voided_siblings(rows, markets, reading)
 
     def sound(rows: Rows) -> Rows:
         is_sound = is_wanted & ~np.isin(np.arange(len(markets)), list(part.faults))
@@ -99,7 +103,7 @@ def _read_aligned(
 
 
 def _since_voided_siblings(rows: Rows, markets: pd.DataFrame, reading: Reading) -> Rows:
-    """Start an event's histories when the last of its voided contracts was withdrawn.
+    """Start an event's histories when the last of its voided contracts was withdrawn, even if that leaves none.
 
     Earlier prices leave room for a contract that the outcomes lack, so any forecast that filled it would seem to win.
     """

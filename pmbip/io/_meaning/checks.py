@@ -1,4 +1,4 @@
-"""Checks that each market's rows are one market: no unused column sorts them into several, and no price seesaws."""
+"""Refuse a table that lacks a price or a time, or whose rows may be of more markets than its ids say."""
 
 import re
 
@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..._common._arrays import Floats, Integers
-from .._names import word_set, words_of
-from .._reading import columns_option
+from .._names import KNOWN, name_key, word_set, words_of
+from .._reading import WANTED, KindError, MixedError, columns_option
 from .._tables.table import MISSING, Table
 from .numbers import plain_numbers
 from .plan import Kind, Plan
@@ -15,6 +15,7 @@ from .rows import Rows, stable_order
 from .times import DAY
 from .tokens import SIDES, levels
 
+_PROBABILITY = re.compile(r"\$?(0?[.,]\d+|[01]([.,]0*)?)|[\d.,]+ ?[%¢]")
 _MARKET_WORDS = word_set(
     "market question subject game match race season ticker slug contract candidate runner selection option answer "
     "stock platform venue strike threshold"
@@ -24,7 +25,26 @@ _OTHER_WORDS = word_set(
     "trader wallet user maker taker hash note comment odds price time date timestamp url icon volume size"
 )
 _FEWEST_RETURNS = 7
+_BOUNCE = 0.06  # Trades that cross a spread to and fro move the price by less.
 _SIDES = word_set("buy sell b s bid ask long short back lay true false maker taker") | MISSING
+
+
+def require_roles(plan: Plan) -> None:
+    """Rows may go in the order given, but not beside an unknown column that might be their time."""
+    table, roles = plan.table, plan.roles.keys()
+    has_price = roles & {"price", "no_price", "log_odds"} or (roles & {"bid", "no_ask"} and roles & {"ask", "no_bid"})
+    if has_price and "time" in roles:
+        return
+    cells = [(column, cell) for column in plan.unused()[:100] for cell in table.head(column)]
+    unknown = (cell for column, cell in cells if name_key(column) not in KNOWN)
+    has_time = "time" in roles or all(_PROBABILITY.fullmatch(x) or not re.match(r"[^\[{]*\d", x) for x in unknown)
+    if not has_price and (nested := next((column for column, cell in cells if cell[0] in "[{"), None)):
+        raise table.error(f"has no price column, and {nested!r} holds nested lists or objects. {WANTED}", KindError)
+    if lacks := [role for role, has in (("time", has_time), ("price", has_price)) if not has]:
+        shown = ", ".join(repr(column[:40]) for column in table.columns[:12]) + " and more" * (len(table.columns) > 12)
+        option = columns_option(**dict.fromkeys(lacks, "NAME"))
+        problem = f"has no {' or '.join(lacks)} column among {shown}"
+        raise table.error(f"{problem}. {WANTED} or, if only the names differ, give {option}", KindError)
 
 
 def check_markets(plan: Plan, rows: Rows) -> None:
@@ -37,13 +57,13 @@ def check_markets(plan: Plan, rows: Rows) -> None:
     columns = plan.unused() + [plan.roles[role] for role in ("event_id", "venue") if role in plan.roles]
     if columns := [column for column in columns if _may_name_markets(table, column)]:
         level = rows.carried(levels(rows))
-        costs = {column: cost for column in columns if (cost := _cost_of_split(plan, rows, level, column)) is not None}
-        if suspects := sorted(costs, key=costs.__getitem__):
-            choices = [{"token": [name]} for name in suspects if set(table.words(name).names) <= {*SIDES, *MISSING}]
-            choices += [{"market_id": [*plan.ids, name]} for name in suspects]
-            has_clashes = plan.kind == Kind.BARS and rows.is_tie().any()
-            error = table.error(f"column {suspects[0]!r} seems to tell several markets apart")
-            raise error.with_choices(choices, "" if has_clashes else f"; only if it does not, give {as_they_are}")
+        if suspects := sorted((name for name in columns if _sorts(plan, rows, level, name)), key=table.count_distinct):
+            error = MixedError(f"{table.name}: column {suspects[0]!r} seems to tell several markets apart")
+            tokens = [{"token": [name]} for name in suspects if set(table.words(name).names) <= {*SIDES, *MISSING}]
+            error.choices = tokens + [{"market_id": [*plan.ids, name]} for name in suspects]
+            if plan.kind != Kind.BARS or not rows.is_tie().any():
+                error.last_resort = f"; only if it does not, give {as_they_are}"
+            raise error
     if "price" in plan.roles:
         problem = (
             "and the price keeps leaping between two levels, as when two markets or tokens are mixed; add the column "
@@ -63,39 +83,28 @@ def _may_name_markets(table: Table, column: str) -> bool:
     return 1 < table.count_distinct(column) <= table.height / 2 and not set(table.words(column).names) <= _SIDES
 
 
-def _cost_of_split(plan: Plan, rows: Rows, level: Floats, column: str) -> float | None:
-    """How rough the prices would be if this column joined the id; None if nothing suggests that it should."""
+def _sorts(plan: Plan, rows: Rows, level: Floats, column: str) -> bool:
+    """Tell whether a column varies within a market, and its name, the times or the prices suggest a second market."""
     codes, words = plan.table.labels(column).codes[rows["index"]], words_of(column)
+    move = abs(level - rows.previous(level))
+    if not (is_switch := (codes != np.roll(codes, 1)) & (move >= 0)).any():
+        return False
+    if words & _MARKET_WORDS and words <= _MARKET_WORDS | _NAME_WORDS:
+        return True
+    if "year" in words and np.diff(rows["time"], prepend=0)[is_switch].min() > 180 * DAY:  # It is a later season.
+        return True
     order = stable_order(codes)  # Under each label the rows are still in order of market and time.
-    is_same = (np.diff(codes[order], prepend=-1) == 0) & (np.diff(rows["market"][order], prepend=-1) == 0)
-    before = np.empty(len(rows), np.int64)
-    before[order] = np.where(is_same, np.roll(order, 1), -1)
-    move, own_move = abs(level - rows.previous(level)), np.where(before < 0, np.nan, abs(level - level[before]))
-    is_switch = (codes != np.roll(codes, 1)) & (move >= 0)
-    if not is_switch.any():
-        return None
-    is_named = bool(words & _MARKET_WORDS) and words <= _MARKET_WORDS | _NAME_WORDS
-    is_named |= "year" in words and (rows["time"] - np.roll(rows["time"], 1))[is_switch].min() > 180 * DAY
-    # Where the column comes back to a label, is the price far nearer to that label's last than to the row before?
-    returns = is_switch & (own_move >= 0)
-    count, apart, together = rows.sum(returns), rows.sum(move, returns), rows.sum(own_move, returns)
-    is_smoother = (together < 0.5 * count / (count + 6) * apart) & (count >= np.maximum(3, 0.1 * rows.sizes))
-    is_smoother &= apart > np.maximum(0.3, 0.06 * count)  # That is more than a spread's bounce.
-    is_smoother &= apart * rows.sum(own_move >= 0) > 3 * count * rows.sum(own_move, own_move > 0)
-    interleaves = count[is_smoother].sum() > min(0.5 * count.sum(), 30)
-    # Or do markets follow one another, each starting far from where the last one ended?
-    travel = np.nansum(own_move)
-    follows = not plan.ids and is_switch.sum() >= 2 and not returns.any()
-    follows = follows and np.median(move[is_switch]) > 0.2 + 5 * travel / len(rows)
-    # Or does it tell apart the rows that share a time?
-    is_tie = rows.is_tie() & (plan.kind != Kind.TRADES)
-    n_clashes = (is_tie & (rows["time"] == rows["time"][before]) & (own_move > 0)).sum()
-    settles = (rows.sum(is_tie & is_switch & (move > 0)) >= np.maximum(2, 0.1 * rows.sizes)).any()
-    n_groups = (~is_same).sum()
-    is_suspect = interleaves or follows or (settles and n_clashes <= 0.1 * is_tie.sum())
-    if is_named or (is_suspect and (travel > 0 or n_groups < 10)):  # A label that restates the price leaves no travel.
-        return float(travel + 0.1 * (n_groups + n_clashes))
-    return None
+    is_same = (np.diff(codes[order]) == 0) & (np.diff(rows["market"][order]) == 0)
+    own_moves = np.nan_to_num(abs(np.diff(level[order])))[is_same]
+    n_splits = len(rows) - len(own_moves) - np.count_nonzero(rows.sizes)
+    if not own_moves.any() and n_splits >= 10:  # The label only restates the price.
+        return False
+    # Markets share their times, take turns, or follow one another in a table that has no id.
+    is_clash, n_switches = rows.is_tie() & (move > 0) & (plan.kind != Kind.TRADES), is_switch.sum()
+    if is_clash.sum() >= max(2, 0.1 * n_switches) and is_switch[is_clash].mean() > 0.9:
+        return True
+    usual = max(_BOUNCE, (2 + 5 / np.sqrt(n_switches)) * own_moves.mean())
+    return bool(n_switches >= (n_splits + 3 if plan.ids else 2) and move[is_switch].mean() > usual)
 
 
 def _seesaws(rows: Rows) -> Integers:

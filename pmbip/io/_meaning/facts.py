@@ -9,15 +9,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..._common._arrays import Integers
+from ...histories._optional import SCHEDULE
 from .._names import FACTS, VALUES
 from .._tables.table import MISSING, Table
 from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
 from .plan import find_time
 from .rows import Rows
-from .times import read_times, zone_of
+from .times import NAT, read_times, zone_of
 
 #: X has these as one value a market, whether or not they are kept.
-_READ_BY_MODELS = ("event_id", "event_kind", "event_time", "close_time", "withdrawn_time")
+_READ_BY_MODELS = ("event_id", "event_kind", *SCHEDULE)
 
 
 def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, NDArray[Any]]:
@@ -40,8 +41,8 @@ def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, 
             values = words.map(lambda word: None if word in MISSING else word)[index]
         elif role in ("title", "event_id"):
             values = table.labels(column).map(lambda text: " ".join(text.split()) or None)[index]
-        else:  # A market with no end in sight may close in the year 9999.
-            values = read_moments(table, column, strict=role != "close_time")[index].view("M8[us]")
+        else:
+            values = (_scheduled_ends if role == "close_time" else read_moments)(table, column)[index].view("M8[us]")
         facts[role] = rows.first_known(values)
         if role == "close_time":  # Where it moves with every row, it is the bar's.
             facts[role][rows.sum(values > rows.previous(values, "NaT")) >= rows.sizes / 2] = "NaT"
@@ -51,6 +52,27 @@ def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, 
 def read_moments(table: Table, column: str, *, strict: bool = True) -> Integers:
     """Read a market's own times, which are on the clock of the table's rows unless they say otherwise."""
     return read_times(table, column, zone_of(table, find_time(table) or "", "UTC"), strict=strict)
+
+
+def _scheduled_ends(table: Table, column: str) -> Integers:
+    """Kalshi and Manifold move a market's close to an early result, which would tell a model when the result came.
+
+    To blank only the times that moved would tell it as much, so all those that could have moved are replaced.
+    """
+    closes = read_moments(table, column, strict=False)  # A market with no end in sight may close in the year 9999.
+    if table.chosen("close_time"):
+        return closes
+    expiries = table.exact(["latest_expiration_time", "occurrence_datetime", "expected_expiration_time"])
+    resolved = [read_moments(table, name, strict=False) for name in table.exact(["resolutionTime"])]
+    if expiries or table.has("cancloseearly"):
+        is_fixed = table.words(table.named("cancloseearly")).is_in(("false", "0"))
+        closes = np.where(is_fixed, closes, NAT)
+        for times in (read_moments(table, name, strict=False) for name in expiries):
+            closes = np.where(is_fixed | (times == NAT), closes, times)
+    elif table.named("outcometype", "probafter") or any(((closes == at) & (at != NAT)).any() for at in resolved):
+        is_open = table.words(table.find("outcome")).is_in(MISSING)
+        closes = np.where(is_open, closes, NAT)
+    return closes
 
 
 def read_kept(table: Table) -> dict[str, Any]:

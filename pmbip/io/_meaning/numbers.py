@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -10,12 +10,14 @@ import pyarrow as pa
 
 from ..._common._arrays import Flags, Floats, Integers
 from .._names import words_of
+from .._reading import ReadError
 from .._tables.table import MISSING, Table
 from .rows import Rows
 
 _HUNDREDTHS = re.compile(r"(%|¢|c|ct|cents?|pct|percent)$")
 _CURRENCY = re.compile(r"^(us\$|[$€£]|usdc?)|([$€£]|usdc?|dollars?|shares|contracts)$")
 _CENT_WORDS = frozenset(("%", "¢", "cent", "cents", "pct", "percent"))
+_UNCLEAR = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _IF_CENTS = 'mend it or, if the whole column is in cents, give price_unit="cents"'
 
 
@@ -66,13 +68,10 @@ def read_prices(table: Table, columns: list[str], rows: Rows, unit: str | None) 
     A cell's symbol settles its unit; else the option, the column's name, the venue's `unit`, or the values do.
     """
     values, bare = zip(*(price_cells(table, column, rows["index"]) for column in columns), strict=True)
-    peaks = [np.fmax.reduce(cells, initial=0) for cells in bare]
     prices, units = [], []
-    for column, cells, unmarked, peak in zip(columns, values, bare, peaks, strict=True):
+    for column, cells, unmarked in zip(columns, values, bare, strict=True):
         own = table.reading.price_unit or ("cents" if words_of(column) & _CENT_WORDS else unit)
-        if own is None and peak in (0, 1) and not (unmarked % 1 > 0).any() and len(columns) > 1:
-            own = "cents" if max(peaks) > 1 else "probability"  # Such as bids of 0 and 1 alone.
-        own = own or _infer_unit(table, column, unmarked, peak, rows)
+        own = own or _infer_unit(table, column, unmarked, bare, rows)
         if own == "cents":
             table.reading.note("prices rescaled from cents or percent", np.count_nonzero(~np.isnan(unmarked)))
             cells = np.where(np.isnan(unmarked), cells, from_cents(unmarked))
@@ -97,30 +96,31 @@ def price_cells(table: Table, column: str | None, index: Integers | None = None)
     return np.where(is_cents, from_cents(values), values), np.where(is_cents | is_money, np.nan, values)
 
 
-def _infer_unit(table: Table, column: str, values: Floats, peak: float, rows: Rows) -> str:
-    """A market whose own values point to another unit than most is at fault, and is never read in theirs."""
+def _infer_unit(table: Table, column: str, values: Floats, columns: Sequence[Floats], rows: Rows) -> str:
+    """Most of a column's values lie either below 1 or above it, and a market with one on the other side is at fault.
 
-    def first(where: Flags) -> str:
-        return table.describe(column, rows["index"][where].min())
+    Where the column leaves a doubt, the table's other `columns` of prices may settle it.
+    """
 
-    if peak < 1:
+    def doubt(where: Flags, question: str, other: str) -> ReadError:
+        cell = table.describe(column, rows["index"][where].min())
+        return table.error(f'{cell}: {question}? Say which with price_unit="cents" or price_unit="{other}"')
+
+    if 0 < (peak := np.fmax.reduce(values, initial=0)) < 1:
         return "probability"
     is_fraction, is_large = (values > 0) & (values < 1), (values > 1) & (values < np.inf)
-    if not is_large.any():
-        if not is_fraction.any() and peak == 1:
-            which = 'Say which with price_unit="cents" or price_unit="probability"'
-            raise table.error(f"{first(values == 1)}: a cent or a certainty? {which}")
-        return "probability"
-    if is_fraction.sum() >= (values >= 1).sum():
+    if not is_fraction.any() and not is_large.any():  # Such as bids of 0 and 1 alone.
+        if peak == 1 and len(columns) == 1:
+            raise doubt(values == 1, "a cent or a certainty", "probability")
+        return "cents" if any(((cells > 1) & (cells <= 100)).any() for cells in columns) else "probability"
+    if not is_large.any() or is_fraction.sum() >= (values >= 1).sum():
         table.flag(column, rows["index"][is_large & (values <= 100)], f"which is above 1, unlike most; {_IF_CENTS}")
         return "probability"
-    large = values[is_large]
-    # Where most prices in cents are low, one is usually the favourite's.
-    is_like_odds = np.median(large) <= 10 and not 30 <= large.max() <= 100 and (large % 1).any()
-    if (is_like_odds or "odds" in words_of(column)) and not is_fraction.any():
-        raise table.error(
-            f'{first(is_large)}: cents or decimal odds? Say which with price_unit="cents" or price_unit="odds"'
-        )
+    is_like_odds = is_large & (((values < 10) & (values != values.round())) | ("odds" in words_of(column)))
+    if is_like_odds.any() and not is_fraction.any():
+        others = (cells for cells in columns if cells is not values)
+        if not any((cells > 1).any() and not (cells % 1 > 0).any() for cells in others):  # A mid of whole cents.
+            raise doubt(is_like_odds, "cents or decimal odds", "odds")
     # A market in cents that falls below one cent passes through the low cents on its way.
     passes = rows.any((values >= 1) & (values <= 5)) & rows.any(is_large)
     problem = f"while most prices look like cents; {_IF_CENTS}"
@@ -133,7 +133,7 @@ def read_volumes(table: Table, column: str, price_column: str | None = None, *, 
     values = plain_numbers(table, column)
     may_group_by_points = table.separator not in (None, ",") or table.reading.decimal == ","
     if values is None or (may_group_by_points and table.raw(column).type in (pa.string(), pa.large_string())):
-        decimal = table.reading.decimal or _infer_decimal(table, column, price_column)
+        decimal = table.reading.decimal or _decimal_mark(table, column, price_column)
         mark = "," if decimal == "." else "."
         grouped = re.compile(rf"-?\d{{1,3}}([{mark}]\d{{2,3}})*[{mark}]\d{{3}}([{decimal}]|$)")
 
@@ -148,26 +148,18 @@ def read_volumes(table: Table, column: str, price_column: str | None = None, *, 
     return values
 
 
-def _infer_decimal(table: Table, column: str, price_column: str | None) -> str:
+def _decimal_mark(table: Table, column: str, price_column: str | None) -> str:
+    """A cell such as 5,25 or 1,234.5 shows the mark, and so does a price with a comma. One such as 1.234 does not."""
     cells = table.labels(column)
-    digits = [_CURRENCY.sub("", _tidy(text)).lstrip("-") for text in cells.names]
-    unclear = [code for code, text in enumerate(digits) if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text)]
-    clear = "\n".join(np.delete(np.array(digits, object), unclear))
-    if re.search(r"(?m)^[^.\n]*\.[^.,\n]*$|,\d{3},", clear):
+    digits = cells.renamed(_CURRENCY.sub("", _tidy(text)).lstrip("-") for text in cells.names)
+    unclear = set(filter(_UNCLEAR.fullmatch, digits.names))
+    shown = "\n".join(set(digits.names) - unclear)
+    if re.search(r"(?m)^[^.\n]*\.[^.,\n]*$|,\d{3},", shown):
         return "."
-    if re.search(r"(?m)^[^,\n]*,[^.,\n]*$|\.\d{3}\.", clear):
-        return ","
-    if not unclear:
-        return "."
-    mark = digits[unclear[0]][-4]
-    if re.search(r"(?m)^\d{4}", clear) and (mark == "." or table.separator != ","):
-        return mark  # Thousands go unmarked here, so the mark is a decimal one.
     prices = "".join(table.labels(price_column).names)
-    if "," in prices:
+    if re.search(r"(?m)^[^,\n]*,[^.,\n]*$|\.\d{3}\.", shown) or "," in prices:
         return ","
-    if table.separator in (None, ",") or ("." in prices and mark == ","):
+    if not unclear or table.separator in (None, ",") or ("." in prices and "." not in "".join(unclear)):
         return "."
-    raise table.error(
-        f"{table.describe(column, np.isin(cells.codes, unclear).argmax())}: is {mark!r} a decimal or a thousands "
-        'mark? Give the decimal mark with decimal="." or decimal=","'
-    )
+    cell = table.describe(column, digits.is_in(unclear).argmax())
+    raise table.error(f'{cell}: a decimal or a thousands mark? Give the decimal mark with decimal="." or decimal=","')

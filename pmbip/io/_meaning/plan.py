@@ -101,7 +101,7 @@ def usual_plan(table: Table, layout: str, **given: str | None) -> Plan:
         del roles["price" if table.chosen("no_price") else "no_price"]
     sides = table.head(roles.get("taker_side"))
     has_takers = "volume" in roles and bool(sides) and all(side.lower() in ("buy", "sell") for side in sides)
-    is_candles = name_key(roles.get("price", "")) in CLOSES
+    is_candles = name_key(roles.get("price", "")) in (*CLOSES, *["c"] * table.has("h", "l"))
     is_trades = not is_candles and ("size" in roles or table.has("tradeid") or has_takers)
     has_quotes = not roles.keys().isdisjoint(("bid", "ask", "no_ask"))
     kind = Kind.TRADES if is_trades else Kind.UPDATES if has_quotes and not is_candles else Kind.BARS
@@ -117,18 +117,18 @@ def usual_plan(table: Table, layout: str, **given: str | None) -> Plan:
 def find_time(table: Table) -> str | None:
     """By name; else the one column that holds dates. A `date` or a `created_at` yields to a finer column."""
     if (column := table.find("time")) is None:
-        found = dated_columns(table) if table.has_header else []
+        found = _dated_columns(table)
         return found[0] if len(found) == 1 else None
     if table.chosen("time") or name_key(column) not in _WEAK_TIMES:
         return column
-    if not (others := [name for name in dated_columns(table) if name != column and words_of(name) & _TIME_WORDS]):
+    if not (others := [name for name in _dated_columns(table) if name != column and words_of(name) & _TIME_WORDS]):
         return column
     markets = table.joined(find_ids(table, is_trades=bool(table.find("size"))))
     moments = {name: len(markets.joined(table.labels(name)).names) for name in (column, *others)}
     return max(moments, key=moments.__getitem__)
 
 
-def dated_columns(table: Table) -> list[str]:
+def _dated_columns(table: Table) -> list[str]:
     facts = {table.find(role) for role in FACTS}
     columns = (column for column in table.columns[:100] if column not in facts and not words_of(column) & _NOT_THE_TIME)
     return [column for column in columns if (head := table.head(column)) and all(map(_DATE.fullmatch, head))]

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..._common._arrays import Flags, Integers
+from ...histories._optional import QUOTES
 from .._limits import MAX_GAP_YEARS
-from .._names import DAYS, QUOTES, TOTALS, name_key
-from .._reading import EmptyError
+from .._names import DAYS, TOTALS, name_key
+from .._reading import WANTED, EmptyError
 from .._tables.labels import Labels
 from .._tables.table import MISSING
-from .advice import require_roles
-from .checks import check_markets
+from .checks import check_markets, require_roles
 from .facts import first_faults, read_facts, read_kept, read_moments
 from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
 from .plan import Kind, Plan
@@ -25,6 +25,7 @@ from .stamps import stamp_at_ends
 from .times import DAY, NAT, SECOND, is_period_number, read_times, zone_of
 from .tokens import as_yes, complement
 
+_OF_YES = {"no_price": "price", "no_bid": "ask", "no_ask": "bid"}  # A bid for NO is an offer of YES.
 #: Gives some markets' cut-offs, or None if nothing is cut.
 CutoffsOf = Callable[[list[str]], Integers | None]
 
@@ -121,8 +122,7 @@ def _with_its_day(plan: Plan, column: str) -> str:
     if day == column and not table.chosen("time") and ":" not in "".join(table.head(day)):
         parts = [name for name in table.exact(["hour", "month"]) if is_period_number(table, name)]
         if parts and (name_key(parts[0]) == "hour" or is_period_number(table, day)):
-            problem = f"has its times in several columns, such as {day!r} and {parts[0]!r}; join them into one"
-            raise table.error(problem).with_choices([])
+            raise table.error(f"has its times in several columns, such as {day!r} and {parts[0]!r}. {WANTED}")
     if day is None or day == column or not any(":" in cell[1:3] and len(cell) < 20 for cell in table.head(column)):
         return column
     plan.sources |= {day, column}
@@ -155,10 +155,6 @@ def _in_order(plan: Plan, rows: Rows) -> Rows:
     if column is None or not (is_tie := rows.is_tie()).any() or (sequence := plain_numbers(plan.table, column)) is None:
         return rows
     sequence = sequence[rows["index"]]
-    if name_key(column) == "id":  # It may number the rows of a list that runs newest first.
-        sequence *= np.where(
-            rows.spread(rows.sum(np.sign(sequence - rows.previous(sequence)), ~is_tie & ~rows.is_first)) < 0, -1, 1
-        )
     order, tied = np.arange(len(rows)), np.flatnonzero(is_tie | np.roll(is_tie, -1))
     order[tied] = tied[np.lexsort((sequence[tied], np.cumsum(~is_tie[tied])))]
     return rows.take(order)
@@ -178,19 +174,13 @@ def _read_values(plan: Plan, rows: Rows) -> None:
     if "log_odds" in roles:
         rows["log_odds"], plan.unit = read_numbers(table, roles["log_odds"])[index], "probability"
         table.flag(roles["log_odds"], index[~np.isfinite(rows["log_odds"])], "which is not a finite number")
-    if named := [
-        role for role in ("price", "no_price", "price_before", "bid", "ask", "no_bid", "no_ask") if role in roles
-    ]:
+    if named := [role for role in ("price", "price_before", "bid", "ask", *_OF_YES) if role in roles]:
         prices, units = read_prices(table, [roles[role] for role in named], rows, plan.unit)
         rows.columns |= zip(named, prices, strict=True)
         plan.units |= zip(named, units, strict=True)
     for role in {"price", "no_price", "price_before"} & set(named):
         table.flag(roles[role], index[(rows[role] < 0) | (rows[role] > 1)], "which is not a price from 0 to 1")
-    for other, role in (
-        ("no_price", "price"),
-        ("no_bid", "ask"),
-        ("no_ask", "bid"),
-    ):  # A bid for NO is an offer of YES.
+    for other, role in _OF_YES.items():
         if other in rows:
             rows.columns.setdefault(role, complement(rows.columns.pop(other), are_bids=other == "no_bid"))
     if "price" not in rows:

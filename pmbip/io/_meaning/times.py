@@ -28,7 +28,7 @@ _CLOCK = (
     r"^(?P<day>.*?[\st_])(?P<hour>\d\d?)[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-6]\d(?:[.,]\d+)?))?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?(?P<zone>(?:[^\d.:].*)?)$"
 )
-_THREE_NUMBERS = re.compile(r"(?<![\d:/.-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d:])|^(\d\d)(\d\d)(\d\d)\b")
+_THREE_NUMBERS = re.compile(r"(?<![\d:/.-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d:])")
 #: The words by which a column's name may give its zone.
 _ZONES = {
     "America/New_York": word_set("et est edt eastern"),
@@ -49,16 +49,10 @@ def is_period_number(table: Table, column: str) -> bool:
         numbers = np.array([cell.replace(",", ".") for cell in table.head(column)], float)
     except ValueError:
         return False
-    if not len(numbers) or name_key(column) in PERIODS:
-        return bool(len(numbers) and (abs(numbers) < 1e8).all())
-    is_day_count = ((numbers >= 30_000) & (numbers <= 80_000)).all()
-    is_date = (is_day_count and re.search("(?i)date|time|day", column)) or _has_six_digits(table, column)
-    return bool((abs(numbers) < 1e7).all() and not is_date)
-
-
-def _has_six_digits(table: Table, column: str) -> bool:
-    """Tell dates such as 301225."""
-    return "date" in words_of(column) and any(re.fullmatch(r"\d{6}", cell) for cell in table.head(column))
+    if name_key(column) in PERIODS:  # They may be the numbers of a chain's blocks.
+        return bool(len(numbers) and (abs(numbers) < 1e9).all())
+    is_day_count = re.search("(?i)time|day", column) and ((numbers >= 30_000) & (numbers <= 80_000)).all()
+    return bool(len(numbers) and (abs(numbers) < 1e7).all() and not is_day_count and "date" not in words_of(column))
 
 
 def zone_of(table: Table, column: str, usual: str) -> str:
@@ -97,7 +91,7 @@ def read_times(
         is_local = getattr(stamps.type, "tz", None) is None
         clock = stamps.cast(pa.timestamp("us", None if is_local else "UTC"), safe=False).view(pa.int64())
         clock = np.asarray((clock.fill_null(NAT) if clock.null_count else clock).to_numpy())
-    elif (numbers := plain_numbers(table, column)) is not None and not _has_six_digits(table, column):
+    elif (numbers := plain_numbers(table, column)) is not None:
         clock, is_local = _from_numbers(numbers)
     else:
         if any(re.search(r"\sET$", cell) for cell in table.head(column)):
@@ -189,59 +183,43 @@ def _from_text(table: Table, column: str, habit: bool | None) -> tuple[Integers,
 
 
 def _read_days(table: Table, column: str, texts: list[str], codes: Any, habit: bool | None) -> Integers:
-    """Return each text's time and whether that is local. One order of day, month and year serves the whole column."""
-    is_open = np.array([bool(_THREE_NUMBERS.search(text)) for text in texts])
-    orders = {True: ["dmy"], False: ["mdy"], None: ["dmy", "mdy", "ymd"]}[table.reading.dayfirst]
-    readings = {
-        order: np.array([_parse(text, order) for text in texts]) for order in orders[: 3 if is_open.any() else 1]
-    }
-    if len(readings) == 1:
-        return readings[orders[0]]
-    valid = {order: is_open & (reading[:, 0] != NAT) for order, reading in readings.items()}
+    """Return each text's time and whether that is local. One order of day and month serves the whole column."""
+    if (dayfirst := table.reading.dayfirst) is not None:
+        return np.array([_parse(text, dayfirst) for text in texts])
 
     def first(where: Flags) -> str:
         return table.describe(column, where[codes].argmax())
 
-    def span(order: str) -> int:
-        return int(np.ptp(readings[order][valid[order], 0])) if valid[order].any() else 0
-
-    def disorder(order: str) -> int:
-        steps = np.diff(readings[order][codes[valid[order][codes]], 0])
-        return int(min((steps > 0).sum(), (steps < 0).sum()))
-
-    fitting = [order for order in orders if valid[order].sum() == max(map(np.sum, valid.values()))]
-    if fitting[-1] == "ymd" and all(span("ymd") < span(order) for order in fitting[:-1]):
-        return readings["ymd"]
-    only_day, only_month = valid["dmy"] & ~valid["mdy"], valid["mdy"] & ~valid["dmy"]
+    numbers = [match.groups() for match in map(_THREE_NUMBERS.search, texts) if match and len(match[3]) == 2]
+    if len({last for _, _, last in numbers}) > max(len({parts[at] for parts in numbers}) for at in (0, 1)):
+        raise table.error(f"{table.describe(column, 0)}: the year may come first; write it with four digits")
+    by_day, by_month = (np.array([_parse(text, order) for text in texts]) for order in (True, False))
+    only_day, only_month = ((a[:, 0] != NAT) & (b[:, 0] == NAT) for a, b in ((by_day, by_month), (by_month, by_day)))
     if only_day.any() and only_month.any():
         raise table.error(f"mixes day-first dates ({first(only_day)}) with month-first ones ({first(only_month)})")
-    is_unclear = readings["dmy"][:, 0] != readings["mdy"][:, 0]
-    if only_day.any() or only_month.any() or not is_unclear.any():
-        return readings["mdy" if only_month.any() else "dmy"]
-    if habit is None and re.match(r"\D*\d+\.", texts[is_unclear.argmax()]):  # Dotted dates put the day first.
-        habit = True
-    usual, other = ("dmy", "mdy") if habit else ("mdy", "dmy")
-    if habit is None or disorder(usual) > disorder(other):
+    if only_day.any() or only_month.any():
+        return by_day if only_day.any() else by_month
+    if habit is None and (is_unclear := by_day[:, 0] != by_month[:, 0]).any():
         raise table.error(f"{first(is_unclear)}: day or month first? Say which with dayfirst=True or dayfirst=False")
-    return readings[usual]
+    return by_day if habit else by_month
 
 
 @lru_cache(2**14)
-def _parse(text: str, order: str) -> tuple[int, bool]:
+def _parse(text: str, dayfirst: bool) -> tuple[int, bool]:
     def as_iso(match: re.Match[str]) -> str:
-        parts = dict(zip(order, filter(None, match.groups()), strict=True))
-        century = "" if len(parts["y"]) == 4 else "19" if parts["y"] >= "70" else "20"
-        return f"{century}{parts['y']}-{parts['m']:0>2}-{parts['d']:0>2}" if len(parts["d"]) < 3 else "?"
+        (day, month), year = match.group(1, 2) if dayfirst else match.group(2, 1), match[3]
+        century = "" if len(year) == 4 else "19" if year >= "70" else "20"
+        return f"{century}{year}-{month:0>2}-{day:0>2}"
 
     def offset(name: str | None, seconds: int | None) -> int | None:
         return seconds if seconds is not None or name is None else _ZONE_HOURS[name] * 3600
 
     # dateutil takes GMT+1 for an hour behind, as POSIX does.
-    text = re.sub(r"(utc|gmt)(?=[+-])|\(.*\)|\set$|[_日]", " ", re.sub(r"[年月] ?", "-", text))
+    text = re.sub(r"(utc|gmt)(?=[+-])|\(.*\)|\set$|[_年月日]", " ", text)
     try:
         time = parser.parse(_THREE_NUMBERS.sub(as_iso, text, 1).upper(), default=datetime.min, tzinfos=offset)
         since = time.replace(tzinfo=time.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
     except (ValueError, ArithmeticError, LookupError):
         return NAT, False
-    is_whole = len(re.findall(r"\d+", text)) > 1 or len(text) > 5  # Not "2026" or "May" alone.
+    is_whole = len(re.findall(r"\d+", text)) > 1 or len(text) > 7  # Not "2026", "May" or "301225".
     return since // timedelta(microseconds=1) if is_whole and time.year >= 1900 else NAT, time.tzinfo is None

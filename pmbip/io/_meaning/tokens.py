@@ -1,12 +1,12 @@
 """Tables that quote each row in its own token. Every price becomes that of YES.
 
-A yes/no column may instead be the market's result, or the taker's side beside a YES price. Each market's own prices
-decide where they can, and the column's name where they cannot.
+A yes/no column may instead be the market's result, or the taker's side beside a YES price. Unless the table shows
+which it is, the caller must say.
 """
 
 import numpy as np
 
-from ..._common._arrays import Flags, Floats
+from ..._common._arrays import Floats
 from ...histories._labels import OUTCOME_WORDS
 from .._names import TOKEN_IDS, name_key, words_of
 from .._reading import columns_option
@@ -57,8 +57,11 @@ def as_yes(plan: Plan, rows: Rows) -> Rows:
     table, is_no = plan.table, np.zeros(len(rows), bool)
     if len(rows) and (column := _token_column(plan)) is not None:
         plan.roles["token"] = column
-        rows = _name_sides(plan, rows, table.labels(column))
-        is_no = _to_flip(plan, rows, rows.columns.pop("side"))
+        rows["side"] = table.words(column).map(lambda word: SIDES.get(word, 0), np.int8)[rows["index"]]
+        if _holds_tokens(plan, rows, column):
+            rows = _with_named_sides(plan, rows, table.labels(column))
+            is_no = rows["side"] < 0
+        del rows.columns["side"]
     if is_no.any():
         table.reading.note("NO prices flipped to YES", is_no.sum())
         flipped = {"price": complement(rows["price"])}
@@ -79,73 +82,55 @@ def as_yes(plan: Plan, rows: Rows) -> Rows:
     return plan.drop(rows, is_no & rows.spread(rows.any(~is_no)), "NO bars dropped where YES bars are given")
 
 
-def _name_sides(plan: Plan, rows: Rows, labels: Labels) -> Rows:
-    """Give each row a `side`: 1 for YES, -1 for NO, and twice that where it is certain.
+def _holds_tokens(plan: Plan, rows: Rows, column: str) -> bool:
+    """Tell whether a No makes a row's price that of NO, and flag the rows if that is in doubt."""
+    table, key, side = plan.table, name_key(column), rows["side"]
+    if plan.is_fixed or table.chosen("token") or not (side < 0).any():
+        return True
+    level = levels(rows)
+    before = rows.previous(level)
+    is_switch = (side * rows.previous(side, 0) < 0) & ~np.isnan(level + before)
+    # Where the side changes, two tokens' prices sum to one, and prices of YES stay as they were.
+    off_mirror, off_equal = abs(level + before - 1)[is_switch].sum(), abs(level - before)[is_switch].sum()
+    is_clear = off_mirror <= max(5 * off_equal, off_equal + 0.1)
+    if key in _SIDE_NAMES:
+        is_clear = off_equal > max(2 * off_mirror, off_mirror + 0.1)
+    elif key == "outcome" and not rows.any(side > 0)[rows.any(side < 0)].any():  # It may be each market's result.
+        has_token_ids = bool(table.named(*TOKEN_IDS, "result", "resolution", "marketoutcome", "winner"))
+        if plan.kind != Kind.TRADES and not has_token_ids and side.all():
+            return False
+        is_sided = "buy" in (words := table.words(plan.roles.get("taker_side")).names) or "sell" in words
+        is_clear = plan.kind == Kind.TRADES and (has_token_ids or is_sided)
+    if not is_clear:
+        other = columns_option(**{"taker_side" if key in _SIDE_NAMES else "outcome": column})
+        remedies = f"give {columns_option(token=column)} if it does, and {other} if not"
+        table.flag(column, rows["index"][side < 0], f"which may or may not make the price that of NO; {remedies}")
+    return bool(is_clear)
 
-    Labels such as teams are the two tokens of one market, which then bears the name of the first, or else are
-    markets of their own.
+
+def _with_named_sides(plan: Plan, rows: Rows, labels: Labels) -> Rows:
+    """Find the `side` of labels such as teams: 1 for YES and -1 for NO.
+
+    In Polymarket's tables, two such labels are the tokens of one market, which bears the name of the first unless the
+    table of markets says which is YES. Elsewhere each is a market of its own.
     """
     table, codes = plan.table, labels.codes[rows["index"]]
-    rows["side"] = labels.map(lambda name: SIDES.get(name.lower().rstrip("."), 0), np.int8)[rows["index"]]
-    if plan.is_fixed or table.chosen("token"):
-        rows["side"] *= 2
     is_named = (rows["side"] == 0) & ~labels.map(lambda name: name.lower() in MISSING, bool)[rows["index"]]
     if is_named.any() and (listing := table.reading.listing) is not None:
         pairs = Labels(rows["market"], rows.ids).joined(Labels(codes, labels.names))
-        rows["side"] = np.where(is_named, 2 * pairs.map(listing.side_of, np.int8), rows["side"])
+        rows["side"] = np.where(is_named, pairs.map(listing.side_of, np.int8), rows["side"])
         is_named &= rows["side"] == 0
     if not is_named.any():
         return rows
-    is_open = rows.any(is_named)
-    at_start = rows["time"] == rows.spread(rows.first(rows["time"]))
+    is_open, at_start = rows.any(is_named), rows["time"] == rows.spread(rows.first(rows["time"]))
     first = rows.spread(rows.reduce(np.minimum, np.where(at_start, codes, len(labels.names))))
     second = rows.spread(rows.reduce(np.maximum, np.where(codes != first, codes, -1), -1))
     has_two, has_many = rows.any(codes != first), rows.any((codes != first) & (codes != second))
-    sides, is_by_id = np.where(codes == first, 2, -2), name_key(plan.roles["token"]) in TOKEN_IDS
     is_binary = plan.kind == Kind.TRADES and any(words_of(column) & _TWO_TOKEN_WORDS for column in table.columns)
     is_binary |= plan.is_fixed and bool(plan.ids)
-    may_pair = is_binary | (_evidence(rows, sides)[0] & (plan.kind == Kind.TRADES or is_by_id))
-    is_pair = rows.spread(is_open & ~has_many & may_pair & (has_two | (not is_by_id or plan.kind == Kind.TRADES)))
+    needs_no_name = name_key(plan.roles["token"]) in TOKEN_IDS and plan.kind != Kind.TRADES
+    is_pair = rows.spread(is_open & ~has_many & is_binary & (has_two | (not needs_no_name)))
     table.reading.note("markets of two named tokens, read as the one in the id", rows.any(is_pair).sum())
-    rows["side"] = np.where(is_pair, sides, np.where(rows.spread(is_open), 0, rows["side"]))
+    rows["side"] = np.where(is_pair, np.where(codes == first, 1, -1), rows["side"] * ~rows.spread(is_open))
     suffix = np.where(is_pair, first, np.where(rows.spread(is_open & has_two), codes, len(labels.names)))
     return rows.divided(Labels(suffix, [*labels.names, ""]))
-
-
-def _evidence(rows: Rows, side: Floats, margin: float = 0.5) -> tuple[Flags, Flags]:
-    """Whether a market's neighbouring rows of unlike sides plainly sum to one, and whether they are plainly equal."""
-    level = levels(rows)
-    before = rows.previous(level)
-    switches = (side * rows.previous(side, 0) < 0) & ~np.isnan(level + before)
-    mirror, equal = rows.sum(abs(level + before - 1), switches), rows.sum(abs(level - before), switches)
-    return (mirror < 0.5 * equal) & (equal - mirror > 0.1), (equal < margin * mirror) & (mirror - equal > 0.1)
-
-
-def _to_flip(plan: Plan, rows: Rows, side: Floats) -> Flags:
-    table, column = plan.table, plan.roles["token"]
-    key, is_no = name_key(column), side < 0
-    has_yes, has_no, is_certain = rows.any(side > 0), rows.any(is_no), rows.any(abs(side) == 2)
-    if (is_certain | ~has_no).all():
-        return is_no
-    is_mirror, is_equal = _evidence(rows, side, 0.5 if key in _SIDE_NAMES else 0.2)
-    is_open = has_no & ~(is_mirror | is_equal | is_certain)
-    by_default, is_doubtful = np.ones_like(is_open), np.full_like(is_open, is_equal.sum() > is_mirror.sum())
-    other = "outcome"
-    if key in _SIDE_NAMES:
-        by_default[:], is_doubtful[:], other = is_mirror.any(), is_mirror.any() == is_equal.any(), "taker_side"
-    elif key == "outcome":
-        is_token = (has_yes & has_no).any() or table.named("result", "resolution", "marketoutcome", "winner")
-        has_ids = table.named(*TOKEN_IDS)
-        if plan.kind == Kind.TRADES:
-            is_sided = not set(table.words(plan.roles.get("taker_side")).names).isdisjoint(("buy", "sell"))
-            is_doubtful |= has_yes.any() and not (is_token or has_ids or is_sided)
-        else:  # Under No alone, a market's bars give its result, unless the table shows that the column holds tokens.
-            by_default = has_yes | bool(is_token and has_ids)
-            is_doubtful |= ~has_yes & (bool(is_token) != bool(has_ids))
-    table.flag(
-        column,
-        rows["index"][is_no & rows.spread(is_open & is_doubtful)],
-        f"which may or may not make the price that of NO; give {columns_option(token=column)} if it does, and "
-        f"{columns_option(**{other: column})} if not",
-    )
-    return np.asarray(is_no & rows.spread(is_certain | is_mirror | (is_open & by_default)))

@@ -12,7 +12,7 @@ import pyarrow.csv
 from ..._common._arrays import Flags
 from .._limits import MAX_COLUMNS
 from .._names import KNOWN, NAMES, name_key
-from .._reading import ReadError, Reading
+from .._reading import WANTED, KindError, ReadError, Reading
 from .table import Table
 
 _HEAD_BYTES, _HEADER_WITHIN_LINES = 2**20, 50
@@ -25,25 +25,21 @@ _FOOTER = re.compile(r"(?i)\s*((grand )?totals?:?|sum|```)\s*")
 
 def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
     """Read UTF-8 `data` with every cell as text, so that ids keep their zeros and digits."""
-    if b"\r\r" in (head := data[:_HEAD_BYTES]):  # As Python's csv module writes on Windows.
-        head = (data := data.replace(b"\r\r\n", b"\n"))[:_HEAD_BYTES]
-    lines = head.splitlines(keepends=True)[:_HEADER_WITHIN_LINES]
+    lines = data[:_HEAD_BYTES].splitlines(keepends=True)[:_HEADER_WITHIN_LINES]
     skipped, separator, header = _find_header([line.decode(errors="ignore") for line in lines], reading)
     if not 0 < len(header) <= MAX_COLUMNS:
         raise ReadError(f"{name}: the header has {len(header):,} columns; the limit is {MAX_COLUMNS:,}")
+    if _holds_values(header):
+        raise KindError(f"{name}: has no header. {WANTED}")
     reading.note("lines above the header skipped", skipped)
-    data = data[sum(map(len, lines[:skipped])) :]
-    if re.search(b"[" + separator.encode() + b'] +"[^"]', head):
+    data = data[sum(map(len, lines[:skipped])) :] + b"\n" * (not data.endswith(b"\n"))
+    if re.search(b"[" + separator.encode() + b'] +"[^"]', data[:_HEAD_BYTES]):
         data = re.sub(b'("[^"]*")|(?<=[' + separator.encode() + b']) +(?=")', rb"\1", data)
-    cells = _parse(name, data if data.endswith(b"\n") else data + b"\n", separator, len(header), skipped)
-    if any((cell[-1].as_py() or "").endswith("\n") for cell in cells.columns[-1:]):
+    cells = _parse(name, data, separator, len(header), skipped)
+    if (cells.columns[-1][-1].as_py() or "").endswith("\n"):
         raise ReadError(f"{name}, row {skipped + len(cells)}: a quote is opened and never closed")
 
-    header = [(column[0].as_py() or "").strip() for column in cells.columns]
-    has_header = not _holds_values(header)
-    if not has_header:
-        header = [f"column{position + 1}" for position in range(len(header))]
-    cells = cells.slice(int(has_header))
+    header, cells = [(column[0].as_py() or "").strip() for column in cells.columns], cells.slice(1)
     is_data = ~_is_layout(cells, header, reading)
     if not is_data.all():
         cells = cells.filter(is_data)
@@ -51,9 +47,8 @@ def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
     for position, column in enumerate(header):
         if column:
             columns[f"{column} ({position + 1})" if column in columns else column] = cells.column(position)
-    numbers = np.flatnonzero(is_data) + (skipped + 1 + has_header)
-    table = Table(name, reading, list(columns), columns.__getitem__, len(cells), numbers)
-    table.separator, table.has_header = separator, has_header
+    table = Table(name, reading, list(columns), columns.__getitem__, len(cells), np.flatnonzero(is_data) + skipped + 2)
+    table.separator = separator
     return table
 
 

@@ -17,10 +17,7 @@ from .table import Record, Table
 
 _WRAPPERS = ("candlesticks", "trades", "history", "bets", "candles", "bars", "event", "markets", "market", "events")
 _PLAIN_WRAPPERS = ("data", "results", "result", "records", "rows", "items", "prices")
-_SNAPSHOT_TIMES = ("t", "ts", "time", "timestamp", "datetime")
 _EVENT_FIELDS = ("mutually_exclusive", "negRisk", "eventStartTime")
-#: A key that can only be a market: a ticker, a condition id or a token id.
-_MARKET = re.compile(r"(?!(YES|NO|UP|DOWN)$)[A-Z][A-Z0-9.-]*|0x[0-9a-f]+|\d{20,}")
 #: An escaped backslash or a whole pair of surrogates, or else half a pair, as where a title was cut short.
 _SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 _AFTER_OBJECT, _AFTER_LIST = (re.compile(rb"%b[ \t\r]*\n(?=\s*[\[{])" % end) for end in (rb"\}", rb"\]"))
@@ -118,24 +115,18 @@ def _contents(node: Record) -> list[tuple[Record, Any]] | None:
     for key in (*_WRAPPERS, *_PLAIN_WRAPPERS):
         if not isinstance(content := node.get(key), list | dict) or (key == "event" and "markets" not in content):
             continue
+        if any(name_key(name) in ("t", "ts", "time", "timestamp", "datetime") for name in node) and key == "markets":
+            return None  # These are a recorder's own snapshots, whose markets would lose their time.
         if key == "markets":  # The wrapper is an event.
             given = {"event_id": node.get("event_ticker", node.get("slug", node.get("id")))}
             given |= {field: node.get(field) for field in _EVENT_FIELDS}
         else:
             given = {name: value for name, value in node.items() if name_key(name) in NAMES["market_id"]}
-        # Under a name that no role has, it serves only records that have no time of their own.
-        given |= {f"{name} of the {key}": value for name, value in node.items() if name_key(name) in _SNAPSHOT_TIMES}
         return [({name: value for name, value in given.items() if isinstance(value, str | int | float)}, content)]
-    values = list(node.values())
-    if not all(isinstance(value, list | dict) for value in values):
+    is_columns = all(isinstance(value, list | dict) for value in node.values())  # As pandas and polars may write.
+    if not is_columns or not any(name_key(name) in (*NAMES["price"], *NAMES["outcome"]) for name in node):
         return None
-    if any(name_key(name) in (*NAMES["price"], *NAMES["outcome"]) for name in node):  # A list a column.
-        columns = [value.values() if isinstance(value, dict) else value for value in values]
-        if len(set(map(len, columns))) > 1:
-            raise ValueError("the lists of values differ in length")
-        return [({}, [dict(zip(node, cells, strict=True)) for cells in zip(*columns, strict=True)])]
-    return (
-        [({"market": market}, content) for market, content in node.items()]
-        if all(map(_MARKET.fullmatch, node))
-        else None
-    )
+    columns = [value.values() if isinstance(value, dict) else value for value in node.values()]
+    if len(set(map(len, columns))) > 1:
+        raise ValueError("the lists of values differ in length")
+    return [({}, [dict(zip(node, cells, strict=True)) for cells in zip(*columns, strict=True)])]

@@ -48,7 +48,6 @@ class Table:
             raise self.error(f"is past the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
         self.numbers = numbers
         self.separator: str | None = None
-        self.has_header = True
         self.paths = [name]
         self.file: Integers | None = None
         #: Each row's first problem, as a position in `_problems` counted from 1, once any row has one.

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..._common._arrays import Flags
+from ..._common._arrays import Integers
 from .._meaning.listing import NOT_BINARY, VOID, listed_records
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.rows import Rows
@@ -115,7 +115,9 @@ def histories(table: Table) -> Plan | None:
             columns[role] = to_array(cells).take(runners.indices)
     plan = usual_plan(table.reshaped(columns, rows), "Betfair's stream", time="pt")
     plan.kind, plan.unit, plan.is_fixed, plan.is_stream = Kind.TRADES, "probability", True, True
-    plan.finish = partial(_with_withdrawals, np.array(is_removal))
+    removals = pd.Series(np.where(is_removal, read_times(table, "pt")[rows], NAT))
+    final = removals.groupby(runners.indices.to_numpy()).transform("last")
+    plan.finish = partial(_with_withdrawals, np.where(is_removal, removals, final))
     return plan
 
 
@@ -145,9 +147,9 @@ def _replay(table: Table) -> Iterator[tuple[Any, ...]]:
                 runner.last = state
 
 
-def _with_withdrawals(is_removal: Flags, plan: Plan, rows: Rows) -> Rows:
-    """A runner is withdrawn if its last row before the cut-off is a removal."""
-    withdrawn = rows.last(np.where(is_removal[rows["index"]], rows["time"], NAT))
+def _with_withdrawals(removals: Integers, plan: Plan, rows: Rows) -> Rows:
+    """`removals` has each row's own time if it is a removal, and else that of its runner's final removal, if any."""
+    withdrawn = rows.last(removals[rows["index"]])
     plan.facts["withdrawn_time"] = np.where(rows.sizes > 0, withdrawn, NAT).view("M8[us]")
     return rows
 

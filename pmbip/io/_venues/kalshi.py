@@ -12,7 +12,7 @@ from .._meaning.events import Strike, bounds, by_event
 from .._meaning.listing import VOID, listed
 from .._meaning.numbers import coalesced, from_cents, read_numbers, read_volumes
 from .._meaning.plan import Kind, Plan, usual_plan
-from .._meaning.times import NAT, in_utc, read_times
+from .._meaning.times import read_times
 from .._names import name_key
 from .._tables.labels import Labels
 from .._tables.table import Table, fields_of
@@ -107,18 +107,7 @@ def outcomes(table: Table) -> pd.DataFrame | None:
     kinds, ends = _events(table, ids.map(str).tolist())
     payout = np.where(is_disputed, np.nan, payout)
     facts = {"event_kind": kinds, "lower": ends[:, 0], "upper": ends[:, 1], "event_time": starts(table, ids)}
-    return listed(table, ids, payout, reason, {"close_time": _scheduled_end(table)}, **facts)
-
-
-def _scheduled_end(table: Table) -> str | None:
-    """Kalshi moves `close_time` to an early close, which would tell a model when the outcome came."""
-    close, expected = table.find("close_time"), table.named("expectedexpirationtime")
-    if expected is None:
-        return close
-    times = [read_times(table, column, strict=False) for column in (expected, close or expected)]
-    return table.derive(
-        "the scheduled end", in_utc(np.where(table.is_true("cancloseearly") & (times[0] != NAT), *times))
-    )
+    return listed(table, ids, payout, reason, None, **facts)
 
 
 def starts(table: Table, tickers: Labels) -> np.ndarray:

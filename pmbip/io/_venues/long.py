@@ -30,7 +30,7 @@ def histories(table: Table, layout: str = "a long table", **given: str | None) -
         problem = "lists markets, not their histories; give it apart from those, as markets= or outcomes="
         raise table.error(problem, KindError)
     if not table.find("price") and "price" not in given:
-        given |= _price_from_amounts(table)
+        given |= {"price": table.named("c")} if table.has("o", "h", "l", "c") else _price_from_amounts(table)
     plan = usual_plan(table, layout, **given)
     if name_key(plan.roles.get("price", "")) in ODDS:
         plan.unit = "odds"

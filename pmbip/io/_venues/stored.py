@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..._common._arrays import is_list, list_lengths, places
+from ...histories._optional import QUOTES
 from .._meaning.plan import Kind, Plan, find_ids, usual_plan
-from .._names import QUOTES
 from .._reading import ReadError, columns_option
 from .._tables.table import Table
 

@@ -15,9 +15,11 @@ from .._tables.table import MISSING, Table
 _MEASURE = re.compile(
     r"(?i)([\w.]*[_.])?(price|px|bid|ask|spread|odds|volume|vol|size|turnover|liquidity)([_.]\w*)?|.*[_.](back|lay)"
 )
-_PRICE = re.compile(r"(?!-|\d{3}(?<!100))\W*\d[\d.,eE+-]*\W*")
-_NUMBER = re.compile(r"\W*\d[\d.,eE+-]*\W*")
-_SUMMARIES = word_set("total sum spread diff difference lead margin gap overround")
+_NUMBER, _PRICE = (re.compile(rf"{guard}\W*\d[\d.,eE+-]*\W*") for guard in ("", r"(?!-|\d{3}(?<!100))"))
+#: These columns number the rows, or are worked out from the markets' prices.
+_SUMMARIES = word_set("unnamed0 total sum spread diff difference lead margin gap overround")
+_KALSHI_TIME = re.compile(r"[\d-]{10}T\d\d:\d\d:00(Z|[+-][\d:]+)")
+_RANGES = (("h", "l"), ("hi", "lo"), ("max", "min"))
 
 
 def _names_a_measure(column: str) -> bool:
@@ -26,29 +28,27 @@ def _names_a_measure(column: str) -> bool:
     return (len(key) > 1 and key in KNOWN and key != "yesno") or bool(_MEASURE.fullmatch(spaced))
 
 
-def _is_summary(column: str, head: list[str]) -> bool:
-    """Tell a column that is worked out from the markets' prices, or that counts rows or days."""
-    steps = set(np.diff(list(map(int, head)))) if len(head) > 9 and all(map(str.isdecimal, head)) else set()
-    return name_key(column) in _SUMMARIES or steps in ({1}, {-1})
+def _is_counter(head: list[str]) -> bool:
+    """Tell a column that counts rows or days."""
+    return len(head) > 9 and all(map(str.isdecimal, head)) and set(np.diff(list(map(int, head)))) in ({1}, {-1})
 
 
 def histories(table: Table) -> Plan | None:
     is_long = table.named(*NAMES["price"]) or table.reading.columns.keys() & {"market_id", "price", "no_price", "bid"}
-    if is_long or (time := find_time(table)) is None or is_period_number(table, time):
+    is_candles = any(table.has(*ends) for ends in _RANGES)
+    if is_long or is_candles or (time := find_time(table)) is None or is_period_number(table, time):
         return None
-    others = [column for column in table.columns if column != time and name_key(column) not in NAMES["time"]]
+    others = [name for name in table.columns if name != time and name_key(name) not in (*NAMES["time"], *_SUMMARIES)]
     heads = {column: table.head(column) or table.labels(column).names[-1:] for column in others}
-    numeric = [column for column in others if any(map(_NUMBER.fullmatch, heads[column]))]
-    texts = [column for column in others if column not in numeric]
-    markets = [column for column in numeric if not _is_summary(column, heads[column])]
-    markets = markets if len(markets) > 1 else numeric
-    if not markets or any(map(_names_a_measure, markets + texts)):
+    markets = [name for name, head in heads.items() if any(map(_NUMBER.fullmatch, head)) and not _is_counter(head)]
+    if not markets or any(map(_names_a_measure, others)):
         return None
     if any(2 * sum(bool(_PRICE.fullmatch(cell)) for cell in heads[column]) < len(heads[column]) for column in markets):
         return None
-    if table.count_distinct(time) < table.height and any(table.count_distinct(column) > 1 for column in texts):
-        return None  # That column may name the markets of a long table.
-    table.reading.note("columns with no prices skipped", len(others) - len(markets))
+    has_labels = any(table.count_distinct(column) > 1 for column in others if column not in markets)
+    if has_labels and table.count_distinct(time) < table.height:
+        return None  # They may name the markets of a long table.
+    table.reading.note("columns with no prices skipped", len(table.columns) - 1 - len(markets))
     table.reading.note("columns read as one market each", len(markets))
 
     price = pa.concat_arrays([table.text(column).cast(pa.large_string()) for column in markets])
@@ -58,4 +58,8 @@ def histories(table: Table) -> Plan | None:
     columns["price"] = price.filter(is_given)
     plan = usual_plan(table.reshaped(columns, origins), "a column for each market", time=time)
     plan.has_local_ids = True
+    # Kalshi's site writes cents to two places, so that its long shots look like decimal odds.
+    if name_key(time) == "timestamp" and all(map(_KALSHI_TIME.fullmatch, table.head(time))):
+        cents = pc.match_substring_regex(columns["price"], r"^\s*[3-9]\d[.,]\d\d\s*$")
+        plan.unit = "cents" if pc.any(cents).as_py() else None
     return plan
