@@ -42,7 +42,7 @@ def scores(values, histories, count, events=()):
 def read_set(folder):
     """The histories for the core, and a row for each market with its trades."""
     with warnings.catch_warnings(action="ignore"):
-        X, _ = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")
+        X, _ = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv", until=None)
     rows = []
     for price, volume in zip(X["price"], X.get("volume", [None] * len(X)), strict=True):
         price = np.array(price, float)

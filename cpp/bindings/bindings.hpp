@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -75,12 +76,6 @@ struct Histories {
 using ContractColumns = std::tuple<Array<std::int64_t>, Array<int>, Array<double>, Array<double>, bool>;
 std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns, std::size_t count);
 
-/// The evidence of each market, and its (points, weights, dependence) under each outcome.
-py::tuple unpack(std::vector<PosteriorDraws> posteriors);
-inline py::tuple unpack(EventSummaries found) {
-  return py::make_tuple(to_array(std::move(found.rows)), to_array(std::move(found.quantiles)));
-}
-
 /// How to run one call: the threads, and an optional function of (done, total).
 struct Run {
   int threads = 0;
@@ -109,5 +104,74 @@ struct Run {
     }
   }
 };
+
+// What Python gets for each kind of result.
+template <class T>
+auto to_python(std::vector<T> records) {
+  return to_array(std::move(records));
+}
+
+template <class T>
+auto to_python(const std::vector<std::vector<T>>& parts) {
+  return to_array(flatten(parts));
+}
+
+inline py::tuple to_python(EventSummaries found) {
+  return py::make_tuple(to_array(std::move(found.rows)), to_array(std::move(found.quantiles)));
+}
+
+/// The evidence of each market, and its (points, weights, dependence) under each outcome.
+py::tuple to_python(std::vector<PosteriorDraws> posteriors);
+
+/// What Python passes for an argument of the core, and the argument that the core gets for it.
+template <class T>
+struct Argument {
+  using Given = T;
+  static const T& from(const T& given, const Execution& /*execution*/) { return given; }
+};
+
+template <class T>
+struct Argument<std::span<const T>> {
+  using Given = Array<T>;
+  static auto from(const Given& given, const Execution& /*execution*/) { return view(given); }
+};
+
+template <>
+struct Argument<std::span<const History>> {
+  using Given = Histories;
+  static const auto& from(const Given& given, const Execution& /*execution*/) { return given.items; }
+};
+
+template <>
+struct Argument<FairPriceFilter> {
+  using Given = Model;
+  static const auto& from(const Given& given, const Execution& /*execution*/) { return given.spec().filter; }
+};
+
+template <>
+struct Argument<Execution> {
+  using Given = Run;
+  static const Execution& from(const Given& /*given*/, const Execution& execution) { return execution; }
+};
+
+template <class... Arguments, class Function>
+auto bound_with(Function function) {
+  return [function](const typename Argument<Arguments>::Given&... given) {
+    return to_python(std::get<const Run&>(std::tie(given...))([&](const Execution& execution) {
+      return std::invoke(function, Argument<Arguments>::from(given, execution)...);
+    }));
+  };
+}
+
+/// The binding of a function or method of the core that takes an Execution. Python passes a Run in its place.
+template <class Result, class... Arguments>
+auto bound(Result (*function)(Arguments...)) {
+  return bound_with<std::decay_t<Arguments>...>(function);
+}
+
+template <class Result, class Class, class... Arguments>
+auto bound(Result (Class::*method)(Arguments...) const) {
+  return bound_with<Class, std::decay_t<Arguments>...>(method);
+}
 
 }  // namespace pmbip::bindings

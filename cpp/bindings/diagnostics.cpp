@@ -81,18 +81,8 @@ void register_stability(py::module_& module) {
     }
     return py::make_tuple(to_array(std::move(periods)), to_array(std::move(counts)));
   });
-  module.def("stability", [](const Model& model, const Histories& histories, const StabilityOptions& stability_options,
-                             const Options& options, const Run& run) {
-    return to_array(run([&](const Execution& execution) {
-      return stability(model, histories.items, stability_options, options, execution);
-    }));
-  });
-  module.def("compare", [](const Model& model, const Histories& histories, const Histories& others,
-                           const StabilityOptions& stability_options, const Options& options, const Run& run) {
-    return to_array(run([&](const Execution& execution) {
-      return compare(model, histories.items, others.items, stability_options, options, execution);
-    }));
-  });
+  module.def("stability", bound(&stability));
+  module.def("compare", bound(&compare));
   module.def("leave_out", [](const Model& model, const Histories& histories, const Array<std::size_t>& ends,
                              const Options& options, const Run& run) {
     std::vector<Window> windows;
@@ -112,12 +102,9 @@ void register_information(py::module_& module) {
       return expected_information_gain(model, designs, count, options, execution);
     }));
   });
-  module.def("expected_gain", [](const Model& model, const Histories& histories, std::size_t count,
-                                 const Options& options, const Run& run) {
-    return to_array(run([&](const Execution& execution) {
-      return expected_information_gain(model, histories.items, count, options, execution);
-    }));
-  });
+  using OfHistories = std::vector<ExpectedGain> (*)(const Model&, std::span<const History>, std::size_t, const Options&,
+                                                    const Execution&);
+  module.def("expected_gain", bound(static_cast<OfHistories>(&expected_information_gain)));
 }
 
 }  // namespace

@@ -11,16 +11,9 @@ void register_events(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(EventSummary, event, market, bar, mean, sd, lower_tail, upper_tail, entropy, prior_entropy,
                        information_gain, n_contracts, n_unseparated, status);
   module.attr("CONTRADICTED") = static_cast<unsigned>(Doubt::contradicted);
-  module.def("event_distribution", [](const Forecaster& forecaster, const Histories& histories, const Run& run) {
-    return to_array(run([&](const Execution& how) { return event_distribution(forecaster, histories.items, how); }));
-  });
-  module.def("event_summary", [](const Forecaster& forecaster, const Histories& histories, const Array<double>& levels,
-                                 bool path, const Run& run) {
-    return unpack(run([&](const Execution& how) {
-      return (path ? event_summary_path : event_summary)(forecaster, histories.items, view(levels), how);
-    }));
-  });
-
+  module.def("event_distribution", bound(&event_distribution));
+  module.def("event_summary", bound(&event_summary));
+  module.def("event_summary_path", bound(&event_summary_path));
   module.def("implausible_totals", [](const Array<double>& probabilities, const Array<std::int64_t>& events) {
     return implausible_totals(view(probabilities), view(events));
   });

@@ -32,11 +32,6 @@ Forecaster fit(const Model& model, const Histories& histories, const Array<int>&
   return run([&](const Execution& execution) { return Forecaster::fit(model, markets, fit_options, execution); });
 }
 
-py::array_t<PathPoint> path(const Forecaster& forecaster, const Histories& histories, const Run& run) {
-  return to_array(
-      run([&](const Execution& execution) { return flatten(forecaster.path(histories.items, execution)); }));
-}
-
 }  // namespace
 
 void register_forecaster(py::module_& module) {
@@ -50,6 +45,7 @@ void register_forecaster(py::module_& module) {
       .def_readonly("anchor_covariance", &FitSummary::anchor_covariance)
       .def_property_readonly("types", [](const FitSummary& summary) { return to_array(summary.types); });
 
+  using OfBatch = std::vector<Forecast> (Forecaster::*)(std::span<const History>, const Execution&) const;
   py::class_<Forecaster>(module, "Forecaster")
       .def(py::init([](const Model& model) { return Forecaster{model}; }))
       .def_static("fit", &fit)
@@ -82,20 +78,12 @@ void register_forecaster(py::module_& module) {
              forecaster.outcome_prior = {};
              return forecaster;
            })
-      .def("predict",
-           [](const Forecaster& forecaster, const Histories& histories, const Run& run) {
-             return to_array(
-                 run([&](const Execution& execution) { return forecaster.predict(histories.items, execution); }));
-           })
+      .def("predict", bound(static_cast<OfBatch>(&Forecaster::predict)))
       .def("calibrate", py::vectorize([](const Forecaster* forecaster, double posterior, double last) {
              return forecaster->anchor(posterior, last);
            }))
-      .def("path", &path)
-      .def("predict_log_odds", [](const Forecaster& forecaster, const Histories& histories, const Run& run) {
-        return to_array(
-            run([&](const Execution& execution) { return forecaster.predict_log_odds(histories.items, execution); }));
-      });
-
+      .def("path", bound(&Forecaster::path))
+      .def("predict_log_odds", bound(&Forecaster::predict_log_odds));
   module.attr("MAX_SAVED_BYTES") = kMaxSavedBytes;
 }
 

@@ -112,21 +112,8 @@ void register_histories(py::module_& module) {
   module.attr("MAX_PERIODS") = kMaxPeriods;
   module.def("price_to_log_odds", py::vectorize(price_to_log_odds));
   module.def("is_trade", py::vectorize(detail::is_trade));
-  // At each bar, QuoteWatch's count of the trades that have gone through its quote since that last changed.
-  module.def("quote_passes", [](const Histories& histories) {
-    std::vector<double> passes;
-    for (const History& history : histories.items) {
-      detail::QuoteWatch watch{detail::Quote::at(history, 0)};
-      passes.push_back(0);
-      for (std::size_t bar = 1; bar < history.bars(); ++bar) {
-        const double price = history.price_at(bar);
-        const bool is_new_print = history.volume_at(bar).value_or(0) > 0 || price != history.price_at(bar - 1);
-        watch.in_force(detail::Quote::at(history, bar), price, is_new_print);
-        passes.push_back(watch.passes);
-      }
-    }
-    return to_array(std::move(passes));
-  });
+  module.def("quote_passes",
+             [](const Histories& histories) { return to_array(detail::quote_passes(histories.items)); });
   module.def("default_threads", &default_threads);
   module.def("instruction_sets", &instruction_sets);
   module.def("instruction_set", &instruction_set);

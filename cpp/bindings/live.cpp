@@ -91,24 +91,16 @@ void register_live(py::module_& module) {
       .def("n_bars", py::vectorize([](const LiveMarkets* live, std::size_t market) {
              return static_cast<std::int64_t>(live->n_bars(market));
            }))
-      .def("forecasts",
-           [](const LiveMarkets& live, const Positions& markets, const Run& run) {
-             return to_array(run([&](const Execution& how) { return live.forecasts(view(markets), how); }));
-           })
+      .def("forecasts", bound(&LiveMarkets::forecasts))
       .def("probabilities",
            [](const LiveMarkets& live, std::size_t market) {
              const Forecast found = live.forecast(market);
              return std::pair(found.evidence.posterior, found.probability);
            })
-      .def("draws", [](const LiveMarkets& live, std::size_t market) { return unpack({live.draws(market)}); })
-      .def("event_distribution",
-           [](const LiveMarkets& live, const Run& run) {
-             return to_array(run([&](const Execution& how) { return live.event_distribution(how); }));
-           })
-      .def("event_summary",
-           [](const LiveMarkets& live, const Array<double>& levels, const Run& run) {
-             return unpack(run([&](const Execution& how) { return live.event_summary(view(levels), how); }));
-           })
+      .def("draws",
+           [](const LiveMarkets& live, std::size_t market) { return to_python(std::vector{live.draws(market)}); })
+      .def("event_distribution", bound(&LiveMarkets::event_distribution))
+      .def("event_summary", bound(&LiveMarkets::event_summary))
       .def("to_bytes", [](const LiveMarkets& live) { return py::bytes(live.to_bytes()); })
       .def_static("from_bytes", &LiveMarkets::from_bytes);
 }

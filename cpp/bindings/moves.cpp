@@ -20,20 +20,9 @@ void register_moves(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(CheckTable, n_periods, checks, rank_counts);
 
   module.attr("LEAST_TRADES_TO_SCAN") = kLeastTradesToScan;
-  module.def("attribute", [](const Model& model, const Histories& histories, const Run& run) {
-    return to_array(
-        run([&](const Execution& execution) { return attribute(model.spec().filter, histories.items, execution); }));
-  });
-  module.def("attribute_moves", [](const Model& model, const Histories& histories, const Run& run) {
-    return to_array(run(
-        [&](const Execution& execution) { return attribute_moves(model.spec().filter, histories.items, execution); }));
-  });
-  module.def("scan", [](const Model& model, const Histories& histories, const Array<std::int64_t>& events, double level,
-                        const Options& options, const Run& run) {
-    return to_array(run([&](const Execution& execution) {
-      return scan(model, histories.items, view(events), level, options, execution);
-    }));
-  });
+  module.def("attribute", bound(&attribute));
+  module.def("attribute_moves", bound(&attribute_moves));
+  module.def("scan", bound(&scan));
   // For tools/fit_scan.py: each market's top episodes under other constants.
   using Constants = std::array<float, sizeof(detail::ScanConstants) / sizeof(float)>;
   module.def(

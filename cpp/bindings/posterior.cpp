@@ -5,7 +5,7 @@
 
 namespace pmbip::bindings {
 
-py::tuple unpack(std::vector<PosteriorDraws> posteriors) {
+py::tuple to_python(std::vector<PosteriorDraws> posteriors) {
   std::vector<Evidence> evidence;
   py::list samples;
   for (PosteriorDraws& posterior : posteriors) {
@@ -18,13 +18,6 @@ py::tuple unpack(std::vector<PosteriorDraws> posteriors) {
 }
 
 namespace {
-
-py::tuple draws(const Model& model, const Histories& histories, std::size_t n_draws, const Options& options,
-                const Run& run) {
-  return unpack(run([&](const Execution& execution) {
-    return posterior_draws(model, histories.items, n_draws, options, execution);
-  }));
-}
 
 py::tuple types(const Model& model, const Histories& histories, const Array<int>& outcomes, const Options& options,
                 const Run& run) {
@@ -63,7 +56,7 @@ void register_posterior(py::module_& module) {
                        fair_price, fair_lower, fair_upper, fair_variance, status, probability);
 
   module.attr("MAX_KEPT_DRAWS") = kMaxKeptDraws;
-  module.def("posterior_draws", &draws);
+  module.def("posterior_draws", bound(&posterior_draws));
   module.def("summarize", [](const Array<double>& theta, const Array<double>& weights, double level) {
     return to_array(Run{}([&](const Execution&) { return summarize(view(theta), view(weights), level); }));
   });

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .. import _core
-from .._common._arrays import Floats, Integers, places, ragged
+from .._common._arrays import Floats, Integers, ragged
 from ..forecast._costs import Quotes
-from ..histories._frame import pack
 from ..histories._timeline import Timeline
 
 Horizon: TypeAlias = float | str | timedelta
@@ -19,8 +18,6 @@ Horizon: TypeAlias = float | str | timedelta
 ALL = "all"
 #: The mid of a quote this wide says nothing.
 _WIDEST_SPREAD = 0.25
-#: A quote can be taken for this many typical gaps between bars.
-_QUOTE_LIFE = 2
 
 
 class Cut(NamedTuple):
@@ -82,8 +79,8 @@ class Prices:
 
     def __init__(self, timeline: Timeline, limits: Floats) -> None:
         self._timeline = timeline
-        quotes = Quotes(timeline.frame, pack(timeline.frame))
-        self._quotes = quotes.holding()
+        self._quotes = quotes = Quotes(timeline)
+        self._sides = quotes.holding()
         # One print through a quote may be stray, and the mid is then the harder price to beat.
         bid, ask = quotes.holding(most_passes=1).values()
         is_tight = ask - bid < _WIDEST_SPREAD
@@ -91,8 +88,6 @@ class Prices:
         self._mids = np.where(is_tight, (bid + ask) / 2, timeline.prices)
         self._final = timeline.bars_by(limits)
         self._readings = np.cumsum(self._is_reading())
-        gaps = np.diff(timeline.times)[places(timeline.bars)[1:] > 0]
-        self._quote_life = _QUOTE_LIFE * np.median(gaps) if len(gaps) else np.inf
 
     def _is_reading(self) -> Any:
         timeline = self._timeline
@@ -109,7 +104,7 @@ class Prices:
         found = {"price": last_of(self._timeline.prices, cut.kept)}
         if self._has_mid:
             found["mid"] = last_of(self._mids, cut.kept)
-        is_live = cut.moments - last_of(self._timeline.times, cut.kept) <= self._quote_life
-        found |= {name: np.where(is_live, last_of(side, cut.kept), np.nan) for name, side in self._quotes.items()}
+        is_live = self._quotes.are_current(cut.moments, cut.kept)
+        found |= {name: np.where(is_live, last_of(side, cut.kept), np.nan) for name, side in self._sides.items()}
         trades_again = last_of(self._readings, self._final) > last_of(self._readings, cut.kept)
         return found | {"later": np.where(trades_again, last_of(self._mids, self._final), np.nan)}

@@ -61,7 +61,8 @@ def predict(args: Namespace) -> int:
 
 
 def fit(args: Namespace) -> int:
-    X, y, n_bad = read_resolved(args)
+    # The estimator learns the noise from whole histories, and matches outcomes only with the bars before event_time.
+    X, y, n_bad = read_resolved(args, "auto" if args.decided == "keep" else None)
     estimator = _estimator(args).fit(X, y)
     estimator.save(args.output)
     if not args.quiet:

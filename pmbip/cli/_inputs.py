@@ -84,9 +84,9 @@ def batch_settings(args: Namespace) -> dict[str, Any]:
     return {**_requests(args), **_options(args)}
 
 
-def read_resolved(args: Namespace) -> tuple[pd.DataFrame, "pd.Series[int]", int]:
+def read_resolved(args: Namespace, until: str | None = "auto") -> tuple[pd.DataFrame, "pd.Series[int]", int]:
     """Read histories and outcomes, less the bad markets; and count those."""
-    X, y = read_markets(file_names(args), args.markets, freq=args.freq, until=_until(args, "auto"), **_options(args))
+    X, y = read_markets(file_names(args), args.markets, freq=args.freq, until=_until(args, until), **_options(args))
     faults = _report(X, args)
     n_bad = len(faults) + X.attrs["notes"].get("markets left out as unreadable", 0)
     if "event_id" not in X and not args.quiet:

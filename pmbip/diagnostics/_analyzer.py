@@ -1,6 +1,7 @@
 """What the three analyzers share: scikit-learn's conventions, and the model or estimator behind them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,8 @@ from .. import _core
 from .._common._arrays import sigmoid
 from .._common._run import RandomState, running, to_seed
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame
-from ..inference._infer import Method, make_options
+from ..inference._infer import TOL, Method, make_options
+from ..models._model import LatentTypeModel
 from ..models._search import ModelHolder
 from ..models._source import Source, resolve_source
 from ._calibrated import Calibrated, calibrate
@@ -31,17 +33,20 @@ def to_design(volume: ArrayLike) -> NDArray[np.float64]:
     return values
 
 
+@dataclass(eq=False, repr=False)
 class Analyzer(TransformerMixin, ModelHolder, ABC):  # type: ignore[misc]
     """`analyze` gives everything that is known of each market, and `transform` the columns that serve as features."""
 
-    estimator: Any
-    passthrough: bool
-    outcome_prior: OutcomePrior | None
-    method: Method
-    tol: float
-    on_error: OnError
-    n_jobs: int | None
-    random_state: RandomState
+    model: LatentTypeModel | None = None
+    _: KW_ONLY
+    estimator: Any = None
+    passthrough: bool = False
+    outcome_prior: OutcomePrior | None = None
+    method: Method = "auto"
+    tol: float = TOL
+    on_error: OnError = "raise"
+    n_jobs: int | None = None
+    random_state: RandomState = 0
 
     @abstractmethod
     def analyze(self, X: Histories) -> pd.DataFrame: ...

@@ -1,5 +1,6 @@
 """The projection gap and what follows from it (sections 4.1 to 4.4), and effective informativeness."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from .._common._arguments import count, number
 from .._common._arrays import Floats
 from .._common._pickles import public
 from .._common._run import RandomState, running
-from ..histories._frame import Histories, OnError, OutcomePrior, Packed
+from ..histories._frame import Histories, Packed
 from ..histories._labels import to_outcomes
-from ..inference._infer import Method, make_options, status_column
+from ..inference._infer import make_options, status_column
 from ..models._model import LatentTypeModel
 from ..models._source import ModelSource
 from ..models._theta import Theta
@@ -165,6 +166,7 @@ def effective_informativeness(volume: ArrayLike, theta: Theta | None = None, mod
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class KLGapAnalyzer(Analyzer):
     """Can the outcome be told from the market's periods at all? The projection gap of Definition 4.1.
 
@@ -204,40 +206,13 @@ class KLGapAnalyzer(Analyzer):
     estimator_ : MarketOutcomeEstimator or None
     """
 
-    def __init__(
-        self,
-        model: LatentTypeModel | None = None,
-        *,
-        theta: Theta | None = None,
-        whole_support: bool = False,
-        n_starts: int = N_STARTS,
-        n_simulations: int = 0,
-        target_error: float = TARGET_ERROR,
-        max_periods: int = MAX_PERIODS,
-        estimator: Any = None,
-        passthrough: bool = False,
-        outcome_prior: OutcomePrior | None = None,
-        method: Method = "auto",
-        tol: float = ROUGH_TOL,
-        on_error: OnError = "raise",
-        n_jobs: int | None = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.model = model
-        self.theta = theta
-        self.whole_support = whole_support
-        self.n_starts = n_starts
-        self.n_simulations = n_simulations
-        self.target_error = target_error
-        self.max_periods = max_periods
-        self.estimator = estimator
-        self.passthrough = passthrough
-        self.outcome_prior = outcome_prior
-        self.method = method
-        self.tol = tol
-        self.on_error = on_error
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    theta: Theta | None = None
+    whole_support: bool = False
+    n_starts: int = N_STARTS
+    n_simulations: int = 0
+    target_error: float = TARGET_ERROR
+    max_periods: int = MAX_PERIODS
+    tol: float = ROUGH_TOL
 
     def analyze(self, X: Histories) -> pd.DataFrame:
         """Each market's findings, taking as true the outcome that its Bayes factor favours.

@@ -1,6 +1,7 @@
 """What a history tells about its outcome, and what a design can be expected to tell (section 4.6)."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,9 @@ from .. import _core
 from .._common._arguments import count, number
 from .._common._pickles import public
 from .._common._run import RandomState, running
-from ..histories._frame import Histories, OnError, OutcomePrior
-from ..inference._infer import N_PARTICLES, TOL, Method, make_options, status_column
+from ..histories._frame import Histories
+from ..inference._infer import N_PARTICLES, make_options, status_column
 from ..inference._periods import posterior_path
-from ..models._model import LatentTypeModel
 from ..models._source import ModelSource
 from ._analyzer import ROUGH_TOL, Analyzer, to_design
 from ._calibrated import calibrate
@@ -74,6 +74,7 @@ def expected_information_gain(
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class InformationGainAnalyzer(Analyzer):
     """How much has the history told? The divergence of the posterior from the prior, equation (19).
 
@@ -96,30 +97,7 @@ class InformationGainAnalyzer(Analyzer):
     estimator_ : MarketOutcomeEstimator or None
     """
 
-    def __init__(
-        self,
-        model: LatentTypeModel | None = None,
-        *,
-        n_simulations: int = 0,
-        estimator: Any = None,
-        passthrough: bool = False,
-        outcome_prior: OutcomePrior | None = None,
-        method: Method = "auto",
-        tol: float = TOL,
-        on_error: OnError = "raise",
-        n_jobs: int | None = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.model = model
-        self.n_simulations = n_simulations
-        self.estimator = estimator
-        self.passthrough = passthrough
-        self.outcome_prior = outcome_prior
-        self.method = method
-        self.tol = tol
-        self.on_error = on_error
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_simulations: int = 0
 
     def analyze(self, X: Histories) -> pd.DataFrame:
         """Each market's realised gain.

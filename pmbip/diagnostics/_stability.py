@@ -1,6 +1,6 @@
 """How far a change in a history can move the Bayes factor (section 4.5)."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,10 @@ from sklearn.utils import Bunch
 from .. import _core
 from .._common._arguments import count, number
 from .._common._pickles import public
-from .._common._run import RandomState, running
+from .._common._run import running
 from ..histories._bars import bar_table
-from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from ..inference._infer import Method, status_column
-from ..models._model import LatentTypeModel
+from ..histories._frame import Histories, Packed, as_frame, pack
+from ..inference._infer import status_column
 from ..models._source import ModelSource
 from ._analyzer import ROUGH_TOL, Analyzer
 from ._calibrated import calibrate
@@ -58,6 +57,7 @@ def _comparison_table(records: NDArray[Any], packed: Packed, extra: tuple[str, .
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class StabilityAnalyzer(Analyzer):
     """How much does the answer hang on single moves and volumes? Local sensitivities, and Theorem 4.4.
 
@@ -88,40 +88,13 @@ class StabilityAnalyzer(Analyzer):
     estimator_ : MarketOutcomeEstimator or None
     """
 
-    def __init__(
-        self,
-        model: LatentTypeModel | None = None,
-        *,
-        noise: float = 0.02,
-        volume_noise: float = 0.0,
-        n_perturbations: int = 8,
-        radius: float | None = None,
-        move_weight: float = 1.0,
-        volume_weight: float = 1.0,
-        estimator: Any = None,
-        passthrough: bool = False,
-        outcome_prior: OutcomePrior | None = None,
-        method: Method = "auto",
-        tol: float = ROUGH_TOL,
-        on_error: OnError = "raise",
-        n_jobs: int | None = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.model = model
-        self.noise = noise
-        self.volume_noise = volume_noise
-        self.n_perturbations = n_perturbations
-        self.radius = radius
-        self.move_weight = move_weight
-        self.volume_weight = volume_weight
-        self.estimator = estimator
-        self.passthrough = passthrough
-        self.outcome_prior = outcome_prior
-        self.method = method
-        self.tol = tol
-        self.on_error = on_error
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    noise: float = 0.02
+    volume_noise: float = 0.0
+    n_perturbations: int = 8
+    radius: float | None = None
+    move_weight: float = 1.0
+    volume_weight: float = 1.0
+    tol: float = ROUGH_TOL
 
     def analyze(self, X: Histories) -> pd.DataFrame:
         """Each market's sensitivities, its Lipschitz constants, and the mean effect of the perturbations.

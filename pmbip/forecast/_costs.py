@@ -1,7 +1,7 @@
 """What a forecast is worth after the spread and the venue's fee."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._common._arguments import count, number
-from .._common._arrays import Flags, Floats, market_at
+from .._common._arrays import Flags, Floats, Integers, market_at, places
 from .._common._pickles import public
 from ..histories import _optional
-from ..histories._contracts import contracts_of
-from ..histories._frame import Histories, Packed, as_frame, last_prices, market_index, pack
+from ..histories._frame import Histories, as_frame, market_index, pack
 from ..histories._labels import one_for_each
+from ..histories._timeline import Timeline
 
 _BASES = {"price": "of the price paid", "profit": "of the profit", "variance": "of price x (1 - price)"}
 
@@ -77,34 +77,25 @@ def check_share(name: str, value: float | None) -> None:
 
 
 class Quotes:
-    """``bid`` and ``ask`` at every bar of checked histories, and the trades that went through each unchanged quote."""
+    """``bid`` and ``ask`` at every bar of checked histories, and whether they could be taken."""
 
-    def __init__(self, frame: pd.DataFrame, packed: Packed) -> None:
-        self._sides = {name: np.full(packed.lengths.sum(), np.nan) for name in ("bid", "ask")}
-        given = {name: quotes for name, quotes in _optional.quotes(frame).items() if name in self._sides}
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._sides = {name: np.full(len(timeline.times), np.nan) for name in ("bid", "ask")}
+        given = {name: quotes for name, quotes in _optional.quotes(timeline.frame).items() if name in self._sides}
         for name, quotes in given.items():
-            self._sides[name][np.repeat(quotes.stops > quotes.starts, packed.lengths)] = quotes.values
-        self._passes = _core.quote_passes(packed.core) if given else 0.0
+            self._sides[name][np.repeat(quotes.stops > quotes.starts, timeline.bars)] = quotes.values
+        self._passes = _core.quote_passes(pack(timeline.frame).core) if given else 0.0
+        gaps = np.diff(timeline.times)[places(timeline.bars)[1:] > 0]
+        self._typical_gap = np.median(gaps[gaps > 0]) if (gaps > 0).any() else np.inf
 
-    def holding(self, most_passes: float = 0.4) -> dict[str, Floats]:
-        """Both sides, NaN where there is no quote or more trades than this have gone through it.
-
-        One that went a cent through counts a half, so by default no fill is assumed at a price that the market passed.
-        """
+    def holding(self, most_passes: int = 0) -> dict[str, Floats]:
+        """Both sides, NaN where there is no quote or more trades than this have gone through it."""
         return {name: np.where(self._passes > most_passes, np.nan, side) for name, side in self._sides.items()}
 
-
-def _has_closed(frame: pd.DataFrame, bars: Any) -> Flags:
-    """Whether each contract is withdrawn, or has had no bar since a deadline that its event's bars have passed."""
-    closed: Flags = ~np.isnan(_optional.schedule(frame).get("withdrawn_time", np.full(len(frame), np.nan)))
-    contracts, times = contracts_of(frame, market_index(frame)), _optional.times(frame, bars).get("time")
-    if contracts is None or not contracts.dated or times is None:
-        return closed
-    last = np.where(times.stops > times.starts, np.append(times.values, np.nan)[times.stops - 1], np.nan)
-    now = pd.Series(last).groupby(contracts.codes).transform("max").to_numpy()
-    deadline = np.where(np.isfinite(contracts.upper), contracts.upper, contracts.lower)
-    closed |= (contracts.kinds > 0) & (last <= deadline) & (deadline < now)
-    return closed
+    def are_current(self, moments: Floats, kept: Integers) -> Flags:
+        """Whether each market's last kept bar still stood at its moment. It does until the next one is due."""
+        return moments - self._timeline.last_of(self._timeline.times, kept) < self._typical_gap
 
 
 def price_trades(probability: Floats, market: pd.DataFrame, fee: Fee, spread: float | None) -> pd.DataFrame:
@@ -129,7 +120,7 @@ def expected_value(
 
     It takes the forecast at its word. `backtest` shows how much of such an edge was realised. A quote that is unchanged
     after a trade went through it counts as none. A contract cannot be traded if it has a ``withdrawn_time``, or if its
-    bars stopped at a deadline that its siblings' have passed.
+    bars stopped before its siblings' did.
 
     Parameters
     ----------
@@ -150,18 +141,21 @@ def expected_value(
     """
     check_share("spread", spread)
     frame = as_frame(X)
-    packed = pack(frame)
-    bars = packed.lengths
+    pack(frame)
     forecast = one_for_each(frame, probability, "probability").astype(float)
     if (bad := ~((forecast >= 0) & (forecast <= 1))).any():
         raise ValueError(
             f"{market_at(market_index(frame), bad)}: a probability must lie in [0, 1], not {forecast[bad][0]}"
         )
-    last = {name: values[bars.cumsum() - 1] for name, values in Quotes(frame, packed).holding().items()}
-    market = pd.DataFrame(last | {"price": last_prices(frame)}, index=market_index(frame))
+    timeline = Timeline(frame, "event_id")
+    quotes, bars = Quotes(timeline), timeline.bars
+    columns = quotes.holding() | {"price": timeline.prices}
+    market = pd.DataFrame({name: timeline.last_of(side, bars) for name, side in columns.items()}, market_index(frame))
     if spread is None and len(market) and market[["bid", "ask"]].isna().all(axis=None):
         raise ValueError(
             "no market ends with a bid or an ask that still holds; give the spread to assume, such as spread=0.02"
         )
-    market.loc[_has_closed(frame, bars)] = np.nan
+    is_withdrawn = ~np.isnan(_optional.schedule(frame).get("withdrawn_time", np.nan))
+    now = timeline.latest(timeline.last_of(timeline.times, bars))
+    market.loc[is_withdrawn | ~quotes.are_current(now, bars)] = np.nan
     return price_trades(forecast, market, to_fee(fee), spread)

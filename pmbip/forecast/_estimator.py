@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -40,6 +41,7 @@ def _note_columns(estimator: Any, X: Histories, frame: pd.DataFrame) -> None:
 
 
 @public
+@dataclass(eq=False, repr=False)
 class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc]
     """Forecast markets' outcomes from their histories, after learning from resolved markets.
 
@@ -95,36 +97,20 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     #: A splitter's groups reach `fit` only after ``set_fit_request(groups=True)``.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}
 
-    def __init__(
-        self,
-        model: LatentTypeModel | None = None,
-        *,
-        pooling: Literal["partial", "complete", "none"] = "partial",
-        anchor: bool | Literal["only"] = True,
-        event: str | None = "event_id",
-        pos_label: Any = None,
-        decided: Decided = "cut",
-        outcome_prior: OutcomePrior = "first_price",
-        method: Method = "auto",
-        tol: float = TOL,
-        n_particles: int = N_PARTICLES,
-        max_draws: int = MAX_DRAWS,
-        n_jobs: int | None = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.model = model
-        self.pooling = pooling
-        self.anchor = anchor
-        self.event = event
-        self.pos_label = pos_label
-        self.decided = decided
-        self.outcome_prior = outcome_prior
-        self.method = method
-        self.tol = tol
-        self.n_particles = n_particles
-        self.max_draws = max_draws
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    model: LatentTypeModel | None = None
+    _: KW_ONLY
+    pooling: Literal["partial", "complete", "none"] = "partial"
+    anchor: bool | Literal["only"] = True
+    event: str | None = "event_id"
+    pos_label: Any = None
+    decided: Decided = "cut"
+    outcome_prior: OutcomePrior = "first_price"
+    method: Method = "auto"
+    tol: float = TOL
+    n_particles: int = N_PARTICLES
+    max_draws: int = MAX_DRAWS
+    n_jobs: int | None = None
+    random_state: RandomState = 0
 
     def fit(
         self,
@@ -318,7 +304,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         if "saved" in state:
             state["_forecaster"] = _core.Forecaster.from_json(state.pop("saved"))
             state["model_"] = LatentTypeModel._wrap(state["_forecaster"].model)
-        super().__setstate__({"decided": "cut", **state})
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

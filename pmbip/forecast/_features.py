@@ -7,11 +7,9 @@ from scipy.special import logit
 from sklearn.utils.validation import check_is_fitted
 
 from .._common._pickles import public
-from .._common._run import RandomState
 from ..diagnostics._analyzer import Analyzer
-from ..histories._frame import Histories, OnError, OutcomePrior
-from ..inference._infer import TOL, Method, infer
-from ..models._model import LatentTypeModel
+from ..histories._frame import Histories
+from ..inference._infer import infer
 
 #: Log-odds are taken within this of 0 and 1, so that a price of 0 is no outlier.
 _CLIP = 0.001
@@ -38,29 +36,6 @@ class PosteriorFeatures(Analyzer):
     >>> PosteriorFeatures().fit_transform({"price": [[0.5, 0.6]]}).shape
     (1, 5)
     """
-
-    def __init__(
-        self,
-        model: LatentTypeModel | None = None,
-        *,
-        estimator: Any = None,
-        passthrough: bool = False,
-        outcome_prior: OutcomePrior | None = None,
-        method: Method = "auto",
-        tol: float = TOL,
-        on_error: OnError = "raise",
-        n_jobs: int | None = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.model = model
-        self.estimator = estimator
-        self.passthrough = passthrough
-        self.outcome_prior = outcome_prior
-        self.method = method
-        self.tol = tol
-        self.on_error = on_error
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def analyze(self, X: Histories) -> pd.DataFrame:
         """The table of `infer`, with the features."""

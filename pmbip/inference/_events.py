@@ -172,7 +172,7 @@ def event_summary(
         source.pipeline(make_options("smc", random_state=random_state)) if path else _pipeline(source, random_state)
     )
     with running(n_jobs) as run:
-        rows, values = _core.event_summary(pipeline, packed.core, levels, bool(path), run)
+        rows, values = (_core.event_summary_path if path else _core.event_summary)(pipeline, packed.core, levels, run)
     times = bar_times(frame, packed.lengths, rows["market"].astype(np.int64), rows["bar"].astype(np.int64))
     return summary_table(rows, values, levels, times, events, path)
 

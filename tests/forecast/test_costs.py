@@ -81,8 +81,9 @@ def test_neither_a_frozen_quote_nor_a_withdrawn_contract_is_traded():
     assert found["side"].tolist() == ["buy", "none", "none"]
 
 
-def test_a_contract_whose_deadline_has_passed_is_not_traded():
+def test_a_contract_whose_bars_have_stopped_is_not_traded():
     days = pd.date_range("2026", periods=9, tz="UTC").to_list()
-    X = pd.DataFrame({"price": [[0.5] * 2, [0.5] * 2, [0.5] * 4], "time": [days[:2], days[:2], days[:4]]})
+    X = pd.DataFrame({"price": [[0.5] * 2, [0.5] * 3, [0.5] * 4], "time": [days[:2], days[:3], days[:4]]})
     X = X.assign(event_id="e", event_kind="nested", upper=[days[2], days[6], days[8]])
-    assert expected_value(X, [0.1] * 3, spread=0.02)["side"].tolist() == ["none", "sell", "sell"]
+    assert expected_value(X, [0.1] * 3, spread=0.02)["side"].tolist() == ["none", "none", "sell"]
+    assert expected_value(X.assign(event_id=[1, 2, 3]), [0.1] * 3, spread=0.02)["side"].tolist() == ["sell"] * 3

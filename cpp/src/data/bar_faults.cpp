@@ -15,8 +15,6 @@ bool is_within(double value, double lowest, double highest) {
 bool is_price(double price) { return is_within(price, 0, 1); }
 bool is_log_odds(double log_odds) { return std::abs(log_odds) <= kMaxLogOdds; }
 bool is_covariate(double value) { return std::abs(value) <= kMaxCovariateSize; }
-bool is_quote(double quote) { return (static_cast<int>(quote < 0) | static_cast<int>(quote > 1)) == 0; }
-bool is_size(double size) { return (static_cast<int>(size < 0) | static_cast<int>(size > kMaxVolume)) == 0; }
 bool is_volume(double volume) { return is_within(volume, 0, kMaxVolume); }
 
 /// The first t below `count` at which passes(t) is false, or else `count`. Most columns hold none, and take one quick
@@ -60,35 +58,30 @@ std::string price_fault(const History& bars, std::size_t before) {
                      kMaxLogOdds, " of 0");
 }
 
-std::string quote_fault(const History& bars, std::size_t before) {
-  for (const auto& [name, quotes] : {Column{"bid", bars.bid}, Column{"ask", bars.ask}}) {
-    if (!quotes.empty() && quotes.size() != bars.bars()) {
-      return concatenate(bars.bars(), " prices need as many values of ", name, ", not ", quotes.size());
-    }
-    const std::size_t t = first_failure<is_quote>(quotes);
-    if (t < quotes.size()) {
-      return concatenate("period ", before + t, " has ", name, " ", quotes[t],
-                         "; quotes must lie in [0, 1], or be NaN");
-    }
+/// Of a column that has a value for each bar or none, each from 0 to `most` or else NaN.
+std::string optional_fault(const History& bars, const Column& column, const char* what, double most,
+                           std::size_t before) {
+  const auto values = column.values;
+  if (!values.empty() && values.size() != bars.bars()) {
+    return concatenate(bars.bars(), " prices need as many values of ", column.name, ", not ", values.size());
   }
-  const std::size_t pairs = std::min(bars.bid.size(), bars.ask.size());
-  const std::size_t t = first_failure(pairs, [&](std::size_t i) { return !(bars.bid[i] > bars.ask[i]); });
-  if (t == pairs) return {};
-  return concatenate("period ", before + t, " has a crossed quote: bid ", bars.bid[t], " is above ask ", bars.ask[t]);
+  const std::size_t t = first_failure(values.size(), [values, most](std::size_t i) {
+    return (static_cast<int>(values[i] < 0) | static_cast<int>(values[i] > most)) == 0;
+  });
+  if (t == values.size()) return {};
+  return concatenate("period ", before + t, " has ", column.name, " ", values[t], "; ", what, " must lie in [0, ", most,
+                     "], or be NaN");
 }
 
-std::string size_fault(const History& bars, std::size_t before) {
-  for (const auto& [name, sizes] : {Column{"bid_size", bars.bid_size}, Column{"ask_size", bars.ask_size}}) {
-    if (!sizes.empty() && sizes.size() != bars.bars()) {
-      return concatenate(bars.bars(), " prices need as many values of ", name, ", not ", sizes.size());
-    }
-    const std::size_t t = first_failure<is_size>(sizes);
-    if (t < sizes.size()) {
-      return concatenate("period ", before + t, " has ", name, " ", sizes[t], "; sizes must lie in [0, ", kMaxVolume,
-                         "], or be NaN");
-    }
-  }
-  return {};
+std::string quote_fault(const History& bars, std::size_t before) {
+  std::string fault = optional_fault(bars, {"bid", bars.bid}, "quotes", 1, before);
+  if (fault.empty()) fault = optional_fault(bars, {"ask", bars.ask}, "quotes", 1, before);
+  if (fault.empty()) fault = optional_fault(bars, {"bid_size", bars.bid_size}, "sizes", kMaxVolume, before);
+  if (fault.empty()) fault = optional_fault(bars, {"ask_size", bars.ask_size}, "sizes", kMaxVolume, before);
+  const std::size_t pairs = fault.empty() ? std::min(bars.bid.size(), bars.ask.size()) : 0;
+  const std::size_t t = first_failure(pairs, [&](std::size_t i) { return !(bars.bid[i] > bars.ask[i]); });
+  if (t == pairs) return fault;
+  return concatenate("period ", before + t, " has a crossed quote: bid ", bars.bid[t], " is above ask ", bars.ask[t]);
 }
 
 std::string time_fault(const History& bars, std::size_t before, double latest) {
@@ -147,8 +140,7 @@ std::span<const double> find_column(std::span<const Column> columns, std::string
 std::string find_bar_fault(const History& bars, std::span<const Covariate> covariates, std::size_t before,
                            double latest) {
   std::string fault = price_fault(bars, before);
-  if (fault.empty() && (!bars.bid.empty() || !bars.ask.empty())) fault = quote_fault(bars, before);
-  if (fault.empty()) fault = size_fault(bars, before);
+  if (fault.empty()) fault = quote_fault(bars, before);
   if (fault.empty()) fault = time_fault(bars, before, latest);
   for (const Covariate& covariate : covariates) {
     if (fault.empty()) fault = covariate_fault(bars, covariate.name, before);

@@ -27,13 +27,14 @@ struct Schedule {
   double close = kUnknown, event = kUnknown, withdrawn = kUnknown;
 
   /// Takes those that the history gives.
-  void note(const History& history) {
+  Schedule& note(const History& history) {
     const auto take = [](double& kept, std::optional<double> given) {
       kept = given && !std::isnan(*given) ? *given : kept;
     };
     take(close, history.close_time);
     take(event, history.event_time);
     take(withdrawn, history.withdrawn_time);
+    return *this;
   }
 };
 

@@ -22,7 +22,10 @@ struct Quote {
             sizes > 0 ? (value(history.bid_size) - value(history.ask_size)) / sizes : 0,
             std::isunordered(value(history.bid), value(history.ask)) ? 0.0 : 1.0};
   }
-  friend bool operator==(const Quote&, const Quote&) = default;
+
+  [[nodiscard]] double distance_to(const Quote& other) const {
+    return std::abs(bid - other.bid) + std::abs(ask - other.ask) + std::abs(imbalance - other.imbalance);
+  }
 };
 
 /// A quote that is still there after trades have gone through it is more likely frozen than firm.
@@ -33,8 +36,13 @@ struct QuoteWatch {
   /// The quote as far as it still holds: whole after one such trade, which may be stray, and not at all after three.
   Quote in_force(const Quote& quote, double price, bool is_new_print) {
     constexpr double kClearlyThrough = 0.02;
-    const double through = within(larger(quote.bid - price, price - quote.ask) * (1 / kClearlyThrough), 0, 1);
-    passes = quote != last ? 0 : is_new_print ? smaller(passes * (1 + through) / 2 + through, 3.0) : passes;
+    constexpr double kRounding = 1e-6;
+    const double through =
+        within((larger(quote.bid - price, price - quote.ask) - kRounding) * (1 / kClearlyThrough), 0, 1);
+    if (passes + through == 0) return last = quote;
+    passes = last.distance_to(quote) > 0 ? 0
+             : is_new_print              ? smaller(passes * (1 + through) / 2 + through, 3.0)
+                                         : passes;
     last = quote;
     const double lost = square(square(larger(passes - 1, 0.0) / 2));
     return {quote.bid - lost * quote.bid, quote.ask + lost * (1 - quote.ask), quote.imbalance,

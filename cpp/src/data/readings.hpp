@@ -43,6 +43,7 @@ struct BarReader {
   double idle_time = 0;    ///< Since the last reading; in bars where times are unknown.
   double idle_bars = 0;
   double bars_since_trade = 0;
+  double still_bars = 0;    ///< Since the last trade, move or change of the quote.
   double price = kUnknown;  ///< The last print. It and the next three are kept only where there are quotes.
   QuoteWatch watch;
   double bid = 0, ask = 1;  ///< In force.
@@ -64,9 +65,22 @@ struct BarReader {
   /// Reads bars from `bar` on, until `end` or until `room` of them have been readings. Calls
   /// write(count so far, bar, reading) for every bar, so one that is no reading is overwritten by the next. That
   /// avoids a branch which real markets make unpredictable. Returns the count.
-  template <bool Quoted, class Write>
+  template <class Write>
   std::size_t read(const FairPriceFilter& venue, const History& history, std::size_t& bar, std::size_t end,
                    std::size_t room, const Write& write) {
+    return has_quotes(history) ? read_bars<true>(venue, history, bar, end, room, write)
+                               : read_bars<false>(venue, history, bar, end, room, write);
+  }
+
+  /// Takes one bar, and drops its reading.
+  void skip(const FairPriceFilter& venue, const History& history, std::size_t& bar) {
+    read(venue, history, bar, bar + 1, 1, [](auto&&...) {});
+  }
+
+ private:
+  template <bool Quoted, class Write>
+  std::size_t read_bars(const FairPriceFilter& venue, const History& history, std::size_t& bar, std::size_t end,
+                        std::size_t room, const Write& write) {
     const bool priced = history.log_odds.empty();
     // The columns are held here, where no write can be taken to change them.
     const double* const levels = priced ? history.price.data() : history.log_odds.data();
@@ -83,6 +97,7 @@ struct BarReader {
     auto last_odds = static_cast<float>(odds);
     auto last_log_odds = static_cast<float>(log_odds);
     auto idle = static_cast<std::int64_t>(idle_bars);
+    auto still = static_cast<std::int64_t>(still_bars);
     auto untraded = static_cast<std::int64_t>(bars_since_trade);
     std::size_t count = 0;
     std::size_t at = bar;
@@ -96,9 +111,12 @@ struct BarReader {
 
       QuotedPrice seen{levels[at]};
       Quote quote;
+      double change = 0;
       if constexpr (Quoted) {
         const double print = priced ? levels[at] : sigmoid(levels[at]);
-        quote = now.watch.in_force(Quote::at(history, at), print, volume > 0 || print != now.price);
+        const Quote given = Quote::at(history, at);
+        change = now.watch.last.distance_to(given) + std::abs(print - now.price);
+        quote = now.watch.in_force(given, print, volume > 0 || print != now.price);
         seen = combine(venue, print, quote, static_cast<double>(untraded));
         now.price = print;
       }
@@ -116,10 +134,10 @@ struct BarReader {
                 Quoted ? static_cast<float>(smaller(quote.bid * (1 - level) / ((1 - quote.bid) * level), 1.0)) : 0,
                 Quoted ? static_cast<float>(smaller((1 - quote.ask) * level / (quote.ask * (1 - level)), 1.0)) : 0});
 
-      const bool has_tightened = quote.bid > now.bid || quote.ask < now.ask;
+      const double tightened = larger(quote.bid - now.bid, now.ask - quote.ask);
       now.bid = quote.bid;
       now.ask = quote.ask;
-      const std::int64_t is_reading = static_cast<std::int64_t>(Quoted ? fresh > 0 || has_tightened : traded != 0) |
+      const std::int64_t is_reading = static_cast<std::int64_t>(Quoted ? larger(fresh, tightened) > 0 : traded != 0) |
                                       static_cast<std::int64_t>(std::islessgreater(new_odds, last_odds)) |
                                       static_cast<std::int64_t>(std::islessgreater(new_log_odds, last_log_odds));
       count += static_cast<std::size_t>(is_reading);
@@ -127,10 +145,12 @@ struct BarReader {
       last_log_odds = new_log_odds;
       now.idle_time = std::bit_cast<double>(std::bit_cast<std::int64_t>(elapsed) & (is_reading - 1));
       idle = (idle + 1) & (is_reading - 1);
+      still = Quoted ? (still + 1) & ((traded | static_cast<std::int64_t>(change > 0)) - 1) : idle;
     }
     now.odds = last_odds;
     now.log_odds = last_log_odds;
     now.idle_bars = static_cast<double>(idle);
+    now.still_bars = static_cast<double>(still);
     now.bars_since_trade = static_cast<double>(untraded);
     now.bars += static_cast<double>(at - bar);
     *this = now;
@@ -139,12 +159,7 @@ struct BarReader {
   }
 };
 
-/// BarReader::read, for a history with or without quotes.
-template <class Write>
-std::size_t read_bars(BarReader& reader, const FairPriceFilter& venue, const History& history, std::size_t& bar,
-                      std::size_t end, std::size_t room, const Write& write) {
-  return has_quotes(history) ? reader.read<true>(venue, history, bar, end, room, write)
-                             : reader.read<false>(venue, history, bar, end, room, write);
-}
+/// At every bar of each history, QuoteWatch's count of the trades that have gone through its quote.
+std::vector<double> quote_passes(std::span<const History> histories);
 
 }  // namespace pmbip::detail

@@ -94,7 +94,7 @@ struct Event {
   void cohere(Price price, double shortfall);
   // members.cpp
   void take(std::span<const Standing> standings);
-  void settle_deadlines(std::span<const Standing> standings, double now);
+  void settle_deadlines(std::span<const Standing> standings);
   // news.cpp
   void confirm_news(const FairPriceFilter& venue);
   void allow_for_news(const FairPriceFilter& venue, double needed_shift);

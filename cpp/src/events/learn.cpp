@@ -52,13 +52,8 @@ struct Cases {
         if (bars[k] == 0) continue;
         const Belief& then = paths[k][bars[k] - 1];
         const std::vector<double> times = bar_times(whole[k], has_times(whole[k]));
-        Schedule schedule;
-        schedule.note(whole[k]);
-        standings.push_back({later.size(),
-                             whole[k].contract,
-                             schedule,
-                             {has_times(whole[k]) ? times[0] : kUnknown, times[bars[k] - 1], bars[k]},
-                             then});
+        const Clock own{has_times(whole[k]) ? times[0] : kUnknown, times[bars[k] - 1], bars[k]};
+        standings.push_back({later.size(), whole[k].contract, Schedule().note(whole[k]), own, then});
         later.push_back(paths[k][later_bars[k] - 1].price());
         // A price that has not moved since would only confirm itself.
         weight.push_back(

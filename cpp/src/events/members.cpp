@@ -10,8 +10,10 @@ namespace {
 
 /// Siblings may take a contract this far beyond its quote, which is about what it costs to trade on the difference.
 constexpr double kQuoteSlack = 0.015;
-/// A contract that is decided may still trade this far from 0 or 1.
-constexpr double kLeastDoubt = 0.05;
+/// Once a thing has happened, its contracts trade beyond about these log-odds (a price of 0.95). For each unit by which
+/// one falls short of them, the log-odds that it has happened fall by kDoubtWeight.
+constexpr double kDecided = 3;
+constexpr double kDoubtWeight = 4;
 
 double bar_width(const Clock& clock) {
   return (clock.last - clock.first) / std::max(static_cast<double>(clock.bars) - 1, 1.0);
@@ -68,7 +70,7 @@ void Event::take(std::span<const Standing> standings) {
     member.absent = std::min(timed ? since(own.clock.last) : static_cast<double>(all.bars - own.clock.bars), 1e9);
     // A withdrawal is the contract's latest news, which its siblings may have missed.
     member.lag =
-        is_withdrawn && timed ? std::min(since(own.schedule.withdrawn), 1e9) : member.absent + own.fair.idle_bars;
+        is_withdrawn && timed ? std::min(since(own.schedule.withdrawn), 1e9) : member.absent + own.fair.still_bars;
     least_lag = std::min(least_lag, member.lag);
     // A quote holds at its own bar. By the time of the next one, it bounds nothing.
     const double slack = kQuoteSlack + member.absent;
@@ -77,24 +79,27 @@ void Event::take(std::span<const Standing> standings) {
     if (is_withdrawn) settle(member, false);
   }
   for (Member& member : members) member.lag -= least_lag;
-  if (timed) settle_deadlines(standings, all.last);
+  if (timed) settle_deadlines(standings);
 }
 
-// A later contract that still trades in doubt shows that the thing had not happened by the deadlines that have passed.
-// That settles their contracts. Otherwise those are left to their siblings, like any whose bars have stopped.
-void Event::settle_deadlines(std::span<const Standing> standings, double now) {
-  const auto has_expired = [&](const Member& member) {
-    const double deadline = deadline_of(standings[member.place].contract);
-    return now > deadline && standings[member.place].clock.last <= deadline;
-  };
-  const auto is_in_doubt = [&](const Member& member) {
-    const double had_it_happened = std::isinf(member.lower) ? 1 : 0;
-    return member.absent == 0 && !member.is_settled && standings[member.place].contract.dated &&
-           std::abs(sigmoid(member.fair) - had_it_happened) > kLeastDoubt;
-  };
-  if (std::ranges::none_of(members, is_in_doubt)) return;
+// Once a deadline has passed, traders know whether the thing happened by then. A later contract that has traded in
+// doubt since is evidence that it did not, which is weighed against the last price of the contract that expired.
+void Event::settle_deadlines(std::span<const Standing> standings) {
+  double shortfall = 0;
+  double latest = -HUGE_VAL;
+  for (const Member& member : members) {
+    const Standing& own = standings[member.place];
+    const double seen = own.clock.last - own.fair.still_bars * bar_width(own.clock);
+    if (member.is_settled || !own.contract.dated || seen < latest) continue;
+    const double happened = std::isinf(member.lower) ? member.fair : -member.fair;
+    shortfall = std::max(std::exchange(latest, seen) < seen ? 0 : shortfall, kDecided - happened);
+  }
   for (Member& member : members) {
-    if (has_expired(member)) settle(member, std::isinf(member.upper));
+    const double deadline = deadline_of(standings[member.place].contract);
+    if (member.is_settled || !(latest > deadline && standings[member.place].clock.last <= deadline)) continue;
+    const double sign = std::isinf(member.upper) ? -1 : 1;
+    member.fair -= sign * kDoubtWeight * shortfall;
+    if (shortfall > 0 && sign * member.fair < -kDecided) settle(member, sign < 0);
   }
 }
 

@@ -11,7 +11,7 @@ struct Belief : FairPrice {
   float scale = 0;        ///< The recent size of the market's surprises, in log-odds at a price of one half.
   float latest_news = 0;  ///< The square of the fair log-odds' latest large move, as it fades.
   float first = 0;        ///< The first reading's log-odds.
-  float idle_bars = 0;    ///< Since the last reading.
+  float still_bars = 0;   ///< Since the last trade, move or change of the quote.
   float bid = 0, ask = 1;  ///< The quote that is in force.
 };
 

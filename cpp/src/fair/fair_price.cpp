@@ -50,7 +50,7 @@ Belief FairState::belief() const {
           filter.recent_scale,
           filter.latest_news,
           filter.origin,
-          static_cast<float>(reader.idle_bars),
+          static_cast<float>(reader.still_bars),
           static_cast<float>(reader.bid),
           static_cast<float>(reader.ask)};
 }
@@ -67,7 +67,7 @@ std::vector<std::vector<Belief>> detail::trace_beliefs(const FairPriceFilter& ve
   const auto follow_until = [&](std::size_t market, std::size_t end) {
     auto& [state, bar] = followers[market];
     while (bar < end) {
-      read_bars(state.reader, venue, histories[market], bar, bar + 1, 1, [](auto&&...) {});
+      state.reader.skip(venue, histories[market], bar);
       paths[market].push_back(state.belief());
     }
   };
@@ -82,7 +82,7 @@ std::vector<std::vector<Belief>> detail::trace_beliefs(const FairPriceFilter& ve
   run_filter(venue, histories, state_of, team, [&](const ObservedStep& seen) {
     follow_until(seen.market, seen.bar);
     auto& [state, bar] = followers[seen.market];
-    read_bars(state.reader, venue, histories[seen.market], bar, bar + 1, 1, [](auto&&...) {});
+    state.reader.skip(venue, histories[seen.market], bar);
     state.filter = seen.state();
     paths[seen.market].push_back(state.belief());
   });

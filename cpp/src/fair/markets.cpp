@@ -70,10 +70,9 @@ class LaneScheduler {
     while (market_[lane] != kNone || enter(lane)) {
       FairState& state = *state_[lane];
       const History& history = histories_[market_[lane]];
-      const std::size_t count =
-          next_bar_[lane] == history.bars()
-              ? 0
-              : read_bars(state.reader, venue_, history, next_bar_[lane], history.bars(), kWindow, write);
+      const std::size_t count = next_bar_[lane] == history.bars() ? 0
+                                                                  : state.reader.read(venue_, history, next_bar_[lane],
+                                                                                      history.bars(), kWindow, write);
       state.readings += static_cast<double>(count);
       if (count > 0) return count;
       state.filter = filters_.get(lane);
@@ -130,7 +129,7 @@ Readings::Readings(const FairPriceFilter& filter, const History& history)
     values[t] = reading;
     bar[t] = at;
   };
-  values.resize(read_bars(reader, filter, history, next, history.bars(), history.bars(), write));
+  values.resize(reader.read(filter, history, next, history.bars(), history.bars(), write));
   bar.resize(values.size());
   for (Reading<float>& reading : values) reading.log_odds += std::log(std::exchange(reading.odds, 1));
 }

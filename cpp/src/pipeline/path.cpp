@@ -56,16 +56,9 @@ struct Track {
 
   [[nodiscard]] Standing standing(const History& history, std::size_t market, const Clock& clock) const {
     const std::size_t bar = clock.bars - 1;
-    Schedule schedule;
-    schedule.note(history);
-    return {market,
-            history.contract,
-            schedule,
-            clock,
-            fair[bar],
-            prior,
-            prior + running[bar].log_bf,
-            history.log_odds_at(bar)};
+    const double posterior = prior + running[bar].log_bf;
+    return {market, history.contract, Schedule().note(history), clock, fair[bar],
+            prior,  posterior,        history.log_odds_at(bar)};
   }
 };
 

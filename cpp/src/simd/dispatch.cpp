@@ -1,9 +1,8 @@
 #include "simd/dispatch.hpp"
 
 #include <cstdlib>
+#include <stdexcept>
 #include <xsimd/xsimd.hpp>
-
-#include "support/check.hpp"
 
 namespace pmbip {
 
@@ -24,9 +23,8 @@ std::string instruction_set() {
   const std::vector<std::string> names = instruction_sets();
   const char* const wanted = std::getenv("PMBIP_ISA");  // NOLINT(concurrency-mt-unsafe)
   if (wanted == nullptr) return names.front();
-  detail::require(std::ranges::count(names, wanted) > 0, "PMBIP_ISA is '", wanted,
-                  "', which this processor or build lacks");
-  return wanted;
+  if (std::ranges::count(names, wanted) > 0) return wanted;
+  throw std::invalid_argument(std::string("PMBIP_ISA is '") + wanted + "', which this processor or build lacks");
 }
 
 }  // namespace pmbip

@@ -1,5 +1,5 @@
 // The scan's constants, which are the same on every venue. tools/fit_scan.py reads them in the order in which they
-// stand, and searches for better ones. The references are more cautious than those that it fits.
+// stand, and searches for better ones.
 #pragma once
 
 #include <array>
@@ -50,7 +50,7 @@ struct ScanConstants {
   /// News may give back 1 - 1 / this of its jump in the longer run.
   float long_hold_slack = 1.35F;
   std::array<Reference, kEpisodeKinds> references{
-      {{1.62F, 0.3F, 0.42F}, {4.15F, 0.38F, 0.5F}, {3.15F, 0.25F, 0.42F}, {1.42F, 0.26F, 0.41F}}};
+      {{1.449F, 0.376F, 0.393F}, {3.84F, 0.292F, 0.641F}, {3.239F, 0.007F, 0.404F}, {1.283F, 0.208F, 0.322F}}};
 };
 
 /// `scan` under these constants, market by market and without the episodes' effects on the posterior.

@@ -56,8 +56,8 @@ void for_each_number(MarketState& state, const Use& use) {
   auto& [fair_state, preparer, schedule, prior, last_price, last_log_odds, last_bar, periods, moves, log_likelihood] =
       state;
   auto& [reader, filter, log_density, readings] = fair_state;
-  auto& [bars, first, per_first_odds, odds, log_odds, first_time, time, idle_time, idle_bars, bars_since_trade, print,
-         watch, bid, ask] = reader;
+  auto& [bars, first, per_first_odds, odds, log_odds, first_time, time, idle_time, idle_bars, bars_since_trade,
+         still_bars, print, watch, bid, ask] = reader;
   auto& [quoted_bid, quoted_ask, imbalance, has_mid] = watch.last;
   auto& [level, previous_move, volatility, volume_total, traded_bars] = preparer;
   use("prior_log_odds", prior, {kLogOdds.lowest, kLogOdds.highest, true});
@@ -80,6 +80,7 @@ void for_each_number(MarketState& state, const Use& use) {
   use("idle_time", idle_time, kSize);
   use("idle_bars", idle_bars, kCount);
   use("bars_since_trade", bars_since_trade, kCount);
+  use("still_bars", still_bars, kCount);
   use("print", print, {0, 1, true});
   use("quoted_bid", quoted_bid, kShare);
   use("quoted_ask", quoted_ask, kShare);

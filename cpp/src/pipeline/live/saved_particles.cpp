@@ -21,14 +21,16 @@ bool all_within(const Values& values, double bound) {
 }
 
 void check(const SavedParticles& saved, std::size_t count, std::size_t dimension) {
+  const Particles::Counters& counters = saved.counters;
   expect_saved(saved.log_weight.size() == count && saved.log_likelihood.size() == count &&
                    saved.points.size() == count * dimension,
                "the count of particles");
   expect_saved(all_within(saved.points, kLargest), "a particle");
-  expect_saved(all_within(saved.log_weight, kLargestLog) && all_within(saved.log_likelihood, kLargestLog) &&
-                   all_within(std::array{saved.log_m, saved.settled_log_m, saved.settled_variance}, kLargestLog),
-               "a likelihood");
-  expect_saved(saved.step_size > 0 && saved.step_size <= 1, "the step size");
+  expect_saved(
+      all_within(saved.log_weight, kLargestLog) && all_within(saved.log_likelihood, kLargestLog) &&
+          all_within(std::array{counters.log_m, counters.settled_log_m, counters.settled_variance}, kLargestLog),
+      "a likelihood");
+  expect_saved(counters.step_size > 0 && counters.step_size <= 1, "the step size");
   expect_saved(
       !saved.ancestors.empty() && saved.ancestors.size() % count == 0 && std::ranges::max(saved.ancestors) < count,
       "the particles' ancestry");
@@ -49,21 +51,7 @@ void fill(Draws& points, const std::vector<float>& values) {
 /// Binding every member by name makes this fail to compile once Particles gains one that is not saved.
 SavedParticles save(const Particles& particles) {
   const auto& [counters, outcome, points, theta, log_likelihood, log_weight, ancestors] = particles;
-  const auto& [random, observations, evaluations, rejuvenations, unmixed, log_m, settled_log_m, settled_variance,
-               step_size] = counters;
-  SavedParticles saved{std::bit_cast<std::array<std::uint64_t, 2>>(random),
-                       evaluations,
-                       rejuvenations,
-                       unmixed,
-                       log_m,
-                       settled_log_m,
-                       settled_variance,
-                       step_size,
-                       flatten(points),
-                       log_likelihood,
-                       log_weight,
-                       ancestors};
-  return saved;
+  return {counters, flatten(points), log_likelihood, log_weight, ancestors};
 }
 
 }  // namespace
@@ -71,15 +59,8 @@ SavedParticles save(const Particles& particles) {
 void restore(SavedParticles saved, const Model& model, std::uint64_t periods, Particles& particles) {
   auto& [counters, outcome, points, theta, log_likelihood, log_weight, ancestors] = particles;
   check(saved, points.size(), points.rows());
-  counters = {std::bit_cast<Random>(saved.random),
-              periods,
-              saved.evaluations,
-              saved.rejuvenations,
-              saved.unmixed,
-              saved.log_m,
-              saved.settled_log_m,
-              saved.settled_variance,
-              saved.step_size};
+  counters = saved.counters;
+  counters.observations = periods;
   fill(points, saved.points);
   theta = to_parameters(MarketTarget(model.layout()), points);
   log_likelihood = std::move(saved.log_likelihood);

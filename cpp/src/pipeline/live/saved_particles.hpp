@@ -12,14 +12,7 @@
 namespace pmbip::detail {
 
 struct SavedParticles {
-  std::array<std::uint64_t, 2> random{};  ///< The key and the counter.
-  std::uint64_t evaluations = 0;
-  std::uint64_t rejuvenations = 0;
-  std::uint64_t unmixed = 0;  ///< Rejuvenations that ran out of moves.
-  double log_m = 0;
-  double settled_log_m = 0;
-  double settled_variance = 0;
-  double step_size = 0;
+  Particles::Counters counters;
   std::vector<float> points;  ///< Particle by particle.
   std::vector<double> log_likelihood;
   std::vector<double> log_weight;
@@ -28,6 +21,9 @@ struct SavedParticles {
   /// Serves both directions.
   template <class Archive>
   void transfer(Archive& archive) {
+    // Binding every member by name makes this fail to compile once there is one that is not saved.
+    auto& [random, observations, evaluations, rejuvenations, unmixed, log_m, settled_log_m, settled_variance,
+           step_size] = counters;
     archive("random", random);
     archive("evaluations", evaluations);
     archive("rejuvenations", rejuvenations);

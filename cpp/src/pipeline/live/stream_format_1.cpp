@@ -22,36 +22,21 @@ struct PeriodFormat1 {
   float move, volume, log_volume, previous_move, log_volatility, log_level, stall;
 };
 
-struct CountersFormat1 {
-  std::array<std::uint64_t, 2> random;
-  std::uint64_t periods, evaluations, rejuvenations, unmixed;
-  double log_m, settled_log_m, settled_variance, step_size;
-};
+static_assert(sizeof(Particles::Counters) == 80,
+              "This format holds their bytes, so it needs its own copy if they change.");
 
 /// Points came in blocks of this many, a coordinate at a time.
 constexpr std::size_t kBlock = 16;
 
 SavedParticles read_particles(Reader& read) {
-  CountersFormat1 old{};
+  SavedParticles particles;
   std::int32_t outcome = 0;
   std::vector<float> blocks;
   std::vector<float> parameters;  // They follow from the points.
-  read(old);
+  read(particles.counters);
   read(outcome);
   read(blocks);
   read(parameters);
-  SavedParticles particles{old.random,
-                           old.evaluations,
-                           old.rejuvenations,
-                           old.unmixed,
-                           old.log_m,
-                           old.settled_log_m,
-                           old.settled_variance,
-                           old.step_size,
-                           {},
-                           {},
-                           {},
-                           {}};
   read(particles.log_likelihood);
   read(particles.log_weight);
   read(particles.ancestors);
@@ -128,7 +113,7 @@ void read_stream_format_1(Reader& read, LiveState& live) {
   }
   if (!is_filtered) {
     state.preparer = {old.log_odds, old.previous_move, old.volatility, old.volume_total, old.traded_bars};
-    if (model.dimension() == 0) state.log_likelihood = {particles[0].log_m, particles[1].log_m};
+    if (model.dimension() == 0) state.log_likelihood = {particles[0].counters.log_m, particles[1].counters.log_m};
   }
   state.fair.reader.bars = static_cast<double>(old.bars);
   state.last_price = old.last_price;
