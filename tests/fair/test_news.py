@@ -271,3 +271,26 @@ def test_a_withdrawal_may_come_with_a_repeated_bar():
     live = pmbip.LiveMarkets().update(bars.assign(event_kind="exclusive"))
     live.update(bars[:1].assign(withdrawn_time=150.0))
     assert live.update(bars[1:].assign(time=200.0)).posterior["a"] < 2e-6
+
+
+@pytest.mark.parametrize(
+    ("later", "volume", "least", "most"),
+    [
+        ([0.5] * 32, [100] * 15 + [0] * 17, 0.98, 1),  # It has not traded since before the news.
+        ([0.5] * 20 + [0.94] * 12, [100] * 32, 0.9, 1),
+        ([0.5] * 20 + [0.99] * 14 + [0.9] * 2, [100] * 34 + [1] * 2, 0.88, 1),
+        ([0.5] * 20 + [0.99] * 10 + [0.4] * 4, [100] * 34, 0, 0.001),  # The thing had not happened after all.
+    ],
+)
+def test_an_expired_contract_near_1_is_settled_as_no_only_by_a_later_one_in_real_doubt(later, volume, least, most):
+    hours = pd.date_range("2026", periods=40, freq="h", tz="UTC").to_list()
+    X = pd.DataFrame({"price": [[0.2] * 20 + [0.99] * 10, later], "volume": [[100] * 20 + [5000] * 10, volume]})
+    X = X.assign(time=[hours[:30], hours[: len(later)]], event_id="e", event_kind="nested")
+    assert least < pmbip.infer(X.assign(upper=[hours[30], pd.Timestamp("2027", tz="UTC")]))["posterior"][0] < most
+
+
+def test_a_sibling_whose_quote_never_changes_does_not_pull_back_one_that_trades():
+    bid = np.array([[0.49] * 30 + [0.88, 0.89] * 10, [0.49] * 50])
+    X = {"price": bid + 0.01, "bid": bid, "ask": bid + 0.02, "volume": [[100] * 50, [100] * 30 + [0] * 20]}
+    found = pmbip.infer(X | {"event_id": ["e"] * 2, "event_kind": ["exclusive"] * 2})
+    assert found["posterior"][0] > 0.86
