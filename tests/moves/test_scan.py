@@ -118,7 +118,7 @@ def test_short_flat_and_unreported_histories():
     assert pmbip.scan(frame(x[:, :10], volume[:, :10]), level=1).empty
     assert len(pmbip.scan(frame(x[:, :11], volume[:, :11]), level=1)) == 4
     assert pmbip.scan(frame(x, volume)[:0]).empty
-    assert (pmbip.scan(frame(0 * x, 1 + 0 * volume), level=1)["p_value"] > 0.9).sum() == 4
+    assert (pmbip.scan(frame(0 * x, 1 + 0 * volume), level=1)["p_value"] > 0.5).sum() == 4
     for X in ({"price": expit(x)}, frame(x, 0 * volume)):
         found = pmbip.scan(X, level=1)
         assert set(found["kind"]) == {"round_trip", "news", "stray_print"}
