@@ -245,6 +245,7 @@ def test_a_column_is_suggested_only_if_it_reads():
 def test_candles_whose_columns_are_letters_are_one_market():
     candles = pd.DataFrame({"t": T0 + 60 * np.arange(6), "o": 0.2, "h": 0.3, "l": 0.1, "c": LOW, "v": [3, 1] * 3})
     assert history(read_histories(candles), "market") == (list(range(60, 420, 60)), LOW, [3, 1] * 3)
+    assert history(read_histories(candles.assign(t=candles["t"] / 86_400 + 25_569)))[0] == list(range(60, 420, 60))
     assert list(prices(pd.DataFrame({"t": [T0], "H": 0.5, "D": 0.3, "A": 0.2}))) == ["A", "D", "H"]
 
 

@@ -52,6 +52,8 @@ def test_a_race_whose_runner_is_removed_after_the_cut_off_is_left_out():
     results = pd.Series({"1.100:1": "void", "1.100:2": "yes", "1.100:3": "no", "other": "yes"})
     sources = [non_runner(1), pd.DataFrame({"market": ["other"], "time": T0, "price": 0.5})]
     assert read_markets(sources, results, until=T0 + 1)[0].index.tolist() == ["other"]
+    with pytest.raises(ReadError, match="except before a non-runner's removal"):
+        read_markets(sources[0], results, until=T0 + 1)
     assert read_histories(sources, until=T0 + 1)["withdrawn_time"].isna().tolist() == [True] * 4
 
 

@@ -231,6 +231,14 @@ def test_an_unquoted_separator_names_its_row(save):
         read_histories(save(CLEAN.replace("1200", "1,200")))
 
 
+@pytest.mark.parametrize("last", ["z", '"z"'])
+def test_a_stray_quote_swallows_no_rows(save, last):
+    text = f'time,price,note\n{T0},0.5,"x\n{T0 + 1},0.6,y\n{T0 + 2},0.7,{last}\n'
+    with pytest.raises(ReadError, match="row 2: a quote is opened and never closed"):
+        read_histories(save(text))
+    assert history(read_histories(save(text.replace('"x', '5" of rain'))))[1] == [0.5, 0.6, 0.7]
+
+
 def test_outcomes_as_people_type_them(save):
     y = read_outcomes(save("Market;Result\n01; Yes\n02;FALSE\n03;1,0\n04;void\n05;\n06;0,5\n05;no\n"))
     assert y.to_dict() == {"01": 1, "02": 0, "03": 1, "05": 0}

@@ -248,7 +248,8 @@ def test_the_hour_that_a_clock_change_repeats(save):
 
 def test_an_intrade_long_shot_is_in_percent_and_its_settlement_is_dropped(save):
     text = 'Date,Open,Low,High,Close,Volume\n"Nov 6, 2012",0.5,0.5,0.5,0.5,3\n"Nov 6, 2012",0,0,0,0,900\n'
-    assert history(read_histories(save(text)))[1:] == ([0.005], [3])
+    for form in (text, text.lower(), "".join(f"note,{line}" for line in text.splitlines(True))):
+        assert history(read_histories(save(form)))[1:] == ([0.005], [3])
 
 
 def test_pmxt_volume_of_zero_throughout_is_missing(save):

@@ -26,6 +26,7 @@ from .repeats import drop_repeats, merge_updates
 
 _MOST_TRIALS = 6
 _SLIGHT_CHANCE = 0.025  # Betfair pays earlier bets in full after the removal of such an outsider.
+_VOIDED = "rows from before a non-runner's removal dropped"
 _LISTS = ("price", "log_odds", "volume", "time", *QUOTES, "signed_volume")
 
 
@@ -91,6 +92,7 @@ def _read_aligned(
     reading.note("markets that could not be read", len(faults), surprise=True)
     reading.note("markets with no price, or none by the cut-off, left out", (is_wanted & ~is_kept).sum(), surprise=True)
     when = "" if times is None else " by the cut-off"
+    when += ", except before a non-runner's removal" if _VOIDED in reading.notes else ""
     reading.require_any("price", bool(is_kept.any()), f"{part.paths[0]}: no market has a price{when}")
     facts = markets if is_kept.all() else markets[is_kept]
     columns = {name: column for name, column in facts.items() if name not in ("outcome", "reason", "cutoff")}
@@ -112,7 +114,7 @@ def _since_voided_siblings(rows: Rows, markets: pd.DataFrame, reading: Reading) 
     withdrawn = markets["withdrawn_time"].where(markets["outcome"].isna() & is_rival & ~is_slight)
     starts = withdrawn.groupby(markets["event_id"]).transform("max").to_numpy("M8[us]").view(np.int64)
     is_early = rows["time"] < rows.spread(starts)
-    reading.note("rows from before a non-runner's removal dropped", is_early.sum(), surprise=True)
+    reading.note(_VOIDED, is_early.sum(), surprise=True)
     return rows.take(~is_early)
 
 

@@ -69,8 +69,9 @@ def _scheduled_ends(table: Table, column: str) -> Integers:
         closes = np.where(is_fixed, closes, NAT)
         for times in (read_moments(table, name, strict=False) for name in expiries):
             closes = np.where(is_fixed | (times == NAT), closes, times)
-    elif table.named("outcometype", "probafter") or any(((closes == at) & (at != NAT)).any() for at in resolved):
+    elif table.has("outcometype", "id") or any(((closes == at) & (at != NAT)).any() for at in resolved):
         is_open = table.words(table.find("outcome")).is_in(MISSING)
+        table.reading.note("close times left out, as a result may have moved them", (~is_open & (closes != NAT)).sum())
         closes = np.where(is_open, closes, NAT)
     return closes
 

@@ -16,6 +16,7 @@ from .._names import (
     FACTS,
     NAMES,
     TOKEN_IDS,
+    TOTALS,
     name_key,
     word_set,
     words_of,
@@ -58,7 +59,7 @@ class Plan:
     is_fixed: bool = False
     #: Whether each row tells what changed. A quote then stands until the next row, and both tokens' rows count.
     is_stream: bool = False
-    #: Whether the volume is a running total, whatever its name.
+    #: Whether the volume is a running total.
     is_total: bool = False
     #: What the format says of the markets, such as their venue: one value for all, or one for each from `finish`.
     facts: dict[str, Any] = field(default_factory=dict)
@@ -111,7 +112,8 @@ def usual_plan(table: Table, layout: str, **given: str | None) -> Plan:
     roles = {role: column for role, column in roles.items() if role not in unwanted or table.chosen(role)}
     time = name_key(roles.get("time", ""))
     stamp = "start" if not is_trades and time not in BAR_ENDS and (is_candles or time in BAR_STARTS) else None
-    return Plan(table, layout, roles, find_ids(table, is_trades=is_trades), kind, stamp=stamp)
+    is_total = name_key(roles.get("volume", "")) in TOTALS
+    return Plan(table, layout, roles, find_ids(table, is_trades=is_trades), kind, stamp=stamp, is_total=is_total)
 
 
 def find_time(table: Table) -> str | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..._common._arrays import Flags, Integers
 from ...histories._optional import QUOTES
 from .._limits import MAX_GAP_YEARS
-from .._names import DAYS, TOTALS, name_key
+from .._names import DAYS, name_key
 from .._reading import WANTED, EmptyError
 from .._tables.labels import Labels
 from .._tables.table import MISSING
@@ -89,8 +89,7 @@ def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
     rows["row"] = table.number(index)
     if table.file is not None:
         rows["file"] = table.file[index]
-    is_total = plan.is_total or name_key(plan.roles.get("volume", "")) in TOTALS
-    traits = {"kind": float(plan.kind), "is_fixed": plan.is_fixed, "is_stream": plan.is_stream, "is_total": is_total}
+    traits = {name: getattr(plan, name) for name in ("is_fixed", "is_stream", "is_total")} | {"kind": float(plan.kind)}
     return Part(rows, table.paths, has_clock, faults, facts, traits, plan.has_local_ids)
 
 

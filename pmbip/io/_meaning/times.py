@@ -51,7 +51,7 @@ def is_period_number(table: Table, column: str) -> bool:
         return False
     if name_key(column) in PERIODS:  # They may be the numbers of a chain's blocks.
         return bool(len(numbers) and (abs(numbers) < 1e9).all())
-    is_day_count = re.search("(?i)time|day", column) and ((numbers >= 30_000) & (numbers <= 80_000)).all()
+    is_day_count = re.search("(?i)time|day|^t$", column) and ((numbers >= 30_000) & (numbers <= 80_000)).all()
     return bool(len(numbers) and (abs(numbers) < 1e7).all() and not is_day_count and "date" not in words_of(column))
 
 

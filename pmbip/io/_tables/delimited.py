@@ -36,8 +36,10 @@ def read_delimited(name: str, data: bytes, reading: Reading) -> Table:
     if re.search(b"[" + separator.encode() + b'] +"[^"]', data[:_HEAD_BYTES]):
         data = re.sub(b'("[^"]*")|(?<=[' + separator.encode() + b']) +(?=")', rb"\1", data)
     cells = _parse(name, data, separator, len(header), skipped)
-    if (cells.columns[-1][-1].as_py() or "").endswith("\n"):
-        raise ReadError(f"{name}, row {skipped + len(cells)}: a quote is opened and never closed")
+    if b'"' in data and data.count(b'"') % 2:  # Arrow lets a stray quote swallow every row up to the next.
+        has_lines = np.any([pc.match_substring_regex(text, "[\r\n]").fill_null(False) for text in cells.columns], 0)
+        if has_lines.any():
+            raise ReadError(f"{name}, row {skipped + 1 + has_lines.argmax()}: a quote is opened and never closed")
 
     header, cells = [(column[0].as_py() or "").strip() for column in cells.columns], cells.slice(1)
     is_data = ~_is_layout(cells, header, reading)

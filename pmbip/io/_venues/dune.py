@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._meaning.numbers import read_numbers
+from .._meaning.numbers import price_cells, read_numbers
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.rows import Rows
 from .._meaning.times import HOUR, NAT, in_utc, read_times
@@ -33,7 +33,7 @@ def _hourly(table: Table) -> Plan:
     is_polymarkets = all(name.startswith("0x") for name in table.head(next(iter(plan.ids), None)))
     plan.facts |= {"venue": "polymarket" if is_polymarkets else "kalshi"} if plan.ids else {}
     # Once a market has ended, its hours are filled with the payout. No contract trades at 0 or 1.
-    plan.skipped[PAYOUTS_DROPPED] = np.isin(read_numbers(table, plan.roles["price"]), (0, 1))
+    plan.skipped[PAYOUTS_DROPPED] = np.isin(price_cells(table, plan.roles["price"])[0], (0, 1))
     if volume := plan.roles.get("volume"):
         if ended := table.named("marketendtime"):
             has_ended = (hour >= (times := read_times(table, ended, strict=False))) & (times != NAT)

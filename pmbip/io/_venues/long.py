@@ -21,6 +21,7 @@ _NOT_TRADES = word_set(
     "redeem redemption merge split reward conversion deposit withdrawal yield failed rejected reverted busted"
 )
 _PAYOUTS = OUTCOME_WORDS | dict.fromkeys(("mkt", "scalar", "split", "50-50", "50/50"), 0.5)
+_INTRADE = ["date", "open", "low", "high", "close", "volume"]  # Most others put the high before the low.
 _VOID = ("void", "voided", "cancel", "canceled", "cancelled", "invalid", "annulled", "refunded", "removed")
 _OPEN = (*MISSING, "open", "active", "pending", "unresolved", "unknown", "tbd", "?")
 
@@ -91,8 +92,8 @@ def _recognise_candles(plan: Plan) -> None:
             plan.roles |= {"event_id": market} if market and "event_id" not in plan.roles else {}
     if table.has("priceclose", "pricemean", "openinterest") and name_key(plan.roles.get("time", "")) not in BAR_STARTS:
         plan.layout, plan.facts["venue"], plan.stamp = "Kalshi candlesticks, flattened", "kalshi", None
-    is_intrades = all(re.fullmatch(r"\w{3} \d\d?, (200\d|201[0-3])", date) for date in dates)
-    if is_intrades and table.columns == ["Date", "Open", "Low", "High", "Close", "Volume"]:
+    is_intrades = all(re.fullmatch(r"\w{3}\s\d\d?,\s(200\d|201[0-3])", date) for date in dates)
+    if is_intrades and [key for key in map(name_key, table.columns) if key in _INTRADE] == _INTRADE:
         plan.layout, plan.facts["venue"], plan.unit = "Intrade", "intrade", "cents"
 
     # A candle whose range is all zeros, and which yet has a close or a volume, is the settlement.

@@ -22,6 +22,7 @@ def histories(table: Table) -> Plan | None:
         return None
     id_column, time, price = table.named("id", "betid", "idx"), table.named("createdtime"), table.named("probafter")
     given = {"time": time, "price": price, "price_before": table.named("probbefore"), "trade_id": id_column}
+    given["close_time"] = None  # An early result overwrites it.
     plan = usual_plan(table, "Manifold bets", token=None, sequence=None, size=None, volume=None, **given)
     market = table.named("contractid", "marketid", "market")
     plan.ids = table.chosen("market_id") or list(filter(None, (market, market and table.named("answerid")))) or plan.ids

@@ -15,10 +15,13 @@ from .._meaning.plan import Kind, Plan, find_ids, usual_plan
 from .._meaning.rows import Rows
 from .._meaning.stamps import RESTAMPED
 from .._meaning.times import SECOND, is_period_number, read_times
+from .._names import words_of
 from .._reading import KindError
 from .._tables.labels import Labels
 from .._tables.table import Table
 from . import long, wide
+
+_WEB_TIMES = {words_of("Date (UTC)"), words_of("Timestamp (UTC)")}
 
 
 def histories(table: Table) -> Plan | None:
@@ -34,7 +37,7 @@ def histories(table: Table) -> Plan | None:
             return None
         plan = usual_plan(table, "Polymarket prices")
         plan.finish = _without_payouts
-    elif {"date (utc)", "timestamp (utc)"} <= set(map(str.lower, table.columns)) and (plan := wide.histories(table)):
+    elif _WEB_TIMES.issubset(map(words_of, table.columns)) and (plan := wide.histories(table)):
         plan.layout, plan.finish = "Polymarket's web download", _without_payouts
     else:
         return None

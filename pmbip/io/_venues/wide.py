@@ -18,7 +18,7 @@ _MEASURE = re.compile(
 _NUMBER, _PRICE = (re.compile(rf"{guard}\W*\d[\d.,eE+-]*\W*") for guard in ("", r"(?!-|\d{3}(?<!100))"))
 #: These columns number the rows, or are worked out from the markets' prices.
 _SUMMARIES = word_set("unnamed0 total sum spread diff difference lead margin gap overround")
-_KALSHI_TIME = re.compile(r"[\d-]{10}T\d\d:\d\d:00(Z|[+-][\d:]+)")
+_KALSHI_TIME = re.compile(r"[\d-]{10}[T ]\d\d:\d\d:00(Z|[+-][\d:]+)")
 _RANGES = (("h", "l"), ("hi", "lo"), ("max", "min"))
 
 
