@@ -1,4 +1,4 @@
-"""Pictures of one market or event, in the style of scikit-learn's displays. They need matplotlib: ``pmbip[plot]``."""
+"""Pictures of one market or event, in the style of scikit-learn's displays."""
 
 from ._event import EventDisplay
 from ._informativeness import InformativenessDisplay

@@ -1,19 +1,21 @@
-"""Axes, colours and labels."""
+"""Axes, colours and legends. Every chart is a function that draws on Axes, and `_svg.picture` puts one in a page.
+
+matplotlib takes half a second to load, so modules import it inside the functions that draw.
+"""
 
 from collections.abc import Sequence
-from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from .._common._extras import matplotlib
+from ._labels import cut
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PRICE, POSTERIOR, FORECAST = "0.25", "#0072b2", "#d55e00"
-FAIR, QUOTES = "#6a3d9a", "#e69f00"
+PRICE, POSTERIOR, FORECAST = "#404040", "#0072b2", "#d55e00"
+FAIR, QUOTES, QUIET, GRID = "#6a3d9a", "#e69f00", "#8c8c8c", "#d9d9d9"
 _TYPE_COLOURS = ("#009e73", "#999999", "#cc79a7", "#e69f00", "#56b4e9", "#0072b2", "#d55e00", "#f0e442")
 
 
@@ -29,7 +31,9 @@ def name_of(row: pd.DataFrame) -> str:
 def make_axes(ax: "Axes | Sequence[Axes] | None", heights: Sequence[float], name: str) -> "list[Axes]":
     """The axes given, or a new figure with a panel of each height, in inches."""
     if ax is None:
-        plt, size = matplotlib("pyplot"), (8, sum(heights) + 0.8)
+        import matplotlib.pyplot as plt
+
+        size = (8, sum(heights) + 0.8)
         ax = plt.subplots(len(heights), sharex=True, height_ratios=heights, figsize=size, layout="constrained")[1]
     axes: list[Any] = list(np.ravel(np.asarray(ax, dtype=object)))
     if len(axes) != len(heights):
@@ -37,7 +41,7 @@ def make_axes(ax: "Axes | Sequence[Axes] | None", heights: Sequence[float], name
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
     # Titles hold dollar signs, which must not start mathematics.
-    axes[0].set_title(shorten(name, 90, placeholder="…"), loc="left", parse_math=False)
+    axes[0].set_title(cut(" ".join(name.split()), 90), loc="left", parse_math=False)
     return axes
 
 
