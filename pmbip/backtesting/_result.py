@@ -3,12 +3,17 @@
 import os
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from .._common._atomic import atomic_write
 from .._common._display import as_html, as_text
 from .._common._pickles import public
-from . import _charts, _summary
+from ..plots._backtest import draw_gain, draw_profit, draw_reliability
+from . import _summary
+from ._horizons import describe
 from ._scores import N_BINS
 from ._tables import BacktestTables
+from ._verdict import FEWEST_CLUSTERS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,16 +38,23 @@ class BacktestResult(BacktestTables):
     """
 
     def plot(self, horizon: Any = None, n_bins: int = N_BINS, ax: "Axes | None" = None) -> "Axes":
-        """Draw the reliability diagram. Plots need matplotlib, which ``pmbip[plot]`` installs."""
-        return _charts.draw(_charts.reliability(self, self._known(horizon), n_bins), ax)
+        """Draw the reliability diagram."""
+        title = f"Reliability, {describe(self._known(horizon))}"
+        return draw_reliability(self.reliability(horizon, n_bins), self._labels, title, ax)
 
     def plot_gain(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the model's log loss over each baseline's, against the time left."""
-        return _charts.draw(_charts.gain(self), ax)
+        cuts = _summary.time_left(self)
+        table = pd.concat([_summary.of_horizon(self.comparisons, cut) for cut in cuts])
+        has_intervals = (self.findings["n_effective"].round() >= FEWEST_CLUSTERS).all()
+        columns = ["ratio", "ratio_lower", "ratio_upper"] if has_intervals else ["ratio"] * 3
+        ratios = {name: table.loc[table.index.isin([("model", name, "log_loss")]), columns] for name in self._baselines}
+        xlabel = "Median time left" if "hours_left" in self.predictions else "Share of the history left"
+        return draw_gain(ratios, self._labels, list(cuts.values()), xlabel, ax)
 
     def plot_profit(self, horizon: Any = None, ax: "Axes | None" = None) -> "Axes":
         """Draw the claimed and the realised profit, summed over the trades."""
-        return _charts.draw(_charts.profit(self, self._known(horizon)), ax)
+        return draw_profit(self.trades(horizon), ax)
 
     def to_html(self, path: str | os.PathLike[str] | None = None, title: str = "Backtest") -> str:
         """One page that needs no network. With `path`, it is also written there, whole or not at all."""
@@ -53,6 +65,10 @@ class BacktestResult(BacktestTables):
             with atomic_write(path) as stream:
                 stream.write(page.encode())
         return page
+
+    @property
+    def _labels(self) -> dict[str, str]:
+        return {name: _summary.label(name) for name in self._forecasts}
 
     def __repr__(self) -> str:
         return as_text(_summary.blocks(self))

@@ -10,7 +10,6 @@ import pandas as pd
 
 import pmbip
 
-from .._common._extras import matplotlib
 from ._inputs import read_resolved
 from ._messages import with_flags
 from ._output import choose_format, destination, write_table
@@ -29,7 +28,6 @@ def run(args: Namespace, estimator: "pmbip.MarketOutcomeEstimator", settings: di
     forms = {name: choose_format(vars(args)[name], None, "csv") for name in ("predictions", "trades")}
     plots = {name: path for name in _PLOTS if (path := vars(args)[name])}
     for name, path in plots.items():
-        matplotlib("figure")
         if Path(path).suffix.lower() not in {".png", ".svg", ".pdf"}:
             raise ValueError(f"--{name.replace('_', '-')} must name a .png, .svg or .pdf file, not {path}")
     if args.fee_on:
@@ -59,8 +57,10 @@ def run(args: Namespace, estimator: "pmbip.MarketOutcomeEstimator", settings: di
 
 
 def _picture(result: "pmbip.BacktestResult", name: str, kind: str) -> bytes:
+    from matplotlib.figure import Figure
+
     method, size = _PLOTS[name]
-    figure, picture = matplotlib("figure").Figure(figsize=size, layout="constrained"), BytesIO()
+    figure, picture = Figure(figsize=size, layout="constrained"), BytesIO()
     getattr(result, method)(ax=figure.subplots())
     figure.savefig(picture, format=kind)
     return picture.getvalue()

@@ -28,12 +28,14 @@ def name_of(row: pd.DataFrame) -> str:
     return title if isinstance(title, str) else f"Market {row.index[0]}"
 
 
-def make_axes(ax: "Axes | Sequence[Axes] | None", heights: Sequence[float], name: str) -> "list[Axes]":
+def make_axes(
+    ax: "Axes | Sequence[Axes] | None", heights: Sequence[float], name: str, width: float = 8
+) -> "list[Axes]":
     """The axes given, or a new figure with a panel of each height, in inches."""
     if ax is None:
         import matplotlib.pyplot as plt
 
-        size = (8, sum(heights) + 0.8)
+        size = (width, sum(heights) + 0.8)
         ax = plt.subplots(len(heights), sharex=True, height_ratios=heights, figsize=size, layout="constrained")[1]
     axes: list[Any] = list(np.ravel(np.asarray(ax, dtype=object)))
     if len(axes) != len(heights):

@@ -19,7 +19,7 @@ from . import _words
 from ._details import describe_episodes, describe_markets
 from ._events import MOST_EVENTS, describe_events
 from ._summary import by_event, by_notability, departures, summarise
-from ._template import page_template
+from ._template import render_page
 
 DETAILS = 30
 #: A browser takes seconds to lay out a table of this many rows.
@@ -93,7 +93,8 @@ def render_report(
         sections = describe_markets(frame, chosen, episodes, model, source, settings)
 
     rows = {market.Index: market for market in summary.astype(object).where(summary.notna(), None).itertuples()}
-    page = page_template(__package__).render(
+    return render_page(
+        __package__,
         title=title,
         model=_words.model_name(source),
         estimate="Posterior" if source.forecaster is None else "Forecast",
@@ -111,7 +112,6 @@ def render_report(
         most_events=MOST_EVENTS,
         sections=sections,
     )
-    return page + "\n"
 
 
 def write_report(

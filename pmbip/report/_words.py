@@ -110,3 +110,6 @@ def stability(largest_effect: float, noise_effect: float) -> tuple[str, str]:
         f"{points(PRICE_NOISE / 4)} points in the prices (less toward 0 and 100%) shift it by about "
         f"{points(noise_effect)} points."
     )
+
+
+FILTERS = {"percent": percent, "points": points, "amount": amount}

@@ -1,10 +1,10 @@
 import pickle
-import sys
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.special import logit
@@ -140,7 +140,7 @@ def test_words_that_sort_the_wrong_way_round_do_not_flip_the_price(venue, result
 
 
 def test_reliability_counts_and_draws_the_bins(result):
-    figure = pytest.importorskip("matplotlib.figure").Figure()
+    figure = Figure()
     rows, table = result.predictions, result.reliability(n_bins=4).loc["price"]
     bins = rows["outcome"].groupby((rows["price"] * 4).astype(int))
     assert_allclose(table["frequency"], bins.mean())
@@ -266,14 +266,8 @@ def test_the_page_holds_the_verdict_and_keeps_text_as_text(venue, tmp_path):
     assert page.count("<svg") == 3
     assert "<script" not in page
     assert " nan" not in page
-    figure = pytest.importorskip("matplotlib.figure").Figure()
+    figure = Figure()
     ratios = result.comparisons.xs(("model", "price", "log_loss"), level=[1, 2, 3])["ratio"]
     assert_allclose(result.plot_gain(figure.add_subplot()).lines[1].get_ydata(), ratios.iloc[1:])
     total = result.plot_profit(ax=figure.add_subplot()).lines[2].get_ydata()[-1]
     assert total == pytest.approx(result.trades()["realised"].sum())
-
-
-def test_a_plot_names_the_extra_that_it_needs(result, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
-    with pytest.raises(ImportError, match=r"pmbip\[plot\]"):
-        result.plot()
