@@ -39,7 +39,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "price": _names("yesprice priceyes yespricedollars")
     + CLOSES
     + _names(
-        "price probability prob lastprice lasttradeprice last midprice mid pricecents pricedollars priceusd pyes p"
+        "price marketprice marketprobability marketprob impliedprobability impliedprob probability prob lastprice "
+        "lasttradeprice last midprice mid pricecents pricedollars priceusd pyes p"
     )
     + ODDS,
     "no_price": ("noprice", "priceno", "nopricedollars"),

@@ -13,8 +13,8 @@ from ._listing import Listing
 from ._names import NAMES, name_key
 
 WANTED = (
-    "pmbip wants a table with a row for each price of YES, such as the header market_id,time,price over rows like "
-    "rain,2026-01-05 09:00,0.57. Reshape it so"
+    "pmbip wants a row for each price of YES, such as rain,2026-01-05 09:00,0.57 under the header "
+    "market_id,time,price. Reshape the table"
 )
 
 

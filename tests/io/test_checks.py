@@ -227,6 +227,8 @@ def test_a_sale_of_yes_is_signed_as_a_purchase_of_no():
         "date,op,hi,lo,cl\n2026-01-01,0.4,0.6,0.3,0.5\n",
         {"2026-01-01": {"a": 74.5}, "2026-01-02": {"a": 73.5}},
         "date,Red_Back,Red_Lay,Blue_Back,Blue_Lay\n2026-01-01,1.5,1.6,3,3.1\n",
+        "date,runner,back,lay\n2026-01-01,Red,1.5,1.6\n",
+        [[T0, 0.5], [T0 + 1, 0.6]],
         "date,hour,price\n2026-01-01,3,0.5\n",
         "year,month,day,price\n2026,1,3,0.5\n",
     ],
@@ -266,3 +268,45 @@ def test_the_plan_names_each_columns_role_and_unit():
     assert refused.histories is None
     assert "'mkt' seems to tell" in refused.error
     assert "not used: mkt" in str(refused)
+
+
+@pytest.mark.parametrize("flag", [{"is_yes": (True, False)}, {"outcome": (1, 0)}, {"token_index": (0, 1)}])
+def test_a_flag_of_tokens_is_refused_since_either_value_may_be_yes(flag):
+    ((column, values),) = flag.items()
+    frame = two_markets(column, values, market="m", size=1).assign(price=[0.55, 0.45] * 6)
+    assert "whether each price is of YES or of NO" in (message := refusal(frame))
+    assert prices(frame, **remedies(message)[0]) == {"m": [0.55, 0.45] * 6}
+    assert prices(frame.assign(token=["yes", "no"] * 6).drop(columns=column)) == {"m": [0.55] * 12}
+    assert prices(frame.assign(price=0.55)) == {"m": [0.55] * 12}
+
+
+@pytest.mark.parametrize("column", ["side", "outcome"])
+def test_tokens_may_be_single_letters(column):
+    frame = two_markets(column, ("Y", "N"), size=1).assign(price=[0.55, 0.45] * 6)
+    assert prices(frame) == {"market": [0.55] * 12}
+
+
+def test_the_markets_price_outranks_a_models_probability():
+    assert prices(pd.DataFrame({"time": [T0], "probability": 0.6, "market_price": 0.4})) == {"market": [0.4]}
+
+
+def test_of_two_columns_with_one_name_the_caller_may_choose():
+    frame = pd.DataFrame({"time": [T0], "price": 0.4, "Price": 0.1})
+    assert "choose with columns=" in refusal(frame)
+    assert prices(frame, columns={"price": "Price"}) == {"market": [0.1]}
+
+
+def test_a_message_names_the_option_that_is_at_fault():
+    assert refusal(pd.DataFrame({"price": LOW}), freq="1h").endswith("; leave out freq=")
+    assert refusal(pd.DataFrame({"price": LOW}), until="2026-01-01").endswith("; give until=None")
+    assert "no price column 'pxx'" in refusal(pd.DataFrame({"time": [T0], "px": 0.5}), columns={"price": "pxx"})
+
+
+def test_markets_side_by_side_get_no_remedy_that_reads_only_one():
+    closes = {"close_A": LOW, "close_B": HIGH, "close_C": LOW}
+    frame = pd.DataFrame({"time": T0 + np.arange(6), **closes, "volume_A": 5})
+    assert not remedies(refusal(frame))
+    assert not remedies(refusal({"2026-01-01": {"a": 74.5}, "2026-01-02": {"a": 73.5}}))
+    renamed = frame[["time", *closes]].set_axis(["time", "A", "B", "C"], axis=1)
+    assert prices(renamed) == {"A": LOW, "B": HIGH, "C": LOW}
+    assert prices(renamed[["time", "A"]].assign(A=200), price_unit="odds") == {"A": [0.005] * 6}

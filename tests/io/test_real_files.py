@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 from reference import SHARED
-from venue_records import T0, history, suggestions
+from venue_records import T0, history, remedies, suggestions
 
 from pmbip.io import ReadError, read_histories, read_market_facts, read_markets, read_outcomes
 
@@ -160,6 +160,8 @@ WILD = [
 MIDS = {"07": 0.425, "15": 0.56}
 NEED_A_REMEDY = {"03", "17", "24", "more/16"}
 NEED_RESHAPING = {"04", "06", "23", "35", *(f"more/{number}" for number in ("04", 19, 20, 21, 22, 23, 28, 29))}
+# Here a column that the user names reads rightly, as one of two sets of prices.
+ONE_OF_SEVERAL = {"more/19", "more/29"}
 # These files have several columns of prices, of which the manifest takes one.
 PRICES = {"05": "probNominee", "24": "trump_prob"}
 # These files do not name the market as the manifest does.
@@ -177,7 +179,7 @@ def test_files_as_people_keep_them(entry):
             read_histories(path, columns=columns)
         if number in NEED_RESHAPING:
             assert "market_id,time,price" in str(caught.value)
-            assert not suggestions(str(caught.value))
+            assert not (suggestions if number in ONE_OF_SEVERAL else remedies)(str(caught.value))
             return
         columns |= suggestions(str(caught.value))[0]["columns"]
     X = read_histories(path, columns=columns)

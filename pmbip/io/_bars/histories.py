@@ -60,7 +60,8 @@ def _read_aligned(
     markets = _facts(part, resolved_only, reading)
     rows, times = part.rows, cutoffs.final(markets, part.has_clock, reading)
     if not part.has_clock and (times is not None or width):
-        raise ReadError("until= and freq= need times, and the table has only an order; give until=None")
+        remedy = " and ".join(["leave out freq="] * bool(width) + ["give until=None"] * (times is not None))
+        raise ReadError(f"the table has an order but no times, so it has no bars or cut-off; {remedy}")
     is_wanted = markets["outcome"].notna().to_numpy() if resolved_only else np.ones(len(markets), bool)
     if not is_wanted.any():
         raise ReadError(f"no market has an outcome: {markets.index[0]!r} is {markets['reason'].iloc[0]}")

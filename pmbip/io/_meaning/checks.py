@@ -1,6 +1,7 @@
 """Refuse a table that lacks a price or a time, or whose rows may be of more markets than its ids say."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -20,10 +21,13 @@ _MARKET_WORDS = word_set(
     "market question subject game match race season ticker slug contract candidate runner selection option answer "
     "stock platform venue strike threshold"
 )
+_TOKEN_WORDS = word_set("outcome token yes")
+_PRICE_WORDS = word_set("close price prob probability bid back yes")
 _NAME_WORDS = word_set("id name text title label key code type bet")
 _OTHER_WORDS = word_set(
     "trader wallet user maker taker hash note comment odds price time date timestamp url icon volume size"
 )
+_FLAGS = word_set("0 1 0.0 1.0 true false")
 _FEWEST_RETURNS = 7
 _BOUNCE = 0.06  # Trades that cross a spread to and fro move the price by less.
 _SIDES = word_set("buy sell b s bid ask long short back lay true false maker taker") | MISSING
@@ -42,9 +46,18 @@ def require_roles(plan: Plan) -> None:
         raise table.error(f"has no price column, and {nested!r} holds nested lists or objects. {WANTED}", KindError)
     if lacks := [role for role, has in (("time", has_time), ("price", has_price)) if not has]:
         shown = ", ".join(repr(column[:40]) for column in table.columns[:12]) + " and more" * (len(table.columns) > 12)
-        option = columns_option(**dict.fromkeys(lacks, "NAME"))
-        problem = f"has no {' or '.join(lacks)} column among {shown}"
-        raise table.error(f"{problem}. {WANTED} or, if only the names differ, give {option}", KindError)
+        asked = "".join(f" {name!r}" for role in lacks for name in table.reading.chosen(role))
+        option = f" or, if only the names differ, give {columns_option(**dict.fromkeys(lacks, 'NAME'))}"
+        problem = f"has no {' or '.join(lacks)} column{asked} among {shown}"
+        raise table.error(f"{problem}. {WANTED}{'' if not has_price and _is_side_by_side(plan) else option}", KindError)
+
+
+def _is_side_by_side(plan: Plan) -> bool:
+    """Tell markets that have a column each, such as close_A, close_B and close_C. To name one would lose the others."""
+    table, time = plan.table, plan.roles.get("time")
+    counts = Counter(word for column in plan.unused() for word in words_of(column) & _PRICE_WORDS)
+    is_long = bool(plan.ids) or table.count_distinct(time) <= table.height / 2
+    return not is_long and (max(counts.values(), default=0) > 2 or time is None)
 
 
 def check_markets(plan: Plan, rows: Rows) -> None:
@@ -58,6 +71,11 @@ def check_markets(plan: Plan, rows: Rows) -> None:
     if columns := [column for column in columns if _may_name_markets(table, column)]:
         level = rows.carried(levels(rows))
         if suspects := sorted((name for name in columns if _sorts(plan, rows, level, name)), key=table.count_distinct):
+            if _is_a_flag_of_tokens(table, suspects[0]):
+                raise table.error(
+                    f"column {suspects[0]!r} seems to say whether each price is of YES or of NO; if it does, write it "
+                    f"as yes and no in a column named token, and only if it does not, give {as_they_are}"
+                )
             error = MixedError(f"{table.name}: column {suspects[0]!r} seems to tell several markets apart")
             tokens = [{"token": [name]} for name in suspects if set(table.words(name).names) <= {*SIDES, *MISSING}]
             error.choices = tokens + [{"market_id": [*plan.ids, name]} for name in suspects]
@@ -72,9 +90,17 @@ def check_markets(plan: Plan, rows: Rows) -> None:
         table.flag(plan.roles["price"], rows["index"][_seesaws(rows)], problem)
 
 
+def _is_a_flag_of_tokens(table: Table, column: str) -> bool:
+    """Under is_yes a 1 is YES, and under token_index it is NO, so such a column is never read."""
+    is_candidate = words_of(column) & _TOKEN_WORDS and {cell.lower() for cell in table.head(column)} <= _FLAGS
+    return bool(is_candidate) and table.count_distinct(column) == 2
+
+
 def _may_name_markets(table: Table, column: str) -> bool:
-    """Labels may, and numbers only under a name such as game_id."""
+    """Labels may, and numbers only under a name such as game_id, or as a flag such as is_yes."""
     words, kind = words_of(column), table.raw(column).type
+    if _is_a_flag_of_tokens(table, column):
+        return True
     if words & _OTHER_WORDS or pa.types.is_nested(kind) or pa.types.is_temporal(kind):
         return False
     is_an_id = bool(words & {"line", "year", *_MARKET_WORDS}) or bool(re.search(r"(?i)(?<!b)id$", column))

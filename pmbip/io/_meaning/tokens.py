@@ -15,7 +15,8 @@ from .._tables.table import MISSING
 from .plan import Kind, Plan
 from .rows import Rows
 
-SIDES = dict.fromkeys(("yes", "token1", "up", "over"), 1) | dict.fromkeys(("no", "token2", "down", "under"), -1)
+SIDES = dict.fromkeys(("yes", "y", "token1", "up", "over"), 1)
+SIDES |= dict.fromkeys(("no", "n", "token2", "down", "under"), -1)
 SIDES |= {f"{verb}{word}": side for verb in ("buy_", "buy ", "sell_", "sell ") for word, side in SIDES.items()}
 _SIDE_NAMES = ("side", "direction", "position", "action")
 _TAKERS = {"buy": 1, "b": 1, "sell": -1, "s": -1, "yes": 2, "no": -2}  # A buyer of the row's token; a buyer of YES.
@@ -43,7 +44,7 @@ def _token_column(plan: Plan) -> str | None:
         return None
     words = set(table.words(column).names) - MISSING
     are_results = all(word in OUTCOME_WORDS or word == "void" or word[0].isdigit() for word in words)
-    is_result = table.reading.has_own_outcomes or (are_results and not words <= {"yes", "no"})
+    is_result = table.reading.has_own_outcomes or (are_results and not words <= SIDES.keys())
     if words and column not in plan.ids and not (name_key(column or "") == "outcome" and is_result):
         return column
     for name in _SIDE_NAMES if plan.kind == Kind.TRADES else ["side"]:

@@ -12,7 +12,7 @@ import jiter
 
 from .._limits import MAX_COLUMNS, MAX_SHEET_CELLS
 from .._names import NAMES, name_key
-from .._reading import ReadError, Reading
+from .._reading import WANTED, ReadError, Reading
 from .table import Record, Table
 
 _WRAPPERS = ("candlesticks", "trades", "history", "bets", "candles", "bars", "event", "markets", "market", "events")
@@ -93,7 +93,7 @@ def _unwrap(node: Any, inherited: Record) -> list[Record]:
             return [record for item in node for record in _unwrap(item, inherited)]
         return [inherited | record for record in node] if inherited else node
     if not isinstance(node, dict):
-        raise ValueError(f"expected JSON objects with named fields, and found {str(node)[:40]!r}")
+        raise ValueError(f"expected JSON objects with named fields, and found {str(node)[:40]!r}. {WANTED}")
     if (contents := _contents(node)) is None:
         return [inherited | node]
     return [record for ids, content in contents for record in _unwrap(content, inherited | ids)]

@@ -112,6 +112,10 @@ class Table:
     def named(self, *names: str) -> str | None:
         """Return the column that goes by the first of these names that the table has."""
         for found in filter(None, map(self._by_key.get, names)):
+            if len(found) > 1:
+                found = [
+                    name for role in self.reading.columns for name in self.reading.chosen(role) if name in found
+                ] or found
             if not all(self.raw(found[0]).equals(self.raw(other)) for other in found[1:]):
                 raise self.error(
                     f"columns {found[0]!r} and {found[1]!r} have one name and different values; "

@@ -71,7 +71,7 @@ def _lists_markets(table: Table) -> bool:
         return False
     time = table.find("time")
     if not (time or table.find("price") or table.find("log_odds")):
-        return bool(table.find("outcome") or table.named("tokens", "payouts", "outcomesyes"))
+        return bool(table.find("outcome") or table.named("tokens", "payouts", "outcomesyes", "outcomeprices"))
     is_venues = table.has("ticker", "status", "result") or table.named("outcomeprices", "outcometype", "tokens")
     if not is_venues or table.find("size"):
         return False

@@ -13,7 +13,7 @@ from .._tables.labels import Labels
 from .._tables.table import MISSING, Table
 
 _MEASURE = re.compile(
-    r"(?i)([\w.]*[_.])?(price|px|bid|ask|spread|odds|volume|vol|size|turnover|liquidity)([_.]\w*)?|.*[_.](back|lay)"
+    r"(?i)([\w.]*[_.])?(price|px|bid|ask|spread|odds|volume|vol|size|turnover|liquidity)([_.]\w*)?|(.*[_.])?(back|lay)"
 )
 _NUMBER, _PRICE = (re.compile(rf"{guard}\W*\d[\d.,eE+-]*\W*") for guard in ("", r"(?!-|\d{3}(?<!100))"))
 #: These columns number the rows, or are worked out from the markets' prices.
@@ -43,7 +43,8 @@ def histories(table: Table) -> Plan | None:
     markets = [name for name, head in heads.items() if any(map(_NUMBER.fullmatch, head)) and not _is_counter(head)]
     if not markets or any(map(_names_a_measure, others)):
         return None
-    if any(2 * sum(bool(_PRICE.fullmatch(cell)) for cell in heads[column]) < len(heads[column]) for column in markets):
+    pattern = _NUMBER if table.reading.price_unit == "odds" else _PRICE
+    if any(2 * sum(bool(pattern.fullmatch(cell)) for cell in heads[name]) < len(heads[name]) for name in markets):
         return None
     has_labels = any(table.count_distinct(column) > 1 for column in others if column not in markets)
     if has_labels and table.count_distinct(time) < table.height:
