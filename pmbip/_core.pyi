@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Ragged: TypeAlias = tuple[_Floats, NDArray[np.int64], NDArray[np.int64]]
-_Contracts: TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike, bool]
+_Contracts: TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike, ArrayLike, bool]
 _Draws: TypeAlias = tuple[NDArray[Any], list[tuple[NDArray[np.float32], _Floats, float]]]
 
 # histories.cpp

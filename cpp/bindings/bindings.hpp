@@ -72,8 +72,8 @@ struct Histories {
   std::vector<Column> columns{};        ///< Market by market.
 };
 
-/// Each market's event, kind, lower and upper bound; and whether the bounds are times.
-using ContractColumns = std::tuple<Array<std::int64_t>, Array<int>, Array<double>, Array<double>, bool>;
+/// Each market's event, kind, lower and upper bound and step; and whether the bounds are times.
+using ContractColumns = std::tuple<Array<std::int64_t>, Array<int>, Array<double>, Array<double>, Array<double>, bool>;
 std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns, std::size_t count);
 
 /// How to run one call: the threads, and an optional function of (done, total).

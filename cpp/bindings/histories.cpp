@@ -85,9 +85,9 @@ std::optional<double> History::* time_member_for(std::string_view name) {
 std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns, std::size_t count) {
   std::vector<Contract> contracts(count);
   if (!columns) return contracts;
-  const auto& [events, kinds, lower, upper, dated] = *columns;
+  const auto& [events, kinds, lower, upper, step, dated] = *columns;
   for (std::size_t i = 0; i < count; ++i)
-    contracts[i] = {events.at(i), static_cast<EventKind>(kinds.at(i)), lower.at(i), upper.at(i), dated};
+    contracts[i] = {events.at(i), static_cast<EventKind>(kinds.at(i)), lower.at(i), upper.at(i), dated, step.at(i)};
   return contracts;
 }
 

@@ -1,4 +1,4 @@
-"""From the columns ``event_id``, ``event_kind``, ``lower`` and ``upper`` to the core's events."""
+"""From the columns ``event_id``, ``event_kind``, ``lower``, ``upper`` and ``step`` to the core's events."""
 
 import warnings
 from dataclasses import dataclass
@@ -28,13 +28,14 @@ class Contracts:
     kinds: NDArray[np.int32]
     lower: Floats
     upper: Floats
+    step: Floats
     #: Whether the strikes are times, which the core has in seconds since 1970.
     dated: bool
 
     @property
-    def columns(self) -> tuple[Integers, NDArray[np.int32], Floats, Floats, bool]:
+    def columns(self) -> tuple[Integers, NDArray[np.int32], Floats, Floats, Floats, bool]:
         """As the core takes them."""
-        return self.codes, self.kinds, self.lower, self.upper, self.dated
+        return self.codes, self.kinds, self.lower, self.upper, self.step, self.dated
 
 
 def warn_of_contradictions(labels: "pd.Index[Any]", events: Integers, statuses: NDArray[Any]) -> None:
@@ -80,6 +81,20 @@ def _bounds(frame: pd.DataFrame, name: str) -> tuple[Floats, bool]:
     return seconds, not np.isnan(seconds).all()
 
 
+def _steps(frame: pd.DataFrame) -> Floats:
+    """For strikes that are times, the step is a duration."""
+    if "step" not in frame:
+        return np.full(len(frame), np.nan)
+    column = frame["step"].infer_objects()
+    try:
+        return (column.dt.total_seconds() if column.dtype.kind == "m" else column).to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "step must hold one number a market, the grid on which its event's quantity is published; "
+            "rename a column of your own that has this name"
+        ) from None
+
+
 def contracts_of(frame: pd.DataFrame, index: "pd.Index[Any]") -> Contracts | None:
     """None unless some market has an ``event_kind``. One with no ``event_id`` is read alone. Errors name `index`."""
     if "event_kind" not in frame or not (kinds := _kinds(frame, index)).any():
@@ -90,4 +105,5 @@ def contracts_of(frame: pd.DataFrame, index: "pd.Index[Any]") -> Contracts | Non
     codes, labels = ids.array.factorize()
     kinds[codes < 0] = 0
     (lower, dated_lower), (upper, dated_upper) = _bounds(frame, "lower"), _bounds(frame, "upper")
-    return Contracts(codes, pd.Index(labels, name="event_id"), kinds, lower, upper, dated_lower or dated_upper)
+    dated = dated_lower or dated_upper
+    return Contracts(codes, pd.Index(labels, name="event_id"), kinds, lower, upper, _steps(frame), dated)

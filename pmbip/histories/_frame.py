@@ -21,7 +21,7 @@ OutcomePrior: TypeAlias = float | str
 OnError: TypeAlias = Literal["raise", "status"]
 
 # In a frame of one market's bars, these columns describe the market.
-_OF_THE_MARKET = ("market_id", *_optional.SCHEDULE, "event_id", "event_kind", "lower", "upper")
+_OF_THE_MARKET = ("market_id", *_optional.SCHEDULE, "event_id", "event_kind", "lower", "upper", "step")
 
 
 @dataclass(frozen=True)

@@ -58,12 +58,14 @@ enum class EventKind : unsigned char {
 };
 
 /// A market's place in its event. It pays where lower < quantity <= upper; NaN is unbounded.
+/// With equal bounds it pays on that one value.
 struct Contract {
   std::int64_t event = 0;
   EventKind kind = EventKind::none;
   double lower = kUnknown;
   double upper = kUnknown;
-  bool dated = false;  ///< The quantity is a time, so a bound is also a deadline.
+  bool dated = false;      ///< The quantity is a time, so a bound is also a deadline.
+  double step = kUnknown;  ///< The quantity is published as a multiple of this. If NaN, it is taken as continuous.
 
   [[nodiscard]] bool is_bounded() const { return std::isfinite(lower) || std::isfinite(upper); }
 };

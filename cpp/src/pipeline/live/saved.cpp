@@ -119,6 +119,7 @@ void for_each_field(AnyContract& contract, Use& use) {
   use(contract.lower);
   use(contract.upper);
   use(contract.dated);
+  use(contract.step);
 }
 
 std::string_view field_name(std::size_t field) { return field < kBuiltIn.size() ? kBuiltIn[field].name : "covariate"; }
