@@ -2,6 +2,7 @@
 
 recall    planted episodes found, with 5% of untouched markets flagged, beside shared/peers/peer_scan.py
 levels    how often untouched markets, real and simulated, have an episode at each p-value
+largest   the scan's ranks for each set's largest spike and jump, and for its three largest of either
 speed     scan, attribute and check_model on one core, in inferences
 """
 
@@ -14,7 +15,6 @@ import numpy as np
 import pandas as pd
 import plants
 from harness import SHARED, best_seconds, pin_to_one_core
-from real_markets import real_sets
 
 import pmbip
 
@@ -62,34 +62,61 @@ def recall(_arguments):
     )
 
 
-def simulated_sets(random):
-    def walks(moves):
-        volumes = random.lognormal(0, 1, moves.shape)
-        return {"price": (1 / (1 + np.exp(-moves.cumsum(axis=1)))).round(2), "volume": volumes}
-
-    for periods in (30, 300):
-        yield (
-            f"default, T={periods}",
-            pmbip.simulate(1000, periods, model=pmbip.LatentTypeModel.market(), random_state=0)[0],
-        )
-        yield f"paper, T={periods}", pmbip.simulate(1000, periods, random_state=0)[0]
-        yield f"Gaussian walk, T={periods}", walks(random.normal(0, 0.05, (1000, periods)))
-        yield f"Student-t(3) walk, T={periods}", walks(0.03 * random.standard_t(3, (1000, periods)))
-
-
 def flagged(X):
     found = pmbip.scan(X, level=1)
     shares = {
         (level, kind): (p <= level).mean() for level in (0.05, 0.01) for kind, p in found.groupby("kind")["p_value"]
     }
-    return {("markets", ""): found["market_id"].nunique(), **shares}
+    count = found["market_id"].nunique()
+    return {("markets", ""): count, **shares, ("any", ""): pmbip.scan(X, top=10**9)["market_id"].nunique() / count}
+
+
+def whole_lives(*folders):
+    for folder in sorted(path for name in folders for path in (SHARED / name).iterdir() if path.is_dir()):
+        with warnings.catch_warnings(action="ignore"):
+            yield folder.name, pmbip.read_histories(folder / "bars.parquet", markets=folder / "markets.csv")
 
 
 def levels(_arguments):
-    real = pd.DataFrame({name: flagged(X) for name, X, _ in real_sets()}).T
+    real = pd.DataFrame({name: flagged(X) for name, X in whole_lives("markets")}).T
     real.loc["mean of the sets"] = real.mean()
-    simulated = pd.DataFrame({name: flagged(X) for name, X in simulated_sets(np.random.default_rng(0))}).T
-    print(pd.concat([real, simulated]).round(3).to_string())
+    random = np.random.default_rng(1)
+    empty = {f"{name}, T={T}": flagged(X) for T in (20, 200) for name, X in plants.empty_markets(4000, T, random)}
+    print(pd.concat([real, pd.DataFrame(empty).T]).round(3).to_string())
+
+
+def largest_moves(X):
+    """Each event's largest spike and largest jump in points, by rules that know nothing of the scan."""
+    rows = []
+    for market in X.itertuples():
+        price, volume = np.array(market.price), getattr(market, "volume", None)
+        traded = np.array(volume)[1:] > 0 if np.ndim(volume) else True
+        bars = np.flatnonzero(np.r_[True, traded | (abs(np.diff(price)) > 1e-7)])
+        if len(bars) <= 10:
+            continue
+        near = np.lib.stride_tricks.sliding_window_view(np.pad(price[bars], 5, "edge"), 11)
+        above = [near[:, 5] - np.median(side, axis=1) for side in (near[:, 2:5], near[:, 6:9])]
+        kept = [near[:, 5] - near[:, 4], np.median(near[:, 5:10], axis=1) - np.median(near[:, :5], axis=1)]
+        for shape, (a, b) in {"spike": above, "jump": kept}.items():
+            size = np.where(a * b > 0, np.minimum(abs(a), abs(b)), 0)
+            rows.append((market.event_id, shape, market.time[bars[size.argmax()]], 100 * size.max()))
+    moves = pd.DataFrame(rows, columns=["event_id", "shape", "time", "points"])
+    return moves.sort_values("points", ascending=False, kind="stable").drop_duplicates(["event_id", "shape"])
+
+
+def largest(_arguments):
+    rows = {}
+    for name, X in whole_lives("markets", "microstructure"):
+        found, moves = pmbip.scan(X, top=10**9), largest_moves(X)
+        for label, move in (
+            *((f"largest {shape}", moves[moves["shape"] == shape].iloc[0]) for shape in ("spike", "jump")),
+            *((f"move {place + 1}", moves.iloc[place]) for place in range(3)),
+        ):
+            time = pd.to_datetime(move["time"], utc=True)
+            holds = (found["event_id"] == move["event_id"]) & (found["start_time"] <= time) & (time <= found["end_time"])
+            rank = holds.argmax() + 1 if holds.any() else "none"
+            rows.setdefault(name, {})[label] = f"{move['points']:.0f} points: {rank}"
+    print(pd.DataFrame(rows).T.to_string())
 
 
 def speed(_arguments):
@@ -109,7 +136,7 @@ def speed(_arguments):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (recall, levels, speed)}
+    jobs = {job.__name__: job for job in (recall, levels, largest, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parsed = parser.parse_args()

@@ -1,7 +1,9 @@
-"""Episodes of many shapes, lengths and sizes, planted in a history of prices and volumes."""
+"""Episodes of many shapes, lengths and sizes, planted in a history; and simulated markets that hold none."""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
+
+import pmbip
 
 KINDS = ("round_trip", "churn", "news", "stray_print")
 
@@ -33,3 +35,20 @@ def plant(history, kind, random):
     x[at + len(shape) :] += size * (kind == "news")
     volume[at : at + len(shape)] += extra * volume.mean() * random.gamma(8, 1 / 8, len(shape))
     return expit(x).round(2).clip(0.01, 0.99), volume
+
+
+def empty_markets(count, periods, random):
+    """Sets of markets in which nothing was planted, by name. The first is the plain random walk."""
+
+    def markets(prices):
+        return {"price": prices.round(2).clip(0.01, 0.99), "volume": random.lognormal(0, 1, prices.shape)}
+
+    shape = count, periods + 1
+    pace = np.exp(random.uniform(np.log(0.02), np.log(0.1), (count, 1)))
+    yield "plain walk", markets(expit((pace * random.normal(size=shape)).cumsum(axis=1)))
+    yield "Student-t(3) walk", markets(expit((0.6 * pace * random.standard_t(3, shape)).cumsum(axis=1)))
+    # The exact probability that a Brownian motion ends above 0.
+    yield "exact price", markets(ndtr(random.normal(size=shape).cumsum(axis=1) / np.arange(periods + 1, 0, -1) ** 0.5))
+    for name in ("market", "paper"):
+        model = getattr(pmbip.LatentTypeModel, name)()
+        yield f"{name}()", pmbip.simulate(count, periods, model=model, random_state=int(random.integers(2**31)))[0]

@@ -4,7 +4,8 @@
 
 Each folder holds bars.parquet and markets.csv. Starting from the header's values, the search tunes the shape constants
 for recall of planted episodes, with 5% of untouched markets flagged. It sees half of each set's events, and the other
-half scores it. Each kind's reference is then fitted to the top strengths of untouched markets.
+half scores it. Each kind's reference is then fitted to the top strengths of untouched markets, and raised until it also
+holds on simulated markets in which nothing was planted.
 """
 
 import argparse
@@ -20,20 +21,22 @@ from scipy.optimize import minimize
 import pmbip
 from pmbip import _core
 from pmbip.histories._frame import pack
+from pmbip.moves._scan import KINDS
 
 ROOT = Path(__file__).parents[1]
 HEADER = ROOT / "cpp/src/moves/episodes/constants.hpp"
 PLANTS = runpy.run_path(str(ROOT / "benchmarks/plants.py"))
-KINDS, VALUE, SHAPES = PLANTS["KINDS"], re.compile(r"-?\d+\.\d+(?=F)"), 17
+PLANTED, VALUE, SHAPES = PLANTS["KINDS"], re.compile(r"-?\d+\.\d+(?=F)"), 17
 FEWEST_HOSTS, MOST_HOSTS, COPIES, RESAMPLES = 30, 250, 3, 100
 #: In standard errors. The search makes about 100 trials, so at 2 a few would pass by luck.
 LEAST_GAIN = 2.5
 AT_5, AT_1 = -np.log(-np.log([0.95, 0.99]))  # A standard Gumbel variable exceeds these 5% and 1% of the time.
+LENGTHS, SIMULATED, PLAIN_SHARE = (12, 30, 100, 300, 1000), 4000, 0.002
 
 
-def scores(values, histories, count, events=()):
+def scores(values, histories, count):
     """Each market's top episode of each kind as a standard Gumbel variable, or NaN if it can have none."""
-    found = _core.top_episodes(list(values), histories, np.asarray(events, np.int64))
+    found = _core.top_episodes(list(values), histories)
     table = np.full((count, len(KINDS)), np.nan)
     table[found["market"], found["kind"]] = found["score"] * np.log(10)
     return table
@@ -61,7 +64,7 @@ def planted_sets(markets, random):
     for _, part in markets.dropna(subset="host").groupby("set"):
         if len(part) >= FEWEST_HOSTS:
             hosts = list(part["host"].sample(min(len(part), MOST_HOSTS), random_state=random))
-            planted = [PLANTS["plant"](host, kind, random) for kind in KINDS for host in hosts * COPIES]
+            planted = [PLANTS["plant"](host, kind, random) for kind in PLANTED for host in hosts * COPIES]
             draws = np.vstack([np.arange(len(hosts)), random.integers(len(hosts), size=(RESAMPLES, len(hosts)))])
             yield pack([np.column_stack(one) for one in hosts + planted]).core, len(hosts + planted), draws
 
@@ -70,8 +73,8 @@ def recall(values, planted):
     """By kind, as a mean over sets. The rows after the first are resamples, each with its own thresholds."""
     shares = []
     for histories, count, draws in planted:
-        clean, found = np.split(scores(values, histories, count), [draws.shape[1]])
-        found = found.reshape(len(KINDS), COPIES, -1, len(KINDS)).diagonal(axis1=0, axis2=3)
+        clean, found = np.split(scores(values, histories, count)[:, : len(PLANTED)], [draws.shape[1]])
+        found = found.reshape(len(PLANTED), COPIES, -1, len(PLANTED)).diagonal(axis1=0, axis2=3)
         shares.append((found[:, draws] > np.quantile(clean[draws], 0.95, axis=1, keepdims=True)).mean(axis=(0, 2)))
     return np.mean(shares, axis=0)
 
@@ -97,14 +100,23 @@ def ordinary(values, sets):
     """A row for each untouched market and kind. Sets count alike, unless they have too few events to be sure of."""
     parts = []
     for histories, markets in sets:
-        table = pd.DataFrame(scores(values, histories, len(markets), markets["event"]), columns=KINDS)
+        table = pd.DataFrame(scores(values, histories, len(markets)), columns=KINDS)
         rows = markets.join(table).melt(["set", "event", "held", "trades"], KINDS, "kind", "score").dropna()
         events = rows.groupby("kind")["event"]
         parts.append(rows.assign(weight=np.minimum(events.transform("nunique") / 50, 1) / events.transform("size")))
     return pd.concat(parts, ignore_index=True)
 
 
-def fit_reference(rows):
+def simulated(values, random):
+    """By set and length, the top strengths of markets that hold nothing: a row a market, and a column a kind."""
+    return {
+        (name, periods): scores(values, pack(X).core, SIMULATED) - AT_5
+        for periods in LENGTHS
+        for name, X in PLANTS["empty_markets"](SIMULATED, periods, random)
+    }
+
+
+def fit_reference(rows, empty):
     """Through the 95% and 99% quantiles. Only the tail is used, and a likelihood would follow the bulk instead."""
     strength, length, weight = rows["score"].to_numpy() - AT_5, np.log(rows["trades"].to_numpy() / 100), rows["weight"]
 
@@ -113,13 +125,21 @@ def fit_reference(rows):
         return np.average(np.maximum(0.95 * excess, -0.05 * excess), weights=weight)
 
     level, slope = minimize(loss, [np.quantile(strength, 0.95), 0.3], method="Nelder-Mead").x
-    excess = strength - level - slope * length
+    excess = strength - slope * length
     order = excess.argsort()
-    return level, slope, np.interp(0.99, weight.iloc[order].cumsum() / weight.sum(), excess[order]) / (AT_1 - AT_5)
+    real = [level, np.interp(0.99, weight.iloc[order].cumsum() / weight.sum(), excess[order])]
+    others = [np.nanquantile(top, [0.95, 0.99]) - slope * np.log(periods / 100) for (_, periods), top in empty.items()]
+    at_5, at_1 = np.max([real, *others], axis=0)
+    plain = [np.nanquantile(empty["plain walk", periods], 1 - PLAIN_SHARE) for periods in LENGTHS]
+    return at_5, slope, (at_1 - at_5) / (AT_1 - AT_5), *np.polyfit(np.log(np.divide(LENGTHS, 100)), plain, 1)[::-1]
 
 
-def with_references(values, rows):
-    return np.r_[values[:SHAPES], *(fit_reference(rows[rows["kind"] == kind]) for kind in KINDS)].round(3)
+def with_references(values, rows, empty):
+    references = [
+        fit_reference(rows[rows["kind"] == kind], {name: top[:, column] for name, top in empty.items()})
+        for column, kind in enumerate(KINDS)
+    ]
+    return np.r_[values[:SHAPES], *references].round(3)
 
 
 def false_alarms(rows):
@@ -147,12 +167,13 @@ def main():
     if not (seen and unseen):
         parser.error(f"no set has {FEWEST_HOSTS} markets to plant in, in each half of its events")
     shape = search(before, seen, arguments.rounds, random)
-    strengths = ordinary(np.r_[shape[:SHAPES], [0, 0, 1] * len(KINDS)], sets)  # These references only add AT_5.
+    raw = np.r_[shape[:SHAPES], [0, 0, 1, 0, 0] * len(KINDS)]  # These references only add AT_5.
+    strengths, empty = ordinary(raw, sets), simulated(raw, random)
     # The fit to half of the events is there to be scored. The one to write uses all, as a tail needs many markets.
-    half, after = with_references(shape, strengths[~strengths["held"]]), with_references(shape, strengths)
+    half, after = (with_references(shape, rows, empty) for rows in (strengths[~strengths["held"]], strengths))
 
     old, new = recall(before, unseen), recall(half, unseen)
-    recalls = pd.DataFrame([old[0], new[0], (new - old)[1:].std(axis=0)], ["before", "after", "error of change"], KINDS)
+    recalls = pd.DataFrame([old[0], new[0], (new - old)[1:].std(axis=0)], ["before", "after", "error of change"], PLANTED)
     tables = {"Recall, held-out events": recalls}
     for name, values, query in (("held-out events", half, "held"), ("all events", after, "held or not held")):
         both = {"before": ordinary(before, sets), "after": ordinary(values, sets)}

@@ -14,22 +14,23 @@ void register_moves(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Attribution, lasting, noise, pressure, n_trades);
   PYBIND11_NUMPY_DTYPE(MoveParts, lasting, noise, pressure, reversal);
   PYBIND11_NUMPY_DTYPE(AttributedMove, market, bar, move, at_the_time, in_hindsight);
-  PYBIND11_NUMPY_DTYPE(Episode, market, kind, start, end, size, volume, relative_volume, score, p_value, posterior_peak,
-                       posterior_change);
+  PYBIND11_NUMPY_DTYPE(Episode, market, kind, start, peak, end, price_from, price_peak, price_to, size, volume,
+                       relative_volume, money, event_money, sibling, sibling_from, sibling_peak, importance, score,
+                       p_value, posterior_peak, posterior_change);
   PYBIND11_NUMPY_DTYPE(Check, observed, expected, p_value, fits);
   PYBIND11_NUMPY_DTYPE(CheckTable, n_periods, checks, rank_counts);
 
   module.attr("LEAST_TRADES_TO_SCAN") = kLeastTradesToScan;
   module.def("attribute", bound(&attribute));
   module.def("attribute_moves", bound(&attribute_moves));
+  py::class_<Listing>(module, "Listing").def(py::init<double, std::size_t>());
   module.def("scan", bound(&scan));
   // For tools/fit_scan.py: each market's top episodes under other constants.
   using Constants = std::array<float, sizeof(detail::ScanConstants) / sizeof(float)>;
-  module.def(
-      "top_episodes", [](const Constants& values, const Histories& histories, const Array<std::int64_t>& events) {
-        return to_array(flatten(
-            find_episodes(std::bit_cast<detail::ScanConstants>(values), {}, histories.items, view(events), 1, {})));
-      });
+  module.def("top_episodes", [](const Constants& values, const Histories& histories) {
+    detail::Team team({});
+    return to_python(find_episodes(std::bit_cast<detail::ScanConstants>(values), {}, histories.items, 1, team));
+  });
   module.def("check_model", [](const Model& model, const Histories& histories, double level, const Options& options,
                                const Run& run) {
     ModelCheck found =

@@ -15,6 +15,14 @@ from ._messages import say
 from ._output import destination, write_table
 
 _TITLE_WIDTH = 60
+#: The columns that a terminal shows, with the format of each number.
+_FORMATS = {
+    **dict.fromkeys(("price_from", "price_peak", "price_to"), ".2f"),
+    "money": ",.0f",
+    "relative_volume": ".1f",
+    "p_value": ".1g",
+    "top_share": ".0%",
+}
 
 
 def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool:
@@ -26,10 +34,9 @@ def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool
         for position, fault in list(faults.items())[:5]:
             say("warning", f"market {X.index[position]!r}: {fault}")
     X = X[~pd.RangeIndex(len(X)).isin(list(faults))]
-    level = LEVEL if args.level is None else args.level
-    episodes = pmbip.scan(X, model, level, **settings)
+    episodes = pmbip.scan(X, model, args.level, **settings)
     if not args.quiet:
-        say("note", _summary(len(episodes), len(X), level))
+        say("note", _summary(episodes, len(X), LEVEL if args.level is None else args.level))
     if "title" in X and X.index.is_unique:
         episodes["title"] = X["title"].reindex(episodes["market_id"]).to_numpy()
     with destination(args.output) as stream:
@@ -37,22 +44,26 @@ def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool
     return not faults
 
 
-def _summary(episodes: int, markets: int, level: float) -> str:
-    text = f"{episodes:,} episodes in {markets:,} markets (a market needs {_core.LEAST_TRADES_TO_SCAN} trades)"
-    return text if level == 1 else f"{text}; chance alone gives up to about {level * markets:,.1f} of each kind"
+def _summary(episodes: pd.DataFrame, markets: int, level: float) -> str:
+    text = f"{len(episodes):,} episodes in {markets:,} markets (a market needs {_core.LEAST_TRADES_TO_SCAN} trades)"
+    if level == 1:
+        return text
+    return (
+        f"{text}; {episodes['flagged'].sum():,} have a p-value of at most {level:g}, "
+        f"where chance alone gives up to about {level * markets:,.1f} of each kind"
+    )
 
 
 def _for_reading(episodes: pd.DataFrame) -> pd.DataFrame:
     """Few enough columns for a terminal, with times in place of bars where there are any."""
-    table = episodes.copy()
+    table = episodes.filter(["market_id", "kind", "start", "end", *_FORMATS, "title"]).copy()
     for end in ("start", "end"):
-        if f"{end}_time" in table and pd.api.types.is_datetime64_any_dtype(times := table.pop(f"{end}_time")):
+        if pd.api.types.is_datetime64_any_dtype(times := episodes.get(f"{end}_time", episodes[end])):
             table[end] = times.dt.strftime("%Y-%m-%d %H:%M")
-    forms = {"points": "+.1f", "volume": ",.0f", "relative_volume": ".1f", "p_value": ".1g", "posterior_peak": "+.1f"}
-    for name, form in forms.items():
-        cells = ["-" if pd.isna(value) else format(value, form) for value in table[name]]
+    for name in table.columns.intersection(list(_FORMATS)):
+        cells = ["-" if pd.isna(value) else format(value, _FORMATS[name]) for value in table[name]]
         width = max(map(len, [name, *cells]))
         table[name] = [cell.rjust(width) for cell in cells]
     if "title" in table:
         table["title"] = table["title"].astype("string").str.slice(0, _TITLE_WIDTH)
-    return table.drop(columns=["score", "posterior_change"])
+    return table

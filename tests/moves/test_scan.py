@@ -35,7 +35,7 @@ def test_each_kind_is_found_where_it_was_planted_with_its_size():
     x[3, 90] += 1.0
     volume[3, 90:92] = 5
     X = frame(x, volume)
-    found = pmbip.scan(X).drop_duplicates("market_id").set_index("market_id").sort_index()
+    found = pmbip.scan(X, top=0).drop_duplicates("market_id").set_index("market_id").sort_index()
     assert found["kind"].to_dict() == dict(enumerate(["round_trip", "churn", "news", "stray_print"]))
     np.testing.assert_allclose(found[["start", "end"]], [[50, 57], [30, 37], [70, 70], [90, 91]], atol=1)
 
@@ -60,9 +60,9 @@ def test_p_values_hold_where_nothing_was_planted(source):
     else:
         X = pmbip.simulate(400, BARS, model=getattr(pmbip.LatentTypeModel, source)(), random_state=1)[0]
     found = pmbip.scan(X, level=1)
-    assert len(found) == 4 * 400
+    assert len(found) == 5 * 400
     assert not found.duplicated(["market_id", "kind"]).any()
-    assert found["score"].is_monotonic_decreasing
+    assert found["importance"].is_monotonic_decreasing
     assert (found["p_value"] <= 0.05).groupby(found["kind"]).sum().max() <= binom.ppf(0.999, 400, 0.05)
 
 
@@ -91,15 +91,6 @@ def test_a_burst_that_the_whole_venue_has_at_that_hour_is_ordinary():
     assert found["start_time"].tolist() == [HOURS[17]]
 
 
-@pytest.mark.parametrize("timed", [True, False])
-def test_a_jump_that_siblings_share_ranks_below_one_that_a_contract_has_alone(timed):
-    x, volume = walks(6)
-    x[:4, 60:] += 0.8
-    X = frame(x, volume, event_id=list("aaabbb"), **({"time": [HOURS] * 6} if timed else {}))
-    change = top_scores(X, "news") - top_scores(X.drop(columns="event_id"), "news")
-    assert change[:3].max() < min(change[3], 0) - np.log10(2)
-
-
 def test_order_threads_units_and_the_side_do_not_matter():
     x, volume = walks(200)
     X = frame(x, volume, time=[HOURS] * 200, event_id=np.arange(200) // 3, market_id=np.arange(200))
@@ -116,12 +107,12 @@ def test_order_threads_units_and_the_side_do_not_matter():
 def test_short_flat_and_unreported_histories():
     x, volume = walks(1)
     assert pmbip.scan(frame(x[:, :10], volume[:, :10]), level=1).empty
-    assert len(pmbip.scan(frame(x[:, :11], volume[:, :11]), level=1)) == 4
+    assert len(pmbip.scan(frame(x[:, :11], volume[:, :11]), level=1)) == 5
     assert pmbip.scan(frame(x, volume)[:0]).empty
-    assert (pmbip.scan(frame(0 * x, 1 + 0 * volume), level=1)["p_value"] > 0.5).sum() == 4
+    assert (pmbip.scan(frame(0 * x, 1 + 0 * volume), level=1)["p_value"] > 0.5).sum() == 5
     for X in ({"price": expit(x)}, frame(x, 0 * volume)):
         found = pmbip.scan(X, level=1)
-        assert set(found["kind"]) == {"round_trip", "news", "stray_print"}
+        assert set(found["kind"]) == {"round_trip", "news", "stray_print", "jump"}
         assert found["volume"].isna().all()
     with pytest.raises(ValueError, match="level must lie in"):
         pmbip.scan(frame(x, volume), level=5)
@@ -139,5 +130,5 @@ def test_the_command_lists_episodes_and_carries_on_past_a_bad_market(tmp_path, c
     assert "market 'c'" in err
     assert main(["scan", str(bars), "--level", "1", "-o", str(tmp_path / "all.csv")]) == 3
     written = pd.read_csv(tmp_path / "all.csv")
-    assert (len(written), written["title"][0]) == (8, "'=B()")
+    assert (len(written), written["title"][0]) == (10, "'=B()")
     assert main(["scan", str(bars), "--level", "1e-300"]) == 3

@@ -5,17 +5,24 @@
 #include <array>
 
 #include "pmbip/episodes.hpp"
+#include "support/team.hpp"
 
 namespace pmbip::detail {
 
-inline constexpr std::size_t kEpisodeKinds = 4;
+inline constexpr std::size_t kEpisodeKinds = 5;
 
-/// The law of a kind's greatest strength in an ordinary market: Gumbel, as for a maximum over many windows, with a
-/// location that grows with the logarithm of the number of trades.
+/// A strength that grows with the logarithm of the number of trades over 100, as a maximum over many windows does.
+struct Threshold {
+  float at_100_trades, by_length;
+
+  [[nodiscard]] double at(double length) const { return at_100_trades + by_length * length; }
+};
+
+/// What to expect of a kind's greatest strength in a market.
 struct Reference {
-  float at_100_trades;  ///< The strength that 5% of markets with 100 trades exceed.
-  float by_length;
-  float scale;
+  Threshold ordinary;  ///< 5% of ordinary markets exceed it.
+  float scale;         ///< Of the Gumbel law that gives their other quantiles.
+  Threshold plain;     ///< 0.2% of plain random walks exceed it, so 1% have an episode of any kind.
 };
 
 struct ScanConstants {
@@ -49,14 +56,18 @@ struct ScanConstants {
   float unreturned = 1.0F;
   /// News may give back 1 - 1 / this of its jump in the longer run.
   float long_hold_slack = 1.35F;
-  std::array<Reference, kEpisodeKinds> references{
-      {{1.449F, 0.376F, 0.393F}, {3.84F, 0.292F, 0.641F}, {3.239F, 0.007F, 0.404F}, {1.283F, 0.208F, 0.322F}}};
+  /// In the order of EpisodeKind.
+  std::array<Reference, kEpisodeKinds> references{{
+      {{1.565F, 0.235F}, 0.482F, {1.265F, 0.096F}},
+      {{4.019F, 0.166F}, 0.748F, {3.905F, 0.155F}},
+      {{3.508F, 0.12F}, 0.483F, {2.761F, 0.049F}},
+      {{1.411F, 0.169F}, 0.341F, {1.037F, 0.051F}},
+      {{3.399F, 0.325F}, 0.482F, {2.372F, -0.049F}},
+  }};
 };
 
-/// `scan` under these constants, market by market and without the episodes' effects on the posterior.
+/// The episodes of each market on its own, under these constants, before any are merged.
 std::vector<std::vector<Episode>> find_episodes(const ScanConstants& constants, const FairPriceFilter& venue,
-                                                std::span<const History> histories,
-                                                std::span<const std::int64_t> events, double level,
-                                                const Execution& execution);
+                                                std::span<const History> histories, double level, Team& team);
 
 }  // namespace pmbip::detail

@@ -1,7 +1,6 @@
-// What a venue's clock and a market's siblings lead one to expect of each of its moves.
+// What a venue's clock leads one to expect of each of a market's moves.
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -10,13 +9,12 @@
 
 namespace pmbip::detail {
 
-/// The factors by which each move's square and its volume are expected to exceed what is usual for their market.
-struct Exposure {
-  Eigen::ArrayXf variance, volume;
-};
+/// A row for each move. Its columns are the factors by which the move's square and its volume are expected to exceed
+/// what is usual for the market.
+using Exposure = Eigen::ArrayX2f;
 
-/// Allows for the time since the last trade, the hour of the day and the siblings. `events` is as for `scan`.
+/// Allows for the time since the last trade and for the hour of the day.
 std::vector<Exposure> exposures_of(std::span<const History> histories, std::span<const Trades> trades,
-                                   std::span<const std::int64_t> events, double time_exponent, Team& team);
+                                   double time_exponent, Team& team);
 
 }  // namespace pmbip::detail

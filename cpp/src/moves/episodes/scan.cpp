@@ -1,8 +1,10 @@
-// From the strengths of windows to episodes, with their p-values and their effects on the posterior.
+// From each market's windows to a ranked list with one row for each event's episode.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <map>
+#include <numeric>
 
+#include "data/clock.hpp"
 #include "data/groups.hpp"
 #include "moves/episodes/windows.hpp"
 #include "pmbip/episodes.hpp"
@@ -12,104 +14,156 @@
 namespace pmbip {
 
 using namespace detail;
-using Eigen::Index;
 
 namespace {
 
 constexpr double kNanosecondsABar = 200;
 /// The posterior's paths are held for about this many bars at a time.
 constexpr std::size_t kBarsAtOnce = 1U << 18U;
+/// A print on more than this times the usual volume is no stray one, but the briefest of round trips.
+constexpr double kHeavyVolume = 2;
 
-/// Moves [first, first + width).
-struct Window {
-  Index first, width;
-  float strength;
+/// What was traded in the bars [first, end), which follow the market's first. It is unknown without volumes.
+struct Turnover {
+  double volume = 0, money = 0;
+  double stake = 0;  ///< What the cheaper side paid, which is the same whichever side is called YES.
+
+  Turnover(const History& history, std::size_t first, std::size_t end) {
+    for (std::size_t bar = first; bar < end; ++bar) {
+      const double traded = history.volume_at(bar).value_or(kUnknown);
+      const double price = history.price_at(bar);
+      volume += traded;
+      money += traded * price;
+      stake += traded * std::min(price, 1 - price);
+    }
+  }
 };
 
-/// The strongest window alone, or else all above `least` that overlap no stronger one.
-std::vector<Window> choose(const Windows& windows, double least, bool top_only) {
-  const auto at = [&](Index i) { return Window{i, static_cast<Index>(windows.width[i]), windows.strength[i]}; };
-  if (top_only) return {at(std::ranges::max_element(windows.strength) - windows.strength.begin())};
-  std::vector<Window> strong;
-  for (Index i = 0; i < windows.strength.size(); ++i) {
-    if (windows.strength[i] >= least) strong.push_back(at(i));
-  }
-  std::ranges::stable_sort(strong, std::greater{}, &Window::strength);
-  std::vector<bool> taken(strong.empty() ? 0 : static_cast<std::size_t>(windows.strength.size()));
-  std::vector<Window> chosen;
-  for (const Window& window : strong) {
-    const auto first = taken.begin() + window.first;
-    if (std::find(first, first + window.width, true) != first + window.width) continue;
-    std::fill_n(first, window.width, true);
-    chosen.push_back(window);
-  }
-  return chosen;
+/// The first of the bars [from, end) whose price is farthest from that of `from`.
+std::size_t farthest(const History& history, std::size_t from, std::size_t end) {
+  constexpr double kRounding = 1e-9;
+  const auto distance = [&](std::size_t bar) { return std::abs(history.price_at(bar) - history.price_at(from)); };
+  std::size_t peak = from;
+  for (std::size_t bar = from + 1; bar < end; ++bar) peak = distance(bar) > distance(peak) + kRounding ? bar : peak;
+  return peak;
 }
 
-double farther(double a, double b) { return std::abs(b) > std::abs(a) ? b : a; }
-
-Episode describe(const History& history, const Trades& trades, EpisodeKind kind, const Window& window) {
-  const auto bars =
-      std::span(trades.bar).subspan(static_cast<std::size_t>(window.first), static_cast<std::size_t>(window.width) + 1);
-  Episode episode{.kind = kind, .start = bars[1], .end = bars.back()};
-  const double before = history.price_at(bars[0]);
-  const bool returns = kind == EpisodeKind::kRoundTrip || kind == EpisodeKind::kStrayPrint;
-  for (const std::size_t bar : returns ? bars.first(bars.size() - 1) : bars.last(1)) {
-    episode.size = farther(episode.size, history.price_at(bar) - before);
+/// The venue's mean stake a trade. The sum is sorted so that the order of the markets cannot change it.
+double usual_stake(std::span<const History> histories, std::span<const Trades> trades) {
+  std::vector<double> stakes;
+  double count = 0;
+  for (std::size_t market = 0; market < trades.size(); ++market) {
+    if (trades[market].volume.size() == 0) continue;
+    stakes.push_back(Turnover(histories[market], 1, histories[market].bars()).stake);
+    count += static_cast<double>(trades[market].size());
   }
+  std::ranges::sort(stakes);
+  return std::accumulate(stakes.begin(), stakes.end(), 0.0) / count;
+}
+
+/// The price's way out, half of its way back, and 3 points for each tenfold of the usual stake. A small stake takes
+/// off up to a third of that, and so does being ordinary. These weights say what matters, so no data can fit them.
+double importance(const Episode& episode, double relative_stake) {
+  const bool returns = episode.kind == EpisodeKind::kRoundTrip || episode.kind == EpisodeKind::kStrayPrint;
+  const double travelled = std::abs(episode.size) + (returns ? std::abs(episode.price_peak - episode.price_to) / 2 : 0);
+  const double stake = std::isfinite(relative_stake) ? relative_stake : 1;
+  const double thin = 1 / (1 + stake);
+  const double ordinary = 1 / (2 + std::max(episode.score, -1.0));
+  return (travelled + 0.03 * std::log10(1 + stake)) * (1 - thin / 3) * (1 - ordinary / 3);
+}
+
+Episode describe(const History& history, const Trades& trades, const Window& window, double stake) {
+  const auto [kind, first, width, score] = window;
+  const auto bars = std::span(trades.bar).subspan(static_cast<std::size_t>(first), static_cast<std::size_t>(width) + 1);
+  const bool returns = kind == EpisodeKind::kRoundTrip || kind == EpisodeKind::kStrayPrint;
+  Episode episode{.kind = kind, .start = bars[1], .end = bars.back(), .score = score};
+  episode.peak = std::max(episode.start, farthest(history, episode.start - 1, episode.end + (returns ? 0 : 1)));
+  episode.price_from = history.price_at(episode.start - 1);
+  episode.price_peak = history.price_at(episode.peak);
+  episode.price_to = history.price_at(episode.end);
+  episode.size = (returns ? episode.price_peak : episode.price_to) - episode.price_from;
+  episode.p_value = -std::expm1(-std::pow(10, -score));
+  const Turnover turnover(history, episode.start, episode.end + 1);
+  episode.importance = importance(episode, trades.volume.size() > 0 ? turnover.stake / stake : kUnknown);
   if (trades.volume.size() == 0) return episode;
-  episode.volume = 0;
-  for (const std::size_t bar : bars.subspan(1)) episode.volume += history.volume_at(bar).value_or(0);
-  const double others =
-      trades.volume.head(window.first).sum() + trades.volume.tail(trades.size() - window.first - window.width).sum();
-  episode.relative_volume = trades.volume.segment(window.first, window.width).mean() *
-                            static_cast<double>(trades.size() - window.width) / others;
+  episode.volume = turnover.volume;
+  episode.money = turnover.money;
+  const double others = trades.volume.head(first).sum() + trades.volume.tail(trades.size() - first - width).sum();
+  episode.relative_volume =
+      trades.volume.segment(first, width).mean() * static_cast<double>(trades.size() - width) / others;
   return episode;
 }
 
-/// A round trip over two moves is also a stray print, and is kept as whichever is the rarer.
-void drop_duplicates(std::vector<Episode>& episodes) {
-  const auto key = [](const Episode& episode) {
-    const bool is_stray = episode.kind == EpisodeKind::kStrayPrint;
-    return std::tuple(episode.start, episode.end, is_stray ? EpisodeKind::kRoundTrip : episode.kind);
-  };
-  std::ranges::stable_sort(episodes, std::greater{}, &Episode::score);
-  std::ranges::stable_sort(episodes, {}, key);
-  episodes.erase(std::ranges::unique(episodes, {}, key).begin(), episodes.end());
-}
+/// An event's markets on one clock.
+class Event {
+ public:
+  Event(std::span<const History> histories, std::span<const std::size_t> markets) : histories_(histories) {
+    const bool timed = have_times(histories, markets);
+    for (const std::size_t market : markets) times_[market] = bar_times(histories[market], timed);
+  }
 
-std::vector<Episode> episodes_of(const ScanConstants& constants, const History& history, const Trades& trades,
-                                 const Exposure& exposure, double tick, double level) {
-  std::vector<Episode> episodes;
-  const auto windows = strongest_windows(constants, trades, exposure, tick);
-  for (std::size_t kind = 0; kind < kEpisodeKinds; ++kind) {
-    if (windows[kind].strength.size() == 0) continue;
-    const auto [at_100_trades, by_length, scale] = constants.references[kind];
-    const double usual = at_100_trades + by_length * std::log(static_cast<double>(trades.size()) / 100) +
-                         scale * std::log(-std::log(0.95));
-    for (const Window& window : choose(windows[kind], usual - scale * std::log(-std::log1p(-level)), level == 1)) {
-      Episode& episode = episodes.emplace_back(describe(history, trades, static_cast<EpisodeKind>(kind), window));
-      const double log_rarity = (window.strength - usual) / scale;
-      episode.score = log_rarity / std::numbers::ln10;
-      episode.p_value = -std::expm1(-std::exp(-log_rarity));
+  /// Of episodes that meet in time, the most important stands for the others, and takes the least of their p-values.
+  [[nodiscard]] std::vector<Episode> merge(std::vector<Episode> episodes) const {
+    std::ranges::stable_sort(episodes, std::greater{}, &Episode::importance);
+    std::vector<Episode> kept;
+    std::map<double, std::size_t> by_end;
+    for (const Episode& episode : episodes) {
+      const auto next = by_end.lower_bound(begin(episode));
+      if (next == by_end.end() || begin(kept[next->second]) > end(episode)) {
+        by_end.emplace(end(episode), kept.size());
+        kept.push_back(episode);
+        if (episode.kind == EpisodeKind::kStrayPrint && episode.relative_volume > kHeavyVolume) {
+          kept.back().kind = EpisodeKind::kRoundTrip;
+        }
+      } else if (Episode& leader = kept[next->second]; episode.score > leader.score) {
+        leader.score = episode.score;
+        leader.p_value = episode.p_value;
+      }
+    }
+    return kept;
+  }
+
+  void add_siblings(Episode& episode) const {
+    episode.event_money = episode.money;
+    double largest = 0;
+    for (const auto& [market, times] : times_) {
+      if (market == episode.market) continue;
+      const History& history = histories_[market];
+      const auto first = std::max<std::size_t>(std::ranges::upper_bound(times, begin(episode)) - times.begin(), 1);
+      const auto last = static_cast<std::size_t>(std::ranges::upper_bound(times, end(episode)) - times.begin());
+      if (!history.volume.empty()) episode.event_money += Turnover(history, first, last).money;
+      const double from = history.price_at(first - 1);
+      const double peak = history.price_at(farthest(history, first - 1, last));
+      if (std::abs(peak - from) <= largest) continue;
+      largest = std::abs(peak - from);
+      episode.sibling = static_cast<std::int64_t>(market);
+      episode.sibling_from = from;
+      episode.sibling_peak = peak;
     }
   }
-  if (level < 1) drop_duplicates(episodes);
-  return episodes;
-}
 
-void add_effects(const Model& model, std::span<const History> histories, std::span<std::vector<Episode>> episodes,
+ private:
+  [[nodiscard]] double begin(const Episode& episode) const { return times_.at(episode.market)[episode.start - 1]; }
+  [[nodiscard]] double end(const Episode& episode) const { return times_.at(episode.market)[episode.end]; }
+
+  std::span<const History> histories_;
+  std::map<std::size_t, std::vector<double>> times_;
+};
+
+void add_effects(const Model& model, std::span<const History> histories, std::span<Episode> episodes,
                  const Options& options, const Execution& execution) {
   const Groups events = events_of(histories, &History::contract);
+  Groups rows;
+  for (std::size_t row = 0; row < episodes.size(); ++row) rows.add(static_cast<std::int64_t>(episodes[row].market), row);
   std::vector<bool> is_taken(histories.size());
-  for (std::size_t next = 0; next < histories.size();) {
+  for (auto next = episodes.begin(); next != episodes.end();) {
     std::vector<std::size_t> markets;
     std::vector<History> batch;
-    for (std::size_t bars = 0; next < histories.size() && bars < kBarsAtOnce; ++next) {
-      if (episodes[next].empty() || is_taken[next]) continue;
-      const Contract& contract = histories[next].contract;
+    for (std::size_t bars = 0; next != episodes.end() && bars < kBarsAtOnce; ++next) {
+      if (is_taken[next->market]) continue;
+      const Contract& contract = histories[next->market].contract;
       for (const std::size_t market :
-           events.holds(contract) ? events.with_code(contract.event) : std::span<const std::size_t>(&next, 1)) {
+           events.holds(contract) ? events.with_code(contract.event) : std::span<const std::size_t>(&next->market, 1)) {
         is_taken[market] = true;
         markets.push_back(market);
         bars += batch.emplace_back(histories[market]).bars();
@@ -117,10 +171,11 @@ void add_effects(const Model& model, std::span<const History> histories, std::sp
     }
     const auto paths = posterior_path(model, batch, options, execution);
     for (std::size_t i = 0; i < markets.size(); ++i) {
-      for (Episode& episode : episodes[markets[i]]) {
+      for (const std::size_t row : rows.with_code(static_cast<std::int64_t>(markets[i]))) {
+        Episode& episode = episodes[row];
         for (std::size_t bar = episode.start; bar <= episode.end; ++bar) {
-          episode.posterior_change = paths[i][bar].posterior - paths[i][episode.start - 1].posterior;
-          episode.posterior_peak = farther(episode.posterior_peak, episode.posterior_change);
+          const double change = episode.posterior_change = paths[i][bar].posterior - paths[i][episode.start - 1].posterior;
+          if (std::abs(change) > std::abs(episode.posterior_peak)) episode.posterior_peak = change;
         }
       }
     }
@@ -130,36 +185,52 @@ void add_effects(const Model& model, std::span<const History> histories, std::sp
 }  // namespace
 
 std::vector<std::vector<Episode>> detail::find_episodes(const ScanConstants& constants, const FairPriceFilter& venue,
-                                                        std::span<const History> histories,
-                                                        std::span<const std::int64_t> events, double level,
-                                                        const Execution& execution) {
+                                                        std::span<const History> histories, double level, Team& team) {
   const std::size_t markets = histories.size();
   const double nanoseconds = kNanosecondsABar * mean_bars(histories);
-
-  Team team(execution);
   std::vector<Trades> trades(markets);
   team.for_each(markets, nanoseconds / 16, [&](std::size_t market) { trades[market] = trades_of(histories[market]); });
-  const std::vector<Exposure> exposures = exposures_of(histories, trades, events, venue.time_exponent, team);
+  const std::vector<Exposure> exposures = exposures_of(histories, trades, venue.time_exponent, team);
+  const double stake = usual_stake(histories, trades);
   std::vector<std::vector<Episode>> found(markets);
   team.for_each(markets, nanoseconds, [&](std::size_t market) {
     if (trades[market].bar.size() <= kLeastTradesToScan) return;
-    found[market] = episodes_of(constants, histories[market], trades[market], exposures[market], venue.tick, level);
-    for (Episode& episode : found[market]) episode.market = market;
+    for (const Window& window : windows_of(constants, trades[market], exposures[market], venue.tick, level)) {
+      found[market].emplace_back(describe(histories[market], trades[market], window, stake)).market = market;
+    }
   });
   return found;
 }
 
 std::vector<Episode> scan(const Model& model, std::span<const History> histories, std::span<const std::int64_t> events,
-                          double level, const Options& options, const Execution& execution) {
-  require(level > 0 && level <= 1, "level must lie in (0, 1], not ", level);
+                          const Listing& listing, const Options& options, const Execution& execution) {
+  require(listing.level > 0 && listing.level <= 1, "level must lie in (0, 1], not ", listing.level);
   require(events.empty() || events.size() == histories.size(), "events must hold one code for each market");
   validate(histories, model.spec().covariates);
-  std::vector<std::vector<Episode>> found = find_episodes({}, model.spec().filter, histories, events, level, execution);
-  add_effects(model, histories, found, options, execution);
+  Team team(execution);
+  const auto found = find_episodes({}, model.spec().filter, histories, listing.level, team);
+
+  Groups groups;
+  for (std::size_t market = 0; market < histories.size(); ++market) {
+    groups.add(events.empty() || events[market] < 0 ? -1 - static_cast<std::int64_t>(market) : events[market], market);
+  }
+  std::vector<std::vector<Episode>> by_event(groups.size());
+  team.for_each(groups.size(), kNanosecondsABar * mean_bars(histories) / 16, [&](std::size_t group) {
+    std::vector<Episode>& own = by_event[group];
+    for (const std::size_t market : groups[group]) own.insert(own.end(), found[market].begin(), found[market].end());
+    if (own.empty()) return;
+    const Event event(histories, groups[group]);
+    if (listing.level < 1) own = event.merge(std::move(own));
+    for (Episode& episode : own) event.add_siblings(episode);
+  });
 
   std::vector<Episode> episodes;
-  for (const auto& some : found) episodes.insert(episodes.end(), some.begin(), some.end());
-  std::ranges::stable_sort(episodes, std::greater{}, &Episode::score);
+  for (const auto& some : by_event) episodes.insert(episodes.end(), some.begin(), some.end());
+  std::ranges::stable_sort(episodes, std::greater{}, &Episode::importance);
+  const auto others = std::ranges::subrange(episodes).next(std::min(listing.top, episodes.size()));
+  episodes.erase(std::ranges::remove_if(others, [&](double p) { return p > listing.level; }, &Episode::p_value).begin(),
+                 episodes.end());
+  add_effects(model, histories, episodes, options, execution);
   return episodes;
 }
 

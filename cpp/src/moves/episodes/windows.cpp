@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace pmbip::detail {
 namespace {
@@ -19,6 +20,7 @@ constexpr Index kShortHold = 4;
 constexpr Index kLongHold = 16;
 constexpr double kFinestTick = 1e-4;
 constexpr float kLeastUsualVolume = 1e-3F;  ///< Times the mean.
+constexpr float kNoWindow = -1e9F;
 
 /// Sums of a series over windows.
 class Sums {
@@ -43,9 +45,10 @@ class Usual {
   Usual(const ScanConstants& constants, const ArrayXf& values)
       : constants_(constants), sums_(values), before_(values.size() + 1), after_(values.size() + 1) {
     const Index size = values.size();
-    // Markets often open and close busily, and beyond its ends a series is taken to go on as it was there.
-    before_[0] = values.head(kEdge).mean();
-    after_[size] = values.tail(kEdge).mean();
+    // Markets often open and close busily, so beyond its ends a series is taken to go on as it was there. The median
+    // keeps a spike at an end from being its own yardstick.
+    before_[0] = median(values.head<kEdge>());
+    after_[size] = median(values.tail<kEdge>());
     for (Index i = 0, j = size - 1; i < size; ++i, --j) {
       before_[i + 1] = constants_.memory * before_[i] + ((1 - constants_.memory) * values[i] + kTiny);
       after_[j] = constants_.memory * after_[j + 1] + ((1 - constants_.memory) * values[j] + kTiny);
@@ -66,8 +69,13 @@ class Usual {
   }
 
  private:
-  static constexpr Index kEdge = 3;
+  static constexpr Index kEdge = 5;
   static constexpr float kTiny = 1e-20F;  ///< Keeps a long lull from reaching subnormal numbers, which are slow.
+
+  static float median(Eigen::Array<float, kEdge, 1> values) {
+    std::sort(values.begin(), values.end());
+    return values[kEdge / 2];
+  }
 
   const ScanConstants& constants_;
   Sums sums_;
@@ -91,6 +99,12 @@ auto agreed(const A& a, const B& b) {
   return a.cwiseMin(b).cwiseMax(0.0F) + a.cwiseMax(b).cwiseMin(0.0F);
 }
 
+/// For each trade, the strongest window of one kind that begins with the move from it.
+struct Strongest {
+  ArrayXf strength;  ///< On a logarithmic scale. It is empty if the kind cannot occur.
+  ArrayXf width;
+};
+
 class Scorer {
  public:
   Scorer(const ScanConstants& constants, const Trades& trades, const Exposure& exposure, double tick)
@@ -98,11 +112,11 @@ class Scorer {
         level_(trades.level),
         has_volume_(trades.volume.size() > 0),
         least_variance_(least_variance(trades, tick)),
-        volume_(has_volume_ ? ArrayXf(trades.volume / exposure.volume) : ArrayXf::Ones(trades.size())),
-        squares_(constants, trades.moves().square() / exposure.variance),
+        volume_(has_volume_ ? ArrayXf(trades.volume / exposure.col(1)) : ArrayXf::Ones(trades.size())),
+        squares_(constants, trades.moves().square() / exposure.col(0)),
         volumes_(constants, volume_),
         log_volumes_((volume_ + constants_.least_volume * volume_.mean()).log()),
-        exposures_(exposure.variance),
+        exposures_(exposure.col(0)),
         levels_(level_),
         paths_(trades.moves().abs()),
         before_(mean_level(levels_, kShortHold, false)),
@@ -129,7 +143,7 @@ class Scorer {
 
   /// The size is the height of the triangle with the same area between the price and the line that joins its ends.
   /// It is scaled by its directness: twice that height, over the distance that the price travelled.
-  void round_trips(Windows& best) {
+  void round_trips(Strongest& best) {
     const auto first = level_.head(places_);
     const auto last = level_.tail(places_);
     strength() =
@@ -139,36 +153,40 @@ class Scorer {
     to_log_ratio();
     strength() += constants_.trip_by_volume * (heaviness_.head(places_) - constants_.trip_heaviness).max(0.0F) -
                   (constants_.trip_by_width * std::log(moves_) + constants_.trip_by_brevity / moves_);
-    keep(best, places_);
+    keep(best, 0, places_);
   }
 
-  void churn(Windows& best) {
+  void churn(Strongest& best) {
     strength() =
         (squares_.sums().inside(width_) * (1 / moves_) + least_variance_.head(places_)) / variance_.head(places_);
     strength() = heaviness_.head(places_) -
                  constants_.volume_by_moves * std::pow(moves_, constants_.heavy_by_width) * strength().max(1.0F).log() -
                  constants_.churn_by_change * (level_.tail(places_) - level_.head(places_)).abs();
-    keep(best, places_);
+    keep(best, 0, places_);
   }
 
-  void news(Windows& best) {
+  /// One that leaves the first price, or has too few trades after it, may as well be a stray print, and is only a jump.
+  void news(Strongest& best, Strongest& at_ends) {
     strength() = agreed(soon_after_.tail(places_) - before_.head(places_),
                         constants_.long_hold_slack * (long_after_.tail(places_) - before_.head(places_)));
     strength() = agreed(level_.tail(places_) - level_.head(places_), strength()).abs();
     to_log_ratio();
     strength() += constants_.news_by_volume * heaviness_.head(places_) - constants_.news_by_width * std::log(moves_);
-    keep(best, places_ - (kShortHold - 1));
+    const Index confirmed = places_ - (kShortHold - 1);
+    keep(at_ends, 0, 1);
+    keep(best, 1, confirmed);
+    keep(at_ends, confirmed, places_);
   }
 
   /// At a width of 2: the move to the print, and the move back.
-  void stray_prints(Windows& best) {
+  void stray_prints(Strongest& best) {
     const auto first = level_.head(places_);
     const auto last = level_.tail(places_);
     strength() =
         (level_.segment(1, places_) - 0.5F * (first + last)).abs() - constants_.unreturned * (last - first).abs();
     to_log_ratio();
     strength() -= constants_.stray_by_volume * heaviness_.head(places_).max(0.0F);
-    keep(best, places_);
+    keep(best, 0, places_);
   }
 
  private:
@@ -187,12 +205,12 @@ class Scorer {
     strength() = 0.5F * (strength() / variance_.head(places_)).log();
   }
 
-  void keep(Windows& best, Index places) const {
+  void keep(Strongest& best, Index first, Index end) const {
     if (best.strength.size() == 0) {
       best = {ArrayXf::Constant(strength_.size(), kNoWindow), ArrayXf::Zero(strength_.size())};
     }
     const float width = moves_;
-    for (Index i = 0; i < places; ++i) {
+    for (Index i = first; i < end; ++i) {
       const float held = best.strength[i];
       best.width[i] = std::max(best.width[i], strength_[i] > held ? width : 0.0F);  // Widths come in rising order.
       best.strength[i] = std::max(strength_[i], held);
@@ -212,22 +230,55 @@ class Scorer {
   float moves_ = 0;  ///< The width.
 };
 
+/// The first moves of the windows as strong as `least` that overlap no stronger one.
+std::vector<Index> disjoint(const Strongest& windows, double least) {
+  std::vector<Index> strong;
+  for (Index i = 0; i < windows.strength.size(); ++i) {
+    if (windows.width[i] > 0 && windows.strength[i] >= least) strong.push_back(i);
+  }
+  std::ranges::stable_sort(strong, std::greater{}, [&](Index i) { return windows.strength[i]; });
+  Eigen::ArrayX<bool> taken = Eigen::ArrayX<bool>::Zero(windows.strength.size());
+  std::vector<Index> chosen;
+  for (const Index first : strong) {
+    auto moves = taken.segment(first, static_cast<Index>(windows.width[first]));
+    if (moves.any()) continue;
+    moves = true;
+    chosen.push_back(first);
+  }
+  return chosen;
+}
+
 }  // namespace
 
-std::array<Windows, kEpisodeKinds> strongest_windows(const ScanConstants& constants, const Trades& trades,
-                                                     const Exposure& exposure, double tick) {
-  std::array<Windows, kEpisodeKinds> best;
-  auto& [round_trips, churn, news, stray_prints] = best;
+std::vector<Window> windows_of(const ScanConstants& constants, const Trades& trades, const Exposure& exposure,
+                               double tick, double level) {
+  std::array<Strongest, kEpisodeKinds> best;
+  auto& [round_trips, churn, news, stray_prints, jumps] = best;
   Scorer scorer(constants, trades, exposure, tick);
   for (const Index width : kWidths) {
     if (2 * width > trades.size()) break;
     scorer.set_width(width);
     if (width >= 2) scorer.round_trips(round_trips);
     if (width >= 2 && trades.volume.size() > 0) scorer.churn(churn);
-    if (width <= kWidestNews) scorer.news(news);
+    if (width <= kWidestNews) scorer.news(news, jumps);
     if (width == 2) scorer.stray_prints(stray_prints);
   }
-  return best;
+
+  std::vector<Window> windows;
+  const double length = std::log(static_cast<double>(trades.size()) / 100);
+  for (std::size_t kind = 0; kind < kEpisodeKinds; ++kind) {
+    const ArrayXf& strength = best[kind].strength;
+    if (strength.size() == 0) continue;
+    const auto& [ordinary, scale, plain] = constants.references[kind];
+    const double location = ordinary.at(length) + scale * std::log(-std::log(0.95));
+    const double least = std::min(location - scale * std::log(-std::log1p(-level)), plain.at(length));
+    for (const Index first : level < 1 ? disjoint(best[kind], least)
+                                       : std::vector{std::ranges::max_element(strength) - strength.begin()}) {
+      windows.push_back({static_cast<EpisodeKind>(kind), first, static_cast<Index>(best[kind].width[first]),
+                         (strength[first] - location) / (scale * std::numbers::ln10)});
+    }
+  }
+  return windows;
 }
 
 }  // namespace pmbip::detail

@@ -1,23 +1,22 @@
-// How unusual each window of a market's trades is, as an episode of each kind.
+// The windows of one market's trades that stand out, as episodes of each kind.
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "moves/episodes/constants.hpp"
 #include "moves/episodes/exposure.hpp"
 
 namespace pmbip::detail {
 
-inline constexpr float kNoWindow = -1e9F;
-
-/// For each trade, the strongest window that begins with the move from it. Both are empty if the kind cannot occur.
-struct Windows {
-  Eigen::ArrayXf strength;  ///< On a logarithmic scale. kNoWindow where none begins.
-  Eigen::ArrayXf width;     ///< In moves.
+struct Window {
+  EpisodeKind kind;
+  Eigen::Index first, width;  ///< It holds the moves [first, first + width).
+  double score;               ///< As an Episode's.
 };
 
-/// In the order of EpisodeKind. Expects at least kLeastTradesToScan moves.
-std::array<Windows, kEpisodeKinds> strongest_windows(const ScanConstants& constants, const Trades& trades,
-                                                     const Exposure& exposure, double tick);
+/// Those with a p-value of at most `level` or beyond a plain random walk, if they overlap no stronger one of their
+/// kind. At level 1, the strongest of each kind. Expects at least kLeastTradesToScan moves.
+std::vector<Window> windows_of(const ScanConstants& constants, const Trades& trades, const Exposure& exposure,
+                               double tick, double level);
 
 }  // namespace pmbip::detail
