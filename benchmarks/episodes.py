@@ -113,7 +113,9 @@ def largest(_arguments):
             *((f"move {place + 1}", moves.iloc[place]) for place in range(3)),
         ):
             time = pd.to_datetime(move["time"], utc=True)
-            holds = (found["event_id"] == move["event_id"]) & (found["start_time"] <= time) & (time <= found["end_time"])
+            holds = (
+                (found["event_id"] == move["event_id"]) & (found["start_time"] <= time) & (time <= found["end_time"])
+            )
             rank = holds.argmax() + 1 if holds.any() else "none"
             rows.setdefault(name, {})[label] = f"{move['points']:.0f} points: {rank}"
     print(pd.DataFrame(rows).T.to_string())

@@ -173,7 +173,9 @@ def main():
     half, after = (with_references(shape, rows, empty) for rows in (strengths[~strengths["held"]], strengths))
 
     old, new = recall(before, unseen), recall(half, unseen)
-    recalls = pd.DataFrame([old[0], new[0], (new - old)[1:].std(axis=0)], ["before", "after", "error of change"], PLANTED)
+    recalls = pd.DataFrame(
+        [old[0], new[0], (new - old)[1:].std(axis=0)], ["before", "after", "error of change"], PLANTED
+    )
     tables = {"Recall, held-out events": recalls}
     for name, values, query in (("held-out events", half, "held"), ("all events", after, "held or not held")):
         both = {"before": ordinary(before, sets), "after": ordinary(values, sets)}

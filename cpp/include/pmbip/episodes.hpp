@@ -31,9 +31,9 @@ struct Episode {
   double event_money = kUnknown;      ///< The same over all the event's contracts.
   std::int64_t sibling = -1;          ///< The position of the sibling that moved farthest meanwhile, if any moved.
   double sibling_from = kUnknown, sibling_peak = kUnknown;
-  double importance = 0;  ///< How far the price travelled, discounted if little was at stake or it is ordinary.
-  double score = 0;       ///< -log10 of how many such episodes, as strong, an ordinary market of this length has.
-  double p_value = 1;     ///< The probability that such a market has at least one.
+  double importance = 0;        ///< How far the price travelled, discounted if little was at stake or it is ordinary.
+  double score = 0;             ///< -log10 of how many such episodes, as strong, an ordinary market of this length has.
+  double p_value = 1;           ///< The probability that such a market has at least one.
   double posterior_peak = 0;    ///< The posterior's farthest departure, during the episode, from its value before.
   double posterior_change = 0;  ///< What is left of that at its end.
 };

@@ -154,7 +154,8 @@ void add_effects(const Model& model, std::span<const History> histories, std::sp
                  const Options& options, const Execution& execution) {
   const Groups events = events_of(histories, &History::contract);
   Groups rows;
-  for (std::size_t row = 0; row < episodes.size(); ++row) rows.add(static_cast<std::int64_t>(episodes[row].market), row);
+  for (std::size_t row = 0; row < episodes.size(); ++row)
+    rows.add(static_cast<std::int64_t>(episodes[row].market), row);
   std::vector<bool> is_taken(histories.size());
   for (auto next = episodes.begin(); next != episodes.end();) {
     std::vector<std::size_t> markets;
@@ -174,7 +175,8 @@ void add_effects(const Model& model, std::span<const History> histories, std::sp
       for (const std::size_t row : rows.with_code(static_cast<std::int64_t>(markets[i]))) {
         Episode& episode = episodes[row];
         for (std::size_t bar = episode.start; bar <= episode.end; ++bar) {
-          const double change = episode.posterior_change = paths[i][bar].posterior - paths[i][episode.start - 1].posterior;
+          const double change = episode.posterior_change =
+              paths[i][bar].posterior - paths[i][episode.start - 1].posterior;
           if (std::abs(change) > std::abs(episode.posterior_peak)) episode.posterior_peak = change;
         }
       }
@@ -228,7 +230,9 @@ std::vector<Episode> scan(const Model& model, std::span<const History> histories
   for (const auto& some : by_event) episodes.insert(episodes.end(), some.begin(), some.end());
   std::ranges::stable_sort(episodes, std::greater{}, &Episode::importance);
   const auto others = std::ranges::subrange(episodes).next(std::min(listing.top, episodes.size()));
-  episodes.erase(std::ranges::remove_if(others, [&](double p) { return p > listing.level; }, &Episode::p_value).begin(),
+  episodes.erase(std::ranges::remove_if(
+                     others, [&](double p) { return p > listing.level; }, &Episode::p_value)
+                     .begin(),
                  episodes.end());
   add_effects(model, histories, episodes, options, execution);
   return episodes;

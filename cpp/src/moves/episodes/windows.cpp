@@ -272,8 +272,8 @@ std::vector<Window> windows_of(const ScanConstants& constants, const Trades& tra
     const auto& [ordinary, scale, plain] = constants.references[kind];
     const double location = ordinary.at(length) + scale * std::log(-std::log(0.95));
     const double least = std::min(location - scale * std::log(-std::log1p(-level)), plain.at(length));
-    for (const Index first : level < 1 ? disjoint(best[kind], least)
-                                       : std::vector{std::ranges::max_element(strength) - strength.begin()}) {
+    for (const Index first :
+         level < 1 ? disjoint(best[kind], least) : std::vector{std::ranges::max_element(strength) - strength.begin()}) {
       windows.push_back({static_cast<EpisodeKind>(kind), first, static_cast<Index>(best[kind].width[first]),
                          (strength[first] - location) / (scale * std::numbers::ln10)});
     }
