@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 PRICE, POSTERIOR, FORECAST = "#404040", "#0072b2", "#d55e00"
 FAIR, QUOTES, QUIET, GRID = "#6a3d9a", "#e69f00", "#8c8c8c", "#d9d9d9"
 _TYPE_COLOURS = ("#009e73", "#999999", "#cc79a7", "#e69f00", "#56b4e9", "#0072b2", "#d55e00", "#f0e442")
+#: For ticks a year, month, day, hour, minute and second apart; for those that start a larger unit; and for the corner.
+_DATE_FORMATS: dict[str, Any] = {
+    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"],
+    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"],
+    "offset_formats": ["", "%Y", "%Y", "%d %b %Y", "%d %b %Y", "%d %b %Y"],
+}
 
 
 def type_colour(position: int) -> str:
@@ -55,8 +61,8 @@ def abscissa(table: pd.DataFrame, ax: "Axes") -> Any:
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
     times = pd.DatetimeIndex(table["time"])
-    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
-    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, **_DATE_FORMATS))  # type: ignore[no-untyped-call]
     ax.set_xlabel("" if times.tz is None else f"Time ({times.tz})")
     return times.tz_localize(None).to_numpy()
 

@@ -1,10 +1,16 @@
 """Short labels that keep the part in which names differ."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
+
+
+def _words(name: str) -> list[str]:
+    """A word ends at a space, or at a hyphen or an underscore before a letter, so ids split and numbers do not."""
+    return re.findall(r".+?(?:\s+|[-_](?=[^\W\d])|(?=\?$)|$)", name, re.DOTALL)
 
 
 def _shared(sequences: Iterable[Sequence[str]]) -> int:
@@ -23,30 +29,33 @@ def split_names(names: Sequence[str]) -> tuple[str, list[str]]:
     """
     if len(set(names)) < 2:
         return "", list(names)
-    # A word ends at a space, or at a hyphen or an underscore before a letter, so ids split and numbers do not.
-    words = [re.findall(r".+?(?:\s+|[-_](?=[^\W\d])|(?=\?$)|$)", name, re.DOTALL) for name in names]
+    words = list(map(_words, names))
     most = max(min(map(len, words)) - 1, 0)
     head = min(_shared(words), most)
     tail = min(_shared([word.strip() for word in reversed(name)] for name in words), most - head)
     start, end = "".join(words[0][:head]), "".join(words[0][len(words[0]) - tail :])
     stem = start + ELLIPSIS + (" " if end.strip("?") else "") + end if start or end.strip("?") else ""
-    return stem, ["".join(name[head : len(name) - tail]).strip(" -_") or "".join(name) for name in words]
+    return stem, ["".join(name[head : len(name) - tail]).rstrip(" -_") or "".join(name) for name in words]
 
 
 def short_labels(names: Iterable[object], longest: int = 28) -> list[str]:
-    """The names, in at most `longest` characters each. What they share goes first."""
+    """The names, in at most `longest` characters each. A long name keeps the words that the fewest others have."""
     texts = [str(name) for name in names]
     if max(map(len, texts), default=0) <= longest:
         return texts
-    rests = split_names(texts)[1]
-    ordered, labels = sorted(set(rests)), {}
-    for at, rest in enumerate(ordered):
-        # In alphabetical order, the names most like this one are its neighbours.
-        alike = max(_shared([rest, other]) if other != rest else 0 for other in ordered[max(at - 1, 0) : at + 2])
-        if len(rest) <= longest or alike < longest - 2:
-            labels[rest] = cut(rest, longest)
-        else:
-            start = cut(rest, longest // 3)
-            word = max(rest.rfind(" ", 0, alike) + 1, alike - longest // 3)
-            labels[rest] = cut(start + rest[word:], longest)
-    return [labels[rest] for rest in rests]
+    worded = list(map(_words, split_names(texts)[1]))
+    counts = Counter(word for words in worded for word in set(words))
+
+    def spell(words: list[str], kept: set[int]) -> str:
+        runs = groupby(range(len(words)), kept.__contains__)
+        return "".join("".join(words[at] for at in run).rstrip() if is_kept else ELLIPSIS for is_kept, run in runs)
+
+    labels = []
+    for words in worded:
+        rarest = sorted(range(len(words)), key=lambda at: counts[words[at]])[:longest]
+        tries = (spell(words, set(rarest[:count])) for count in range(len(rarest), 0, -1))
+        fitting = next((label for label in tries if len(label) <= longest), None)
+        # One word that is too long, such as a hash, keeps both of its ends.
+        whole = "".join(words[at] for at in rarest[:1])
+        labels.append(fitting or (whole and cut(whole, longest // 2) + whole[-(longest // 2) :]))
+    return labels

@@ -58,6 +58,9 @@ def picture(
         room = {"left": left / WIDTH, "right": 1 - 12 / WIDTH, "bottom": bottom / height, "top": 1 - 8 / height}
         grid = {**room, "hspace": 0.08} if margins else {}
         axes = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights, gridspec_kw=grid)[:, 0]
+        for ax in axes if margins else ():
+            ax.xaxis.set_label_coords(0.5, 14 / height, figure.transFigure)
+            ax.yaxis.set_label_coords(0, 0.5, figure.transFigure)
         draw(*axes)
         title = axes[0].get_title("left") or axes[0].get_title()
         entries = {label: look for ax in axes for label, look in _take_legend(ax)}
@@ -86,14 +89,28 @@ def _themed(text: str) -> str:
     return re.sub(f"{PRICE}(ff)?\\b", "var(--ink)", text).replace(GRID, "var(--rule)")
 
 
+def _shorten_path(match: re.Match[str]) -> str:
+    """Coordinates to a tenth of a point, with the short commands for level and upright lines."""
+    commands = []
+    at: tuple[str, ...] = ("", "")
+    for command, numbers in re.findall(r"([A-Za-z])([^A-Za-z]*)", match[1]):
+        values = tuple(f"{float(number):.1f}".removesuffix(".0") for number in numbers.split())
+        if command != "L" or (values[0] != at[0] and values[1] != at[1]):
+            commands.append(command + " ".join(values))
+        elif values != at:
+            commands.append(f"H{values[0]}" if values[1] == at[1] else f"V{values[1]}")
+        at = values[-2:] or ("", "")
+    return f' d="{"".join(commands)}"'
+
+
 def _inline(document: str) -> str:
     """The ``svg`` element alone, without what the page's style sheet says or the eye cannot see."""
 
-    def compact(tag: re.Match[str]) -> str:
-        text = re.sub(r'(?<=^<g) id="[^"]*"|font: [^;"]*;? ?|font-(size|family): [^;"]*;? ?', "", tag[0])
-        text = re.sub(r' d="[^"]*"', lambda path: re.sub(r"(?<=\.\d)\d+|\s+(?=[MLz\"])|(?<=[ML])\s", "", path[0]), text)
-        return _themed(re.sub(r"(?<=\.\d\d)\d+", "", text))
+    def shorten(tag: re.Match[str]) -> str:
+        text = re.sub(r'(?<=^<g) id="[^"]*"| transform="rotate\(-0 [^"]*"|font(-size|-family)?: [^;"]*;? ?', "", tag[0])
+        return _themed(re.sub(r"(?<=\.\d\d)\d+", "", re.sub(r' d="([^"]*)"', _shorten_path, text)))
 
+    # Text is escaped, so every match is a tag, and the text between the tags is left as it is.
+    body = re.sub(r"<[^>]*>", shorten, document.partition("</defs>")[2])
     box = re.findall(r'viewBox="[^"]*"', document)[0]
-    body = re.sub(r"<[^>]*>", compact, document.partition("</defs>")[2])
     return f"<svg {box}>" + re.sub(r">\s+<", "><", body).strip()

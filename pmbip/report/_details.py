@@ -1,118 +1,98 @@
 """The section on each notable market."""
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from ..diagnostics import KLGapAnalyzer, StabilityAnalyzer
-from ..histories._bars import bar_volumes, by_bar
-from ..histories._optional import quotes
-from ..inference._periods import posterior_path, type_probabilities
-from ..models._source import ModelSource, Source
-from ..moves._attribute import PARTS, attribute, attribute_moves
-from . import _words
-from ._chart import bar_labels, chart, spell_times
-from ._events import read_together
+from ..inference._periods import posterior_path
+from ..moves._attribute import attribute
+from ..plots._history import history_picture
+from ._markets import SPANS, Markets
+from ._stories import tell
+from ._words import amount, cents, change, duration, moment, percent, period
 
-_MOVES = 5
-_EPISODES = 6
-
-
-def describe_episodes(episodes: pd.DataFrame) -> pd.DataFrame:
-    """`scan`'s table, with the words for each row."""
-    when = [f"bar {bar}" for bar in episodes["start"]]
-    if "start_time" in episodes and pd.api.types.is_datetime64_any_dtype(episodes["start_time"]):
-        times = pd.DatetimeIndex(episodes["start_time"])
-        spelt = iter(spell_times(times.dropna(), with_clock=not times.dropna().is_normalized))
-        when = [bar if is_missing else next(spelt) for bar, is_missing in zip(when, times.isna(), strict=True)]
-    return episodes.assign(
-        when=when,
-        name=episodes["kind"].map(_words.EPISODES),
-        rarity=episodes["p_value"].map(_words.rarity),
-        heavier=[
-            "" if not np.isfinite(ratio) else f"{ratio:,.1f}\N{MULTIPLICATION SIGN}"
-            for ratio in episodes["relative_volume"]
-        ],
-    )
+_JUMPS, _EPISODES = 3, 3
+#: The table of jumps gives the price at least this many bars after each.
+_LATER = 5
+#: A last trade that moved the estimate this far is pointed out.
+_LEAST_LEAN = 0.05
+#: A share of the movement is given if its 90% interval is no wider than this.
+_WIDEST_SHARE = 0.4
 
 
-def _paths(frame: pd.DataFrame, rows: "pd.Index[int]", given: ModelSource, settings: dict[str, Any]) -> pd.DataFrame:
-    """Those of these markets and of the siblings that they are read with."""
-    together = read_together(frame)
-    needed = frame.index.isin(rows)
-    if together.any():
-        needed |= together & frame["event_id"].isin(frame["event_id"][needed & together])
-    return posterior_path(frame[needed], given, **settings)
-
-
-def describe_markets(
-    frame: pd.DataFrame,
-    summary: pd.DataFrame,
-    episodes: pd.DataFrame,
-    given: ModelSource,
-    source: Source,
-    settings: dict[str, Any],
-) -> list[dict[str, Any]]:
-    """What the template needs for each row of `summary`. Each analysis takes all the markets at once."""
-    if summary.empty:
+def describe_markets(markets: Markets, rows: "pd.Index[int]", episodes: pd.DataFrame) -> list[dict[str, Any]]:
+    """What the template needs for each of these markets. Each analysis takes them all at once."""
+    if rows.empty:
         return []
-    paths = _paths(frame, summary.index, given, settings)
-    X = frame.loc[summary.index].reset_index(drop=True).drop(columns="event_kind", errors="ignore")
-    threads = settings.get("n_jobs")
-    moves = attribute_moves(X, given, n_jobs=threads)
-    if source.model.preparation.fair_price:
-        kinds = pd.get_dummies(moves["hindsight_kind"], dtype=float)[list(PARTS)]
-    else:
-        kinds = type_probabilities(X, given, **settings).iloc[:, -len(source.model.types) :]
-    tables = kinds, moves, StabilityAnalyzer(given, **settings).fit(X).sensitivity(X)
-    gaps = KLGapAnalyzer(given, **settings).fit(X).analyze(X)
-    shares = attribute(X, given, n_jobs=threads)
-
+    paths = posterior_path(markets.read_with(rows), markets.model, **markets.settings)
+    estimates = paths.get("probability", paths["posterior"])
+    shares = attribute(markets.frame.loc[rows], markets.model, n_jobs=markets.settings.get("n_jobs"))
     sections = []
-    each = zip(summary.itertuples(), gaps.itertuples(), *(_by_market(table, len(X)) for table in tables), strict=True)
-    for row, (market, gap, own_kinds, own_moves, periods) in enumerate(each):
-        path = paths.loc[market.Index]
-        sides = {name: side.values for name, side in quotes(X.iloc[[row]]).items() if len(side.values) == len(path)}
-        path = path.assign(volume=bar_volumes(X.iloc[[row]], len(path)), **sides)
-        own_episodes = episodes[episodes["market_id"] == market.Index].head(_EPISODES)
+    for row in rows:
+        bars = markets.bars(row)
+        bars["estimate"] = estimates.loc[row].to_numpy()
+        own: list[Any] = list(episodes[episodes["market_id"] == row].head(_EPISODES).sort_values("start").itertuples())
         sections.append(
             {
-                "row": market.Index,
-                "kinds": list(kinds.columns),
-                "chart": chart(path, own_kinds, own_episodes, market.estimate),
-                "episodes": list(own_episodes.itertuples()),
-                "shares": None if pd.isna(shares["lasting"][row]) else shares.loc[row],
-                "moves": _largest_moves(path, own_moves),
-                "ratings": _ratings(market, gap, periods) if len(periods) else [],
+                "row": row,
+                "picture": history_picture(bars, marked=[(episode.start - 1, episode.end) for episode in own]),
+                "when": period(bars, 0, len(bars) - 1),
+                "course": _course(bars),
+                "lasting": _lasting(shares.loc[row]),
+                "lean": _lean(bars),
+                "episodes": [tell(markets, episode) for episode in own],
+                **_largest_jumps(bars),
             }
         )
     return sections
 
 
-def _by_market(table: pd.DataFrame, markets: int) -> Iterator[pd.DataFrame]:
-    """Each market's rows, indexed by bar. The table is indexed by the market's position and the bar."""
-    ends = np.searchsorted(table.index.get_level_values(0), np.arange(markets + 1))
-    table = by_bar(table)
-    return (table.iloc[start:stop] for start, stop in pairwise(ends))
-
-
-def _largest_moves(path: pd.DataFrame, moves: pd.DataFrame) -> list[Any]:
-    largest = moves.iloc[np.sort(np.argsort(-moves["points"].abs().to_numpy(), kind="stable")[:_MOVES])]
-    bars = largest.index.to_numpy()
-    return list(largest.assign(when=bar_labels(path, bars), volume=path["volume"].to_numpy()[bars]).itertuples())
-
-
-def _ratings(market: Any, gap: Any, periods: pd.DataFrame) -> list[tuple[str, str, str]]:
-    """Headings, ratings and reasons, from the analyzers' findings."""
-    effect = expit(market.log_odds) - expit(market.log_odds - periods["influence"].to_numpy())
-    # A higher price lengthens the move to it, and shortens the next.
-    spread = _words.PRICE_NOISE * np.linalg.norm(np.diff(periods["by_move"].to_numpy(), append=0))
-    noise_effect = (expit(market.log_odds + spread) - expit(market.log_odds - spread)) / 2
-    return [
-        ("Identifiability", *_words.identifiability(gap, len(periods), market.log_bf)),
-        ("Stability", *_words.stability(np.abs(effect).max(), noise_effect)),
+def _course(bars: pd.DataFrame) -> str:
+    price = bars["price"]
+    first, last = price.iloc[[0, -1]]
+    beyond = [
+        f"a {name} of {cents(price[bar])} ({moment(bars, bar)})"
+        for name, bar in (("high", int(price.argmax())), ("low", int(price.argmin())))
+        if min(abs(price[bar] - first), abs(price[bar] - last)) > 0.02
     ]
+    text = f"The price {change(first, last)}".replace("stayed at", "began and ended at")
+    text += f", by way of {' and '.join(beyond)}." if beyond else "."
+    return f"{text} In all, {amount(total)} contracts changed hands." if (total := bars["volume"].sum()) else text
+
+
+def _lasting(shares: Any) -> str:
+    if not shares["lasting_upper"] - shares["lasting_lower"] <= _WIDEST_SHARE:
+        return ""
+    low, high = (5 * round(20 * shares[f"lasting_{end}"]) for end in ("lower", "upper"))
+    return f"Of its movement from bar to bar, {low} to {high}% lasted, and the rest was soon undone."
+
+
+def _lean(bars: pd.DataFrame) -> str:
+    """Later trading has tested every earlier price, so only the last one can hold the estimate by itself."""
+    moves = bars["price"].diff()
+    if (traded := bars.index[(bars["volume"] > 0) | (moves.abs() > 0)]).empty:
+        return ""
+    before, after = bars["estimate"][[traded[-1] - 1, traded[-1]]]
+    if abs(after - before) < _LEAST_LEAN or (after - before) * moves[traded[-1]] <= 0:
+        return ""
+    return f"The last move took the estimate from {percent(before)} to {percent(after)}, and no trading has followed."
+
+
+def _largest_jumps(bars: pd.DataFrame) -> dict[str, Any]:
+    """The largest changes from one bar to the next, in order of time, and where the price stood a while after each."""
+    price = bars["price"]
+    sizes = price.diff().abs().round(9)
+    clock: Any = pd.Index(bars.get("time", bars.index))
+    wait: Any = _LATER
+    if "time" in bars:
+        wait = SPANS[min(int((_LATER * bars["time"].diff().median() > SPANS).sum()), len(SPANS) - 1)]
+    jumps = [
+        {
+            "when": moment(bars, bar),
+            "before": price[bar - 1],
+            "after": price[bar],
+            "later": price[clock.searchsorted(then, "right") - 1] if (then := clock[bar] + wait) <= clock[-1] else None,
+        }
+        for bar in sorted(sizes[sizes > 0].nlargest(_JUMPS).index)
+    ]
+    return {"jumps": jumps, "wait": duration(wait) if "time" in bars else f"{wait} bars"}

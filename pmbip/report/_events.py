@@ -1,84 +1,77 @@
 """Each event's distribution over its outcomes."""
 
 from collections.abc import Hashable
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..inference._events import event_distribution, event_summary
-from ..models._source import ModelSource
+from ..plots._labels import ELLIPSIS, split_names
+from ._markets import Markets
+from ._words import quantity
 
 MOST_EVENTS = 60
-_MOST_OUTCOMES = 12
-_ANOTHER = "Another outcome"
+#: The page shows this many at once, and folds the rest away.
+LEADING_EVENTS = 6
+_MOST_OUTCOMES = 6
 
 
-def read_together(frame: pd.DataFrame) -> "pd.Series[bool]":
-    """Which markets have an event of a stated kind."""
-    if "event_kind" not in frame or "event_id" not in frame:
-        return pd.Series(False, frame.index)
-    return frame["event_kind"].notna() & frame["event_id"].notna()
+def _range(lower: Any, upper: Any) -> str:
+    if pd.isna(lower) and pd.isna(upper):
+        return "Another outcome"
+    if pd.isna(lower) or pd.isna(upper):
+        return f"Up to {quantity(upper)}" if pd.isna(lower) else f"Above {quantity(lower)}"
+    return f"{quantity(lower)} to {quantity(upper)}"
 
 
-def _spell(value: Any) -> str:
-    if isinstance(value, pd.Timestamp):
-        return f"{value.day} {value:%b %Y}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def _card(contracts: pd.DataFrame, outcomes: pd.DataFrame, summary: "pd.Series[Any]") -> dict[str, Any]:
+    stem, rests = split_names(names := list(contracts["name"]))
+    if 2 * len(stem) < min(map(len, names)):  # They share too little to serve as a heading.
+        stem, rests = "", names
+    has_titles = contracts["title"].ne("").all()
+    labels = dict(zip(contracts.index, rests, strict=True))
+    shown = outcomes.iloc[np.sort(np.argsort(-outcomes["probability"].to_numpy(), kind="stable")[:_MOST_OUTCOMES])]
+    rows = []
+    outcome: Any
+    for outcome in shown.itertuples():
+        is_contract, is_range = pd.notna(outcome.market_id), pd.notna(outcome.lower) or pd.notna(outcome.upper)
+        is_named = is_contract and (has_titles or not is_range)
+        rows.append(
+            {
+                "label": labels[outcome.market_id] if is_named else _range(outcome.lower, outcome.upper),
+                "probability": np.clip(outcome.probability, 1e-9, 1 - 1e-9),
+                "price": contracts["price"][outcome.market_id] if is_contract else None,
+            }
+        )
+    quantiles = None
+    if pd.notna(summary["median"]):
+        width = summary["q95"] - summary["q5"]
+        quantiles = [
+            quantity(summary[name], width if isinstance(width, float) else 0) for name in ("q5", "median", "q95")
+        ]
+    return {
+        "stem": stem.replace(f" {ELLIPSIS}", f"\N{NO-BREAK SPACE}{ELLIPSIS}") if has_titles else "",
+        "last_time": None if pd.isna(last := contracts["last_time"].max()) else last,
+        "outcomes": rows,
+        "others": (len(outcomes) - len(shown), outcomes["probability"].sum() - shown["probability"].sum()),
+        "quantiles": quantiles,
+    }
 
 
-def _label(outcome: Any, summary: pd.DataFrame) -> str:
-    lower, upper = (None if pd.isna(bound) else _spell(bound) for bound in (outcome.lower, outcome.upper))
-    if lower or upper:
-        return f"{lower} to {upper}" if lower and upper else f"Above {lower}" if lower else f"Up to {upper}"
-    if pd.isna(outcome.market_id):
-        return _ANOTHER
-    return str(summary["title"][outcome.market_id] or summary["id"][outcome.market_id])
-
-
-def _without_common_start(labels: list[str]) -> list[str]:
-    """Sibling titles tend to differ only at their ends, for which a narrow column would have no room."""
-    words = [label.split() for label in labels if label != _ANOTHER]
-    common = takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))
-    shared = min(len(list(common)), min(map(len, words), default=0) - 2)
-    if len(words) < 2 or shared < 1:
-        return labels
-    return [
-        label if label == _ANOTHER else " ".join(["\N{HORIZONTAL ELLIPSIS}", *label.split()[shared:]])
-        for label in labels
-    ]
-
-
-def describe_events(
-    frame: pd.DataFrame, markets: pd.DataFrame, model: ModelSource, settings: dict[str, Any]
-) -> dict[Hashable, dict[str, Any]]:
-    """The first events of `markets` that have several contracts. Both tables are indexed by the markets' positions."""
-    X = frame[read_together(frame)]
-    events = markets["event"][markets.index.isin(X.index)]
-    chosen = events[events.duplicated(keep=False)].unique()[:MOST_EVENTS]
+def describe_events(markets: Markets, order: "pd.Index[int]") -> dict[Hashable, dict[str, Any]]:
+    """The first events, in this order of the markets, that have several contracts. Those in doubt come first."""
+    table = markets.table.loc[order]
+    table = table[table["is_read_together"] & table["is_usable"]]
+    events = table["event"][table["event"].duplicated(keep=False)]
+    chosen = pd.concat([events[table["estimate"].between(0.05, 0.95)], events]).unique()[:MOST_EVENTS]
     if len(chosen) == 0:
         return {}
-    X = X[X["event_id"].isin(chosen)]
-    outcomes, quantities = event_distribution(X, model, **settings), event_summary(X, model, **settings)
-    described: dict[Hashable, dict[str, Any]] = {}
-    for number, event in enumerate(chosen):
-        rows, quantity = outcomes.loc[event], quantities.loc[event]
-        shown = rows.iloc[np.sort(np.argsort(-rows["probability"].to_numpy(), kind="stable")[:_MOST_OUTCOMES])]
-        labels = _without_common_start([_label(outcome, markets) for outcome in shown.itertuples()])
-        described[event] = {
-            "number": number,
-            "outcomes": [
-                {
-                    "label": label,
-                    "probability": np.clip(outcome.probability, 1e-9, 1 - 1e-9),
-                    "price": None if pd.isna(outcome.market_id) else markets["price"][outcome.market_id],
-                }
-                for label, outcome in zip(labels, shown.itertuples(), strict=True)
-            ],
-            "others": (len(rows) - len(shown), rows["probability"].sum() - shown["probability"].sum()),
-            "quantiles": None
-            if pd.isna(quantity["median"])
-            else [_spell(quantity[q]) for q in ("q5", "median", "q95")],
-        }
-    return described
+    table = table[table["event"].isin(chosen)].sort_index()
+    X = markets.frame.loc[table.index]
+    outcomes = event_distribution(X, markets.model, **markets.settings)
+    summaries = event_summary(X, markets.model, **markets.settings)
+    return {
+        event: _card(table[table["event"] == event], outcomes.loc[event], summaries.loc[event]) | {"number": number}
+        for number, event in enumerate(chosen)
+    }

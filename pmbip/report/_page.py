@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -13,37 +14,22 @@ from .._common._atomic import atomic_write
 from ..histories._frame import Histories, OnError, as_frame
 from ..inference._infer import infer
 from ..models._source import ModelSource, resolve_source
-from ..moves._checks import check_model
-from ..moves._scan import LEVEL, scan
-from . import _words
-from ._details import describe_episodes, describe_markets
-from ._events import MOST_EVENTS, describe_events
-from ._summary import by_event, by_notability, departures, summarise
+from ..moves._checks import ModelCheck, check_model
+from ..moves._scan import scan
+from . import _estimates, _stories
+from ._details import describe_markets
+from ._events import LEADING_EVENTS, describe_events
+from ._markets import Markets, one_for_each_event, span_for, summarise
 from ._template import render_page
 
 DETAILS = 30
 #: A browser takes seconds to lay out a table of this many rows.
 MAX_MARKETS = 20_000
 MAX_DETAILS = 1000
-#: The rows of each table that leads the page.
-_LEADING = 8
+#: How many episodes get a chart, and the length of each list.
+_DRAWN, _LISTED = 4, 6
 #: The model is checked on an even sample of the markets: a smaller one if that takes particles.
 _MOST_CHECKED, _MOST_CHECKED_BY_TYPES = 1000, 40
-
-
-def _chosen(markets: pd.DataFrame, details: int | Iterable[Hashable]) -> pd.DataFrame:
-    """The markets that get a section. They come most notable first, and stay so."""
-    usable = markets[markets["kind"] != "invalid"]
-    if isinstance(details, Integral):
-        if not 0 <= int(details) <= MAX_DETAILS:
-            raise ValueError(f"details must lie in [0, {MAX_DETAILS:,}], not {details}")
-        return usable.head(int(details))
-    if isinstance(details, str) or not isinstance(details, Iterable):
-        raise TypeError(f"details must be a number of markets or a list of their ids, not {details!r}")
-    wanted = pd.Index(list(details), tupleize_cols=False)
-    if len(unknown := wanted[~wanted.isin(markets["id"])]):
-        raise ValueError(f"no market is called {unknown[0]!r}")
-    return _chosen(usable[usable["id"].isin(wanted)], len(wanted))
 
 
 def _by_position(frame: pd.DataFrame) -> pd.DataFrame:
@@ -51,6 +37,91 @@ def _by_position(frame: pd.DataFrame) -> pd.DataFrame:
     if "event_id" in frame.index.names:
         frame = frame.assign(event_id=frame.index.get_level_values("event_id"))
     return frame.reset_index(drop=True).drop(columns="market_id", errors="ignore")
+
+
+def _read(X: Histories, model: ModelSource, on_error: OnError, options: dict[str, Any]) -> Markets:
+    source, frame = resolve_source(model, options.get("outcome_prior")), as_frame(X)
+    if len(frame) > MAX_MARKETS:
+        raise ValueError(f"a report holds at most {MAX_MARKETS:,} markets, not {len(frame):,}; report on a part")
+    evaluate: Callable[..., pd.DataFrame] = partial(infer, model=source.model, **options)
+    if source.forecaster is not None:
+        if options:
+            raise ValueError(f"a fitted estimator brings its own settings, so {next(iter(options))} cannot be given")
+        evaluate, options = model.evidence, {"n_jobs": model.n_jobs, "random_state": source.forecaster.seed}
+    evidence, frame = evaluate(frame, on_error=on_error), _by_position(frame)
+    table = summarise(frame, evidence, source)
+    settings: dict[str, Any] = {name: options[name] for name in ("n_jobs", "random_state") if name in options}
+    settings["outcome_prior"] = source.outcome_prior
+    return Markets(frame[table["is_usable"]], table, model, source, settings, evaluate)
+
+
+def _by_notability(table: pd.DataFrame, *lists: Any) -> "pd.Index[int]":
+    """The markets of these lists come first, then the most traded, and last those that could not be used."""
+    place = np.full(len(table), np.inf)
+    listed = pd.unique(np.concatenate(lists).astype(np.int64))
+    place[listed] = np.arange(len(listed))
+    return table.index[np.lexsort((-table["jump"], -table["volume"], place, ~table["is_usable"]))]
+
+
+def _by_event(table: pd.DataFrame, order: "pd.Index[int]") -> "pd.Index[int]":
+    """Each event's contracts move up to join the first of them."""
+    events, places = table["event"][order], np.arange(len(order))
+    first = pd.Series(places).groupby(pd.factorize(events)[0]).transform("min")
+    return order[np.argsort(np.where(events.isna(), places, first), kind="stable")]
+
+
+def _chosen(table: pd.DataFrame, details: int | Iterable[Hashable]) -> "pd.Index[int]":
+    """The markets that get a section, in the table's order."""
+    usable = table[table["is_usable"]]
+    if isinstance(details, Integral):
+        if not 0 <= int(details) <= MAX_DETAILS:
+            raise ValueError(f"details must lie in [0, {MAX_DETAILS:,}], not {details}")
+        return usable.index[: int(details)]
+    if isinstance(details, str) or not isinstance(details, Iterable):
+        raise TypeError(f"details must be a number of markets or a list of their ids, not {details!r}")
+    wanted = pd.Index(list(details), tupleize_cols=False)
+    if len(unknown := wanted[~wanted.isin(table["id"])]):
+        raise ValueError(f"no market is called {unknown[0]!r}")
+    return _chosen(usable[usable["id"].isin(wanted)], len(wanted))
+
+
+def _check(markets: Markets) -> ModelCheck:
+    most = _MOST_CHECKED if markets.source.model.preparation.fair_price else _MOST_CHECKED_BY_TYPES
+    return check_model(markets.frame.iloc[:: len(markets.frame) // most + 1], markets.model, **markets.settings)
+
+
+def _fields(markets: Markets, details: int | Iterable[Hashable]) -> dict[str, Any]:
+    table, has_times = markets.table, markets.table["last_time"].notna().any()
+    episodes = scan(markets.frame, markets.model, **markets.settings)
+    span = span_for((table["last_time"] - table["first_time"]).median()) if has_times else None
+    changes = table[:0] if span is None else _stories.latest_changes(markets, span).head(_LISTED)
+    departures = _estimates.departures(table)
+    leading = one_for_each_event(departures).index[:_LISTED]
+    order = _by_notability(table, episodes["market_id"][: _DRAWN + _LISTED], changes.index, leading)
+    chosen = _chosen(table.loc[order], details)
+    table = table.assign(has_section=table.index.isin(chosen), note=list(map(_estimates.note, table.itertuples())))
+    top = list(episodes.head(_DRAWN + _LISTED).itertuples())
+    return {
+        "model": _estimates.model_name(markets.source),
+        "markets": {row.Index: row for row in table.astype(object).where(table.notna(), None).itertuples()},
+        "order": _by_event(table, order),
+        "n_unusable": len(table) - len(markets.frame),
+        "n_events": table["event"].nunique() + table["event"].isna().sum(),
+        "dates": (table["first_time"].min(), table["last_time"].max()) if has_times else None,
+        "volume": table["volume"].sum(),
+        "stories": [_stories.tell_and_draw(markets, episode) for episode in top[:_DRAWN]],
+        "briefs": [_stories.tell(markets, episode) for episode in top[_DRAWN:]],
+        "span": span,
+        "changes": list(changes.itertuples()),
+        "n_departures": len(departures),
+        "least_difference": _estimates.LEAST_DIFFERENCE,
+        "departures": leading,
+        "reasons": _estimates.explain(markets, leading.union(chosen.intersection(departures.index))),
+        "events": describe_events(markets, order),
+        "leading_events": LEADING_EVENTS,
+        "sections": describe_markets(markets, _by_event(table, chosen), episodes),
+        "check": _check(markets),
+    }
 
 
 def render_report(
@@ -63,55 +134,10 @@ def render_report(
     **options: Any,
 ) -> str:
     """The HTML that `write_report` writes."""
-    source, frame = resolve_source(model, options.get("outcome_prior")), as_frame(X)
-    if len(frame) > MAX_MARKETS:
-        raise ValueError(f"a report holds at most {MAX_MARKETS:,} markets, not {len(frame):,}; report on a part")
-    if source.forecaster is None:
-        evidence = infer(frame, source.model, on_error=on_error, **options)
-    elif options:
-        raise ValueError(f"a fitted estimator brings its own settings, so {next(iter(options))} cannot be given")
-    else:
-        evidence = model.evidence(frame, on_error=on_error)
-        options = {"n_jobs": model.n_jobs, "random_state": source.forecaster.seed}
-
-    frame = _by_position(frame)
-    summary = summarise(frame, evidence, source)
-    frame = frame[summary["kind"] != "invalid"]
-    settings: dict[str, Any] = {name: options[name] for name in ("n_jobs", "random_state") if name in options}
-    settings["outcome_prior"] = source.outcome_prior
-    episodes = describe_episodes(scan(frame, model, **settings))
-    summary["n_episodes"] = np.bincount(episodes["market_id"].to_numpy(np.int64), minlength=len(summary))
-    markets = by_notability(summary, episodes)
-    chosen = _chosen(markets, details)
-    summary["has_section"] = summary.index.isin(chosen.index)
-    chosen = by_event(chosen)
-    most_checked = _MOST_CHECKED if source.model.preparation.fair_price else _MOST_CHECKED_BY_TYPES
-    checked = frame.iloc[:: len(frame) // most_checked + 1]
+    markets = _read(X, model, on_error, options)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*contradict")  # The first pass has said so.
-        events = describe_events(frame, pd.concat([chosen, markets.drop(chosen.index)]), model, settings)
-        sections = describe_markets(frame, chosen, episodes, model, source, settings)
-
-    rows = {market.Index: market for market in summary.astype(object).where(summary.notna(), None).itertuples()}
-    return render_page(
-        __package__,
-        title=title,
-        model=_words.model_name(source),
-        estimate="Posterior" if source.forecaster is None else "Forecast",
-        counts=summary["kind"].value_counts().to_dict(),
-        threshold=_words.LEAST_DIFFERENCE,
-        check=check_model(checked, model, **settings),
-        markets=rows,
-        order=by_event(markets).index,
-        has_events=summary["event"].dropna().duplicated().any(),
-        departures=departures(summary).index[:_LEADING],
-        episodes=list(episodes.head(_LEADING).itertuples()),
-        n_episodes=len(episodes),
-        level=LEVEL,
-        events=events,
-        most_events=MOST_EVENTS,
-        sections=sections,
-    )
+        return render_page(__package__, title=title, **_fields(markets, details))
 
 
 def write_report(

@@ -1,115 +1,90 @@
-"""Numbers and findings in plain words."""
+"""Numbers and times, as a newspaper would print them."""
 
 from typing import Any
 
 import pandas as pd
 
-from ..models._model import LatentTypeModel
-from ..models._source import Source
+CENT, MINUS = "\N{CENT SIGN}", "\N{MINUS SIGN}"
 
-#: Two ticks of a one-cent grid. Less than that cannot be told from the spread.
-LEAST_DIFFERENCE = 0.02
-#: In log-odds: half of such a tick, at a price of one half.
-PRICE_NOISE = 0.02
 
-EPISODES = {"round_trip": "Round trip", "churn": "Churn", "news": "News", "stray_print": "Stray print"}
-
-_DOUBTS = {
-    "no_moves": "The price never moved.",
-    "stale": "It has not traded for a long time.",
-    "no_volume": "It rests on prices alone.",
-    "budget": "The computation stopped short of its target accuracy.",
-    "heavy_tails": "The error bar may be too narrow.",
-    "unreliable": "The method failed its own check.",
-    "restarted": "The particles had lost part of the posterior, and were drawn again.",
-    "contradicted": "Its event's prices contradict the stated kind of event.",
-}
-_MECHANISMS = {
-    "confounding": "No type that is active here drifts with the outcome, so YES and NO look alike.",
-    "symmetry": "The model is symmetric: with every drift turned round, the other outcome fits exactly as well.",
-    "mimicry": "Other parameters that the prior allows make the other outcome fit exactly as well.",
-}
+def _hundredths(share: float, unit: str) -> str:
+    """In whole numbers, but for a decimal near the ends. What is not certain never rounds to certainty."""
+    if 0 < share < 0.0005:
+        return f"under 0.1{unit}"
+    if 0.9995 <= share < 1:
+        return f"over 99.9{unit}"
+    return f"{100 * share:.{0 if 0.05 <= share <= 0.95 else 1}f}".removesuffix(".0") + unit
 
 
 def percent(probability: float) -> str:
-    """A probability that is not certain never rounds to certainty."""
-    if 0 < probability < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= probability < 1 else f"{probability:.1%}"
+    return _hundredths(probability, "%")
+
+
+def cents(price: float) -> str:
+    return _hundredths(price, CENT)
 
 
 def points(difference: float, signed: bool = False) -> str:
     size = f"{100 * abs(difference):.1f}"
-    return size if not signed or size == "0.0" else ("+" if difference > 0 else "\N{MINUS SIGN}") + size
+    return size if not signed or size == "0.0" else ("+" if difference > 0 else MINUS) + size
 
 
 def amount(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    """A count, or any other figure, to about three digits if it is very large or small."""
+    for size, name in ((1e9, "billion"), (1e6, "million")):
+        if size <= abs(value) < 1e12:
+            return f"{value / size:,.1f} {name}".replace("-", MINUS)
+    return (f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}").replace("-", MINUS)
 
 
-def model_name(source: Source) -> str:
-    if source.forecaster is not None:
-        return "a model fitted to resolved markets"
-    known = {LatentTypeModel.market(): "the default model, unfitted", LatentTypeModel.paper(): "the paper's model"}
-    return known.get(source.model, "a custom model")
+def counted(count: float, noun: str) -> str:
+    return f"{amount(count)} {noun}{'' if count == 1 else 's'}"
 
 
-def verdict(market: Any) -> tuple[str, str]:
-    """The kind of a row of the summary, and what to say of it."""
-    if market.status.startswith("invalid"):
-        return "invalid", f"Could not be used: {market.status.removeprefix('invalid: ')}"
-    doubts = market.status.split("+")
-    if abs(market.difference) >= max(LEAST_DIFFERENCE, market.error):
-        kind = "higher" if market.difference > 0 else "lower"
-        text = f"{points(market.difference)} points {'above' if kind == 'higher' else 'below'} the price"
-        if abs(market.recalibration) >= LEAST_DIFFERENCE / 4:
-            rest = market.difference - market.recalibration
-            text += f": {points(market.recalibration, True)} from recalibration, {points(rest, True)} from the history"
-    elif market.error > LEAST_DIFFERENCE:
-        kind, text = "unclear", "The computation's error is too wide to tell this from the price"
-    else:
-        kind, text = "nothing", "Agrees with the price"
-    return kind, " ".join([f"{text}.", *(_DOUBTS[doubt] for doubt in doubts if doubt in _DOUBTS)])
+def duration(length: pd.Timedelta) -> str:
+    """In the largest unit that leaves at least two, or exactly one."""
+    for unit in ("day", "hour", "minute"):
+        if (count := length / pd.Timedelta(1, unit)) >= 2 or count == 1:
+            return counted(round(count), unit)
+    return counted(round(length.total_seconds()), "second")
 
 
-def rarity(p_value: float) -> str:
-    """How many ordinary markets it takes to see one such episode. The far tail is not known well."""
-    return "under 1 in 10,000" if p_value < 1e-4 else f"1 in {float(f'{1 / p_value:.2g}'):,.0f}"
+def day(time: pd.Timestamp) -> str:
+    return f"{time.day} {time:%b %Y}"
 
 
-def identifiability(found: Any, periods: int, log_bf: float) -> tuple[str, str]:
-    """A rating and its reason, from a row of `KLGapAnalyzer.analyze`."""
-    if found.kl_gap == 0:
-        return "None", _MECHANISMS[found.mechanism]
-    if not found.identifiable:
-        return "None", "These moves cannot tell the gap between the two outcomes from zero."
-    nats = found.kl_gap * periods
-    # The gap grows with the size of the moves even where they cancel, so it earns no more than the history gave.
-    earned = min(nats, abs(log_bf))
-    rating = "Weak" if earned < 1 else "Moderate" if earned < 3 else "Strong"  # Odds of about 3 and of 20 to 1.
-    text = (
-        f"If {'YES' if found.outcome == 1 else 'NO'} is true, the other outcome's best imitation falls short by "
-        f"{found.kl_gap:.2g} nats a move: {nats:.2g} over this history. The moves in fact gave {abs(log_bf):.2g}."
-    )
-    if not pd.isna(found.theorem_holds):
-        text += f" {found.clean_share:.0%} of the moves came at volumes where no type can push against the outcome."
-    return rating, text
+def moment(bars: pd.DataFrame, bar: int) -> str:
+    """When a bar ended. Daily bars need no clock."""
+    if "time" not in bars:
+        return f"bar {bar}"
+    time = bars["time"][bar]
+    return day(time) if bars.attrs["is_daily"] else f"{day(time)}, {time:%H:%M} {time:%Z}".rstrip()
 
 
-def stability(largest_effect: float, noise_effect: float) -> tuple[str, str]:
-    """A rating and its reason, from the shifts in the posterior that one move and noise on the prices make."""
-    rating = (
-        "Sensitive to single moves"
-        if largest_effect >= 0.1
-        else "Sensitive to noise"
-        if noise_effect >= 0.05
-        else "Steady"
-    )
-    return rating, (
-        f"Leaving out one move shifts the posterior by at most {points(largest_effect)} points. Random errors of "
-        f"{points(PRICE_NOISE / 4)} points in the prices (less toward 0 and 100%) shift it by about "
-        f"{points(noise_effect)} points."
-    )
+def period(bars: pd.DataFrame, first: int, last: int) -> str:
+    """From the end of one bar to the end of another, with a shared day or time zone given once."""
+    start, end = moment(bars, first), moment(bars, last)
+    if start == end:
+        return start
+    if "time" in bars and not bars.attrs["is_daily"]:
+        early, late = bars["time"][first], bars["time"][last]
+        start, end = start.removesuffix(f" {late:%Z}"), end.removeprefix(f"{day(early)}, ")
+    return f"{start} to {end}"
 
 
-FILTERS = {"percent": percent, "points": points, "amount": amount}
+def change(start: float, end: float) -> str:
+    if cents(start) == cents(end):
+        return f"stayed at {cents(end)}"
+    return f"{'rose' if end > start else 'fell'} from {cents(start)} to {cents(end)}"
+
+
+def quantity(value: Any, step: float = 0) -> str:
+    """A strike or a quantile. It keeps every digit that tells values `step` apart."""
+    if isinstance(value, pd.Timestamp):
+        return day(value)
+    if step > 0:
+        value = round(value, 1 - int(f"{step:e}".partition("e")[2]))
+    return f"{value + 0:,.12g}".replace("-", MINUS)
+
+
+FILTERS = {function.__name__: function for function in (percent, cents, points, amount, counted, duration, day, change)}

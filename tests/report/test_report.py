@@ -28,16 +28,37 @@ CASES = pd.DataFrame(
 )
 
 
+def text_of(markup):
+    markup = re.sub(r"<svg.*?</svg>|</?(bdi|a|b|i)\b.*?>", "", markup, flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub("<.*?>", " ", markup)).split())
+
+
+def part_of(page, anchor):
+    """The text from this id to the next main heading or section."""
+    return text_of(re.search(f'id="{anchor}">(.*?)(<h2|<section)', page, re.DOTALL)[1])
+
+
 def table_of(page):
     """The text of each row's cells."""
     body = page.partition("<tbody>")[2].partition("</tbody>")[0]
-    rows = [re.findall(r"<td.*?>(.*?)</td>", row, re.DOTALL) for row in body.split("</tr>")[:-1]]
-    return [[html.unescape(re.sub("<.*?>", "", cell)) for cell in row] for row in rows]
+    return [list(map(text_of, re.findall(r"<td.*?>(.*?)</td>", row, re.DOTALL))) for row in body.split("</tr>")[:-1]]
 
 
 def row_of(page, market):
-    (row,) = [row for row in table_of(page) if row[0].endswith(market)]
+    (row,) = [row for row in table_of(page) if market in row[0].replace(",", "").split()[:9]]
     return row
+
+
+def quiet_markets(count=12, bars=60):
+    """Prices that wander by a cent, and their daily times."""
+    steps = np.random.default_rng(0).choice([-0.01, 0, 0.01], (count, bars), p=[0.15, 0.7, 0.15])
+    steps[:, 0] = 0
+    return (0.5 + steps.cumsum(axis=1)).round(2), pd.date_range("2024-03-01", periods=bars, tz="UTC").tolist()
+
+
+def frame_of(prices, times, **columns):
+    table = {"price": list(prices), "volume": [np.full(len(times), 70)] * len(prices), "time": [times] * len(prices)}
+    return pd.DataFrame(table | columns, index=[f"m{i}" for i in range(len(prices))])
 
 
 @pytest.fixture
@@ -60,102 +81,119 @@ def browse(tmp_path):
     return browse
 
 
-def test_numbers_and_verdicts():
+def test_the_table_has_each_markets_numbers_and_notes():
     page, expected = render_report(CASES), pmbip.infer(CASES, on_error="status")
-    for market in ("steady", "up", "down"):
-        assert row_of(page, market)[1:3] == [f"{p:.1%}" for p in expected.loc[market, ["last_price", "posterior"]]]
-    gap = 100 * (0.7 - expected.posterior["up"])
-    assert row_of(page, "up")[4:] == [f"\N{MINUS SIGN}{gap:.1f}", "39.0", "", f"{gap:.1f} points below the price."]
-    assert row_of(page, "up")[3] == "{:.1%} to {:.1%}".format(*expected.loc["up", ["fair_lower", "fair_upper"]])
-    assert "above the price" in row_of(page, "down")[-1]
-    assert row_of(page, "steady")[-1] == "Agrees with the price."
-    assert row_of(page, "bare")[-1].endswith("It rests on prices alone.")
-    assert "never moved" in row_of(page, "flat")[-1]
-    assert re.match(r"Could not be used: .*1\.7", row_of(page, "<bad>")[-1])
-    assert page.count("<section") == 6
-    assert not re.search(r"\bnan\b", page, re.IGNORECASE)
+    up = expected.loc["up"]
+    gap, fair = f"\N{MINUS SIGN}{100 * (0.7 - up.posterior):.1f}", 100 * up[["fair_lower", "fair_upper"]]
+    assert row_of(page, "up")[1:] == [
+        "70¢",
+        f"{up.posterior:.0%}",
+        gap,
+        "{:.0f}¢ to {:.0f}¢".format(*fair),
+        "39¢",
+        "10",
+    ]
+    assert "never moved" in row_of(page, "flat")[0]
+    assert re.search(r"Could not be used: .*1\.7", row_of(page, "<bad>")[0])
+    assert f"70¢ but the estimate is {up.posterior:.0%}, mainly because its earlier prices point lower" in page
+    assert "in 2 of the 6 markets" in part_of(page, "departures")
+    assert page.count("<section") == page.count("<svg") == 6
+    assert not re.search(r"\b(nan|nat|none)\b", text_of(page.partition("<body>")[2].partition("<script")[0]), re.I)
 
 
-def test_a_wide_error_bar_gives_no_verdict():
+def test_a_wide_error_bar_is_noted():
     X, _ = pmbip.simulate(30, 12, model=LatentTypeModel.market(), random_state=0)
     page = render_report(X, LatentTypeModel.paper(), method="smc", n_particles=64, details=0)
-    assert "too wide to tell" in page
+    assert "computed only to within" in page
 
 
-def part_of(page, start, end):
-    return html.unescape(re.sub(r"<.*?>|\s+", " ", page.partition(start)[2].partition(end)[0])).split()
+def test_the_page_leads_with_a_spike_and_its_sibling():
+    prices, times = quiet_markets()
+    prices[4, 29:32], prices[5, 29:32] = (0.5, 0.93, 0.5), (0.5, 0.2, 0.5)
+    X = frame_of(prices, times, event_id=[*"abcdeefghijk"])
+    X.loc["m5", "title"] = TITLE
+    page = render_report(X, details=1)
+    lead = part_of(page, "episodes")
+    assert "30 Mar 2024 to 1 Apr 2024 m4 The price rose from 50¢ to 93¢, and " in lead
+    assert "140 contracts changed hands, worth about $100." in lead
+    assert f"Meanwhile “{TITLE}” fell from 50¢ to 20¢." in lead
+    assert "<img" not in page
+    assert re.findall('<section id="(.*?)"', page) == ["market-4"]
+    assert "31 Mar 2024 50¢ 93¢" in part_of(page, "market-4")
 
 
-def test_episodes_and_departures_lead_the_page_and_get_sections():
-    random = np.random.default_rng(0)
-    prices = 0.5 + random.normal(0, 0.003, (12, 60)).cumsum(axis=1)
-    prices[4, 30] += 0.3
-    prices[9, -1] += 0.3
-    X = pd.DataFrame({"price": list(prices), "volume": [np.full(60, 7)] * 12}, index=[f"m{i}" for i in range(12)])
-    X = X.assign(time=[pd.date_range("2024-03-01", periods=60, tz="UTC").tolist()] * 12)
-    page, top = render_report(X, details=2), pmbip.scan(X).iloc[0]
-    assert " ".join(part_of(page, 'id="episodes">', "</table>")[9:]).startswith(
-        f"m4 Stray print 31 Mar 2024 {top.points:+.1f} 1.0\N{MULTIPLICATION SIGN} {top.posterior_peak:+.1f}"
-    )
-    assert part_of(page, 'id="departures">', "</table>")[10] == "m9"
-    assert set(re.findall('<section id="(.*?)"', page)) == {"market-4", "market-9"}
-    section = page.partition('<section id="market-4"')[2].partition("</section>")[0]
-    assert section.count('<path class="episode"') == 1
-    assert re.search("31 Mar 2024 [^ ]+ 7 [a-z]+ noise", " ".join(part_of(section, 'class="moves">', "</table>")))
+def test_markets_in_which_nothing_happened_get_no_story():
+    X = frame_of(*quiet_markets())
+    page = render_report(X, details=3)
+    assert "No move stands out" in part_of(page, "episodes")
+    assert "in none of the 12 markets" in part_of(page, "departures")
+    assert "no trading has followed" not in page
+
+
+def test_the_latest_changes_are_measured_over_one_span():
+    prices, times = quiet_markets()
+    prices[7, -4:] += 0.2
+    prices[2, -30:] += 0.3
+    first = part_of(render_report(frame_of(prices, times), details=0), "changes")
+    expected = f"m7 The price rose from {100 * prices[7, -8]:.0f}¢ to {100 * prices[7, -1]:.0f}¢."
+    assert first.startswith(f"The largest changes in the last 7 days of the data 29 Apr 2024 {expected}")
+
+
+def test_only_an_unconfirmed_last_move_is_said_to_hold_the_estimate():
+    """A spike that came back is worth nothing now, however large each of its legs."""
+    prices, times = quiet_markets(2)
+    prices[0, 30] += 0.4
+    prices[1, -1] += 0.4
+    X = frame_of(prices, times)
+    page, (before, after) = render_report(X), pmbip.posterior_path(X).posterior["m1"].iloc[-2:]
+    assert "took the estimate" not in part_of(page, "market-0")
+    assert f"The last move took the estimate from {before:.0%} to {after:.0%}" in part_of(page, "market-1")
 
 
 def test_contracts_are_grouped_by_event_with_its_distribution():
-    prices = [[0.5, 0.52], [0.3, 0.3], [0.3, 0.31], [0.6, 0.9], [0.2, 0.17], [0.4, 1.7]]
+    prices = [[0.6, 0.62], [0.3, 0.3], [0.3, 0.31], [0.6, 0.9], [0.2, 0.17], [0.4, 1.7]]
     X = pd.DataFrame({"price": prices, "event_id": [TITLE, None, TITLE, "lone", TITLE, TITLE]}, index=list("abcdef"))
     X["event_kind"] = ["exclusive", None, "exclusive", None, "exclusive", "exclusive"]
-    X["title"] = [f"Who will win the cup: team {name}" for name in X.index]
-    X["bid"] = [[0.49, np.nan], *[None] * 5]
-    X["ask"] = [[0.51, 0.53], *[None] * 5]
+    X["title"] = [f"Will team {name} win the cup?" for name in X.index]
+    X["bid"] = [[0.59, np.nan], *[None] * 5]
+    X["ask"] = [[0.61, 0.63], *[None] * 5]
     page = render_report(X)
-    rows = table_of(page)
-    places = [place for place, row in enumerate(rows) if row[1] == TITLE]
+    places = [place for place, row in enumerate(table_of(page)) if TITLE in row[0]]
     assert places == list(range(places[0], places[0] + 4))
     assert "<img" not in page
-    card = " ".join(part_of(page, 'id="event-0">', "</table>"))
+    card = part_of(page, "event-0")
+    assert card.startswith("Will team \N{HORIZONTAL ELLIPSIS} win the cup?")
     for market, probability in pmbip.event_distribution(X[:5]).loc[TITLE, "probability"][list("ace")].items():
-        assert f"\N{HORIZONTAL ELLIPSIS} team {market} {probability:.1%}" in card
-        assert row_of(page, market)[3] == f"{probability:.1%}"
-    assert (page.count('class="band quotes"'), page.count('class="band interval"')) == (1, 5)
+        assert f" {market} {probability:.0%}" in card
+        assert row_of(page, market)[2] == f"{probability:.0%}"
+    assert "the prices in its event add up to 110¢" in part_of(page, "departures")
+    assert page.count("Best bid to best offer") == 1
 
 
-def test_the_page_says_when_the_model_does_not_fit():
+def test_the_notes_say_whether_the_model_fits():
     X, _ = pmbip.simulate(20, 100, model=LatentTypeModel.market(), random_state=0)
-    assert "passes its checks" in render_report(X, details=0)
-    assert "does not fit" in render_report(X, LatentTypeModel.paper(), details=1)
-
-
-def test_moves_that_cancel_do_not_identify_the_outcome():
-    rising = np.arange(41) * 0.5
-    X = pd.DataFrame({"log_odds": [rising - 10, np.append(rising, rising[-2::-1])]}, index=["trend", "there and back"])
-    ratings = [re.search("Identifiability: (.*?)<", render_report(X, details=[market]))[1] for market in X.index]
-    assert ratings == ["strong", "weak"]
+    assert "checks can tell, yes" in render_report(X, details=0)
+    assert "Not entirely" in render_report(X, LatentTypeModel.paper(), details=1).partition('id="notes"')[2]
 
 
 def test_recalibration_is_not_credited_to_the_history():
     X, y = pmbip.simulate(300, 20, random_state=0)
     estimator = pmbip.MarketOutcomeEstimator(anchor="only").fit(X, y)
     page = render_report(X[:40], estimator, details=1)
-    departing = [row[-1] for row in table_of(page) if not row[-1].startswith("Agrees")]
-    assert departing
-    assert all("from recalibration, 0.0 from the history" in verdict for verdict in departing)
-    near = (abs(estimator.predict_proba(X[:40])[:, 1] - pmbip.infer(X[:40])["last_price"]) < 0.02).sum()
-    assert f"<b>{near}</b> within 2 points" in page
-    assert {row[0]: row[2] for row in table_of(page)}["3"] == f"{estimator.predict_proba(X[3:4])[0, 1]:.1%}"
+    reasons = re.findall("mainly because (.*)", page)
+    assert reasons
+    assert all("the markets that the model was fitted to" in reason for reason in reasons)
+    forecasts = estimator.predict_proba(X[:40])[:, 1]
+    far = (abs(forecasts - pmbip.infer(X[:40])["last_price"]) >= 0.02).sum()
+    assert f"in {far} of the 40 markets" in page
+    assert float(row_of(page, "3")[2].rstrip("%")) == pytest.approx(100 * forecasts[3], abs=0.5)
     with pytest.raises(ValueError, match="own settings"):
         render_report(X, estimator, tol=0.1)
 
 
-def test_a_long_history_keeps_its_spike_in_a_small_chart():
-    prices = np.round(0.3 + 0.01 * np.random.default_rng(0).integers(0, 3, 4000) * (np.arange(4000) % 9 == 0), 2)
-    prices[1234] = 0.95
-    page = render_report(pd.DataFrame({"price": [prices]}))
-    assert re.search(r'class="line price" d="[^"]*H242V1[23]H', page)
-    assert len(page) < 30_000
+def test_a_long_history_makes_a_small_page():
+    prices = np.random.default_rng(0).integers(30, 34, 50_000) / 100
+    assert len(render_report(pd.DataFrame({"price": [prices]}))) < 60_000
 
 
 def test_choosing_sections_and_bad_input(tmp_path):
@@ -184,14 +222,14 @@ def test_the_command(tmp_path, monkeypatch, capfd):
         assert main(line.split()) == 0
     X = pmbip.read_histories("bars.csv", markets="markets.csv")
     assert Path("plain.html").read_text("utf-8") == render_report(X, details=2, title="Today")
-    assert re.search("Forecast.*<h3><bdi>m03<", Path("fitted.html").read_text("utf-8"), re.DOTALL)
+    assert re.search("a model fitted to.*<h3><bdi>m03<", Path("fitted.html").read_text("utf-8"), re.DOTALL)
     assert main(["report", "bars.csv", "--model", "model.json", "-o", "model.json"]) == 1
 
     Path("batch.csv").write_text(
         "market,time,price,volume\na,2026-01-01,0.4,1\nb,2026-01-01,0.4,1\nb,2026-01-02,0.5,-2\n"
     )
     assert main(["report", "batch.csv", "-o", "batch.html"]) == 3
-    assert "-2" in row_of(Path("batch.html").read_text("utf-8"), "b")[-1]
+    assert "-2" in row_of(Path("batch.html").read_text("utf-8"), "b")[0]
 
 
 def test_titles_stay_text_in_a_browser(browse):
@@ -208,8 +246,8 @@ def test_titles_stay_text_in_a_browser(browse):
 def test_a_thousand_markets_sort_and_filter_in_a_browser(browse):
     X, _ = pmbip.simulate(1000, 30, model=LatentTypeModel.market(), random_state=0)
     X = pd.concat([X.drop(columns="log_odds"), CASES.loc[["<bad>"], ["price"]]])
-    page = render_report(X)
-    assert len(page) < 800_000
+    page = render_report(X, details=3)
+    assert len(page) < 500_000
     steps = """
         const shown = (column) => [...document.querySelectorAll('#markets tbody tr:not([hidden])')]
             .map((row) => row.cells[column].dataset.n ?? row.cells[column].textContent);
@@ -225,21 +263,22 @@ def test_a_thousand_markets_sort_and_filter_in_a_browser(browse):
     np.testing.assert_allclose(np.array(rising[:-1], float), expected, atol=1e-6)
     np.testing.assert_allclose(np.array(falling[:-1], float), expected[::-1], atol=1e-6)
     assert rising[-1] == falling[-1] == ""
-    assert names == ["<bad>", *map(str, range(1000))]
-    assert (filtered, broken, overflow) == (["<bad>"], 0, 0)
+    assert names == [*filtered, *map(str, range(1000))]
+    assert (filtered[0][:5], broken, overflow) == ("<bad>", 0, 0)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", ["polymarket_fomc", "intrade_states_2008_2012"])
-def test_real_markets_draw_inside_their_charts(name, browse):
+def test_real_markets_fit_their_charts_and_a_narrow_page(name, browse):
     folder = SHARED / "markets" / name
     if not folder.is_dir():
         pytest.skip("needs the real markets")
     X, _ = pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv")
-    boxes = browse(
-        render_report(X, details=4),
-        "const lines = [...document.querySelectorAll('.line')].map((line) => line.getBBox())",
-        "lines.map((box) => [box.x, box.width, box.y, box.y + box.height])",
-    )
-    assert len(boxes) >= 8
-    assert all(box[:2] == [0, 800] and 0 <= box[2] <= box[3] <= 200 for box in boxes)
+    steps = """
+        const outside = [...document.querySelectorAll('svg text, svg path')].filter((node) => {
+            const [box, frame] = [node, node.closest('svg')].map((each) => each.getBoundingClientRect());
+            return box.height && (box.left < frame.left - 8 || box.right > frame.right + 8 || box.top < frame.top - 8);
+        });
+        const overflow = document.documentElement.scrollWidth - document.documentElement.clientWidth"""
+    counts = "[document.querySelectorAll('svg').length >= 4, outside.length, overflow]"
+    assert browse(render_report(X, details=4), steps, counts) == [True, 0, 0]
