@@ -91,6 +91,11 @@ def test_a_books_changes_apply_to_its_snapshot(save):
         read_histories(messages[1:2])
 
 
+def test_the_levels_of_one_side_of_a_book_are_no_trades(save):
+    with pytest.raises(ReadError, match="no market has a price"):
+        read_histories(save(table(time=TIMES[:2].repeat(3), side="ask", price=[0.6, 0.7, 0.9] * 2, size=5)))
+
+
 def test_kalshis_deltas_add_to_a_level():
     messages = [{"type": "orderbook_snapshot", "ts": T0, "msg": {"yes": [[30, 5], [40, 5]], "no": [[50, 5]]}}]
     messages += [

@@ -113,8 +113,8 @@ def _kind_of_every_row(table: Table, sides: set[str], has_lists: bool) -> int | 
     if table.find("bid"):  # Changes may come with the best quotes. No trade has a size of 0.
         is_change = table.has("price", "size") and (read_numbers(table, table.named("size")) == 0).mean() > 0.05
         return _CHANGE if is_change else None
-    has_both = bool(sides & {"bid", "bids"} and sides & {"ask", "asks", "offer"})
-    is_grouped = has_both and (table.has("depth") or table.count_distinct(find_time(table)) < 0.6 * table.height)
+    has_book_sides = not sides.isdisjoint(("bid", "bids", "ask", "asks", "offer"))
+    is_grouped = has_book_sides and (table.has("depth") or table.count_distinct(find_time(table)) < 0.6 * table.height)
     return _SNAPSHOT if is_grouped or table.has("level") else None
 
 
