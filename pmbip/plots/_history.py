@@ -21,7 +21,7 @@ _LEAST_SPAN = 0.1
 
 
 def _line(ax: "Axes", x: Any, values: "pd.Series[float]", **style: Any) -> None:
-    kept = extremes(columns_of(x, _COLUMNS), values.to_numpy(float))
+    kept = extremes(columns_of(x, _COLUMNS), np.asarray(values, float))
     ax.step(x[kept], values.to_numpy()[kept], where="post", **style)
 
 

@@ -49,8 +49,8 @@ class Markets:
 
     def siblings(self, row: int) -> pd.DataFrame:
         """The rows of `table` for the usable markets of this one's event, itself included."""
-        usable = self.table.loc[self.frame.index]
-        return usable.loc[(usable["event"] == usable["event"][row]).to_numpy() | (usable.index == row), :]
+        table, event = self.table, self.table["event"]
+        return table[table["is_usable"] & ((event == event[row]) | (table.index == row))]
 
     def read_with(self, rows: "pd.Index[int]") -> pd.DataFrame:
         """The histories of these markets, and of the siblings that their estimates depend on."""
@@ -72,7 +72,7 @@ def span_for(life: pd.Timedelta) -> pd.Timedelta:
 
 def _times(frame: pd.DataFrame, lengths: Any, rows: Any, bars: Any) -> pd.DatetimeIndex | None:
     times = bar_times(frame, lengths, rows, bars)
-    is_dated = times is not None and pd.api.types.infer_dtype(times) in {"datetime64", "date"}
+    is_dated = times is not None and pd.Index(times).inferred_type in {"datetime64", "date"}
     return pd.DatetimeIndex(times) if is_dated else None
 
 
