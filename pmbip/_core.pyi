@@ -22,6 +22,7 @@ class Histories:
         prior: _Floats | None,
         times: Mapping[str, _Floats],
         contracts: _Contracts | None = None,
+        outside: Mapping[str, _Ragged] = ...,
     ) -> None: ...
     def __len__(self) -> int: ...
     def bar_times(self) -> tuple[_Floats, NDArray[np.uint8]]: ...
@@ -127,6 +128,7 @@ class LiveMarkets:
     def update_only(self, columns: dict[str, _Floats], times: dict[str, float], run: Run, /) -> None: ...
     def __len__(self) -> int: ...
     def n_bars(self, markets: ArrayLike, /) -> Any: ...
+    def quotes(self) -> NDArray[Any]: ...
     def forecasts(self, markets: ArrayLike, run: Run, /) -> NDArray[Any]: ...
     def probabilities(self, market: int, /) -> tuple[float, float]: ...
     def draws(self, market: int, /) -> _Draws: ...
@@ -147,7 +149,18 @@ class FitSummary:
     anchor_covariance: list[float]
     types: NDArray[Any]
 
+class OutsideForecast:
+    name: str
+    weight: float
+    weight_se: float
+    n_events: int
+    fresh_age: float
+    old_age: float
+    fresh_weight: float
+    old_weight: float
+
 class Forecaster:
+    outside: list[OutsideForecast]
     model: Model
     anchor: tuple[float, float, float]
     outcome_prior: float | str

@@ -55,7 +55,8 @@ def infer(
     settings |= {"n_jobs": settings.get("n_jobs") or 1, "random_state": to_seed(settings.get("random_state", 0))}
     work = partial(_infer.infer, model=model, **settings)
     meta = _on_no_markets(work, settings.get("outcome_prior"))
-    return map_histories(work, source, meta, read=_reading_for(model, settings.get("on_error", "raise"), read))
+    defaults = {"on_error": settings.get("on_error", "raise"), "keep": resolve_model(model)._columns}
+    return map_histories(work, source, meta, read={**defaults, **(read or {})})
 
 
 def predict(
@@ -78,12 +79,8 @@ def predict(
     """
     work = partial(copy.copy(estimator).set_params(n_jobs=estimator.n_jobs or 1).evidence, on_error=on_error)
     meta = _on_no_markets(work, estimator.outcome_prior)
-    return map_histories(work, source, meta, read=_reading_for(estimator.model_, on_error, read))
-
-
-def _reading_for(model: LatentTypeModel | None, on_error: OnError, read: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The caller's options for reading, which by default keep the model's covariates."""
-    return {"on_error": on_error, "keep": resolve_model(model)._columns, **(read or {})}
+    keep = [*estimator.model_._columns, *estimator._source().outside]
+    return map_histories(work, source, meta, read={"on_error": on_error, "keep": keep, **(read or {})})
 
 
 def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[str, Any] | None = None) -> DaskFrame:

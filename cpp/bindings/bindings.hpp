@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <span>
@@ -70,6 +71,8 @@ struct Histories {
   std::vector<py::object> arrays;
   std::vector<Covariate> covariates{};  ///< Only their names are known here.
   std::vector<Column> columns{};        ///< Market by market.
+  std::vector<Column> outside{};
+  std::list<std::string> names{};  ///< Those of the columns, which view them.
 };
 
 /// Each market's event, kind, lower and upper bound and step; and whether the bounds are times.

@@ -45,6 +45,16 @@ void register_forecaster(py::module_& module) {
       .def_readonly("anchor_covariance", &FitSummary::anchor_covariance)
       .def_property_readonly("types", [](const FitSummary& summary) { return to_array(summary.types); });
 
+  py::class_<OutsideForecast>(module, "OutsideForecast")
+      .def_readonly("name", &OutsideForecast::name)
+      .def_readonly("weight", &OutsideForecast::weight)
+      .def_readonly("weight_se", &OutsideForecast::weight_se)
+      .def_readonly("n_events", &OutsideForecast::n_events)
+      .def_readonly("fresh_age", &OutsideForecast::fresh_age)
+      .def_readonly("old_age", &OutsideForecast::old_age)
+      .def_property_readonly("fresh_weight", [](const OutsideForecast& own) { return own.fresh.weight; })
+      .def_property_readonly("old_weight", [](const OutsideForecast& own) { return own.old.weight; });
+
   using OfBatch = std::vector<Forecast> (Forecaster::*)(std::span<const History>, const Execution&) const;
   py::class_<Forecaster>(module, "Forecaster")
       .def(py::init([](const Model& model) { return Forecaster{model}; }))
@@ -66,6 +76,7 @@ void register_forecaster(py::module_& module) {
           })
       .def_property_readonly("outcome_prior", &outcome_prior)
       .def_property_readonly("seed", [](const Forecaster& forecaster) { return forecaster.options.seed; })
+      .def_readonly("outside", &Forecaster::outside)
       .def_readonly("summary", &Forecaster::summary)
       .def_readwrite("notes", &Forecaster::notes)
       .def("with_options",

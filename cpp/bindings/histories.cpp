@@ -10,6 +10,7 @@ namespace {
 
 /// Values, with the bounds [start, stop) of each market.
 using Ragged = std::tuple<Array<double>, Array<std::int64_t>, Array<std::int64_t>>;
+using Lists = std::map<std::string, Ragged>;
 
 /// Calls use(market, its values) for each market.
 template <class Use>
@@ -27,6 +28,21 @@ void attach(Histories& histories, const Ragged& ragged, const Use& use) {
   histories.arrays.push_back(values);
 }
 
+/// Gives each market a named column for each of the lists. `storage` keeps them, market by market.
+void attach_columns(Histories& histories, const Lists& lists, std::vector<Column>& storage,
+                    std::span<const Column> History::* member) {
+  const std::size_t width = lists.size();
+  storage.resize(histories.items.size() * width);
+  for (std::size_t j = 0; const auto& list : lists) {
+    const std::string& name = histories.names.emplace_back(list.first);
+    attach(histories, list.second, [&](std::size_t market, auto values) {
+      storage[market * width + j] = {name, values};
+      histories.items[market].*member = std::span(storage).subspan(market * width, width);
+    });
+    ++j;
+  }
+}
+
 void set_each(Histories& histories, const std::optional<Array<double>>& values,
               std::optional<double> History::* member) {
   if (!values) return;
@@ -35,25 +51,20 @@ void set_each(Histories& histories, const std::optional<Array<double>>& values,
     histories.items[market].*member = view(*values)[market];
 }
 
-Histories pack(std::size_t count, const std::map<std::string, Ragged>& lists, const std::optional<Array<double>>& prior,
-               const NamedArrays& times, const std::optional<ContractColumns>& contracts) {
+Histories pack(std::size_t count, const Lists& lists, const std::optional<Array<double>>& prior,
+               const NamedArrays& times, const std::optional<ContractColumns>& contracts, const Lists& outside) {
   Histories histories{std::vector<History>(count), {}};
+  Lists covariates;
   for (const auto& [name, ragged] : lists) {
     if (const auto member = member_for(name)) {
       attach(histories, ragged, [&](std::size_t market, auto values) { histories.items[market].*member = values; });
     } else {
       histories.covariates.push_back({name});
+      covariates.emplace(name, ragged);
     }
   }
-  const std::size_t width = histories.covariates.size();
-  histories.columns.resize(count * width);
-  for (std::size_t j = 0; j < width; ++j) {
-    const std::string& name = histories.covariates[j].name;
-    attach(histories, lists.at(name), [&](std::size_t market, auto values) {
-      histories.columns[market * width + j] = {name, values};
-      histories.items[market].covariates = std::span(histories.columns).subspan(market * width, width);
-    });
-  }
+  attach_columns(histories, covariates, histories.columns, &History::covariates);
+  attach_columns(histories, outside, histories.outside, &History::outside);
   set_each(histories, prior, &History::prior);
   for (const auto& [name, values] : times) set_each(histories, values, time_member_for(name));
   if (contracts) {
@@ -93,7 +104,8 @@ std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns
 
 void register_histories(py::module_& module) {
   py::class_<Histories>(module, "Histories")
-      .def(py::init(&pack), "count"_a, "lists"_a, "prior"_a, "times"_a, "contracts"_a = py::none())
+      .def(py::init(&pack), "count"_a, "lists"_a, "prior"_a, "times"_a, "contracts"_a = py::none(),
+           "outside"_a = Lists())
       .def("__len__", [](const Histories& histories) { return histories.items.size(); })
       .def("bar_times",
            [](const Histories& histories) {

@@ -47,6 +47,7 @@ void update_only(LiveMarkets& live, const py::dict& arrays, const std::map<std::
   History bars;
   for (const auto& [name, time] : times) bars.*time_member_for(name) = time;
   std::vector<Column> covariates;
+  std::vector<Column> outside;
   for (const auto& [key, array] : arrays) {
     // These are views, so the caller's dictionary must hold the arrays in their final form.
     if (!Array<double>::check_(array)) throw py::type_error("a column must be a contiguous array of float64");
@@ -55,10 +56,12 @@ void update_only(LiveMarkets& live, const py::dict& arrays, const std::map<std::
     if (const auto member = member_for(name)) {
       bars.*member = view(values);
     } else {
-      covariates.push_back({name, view(values)});
+      const bool is_outside = std::ranges::count(live.forecaster().outside, name, &OutsideForecast::name) > 0;
+      (is_outside ? outside : covariates).push_back({name, view(values)});
     }
   }
   bars.covariates = covariates;
+  bars.outside = outside;
   try {
     run([&](const Execution& execution) { live.update(std::array{std::size_t{0}}, {&bars, 1}, execution); });
   } catch (const InvalidHistory& error) {
@@ -69,6 +72,7 @@ void update_only(LiveMarkets& live, const py::dict& arrays, const std::map<std::
 }  // namespace
 
 void register_live(py::module_& module) {
+  PYBIND11_NUMPY_DTYPE(LiveQuote, price, bid, ask);
   py::class_<LiveMarkets>(module, "LiveMarkets")
       .def(py::init<Forecaster>())
       .def("add", [](LiveMarkets& live, const std::string& id, std::optional<double> prior) { live.add(id, prior); })
@@ -91,6 +95,7 @@ void register_live(py::module_& module) {
       .def("n_bars", py::vectorize([](const LiveMarkets* live, std::size_t market) {
              return static_cast<std::int64_t>(live->n_bars(market));
            }))
+      .def("quotes", [](const LiveMarkets& live) { return to_array(live.quotes()); })
       .def("forecasts", bound(&LiveMarkets::forecasts))
       .def("probabilities",
            [](const LiveMarkets& live, std::size_t market) {

@@ -22,6 +22,16 @@ def anchor_table(forecaster: _core.Forecaster) -> pd.DataFrame:
     return pd.DataFrame(_normal_interval(forecaster.anchor, np.sqrt(variance)), index=["intercept", "slope", "trust"])
 
 
+def outside_table(forecaster: _core.Forecaster) -> pd.DataFrame:
+    names = ["name", "weight", "weight_se", "n_events", "fresh_age", "fresh_weight", "old_age", "old_weight"]
+    rows = [[getattr(forecast, name) for name in names] for forecast in forecaster.outside]
+    table = pd.DataFrame(rows, columns=names).set_index("name").rename_axis(None)
+    weights = pd.DataFrame(_normal_interval(table.pop("weight"), table.pop("weight_se")), index=table.index)
+    # Of a forecast that the fit never saw, the error would be only the prior's.
+    weights.loc[table["n_events"] == 0, ["se", "lower", "upper"]] = np.nan
+    return weights.join(table)
+
+
 def _has_types(forecaster: _core.Forecaster, name: str, may_be_empty: bool) -> bool:
     """False for a fit of the fair price that had no call for trader types."""
     if len(forecaster.summary.types) == 0 and (forecaster.model.dimension > 0 or not may_be_empty):

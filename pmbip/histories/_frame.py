@@ -14,6 +14,7 @@ from .. import _core
 from .._common._arrays import Floats, Integers, Ragged, list_column, market_at, pandas_dtype, ragged, sigmoid
 from . import _optional
 from ._contracts import Contracts, contracts_of, warn_of_contradictions
+from ._outside import outside_lists, require_outside
 
 # A pandas or polars frame or a dict with list columns, a sequence of (T + 1, 2) arrays or frames, or a 3-D array.
 Histories: TypeAlias = Any
@@ -167,8 +168,9 @@ def pack(
     covariates: Sequence[str] = (),
     *,
     events: bool = False,
+    outside: Sequence[str] = (),
 ) -> Packed:
-    """Checks `X` and lays it out for the core, with these covariates and, if asked, its events.
+    """Checks `X` and lays it out for the core, with these covariates and outside forecasts and, if asked, its events.
 
     An error names the market, period and value.
     """
@@ -181,7 +183,9 @@ def pack(
     index = market_index(frame)
     contracts = contracts_of(frame, index) if events else None
     priors, schedule = priors_of(frame, outcome_prior), _optional.schedule(frame)
-    core = _core.Histories(len(frame), lists, priors, schedule, None if contracts is None else contracts.columns)
+    require_outside(frame, outside)
+    columns = None if contracts is None else contracts.columns
+    core = _core.Histories(len(frame), lists, priors, schedule, columns, outside_lists(frame, outside, lists))
     faults = core.faults()
     if faults and on_error == "raise":
         position, fault = next(iter(faults.items()))

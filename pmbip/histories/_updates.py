@@ -12,6 +12,7 @@ from .._common._arrays import Floats, Integers, Ragged, market_at
 from . import _optional
 from ._contracts import Contracts, contracts_of
 from ._frame import OutcomePrior, as_frame, list_columns, market_index, priors_of
+from ._outside import outside_by_row, outside_lists
 
 
 class Update(NamedTuple):
@@ -86,6 +87,7 @@ def read_update(
     live: _core.LiveMarkets,
     outcome_prior: OutcomePrior,
     covariates: Sequence[str],
+    outside: Sequence[str],
 ) -> Update:
     """From a table with a row for each bar, or from histories."""
     positions = find_markets(live, ids)
@@ -106,16 +108,21 @@ def read_update(
         _, starts, stops = lists.get("log_odds") or lists["price"]
         if (empty := starts == stops).any():
             raise ValueError(f"{market_at(ids, empty)}: the history has no prices")
+        forecasts = outside_lists(frame, outside, lists)
     else:
         columns = _bar_columns(frame, covariates)
+        by_row = outside_by_row(frame, outside, columns.get("time"))
         counts = np.ones(len(positions), np.int64)
         if not (np.diff(positions) > 0).all():
             order = np.argsort(positions, kind="stable")
             columns = {name: values[order] for name, values in columns.items()}
+            by_row = {name: values[order] for name, values in by_row.items()}
             firsts = np.flatnonzero(np.diff(positions[order], prepend=-1))
             positions, counts = positions[order[firsts]], np.diff(firsts, append=len(order))
             schedule = {name: np.fmax.reduceat(times[order], firsts) for name, times in schedule.items()}
         stops = np.cumsum(counts)
         starts = stops - counts
         lists = {name: Ragged(values, starts, stops) for name, values in columns.items()}
-    return Update(positions, _core.Histories(len(positions), lists, None, schedule), new_ids, priors, contracts)
+        forecasts = {name: Ragged(values, starts, stops) for name, values in by_row.items()}
+    bars = _core.Histories(len(positions), lists, None, schedule, outside=forecasts)
+    return Update(positions, bars, new_ids, priors, contracts)

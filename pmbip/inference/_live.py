@@ -84,11 +84,13 @@ class LiveMarkets:
         ----------
         frame : pandas or polars frame, Arrow table or dict of columns
             A row for each bar, with ``market_id`` as a column or as the index, and ``price`` or ``log_odds``.
-            ``volume`` (traded since the bar before), ``bid``, ``ask``, ``time`` and the model's covariates are read if
-            they are there. A market's rows must be in order. To catch up, pass histories: a row for each market,
+            ``volume`` (traded since the bar before), ``bid``, ``ask``, ``time``, the model's covariates and the
+            estimator's outside forecasts are read if they are there. A forecast stands until another comes.
+            A market's rows must be in order. To catch up, pass histories: a row for each market,
             with lists. ``event_id``, ``event_kind``, ``lower`` and ``upper`` are read in a market's first row, and its
             results are then read together with its siblings'. A bar with the time, price, volume and quotes of a
-            market's latest is that bar sent again. It is dropped, with the market's earlier rows.
+            market's latest is that bar sent again. It is dropped, with the market's earlier rows, but a new
+            outside forecast that comes with it is taken.
         """
         bars, ids = bar_frame(frame)
         if not len(ids):
@@ -98,7 +100,7 @@ class LiveMarkets:
                 raise ValueError("market ids must be all text or all integers, not integer and string")
             self._id_kind = kind
             positions, new_bars, new_ids, priors, contracts = read_update(
-                bars, ids, self._core, self._source.outcome_prior, self.model._columns
+                bars, ids, self._core, self._source.outcome_prior, self.model._columns, self._source.outside
             )
             columns = None
             if contracts is not None:
@@ -155,6 +157,15 @@ class LiveMarkets:
                 codes, events = self._named(self._core.events[positions][statuses > 0])
                 warn_of_contradictions(events.labels, codes, statuses[statuses > 0])
         return forecast_table(forecasts, Packed(_NO_HISTORIES, ids, np.empty(0, np.int64), {}), self._source)
+
+    def quotes(self) -> pd.DataFrame:
+        """Each market's last ``price``, and the ``bid`` and ``ask`` that can be taken now.
+
+        A side is NaN if there is none, or if a trade has gone through it since it last changed. The whole row is NaN if
+        the contract has a ``withdrawn_time``, or if its bars stopped before its siblings' did.
+        """
+        with self._lock:
+            return pd.DataFrame(self._core.quotes(), self._ids)
 
     def event_distribution(self) -> pd.DataFrame:
         """The table of `pmbip.event_distribution`, now. Event ids are text, and dated strikes are in seconds."""

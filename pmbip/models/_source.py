@@ -1,6 +1,7 @@
 """What a ``model=`` argument stands for, where a fitted estimator may take the model's place."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from .. import _core
@@ -18,9 +19,14 @@ class Source:
     #: What a fitted estimator learnt; None for a plain model.
     forecaster: _core.Forecaster | None = None
 
+    @cached_property
+    def outside(self) -> list[str]:
+        """The columns of the outside forecasts."""
+        return [forecast.name for forecast in self.forecaster.outside] if self.forecaster else []
+
     def pack(self, X: Histories, on_error: OnError = "raise") -> Packed:
         """All of X that the pipeline reads."""
-        return pack(X, self.outcome_prior, on_error, self.model._columns, events=True)
+        return pack(X, self.outcome_prior, on_error, self.model._columns, events=True, outside=self.outside)
 
     def pipeline(self, options: _core.Options | None) -> _core.Forecaster:
         """The core's pipeline, for histories that bring their priors. Without options it keeps its own."""

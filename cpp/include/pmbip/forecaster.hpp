@@ -17,6 +17,7 @@
 #include "pmbip/history.hpp"
 #include "pmbip/infer.hpp"
 #include "pmbip/model.hpp"
+#include "pmbip/outside.hpp"
 #include "pmbip/posterior.hpp"
 
 namespace pmbip {
@@ -48,6 +49,7 @@ struct FitOptions {
   Anchoring anchor = Anchoring::on;
   OutcomePrior outcome_prior{};
   Options options{};
+  std::vector<std::string> outside{};  ///< The columns of History::outside to pool with the market.
 };
 
 /// A view of resolved markets. All members but the first may be empty. Without outcomes, a fit learns only the
@@ -98,6 +100,7 @@ struct Forecaster {
   Options options{};
   FitSummary summary{};
   std::string notes = "{}";  ///< JSON that is saved and loaded untouched. Python keeps its class labels here.
+  std::vector<OutsideForecast> outside{};
 
   /// The result does not depend on the threads or on the order of the markets.
   static Forecaster fit(const Model& model, const Resolved& markets, const FitOptions& fit_options = {},
@@ -112,8 +115,9 @@ struct Forecaster {
   /// The forecast after every bar; see posterior_path.
   [[nodiscard]] std::vector<std::vector<PathPoint>> path(std::span<const History> histories,
                                                          const Execution& execution = {}) const;
-  /// The forecast from evidence that `model` gave elsewhere, for a market with no sibling, in typical conditions and
-  /// before its event_time. OnlinePosterior and LiveMarkets know the conditions, and give predict()'s own.
+  /// The forecast from evidence that `model` gave elsewhere, for a market with no sibling or outside forecast, in
+  /// typical conditions and before its event_time. OnlinePosterior and LiveMarkets know the conditions, and give
+  /// predict()'s own.
   [[nodiscard]] Forecast forecast(const Evidence& evidence) const;
   /// The prior that predict() gives a history whose own is `given`. Empty stands for the first price.
   [[nodiscard]] std::optional<double> prior_for(std::optional<double> given) const;

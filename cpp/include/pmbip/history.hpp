@@ -33,7 +33,8 @@ struct Covariate {
   bool is_signed = false;  ///< It changes sign when YES and NO change places, as signed order flow does.
 };
 
-/// A covariate's values in one market. Like volumes, they are T, or T + 1 with the first unused.
+/// The values of a covariate or an outside forecast in one market. Like volumes, they are T, or T + 1 with the first
+/// unused.
 struct Column {
   std::string_view name;
   std::span<const double> values;
@@ -86,6 +87,9 @@ struct History {
   std::span<const double> ask_size{};
   std::optional<double> event_time{};      ///< When the outcome begins to be known.
   std::optional<double> withdrawn_time{};  ///< When the venue withdrew the contract. From then on it cannot pay.
+  /// Forecasts of YES from outside the market, each under the bar at which it was known, and NaN where none came.
+  /// A column may also lack the first bar, or have one value, which is known at the last bar.
+  std::span<const Column> outside{};
 
   [[nodiscard]] std::size_t bars() const { return log_odds.empty() ? price.size() : log_odds.size(); }
   [[nodiscard]] double log_odds_at(std::size_t bar) const;
@@ -94,7 +98,7 @@ struct History {
   /// The volume that came with the move to `bar` (1 or later), if known.
   [[nodiscard]] std::optional<double> volume_at(std::size_t bar) const;
   [[nodiscard]] double prior_log_odds() const;
-  /// Bars [first, last). It has covariates only if there are `columns` to keep their list.
+  /// Bars [first, last). It has covariates and outside forecasts only if there are `columns` to keep their list.
   [[nodiscard]] History slice(std::size_t first, std::size_t last, std::vector<Column>* columns = nullptr) const;
   /// As it stood after `count` bars, at least 1.
   [[nodiscard]] History first(std::size_t count, std::vector<Column>& columns) const {

@@ -20,6 +20,15 @@ struct NewMarket {
   Contract contract{};
 };
 
+/// A market's last price, and the quotes that can be taken now. A side is NaN if there is none, or if a trade has gone
+/// through it since it last changed. All are NaN if the contract is withdrawn, or its bars stopped before its
+/// siblings'.
+struct LiveQuote {
+  double price = kUnknown;
+  double bid = kUnknown;
+  double ask = kUnknown;
+};
+
 /// Its results are those that a batch gives on the bars so far, with each event's contracts read together.
 ///
 /// Under a model with no free parameter, such as Model::market(), a market takes about 300 bytes whatever its age, and
@@ -52,7 +61,8 @@ class LiveMarkets {
   /// A fault throws InvalidHistory, which gives i.
   ///
   /// A bar with the time, price, volume and quotes of a market's latest bar is that bar sent again. It is dropped, with
-  /// those before it in the update. The `added` markets take the positions from size() on, if the update succeeds.
+  /// those before it in the update, though any outside forecast that comes with it is taken. The `added` markets take
+  /// the positions from size() on, if the update succeeds.
   void update(std::span<const std::size_t> markets, std::span<const History> bars, const Execution& execution = {},
               std::span<const NewMarket> added = {});
 
@@ -71,6 +81,9 @@ class LiveMarkets {
   [[nodiscard]] double last_log_odds(std::size_t market) const { return evidence(market).last_log_odds; }
   /// The particles, as weighted draws of the parameters.
   [[nodiscard]] PosteriorDraws draws(std::size_t market) const;
+
+  /// For every market.
+  [[nodiscard]] std::vector<LiveQuote> quotes() const;
 
   // As the functions of events.hpp.
   [[nodiscard]] std::vector<EventOutcome> event_distribution(const Execution& execution = {}) const;

@@ -58,19 +58,30 @@ std::string price_fault(const History& bars, std::size_t before) {
                      kMaxLogOdds, " of 0");
 }
 
-/// Of a column that has a value for each bar or none, each from 0 to `most` or else NaN.
-std::string optional_fault(const History& bars, const Column& column, const char* what, double most,
-                           std::size_t before) {
+/// Of values from period `first` on, which must each lie from 0 to `most` or else be NaN.
+std::string range_fault(const Column& column, const char* what, double most, std::size_t first) {
   const auto values = column.values;
-  if (!values.empty() && values.size() != bars.bars()) {
-    return concatenate(bars.bars(), " prices need as many values of ", column.name, ", not ", values.size());
-  }
   const std::size_t t = first_failure(values.size(), [values, most](std::size_t i) {
     return (static_cast<int>(values[i] < 0) | static_cast<int>(values[i] > most)) == 0;
   });
   if (t == values.size()) return {};
-  return concatenate("period ", before + t, " has ", column.name, " ", values[t], "; ", what, " must lie in [0, ", most,
+  return concatenate("period ", first + t, " has ", column.name, " ", values[t], "; ", what, " must lie in [0, ", most,
                      "], or be NaN");
+}
+
+/// Of a column that has a value for each bar or none.
+std::string optional_fault(const History& bars, const Column& column, const char* what, double most,
+                           std::size_t before) {
+  const std::size_t count = column.values.size();
+  if (count == 0 || count == bars.bars()) return range_fault(column, what, most, before);
+  return concatenate(bars.bars(), " prices need as many values of ", column.name, ", not ", count);
+}
+
+/// An outside forecast may also lack a value for the first bar, or have one for the last bar alone.
+std::string outside_fault(const History& bars, const Column& column, std::size_t before) {
+  const std::size_t count = column.values.size();
+  const std::size_t lacking = count == 1 || count + 1 == bars.bars() ? bars.bars() - std::min(count, bars.bars()) : 0;
+  return optional_fault(bars.slice(lacking, bars.bars()), column, "an outside forecast", 1, before + lacking);
 }
 
 std::string quote_fault(const History& bars, std::size_t before) {
@@ -144,6 +155,9 @@ std::string find_bar_fault(const History& bars, std::span<const Covariate> covar
   if (fault.empty()) fault = time_fault(bars, before, latest);
   for (const Covariate& covariate : covariates) {
     if (fault.empty()) fault = covariate_fault(bars, covariate.name, before);
+  }
+  for (const Column& column : bars.outside) {
+    if (fault.empty()) fault = outside_fault(bars, column, before);
   }
   return fault;
 }

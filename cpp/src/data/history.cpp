@@ -42,16 +42,18 @@ double History::prior_log_odds() const { return prior ? logit(*prior) : log_odds
 
 History History::slice(std::size_t first, std::size_t last, std::vector<Column>* columns) const {
   History part = *this;
-  part.covariates = {};
+  part.covariates = part.outside = {};
   for (auto* values :
        {&part.price, &part.volume, &part.log_odds, &part.bid, &part.ask, &part.time, &part.bid_size, &part.ask_size}) {
     *values = between(*values, bars() - first, bars() - last);
   }
   if (columns == nullptr) return part;
   columns->clear();
-  for (const auto& [name, values] : covariates)
-    columns->push_back({name, between(values, bars() - first, bars() - last)});
-  part.covariates = *columns;
+  for (const std::span<const Column> given : {covariates, outside}) {
+    for (const auto& [name, values] : given) columns->push_back({name, between(values, bars() - first, bars() - last)});
+  }
+  part.covariates = std::span(*columns).first(covariates.size());
+  part.outside = std::span(*columns).last(outside.size());
   return part;
 }
 

@@ -1,6 +1,7 @@
 // One event at one moment.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -15,6 +16,15 @@ namespace pmbip::detail {
 inline constexpr double kCertain = 13.815509557935018;
 static_assert(kPriceBound == 1e-6);
 
+/// What a contract's outside forecasts add to the log-odds that come from the market alone.
+struct Adjustment {
+  double shift = 0, slope = 0;
+
+  /// Beyond a price of about 0.001 the slope adds no more, so that it cannot undo a market that is decided.
+  static double level(double log_odds) { return std::clamp(log_odds, -7.0, 7.0); }
+  [[nodiscard]] double operator()(double log_odds) const { return shift + slope * level(log_odds); }
+};
+
 /// A contract as its own history leaves it. Its prices are log-odds.
 struct Standing {
   std::size_t market = 0;  ///< Its position among all markets.
@@ -23,6 +33,7 @@ struct Standing {
   Clock clock{};  ///< One with no bar takes no part in its event.
   Belief fair{};
   double prior = 0, posterior = 0, last = 0;
+  Adjustment outside{};
 
   /// At a time on its own clock, which means nothing if its bars have no times.
   [[nodiscard]] bool is_withdrawn(double time) const { return !std::isnan(clock.first) && time >= schedule.withdrawn; }

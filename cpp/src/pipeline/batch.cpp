@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "pipeline/markets.hpp"
+#include "pipeline/outside.hpp"
 #include "pipeline/stages.hpp"
 
 namespace pmbip {
@@ -13,7 +14,12 @@ namespace {
 
 std::vector<Alone> read(const Forecaster& forecaster, std::span<const History> histories, const Execution& execution) {
   std::vector<History> storage;
-  return read_alone(forecaster.model, with_priors(forecaster, histories, storage), forecaster.options, execution);
+  std::vector<Alone> markets =
+      read_alone(forecaster.model, with_priors(forecaster, histories, storage), forecaster.options, execution);
+  for (std::size_t i = 0; i < markets.size() && !forecaster.outside.empty(); ++i) {
+    if (markets[i].summary.clock.bars > 0) markets[i].outside = outside_adjustment(forecaster.outside, histories[i]);
+  }
+  return markets;
 }
 
 }  // namespace
@@ -50,7 +56,7 @@ Forecast Forecaster::predict(const History& history, const Execution& execution)
 
 std::vector<double> Forecaster::predict_log_odds(std::span<const History> histories, const Execution& execution) const {
   std::vector<double> values(histories.size());
-  if (anchor.trust == 0 &&
+  if (anchor.trust == 0 && outside.empty() &&
       std::ranges::none_of(histories,
                            [](const History& history) { return history.event_time || history.withdrawn_time; }) &&
       options.on_error == OnError::raise && sibling_events(model, histories, &History::contract).size() == 0) {

@@ -5,6 +5,7 @@
 #include "paper/inference/smc.hpp"
 #include "pipeline/known.hpp"
 #include "pipeline/markets.hpp"
+#include "pipeline/outside.hpp"
 #include "pipeline/stages.hpp"
 
 namespace pmbip {
@@ -53,12 +54,20 @@ struct Track {
   std::vector<Belief> fair;
   std::vector<Running> running;
   double prior = 0;
+  std::vector<Adjustment> outside{};
 
   [[nodiscard]] Standing standing(const History& history, std::size_t market, const Clock& clock) const {
     const std::size_t bar = clock.bars - 1;
     const double posterior = prior + running[bar].log_bf;
-    return {market, history.contract, Schedule().note(history), clock, fair[bar],
-            prior,  posterior,        history.log_odds_at(bar)};
+    return {market,
+            history.contract,
+            Schedule().note(history),
+            clock,
+            fair[bar],
+            prior,
+            posterior,
+            history.log_odds_at(bar),
+            outside.empty() ? Adjustment{} : outside[bar]};
   }
 };
 
@@ -67,6 +76,10 @@ void for_each_track(const Forecaster& forecaster, std::span<const History> histo
                     const std::function<void(std::size_t market, Track&)>& use) {
   const Model& model = forecaster.model;
   const Options options = raising(forecaster.options);
+  const auto hand_over = [&](std::size_t market, Track& track) {
+    track.outside = outside_path(forecaster.outside, histories[market]);
+    use(market, track);
+  };
   if (const auto tilt = price_model(model).common_tilt(model)) {
     return for_each_valid_run(model, histories, options, execution, [&](Team& team, std::size_t market, auto run) {
       for (std::vector<Belief>& fair : trace_beliefs(model.spec().filter, run, team)) {
@@ -74,7 +87,7 @@ void for_each_track(const Forecaster& forecaster, std::span<const History> histo
         Track track{std::move(fair), {}, histories[market].prior ? histories[market].prior_log_odds() : first};
         track.running.reserve(track.fair.size());
         for (const FairPrice& point : track.fair) track.running.push_back({*tilt * (point.log_odds - first)});
-        use(market++, track);
+        hand_over(market++, track);
       }
     });
   }
@@ -88,7 +101,7 @@ void for_each_track(const Forecaster& forecaster, std::span<const History> histo
       if (seen < prepared.bar.size() && prepared.bar[seen] == bar) ++seen;
       track.running.push_back(seen == 0 ? Running{} : by_period[seen - 1]);
     }
-    use(market, track);
+    hand_over(market, track);
   });
 }
 

@@ -29,7 +29,7 @@ std::vector<Standing> standings_of(std::span<const Alone> markets, std::span<con
 /// starts from, or else the types'. The siblings change the posterior and leave m as it is.
 double log_m1_given(const Alone& own, double log_bf) {
   const auto log_yes = [](double log_odds) { return log_probabilities(log_odds)[1]; };
-  const auto& [summary, marginals] = own;
+  const auto& [summary, marginals, outside] = own;
   if (!std::isnan(summary.log_marginal)) {
     return summary.log_marginal + log_yes(summary.first_log_odds + log_bf) - log_yes(summary.first_log_odds);
   }
@@ -39,7 +39,7 @@ double log_m1_given(const Alone& own, double log_bf) {
 
 /// Equation (7) and what goes with it.
 Evidence conclude(const Alone& own, const Answer& answer) {
-  const auto& [summary, marginals] = own;
+  const auto& [summary, marginals, outside] = own;
   const double log_bf = marginals.log_m[1] - marginals.log_m[0] + (answer.posterior - own.standing(0).posterior);
   const double log_m1 = log_m1_given(own, log_bf);
   const auto [lower, upper] = answer.fair.interval();

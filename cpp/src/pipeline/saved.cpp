@@ -7,6 +7,7 @@
 #include <random>
 
 #include "data/bar_faults.hpp"
+#include "pipeline/outside.hpp"
 #include "pmbip/forecaster.hpp"
 #include "support/check.hpp"
 #include "support/method_names.hpp"
@@ -19,6 +20,9 @@ using nlohmann::json;
 // NOLINTBEGIN(misc-use-internal-linkage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlopeTerm, centre, reach, coefficient)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Anchor, intercept, slope, trust, terms, until_event_time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutsideWeight, weight, intercept, slope, sharpening)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutsideForecast, name, limit, fresh_age, old_age, fresh, old, weight, weight_se,
+                                   n_events)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeShare, share, share_se, informed, noise, adversarial, drift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitSummary, n_markets, n_events, converged, mean_covariance, anchor_covariance,
                                    types)
@@ -51,6 +55,7 @@ void check(const Forecaster& forecaster) {
   require(size < 1e100, "the anchor must be finite");
   detail::require_prior(forecaster.outcome_prior.probability);
   validate(forecaster.options);
+  detail::validate(forecaster.outside);
   const FitSummary& summary = forecaster.summary;
   const std::size_t latent = forecaster.model.latent_names().size();
   require(summary.types.empty() ||
@@ -69,7 +74,8 @@ Forecaster read_content(const json& content, int format) {
                                     .n_particles = options.at("n_particles"),
                                     .seed = options.at("seed")},
                         .summary = content.at("summary"),
-                        .notes = content.at("notes").dump()};
+                        .notes = content.at("notes").dump(),
+                        .outside = content.value("outside", json::array())};
   if (format < 3) {
     // These formats kept the siblings' parameters beside the model, and had none where contracts were read alone.
     const json siblings = content.value("siblings", json());
@@ -100,6 +106,7 @@ std::string Forecaster::to_json() const {
   if (outcome_prior.column) rule["column"] = *outcome_prior.column;
   const json content{{"model", json::parse(model.to_json())},
                      {"anchor", anchor},
+                     {"outside", outside},
                      {"prior", rule},
                      {"inference",
                       {{"method", detail::kMethodNames.at(static_cast<std::size_t>(options.method))},

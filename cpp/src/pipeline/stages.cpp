@@ -17,14 +17,22 @@ const Answer kWithdrawn{{-kCertain, 0}, -kCertain, -kCertain, Doubt::withdrawn};
 Answer Stages::answer(const Standing& own, double correction) const {
   if (own.is_withdrawn(own.clock.last)) return kWithdrawn;
   const double posterior = own.posterior + tilt_ * correction;
-  return {{own.fair.log_odds + correction, own.fair.variance}, posterior, calibrate(own, posterior, correction)};
+  return {
+      {own.fair.log_odds + correction, own.fair.variance}, posterior, pool(own, calibrate(own, posterior, correction))};
+}
+
+bool Stages::is_past_fit(const Standing& own) const {
+  return forecaster_.anchor.until_event_time && !std::isnan(own.clock.first) && own.clock.last > own.schedule.event;
+}
+
+double Stages::pool(const Standing& own, double forecast) const {
+  return is_past_fit(own) ? forecast : forecast + own.outside(forecast);
 }
 
 double Stages::calibrate(const Standing& own, double posterior, double correction) const {
   const Anchor& anchor = forecaster_.anchor;
   const double last = own.last + correction;
-  if (anchor.until_event_time && !std::isnan(own.clock.first) && own.clock.last > own.schedule.event)
-    return anchor.uncalibrated(posterior, last);
+  if (is_past_fit(own)) return anchor.uncalibrated(posterior, last);
   return anchor(posterior, last) + (anchor.varies() ? anchor.extra_slope(conditions_of(own)) * posterior : 0);
 }
 
@@ -51,6 +59,12 @@ std::span<const Answer> Stages::answer(std::span<const Standing> standings) {
         member.is_settled ? member.fair : calibrate(standings[member.place], member.posterior, correction(member));
   }
   event_.make_coherent(&Member::forecast, &Member::posterior);
+  if (!forecaster_.outside.empty()) {
+    for (Member& member : event_.members) {
+      if (!member.is_settled) member.forecast = pool(standings[member.place], member.forecast);
+    }
+    event_.make_coherent(&Member::forecast, &Member::posterior);
+  }
 
   answers_.clear();
   for (const Standing& own : standings) answers_.push_back(answer(own));
@@ -71,6 +85,7 @@ std::vector<EventOutcome> Stages::outcomes(std::span<const Standing> standings) 
   for (Standing& own : unmoved) {
     own.fair = {{own.prior, own.fair.variance}, 0, 0, 0, 0, static_cast<float>(own.prior)};
     own.posterior = own.last = own.prior;
+    own.outside = {};
   }
   answer(unmoved);
   if (event_.members.empty()) return {};

@@ -1,5 +1,5 @@
-// The stages that follow the filter: the event, the trader types' posterior, and the calibration. Batches, paths, live
-// markets and the analyzers all get their answers here.
+// The stages that follow the filter: the event, the trader types' posterior, the calibration, and any outside
+// forecasts. Batches, paths, live markets and the analyzers all get their answers here.
 #pragma once
 
 #include <functional>
@@ -38,6 +38,9 @@ class Stages {
 
  private:
   [[nodiscard]] double calibrate(const Standing& own, double posterior, double correction) const;
+  [[nodiscard]] double pool(const Standing& own, double forecast) const;
+  /// What the fit learnt from outcomes holds only for moments like those that it saw.
+  [[nodiscard]] bool is_past_fit(const Standing& own) const;
 
   const Forecaster& forecaster_;
   double tilt_;  ///< By which the types weigh a correction to the fair log-odds.

@@ -48,11 +48,12 @@ struct Summary {
 struct Alone {
   Summary summary{};
   Marginals marginals{{NAN, NAN}, {NAN, NAN}, {NAN, NAN}, NAN, NAN, 0, 0, NAN};
+  Adjustment outside{};
 
   [[nodiscard]] Standing standing(std::size_t market) const {
     const double posterior = summary.prior_log_odds + (marginals.log_m[1] - marginals.log_m[0]);
-    return {market,       summary.contract,       summary.schedule, summary.clock,
-            summary.fair, summary.prior_log_odds, posterior,        summary.last_log_odds};
+    return {market,    summary.contract,      summary.schedule, summary.clock, summary.fair, summary.prior_log_odds,
+            posterior, summary.last_log_odds, outside};
   }
 };
 

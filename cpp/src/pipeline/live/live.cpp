@@ -55,6 +55,13 @@ std::size_t count_repeats(const History& bars, const MarketState& state) {
   return repeated;
 }
 
+LiveQuote quote_of(const MarketState& state) {
+  if (state.bars() == 0 || !std::isnan(state.schedule.withdrawn)) return {};
+  const BarReader& reader = state.fair.reader;
+  if (reader.watch.passes > 0) return {state.last_price};
+  return {state.last_price, reader.bid > 0 ? reader.bid : kUnknown, reader.ask < 1 ? reader.ask : kUnknown};
+}
+
 struct IdHash : std::hash<std::string_view> {
   using is_transparent = void;
 };
@@ -93,9 +100,12 @@ struct LiveMarkets::State : LiveState {
 
   [[nodiscard]] Alone alone(std::size_t market) const {
     if (at(market).bars() == 0) return {};
-    if (known) return known->alone(markets[market], contracts[market]);
-    return {price_model(forecaster.model).summarise(markets[market], contracts[market]),
-            sampled[market].smc.marginals()};
+    Alone own = known ? known->alone(markets[market], contracts[market])
+                      : Alone{price_model(forecaster.model).summarise(markets[market], contracts[market]),
+                              sampled[market].smc.marginals()};
+    for (std::size_t k = 0; k < outside.size(); ++k)
+      add_outside(forecaster.outside[k], outside[k][market], markets[market].bars(), own.outside);
+    return own;
   }
   [[nodiscard]] std::vector<Alone> all_alone() const {
     std::vector<Alone> all;
@@ -130,6 +140,17 @@ struct LiveMarkets::State : LiveState {
     ids.push_back(market.id);
     contracts.push_back(market.contract);
     markets.push_back(state);
+    for (auto& values : outside) values.emplace_back();
+  }
+
+  /// Once the market has taken these bars, and so has `after` in all. Of those that it had already, only its latest is
+  /// read again, as it may now come with a new forecast.
+  void take_outside(std::size_t market, const History& bars, std::size_t after) {
+    const std::size_t count = std::min(bars.bars(), after - std::max<std::size_t>(markets[market].bars(), 1) + 1);
+    std::vector<Column> columns;
+    const History latest = bars.slice(bars.bars() - count, bars.bars(), &columns);
+    for (std::size_t k = 0; k < outside.size(); ++k)
+      outside[k][market].take(latest, forecaster.outside[k].name, after - count);
   }
 
   /// Advances `next`, which holds copies of the chosen markets' states. Returns their particles, where those changed.
@@ -206,6 +227,7 @@ void LiveMarkets::remove(std::span<const std::size_t> markets) {
   compact(state.contracts);
   compact(state.markets);
   compact(state.sampled);
+  std::ranges::for_each(state.outside, compact);
   state.index();
 }
 
@@ -250,6 +272,8 @@ void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const H
 
   for (std::size_t i = 0; i < added.size(); ++i) state.append(added[i], joining[i]);
   std::ranges::move(particles, std::back_inserter(state.sampled));
+  for (std::size_t i = 0; i < markets.size() && !state.outside.empty(); ++i)
+    state.take_outside(markets[i], bars[i], next[i].bars());
   if (markets.size() == size() && in_order) {
     state.markets.swap(next);
   } else {
@@ -288,6 +312,21 @@ std::vector<Forecast> LiveMarkets::forecasts(std::span<const std::size_t> market
   wanted.reserve(markets.size());
   for (const std::size_t row : row_of) wanted.push_back(found[row]);
   return wanted;
+}
+
+std::vector<LiveQuote> LiveMarkets::quotes() const {
+  std::vector<LiveQuote> quotes(size());
+  std::ranges::transform(state_->markets, quotes.begin(), quote_of);
+  for (const auto& event : state_->events) {
+    double now = kUnknown;
+    for (const std::size_t market : event) now = std::fmax(now, state_->markets[market].fair.reader.time);
+    // A bar stands until the next one is due, at the mean width of the market's bars.
+    for (const std::size_t market : event) {
+      const BarReader& own = state_->markets[market].fair.reader;
+      if (now > own.time && (now - own.time) * (own.bars - 1) >= own.time - own.first_time) quotes[market] = {};
+    }
+  }
+  return quotes;
 }
 
 std::vector<EventOutcome> LiveMarkets::event_distribution(const Execution& execution) const {

@@ -112,6 +112,15 @@ std::vector<std::string_view> number_names() {
   return names;
 }
 
+/// Calls use(name, the forecast's position, member, bounds) for each column of the outside forecasts' values.
+template <class Use>
+void for_each_outside_column(const Forecaster& forecaster, const Use& use) {
+  for (std::size_t k = 0; k < forecaster.outside.size(); ++k) {
+    use("outside " + forecaster.outside[k].name, k, &OutsideValue::probability, Bounds{0, 1, true});
+    use("bar of outside " + forecaster.outside[k].name, k, &OutsideValue::bar, kCount);
+  }
+}
+
 template <class AnyContract, class Use>
 void for_each_field(AnyContract& contract, Use& use) {
   use(contract.event);
@@ -163,6 +172,15 @@ void read_markets(Reader& read, LiveState& state, std::uint64_t count, bool has_
     expect_saved(found == saved.end() || found->second.size() == markets, "the count of markets");
     columns.push_back(found == saved.end() ? std::span<const double>() : found->second);
   }
+  for_each_outside_column(state.forecaster, [&](const std::string& name, std::size_t k, auto member, Bounds bounds) {
+    const std::vector<double>& values = saved[name];
+    expect_saved(values.size() == markets, "an outside forecast");
+    state.outside[k].resize(markets);
+    for (std::size_t market = 0; market < markets; ++market) {
+      expect_saved(bounds.hold(values[market]), "an outside forecast");
+      state.outside[k][market].*member = values[market];
+    }
+  });
   const Model& model = state.forecaster.model;
   for (std::size_t market = 0; market < markets; ++market) {
     MarketState& numbers = state.markets.emplace_back();
@@ -263,7 +281,7 @@ std::string write_live(const LiveState& state) {
   write(state.forecaster.to_json());
   write("notes", state.notes);
   const std::vector<std::string_view> names = number_names();
-  write("columns", std::uint64_t{names.size()});
+  write("columns", std::uint64_t{names.size() + 2 * state.outside.size()});
   std::vector<std::vector<double>> columns(names.size());
   for (MarketState market : state.markets) {
     std::size_t column = 0;
@@ -271,6 +289,12 @@ std::string write_live(const LiveState& state) {
         market, [&](std::string_view /*name*/, auto value, Bounds /*bounds*/) { columns[column++].push_back(value); });
   }
   for (std::size_t column = 0; column < names.size(); ++column) write(names[column], columns[column]);
+  for_each_outside_column(state.forecaster,
+                          [&](const std::string& name, std::size_t k, auto member, Bounds /*bounds*/) {
+                            std::vector<double> values(state.markets.size());
+                            std::ranges::transform(state.outside[k], values.begin(), member);
+                            write(name, values);
+                          });
   for (std::size_t market = 0; market < state.markets.size(); ++market) {
     write(state.ids[market]);
     for_each_field(state.contracts[market], write);

@@ -10,6 +10,7 @@
 #include "paper/kernel/periods.hpp"
 #include "paper/market/target.hpp"
 #include "pipeline/live/archive.hpp"
+#include "pipeline/outside.hpp"
 #include "pipeline/state.hpp"
 #include "pmbip/forecaster.hpp"
 
@@ -33,6 +34,8 @@ struct LiveState {
   std::vector<Contract> contracts{};
   std::vector<MarketState> markets{};
   std::vector<SampledMarket> sampled{};  ///< Empty if the model has no free parameter.
+  /// For each of the forecaster's outside forecasts, by market.
+  std::vector<std::vector<OutsideValue>> outside = decltype(outside)(forecaster.outside.size());
 };
 
 /// In the newest format.
