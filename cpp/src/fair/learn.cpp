@@ -29,6 +29,8 @@ constexpr double kWorthOfAMarket = 50;
 /// A large fit searches on a sample of at most about this many readings, if they come from enough markets.
 constexpr double kSampleReadings = 12'000;
 constexpr std::size_t kSampleMarkets = 8;
+/// The search measures the curvature afresh after this many steps.
+constexpr int kStepsACurvature = 3;
 constexpr double kPriorDeviation = 0.7;  ///< Of each parameter's logarithm, or logit.
 constexpr double kStep = 0.1;            ///< Of the finite differences, in prior standard deviations.
 
@@ -162,6 +164,21 @@ struct Objective {
                   0.5 * kStep * local.curvature.diagonal();
     return local;
   }
+
+  /// At another point, for a quarter of the cost of `expand`. The change in the slope corrects the curvature, by the
+  /// formula of Broyden, Fletcher, Goldfarb and Shanno.
+  [[nodiscard]] Quadratic move(const Quadratic& from, const VectorXd& centre) const {
+    Quadratic local = update_slope({centre, from.slope, from.curvature});
+    local.curvature = invert_positive(uphill_inverse(from.curvature));
+    const VectorXd step = centre - from.centre;
+    const VectorXd seen = from.slope - local.slope;
+    const VectorXd expected = product(local.curvature, step);
+    if (seen.dot(step) > 0) {
+      local.curvature += product(seen, seen.transpose()) / seen.dot(step) -
+                         product(expected, expected.transpose()) / expected.dot(step);
+    }
+    return local;
+  }
 };
 
 }  // namespace
@@ -213,7 +230,12 @@ LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History>
   const Objective whole = objective_for(1);
   const Objective sample = objective_for(1 + static_cast<std::uint64_t>(readings.value() / kSampleReadings));
   const Objective& searched = sample.markets.size() >= kSampleMarkets ? sample : whole;
-  NewtonResult found = maximise_by_newton({.expand = [&](const VectorXd& centre) { return searched.expand(centre); },
+  Quadratic latest;
+  int steps = 0;
+  const auto expand = [&](const VectorXd& centre) {
+    return latest = steps++ % kStepsACurvature == 0 ? searched.expand(centre) : searched.move(latest, centre);
+  };
+  NewtonResult found = maximise_by_newton({.expand = expand,
                                            .values = std::cref(searched),
                                            .negligible_gain = 0.3 * searched.scale + 2e-5 * readings.value(),
                                            .longest_step = 2,
@@ -221,9 +243,11 @@ LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History>
                                           VectorXd::Zero(kDimension));
   if (searched.markets.size() < whole.markets.size()) {
     // One Newton step on all the markets, with the sample's curvature, is as good as their maximum (Le Cam 1956).
-    const MatrixXd line = along(found.local.centre, newton_step(whole.update_slope(found.local), 2));
+    // Its length too is chosen on the sample, whose slope is corrected to that of all.
+    const Quadratic all = whole.update_slope(found.local);
+    const MatrixXd line = along(found.local.centre, newton_step(all, 2));
     Index best = 0;
-    whole(line).maxCoeff(&best);
+    (searched(line) + product(line.transpose(), all.slope - found.local.slope)).maxCoeff(&best);
     found.local.centre = line.col(best);
   }
   return {filter_at(venue, Learner::bars, found.local.centre), found.converged};
