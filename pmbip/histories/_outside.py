@@ -76,8 +76,10 @@ def _made_at(frame: pd.DataFrame, name: str) -> Floats:
 
 
 def _from_one_value(frame: pd.DataFrame, name: str, lists: Mapping[str, Ragged]) -> Ragged:
-    """A forecast is known from the first bar at or after its time. With no time stated, it may have been made as late as
-    any forecast could be, so it is known from the last bar, or from the last one by the event_time.
+    """A forecast is known from the first bar at or after its time.
+
+    With no time stated it may have been made as late as any forecast could be. It is then known from the last bar, or
+    from the last one by the event_time.
     """
     _, starts, stops = lists.get("log_odds") or lists["price"]
     bars, values, made = stops - starts, _values(frame[name]), _made_at(frame, name)
