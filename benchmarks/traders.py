@@ -114,7 +114,7 @@ def informed(runs: int = 20, n_planted: int = 10) -> Iterator[dict]:
                 "p_informed": table["p_informed"],
             }
             flagged = table["flagged"][table.index >= PLANTED].mean()
-            scores = pd.DataFrame(scores)[table["n_events"].sort_index() >= 3].fillna(0)
+            scores = pd.DataFrame(scores)[table["n_events"].sort_index() >= 3].fillna(0).clip(-1e9, 1e9)
             for row in found_at_equal_false_alarms(f"{name}, {n_trades} trades", scores):
                 yield row | {"flagged": flagged}
 

@@ -8,6 +8,7 @@ from ._batches.reader import iter_histories
 from ._inspect import Inspection, inspect_files
 from ._read import read_histories, read_market_facts, read_markets, read_outcomes
 from ._reading import ReadError, ReadOptions, ReadWarning
+from ._trades import read_trades
 from ._write import write_parquet
 
 __all__ = [
@@ -21,5 +22,6 @@ __all__ = [
     "read_market_facts",
     "read_markets",
     "read_outcomes",
+    "read_trades",
     "write_parquet",
 ]

@@ -60,6 +60,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "signed_volume": ("signedvolume",),
     "token": _names("tokenoutcome outcometoken nonusdcside yesno optionyesno outcome outcomename tokenname token"),
     "taker_side": _names("takerside takeroutcomeside takerdirection tradedirection direction side"),
+    "trader": _names("trader traderid taker takeraddress proxywallet wallet walletaddress userid user account"),
+    "maker": _names("maker makerid makeraddress"),
     "trade_id": _names("tradeid id transactionhash txhash"),
     "sequence": _names("logindex evtindex sequence seq tradeid"),
     "outcome": _names("result resolution marketoutcome outcome resolvedyes label winner won y"),
@@ -89,6 +91,8 @@ WORDS = {
     "size": ([{"shares"}], word_set("transaction trade traded fill filled num")),
 }
 
+#: The two parties to a trade. Only `read_trades` reads them.
+ACCOUNTS = ("trader", "maker")
 #: The roles that describe a market as a whole.
 FACTS = _names("title event_id event_kind event_time close_time withdrawn_time venue lower upper prior cutoff")
 #: The values of two facts. A column of such a name that has none of them is the user's own, as a stadium is a venue.

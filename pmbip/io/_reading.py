@@ -124,6 +124,8 @@ class Reading:
     cut_at: str | None = field(default=None, init=False)
     #: Whether the histories' own table is also the table of outcomes.
     has_own_outcomes: bool = field(default=False, init=False)
+    #: Whether the caller wants the trades themselves, with their sides and accounts, in place of histories.
+    lists_trades: bool = field(default=False, init=False)
     #: What was read once and is needed again: the bytes of a pipe, and the times of blocks.
     cache: dict[str, Any] = field(default_factory=dict, init=False)
     #: For `inspect`: how each layout's columns were taken, and the first file that has it.

@@ -57,7 +57,7 @@ def _read_aligned(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     part = gather_histories(items, cutoffs, reading)
     reading.check_columns()
-    markets = _facts(part, resolved_only, reading)
+    markets = market_facts(part, resolved_only, reading)
     rows, times = part.rows, cutoffs.final(markets, part.has_clock, reading)
     if not part.has_clock and (times is not None or width):
         remedy = " and ".join(["leave out freq="] * bool(width) + ["give until=None"] * (times is not None))
@@ -119,7 +119,7 @@ def _since_voided_siblings(rows: Rows, markets: pd.DataFrame, reading: Reading) 
     return rows.take(~is_early)
 
 
-def _facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataFrame:
+def market_facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataFrame:
     if (events := part.facts.get("event_id")) is not None:
         part.facts["event_id"] = np.where(events == "", part.traits["origin"], events)
     markets = pd.DataFrame(part.facts, pd.Index(part.rows.ids, dtype=object))

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._common._arrays import Flags
 from .._names import (
+    ACCOUNTS,
     BAR_ENDS,
     BAR_STARTS,
     CLOSES,
@@ -104,9 +105,11 @@ def usual_plan(table: Table, layout: str, **given: str | None) -> Plan:
     has_takers = "volume" in roles and bool(sides) and all(side.lower() in ("buy", "sell") for side in sides)
     is_candles = name_key(roles.get("price", "")) in (*CLOSES, *["c"] * table.has("h", "l"))
     is_trades = not is_candles and ("size" in roles or table.has("tradeid") or has_takers)
+    is_trades |= table.reading.lists_trades and not is_candles and "trader" in roles
     has_quotes = not roles.keys().isdisjoint(("bid", "ask", "no_ask"))
     kind = Kind.TRADES if is_trades else Kind.UPDATES if has_quotes and not is_candles else Kind.BARS
     unwanted: tuple[str, ...] = () if is_trades else ("trade_id", "sequence", "taker_side")
+    unwanted += () if table.reading.lists_trades else ACCOUNTS
     if "event_kind" not in roles and not table.reading.event_kind:  # They may well be the ends of an interval.
         unwanted += ("lower", "upper")
     roles = {role: column for role, column in roles.items() if role not in unwanted or table.chosen(role)}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..._common._arrays import Flags, Integers
 from ...histories._optional import QUOTES
 from .._limits import MAX_GAP_YEARS
-from .._names import DAYS, name_key
+from .._names import ACCOUNTS, DAYS, name_key
 from .._reading import WANTED, EmptyError
 from .._tables.labels import Labels
 from .._tables.table import MISSING
@@ -36,6 +36,7 @@ class Part:
 
     `rows` has `time`, at which the price was known, `price` of YES and `row`. It may have `volume`, `signed_volume`,
     the quotes, `log_odds`, `trade_id`, `price_before`, the kept columns, and `file`, which is a position in `paths`.
+    For `read_trades` it may have the accounts, `price_after`, and `direction`, which is 1 if the taker bought YES.
     In one table, an empty id is the file's.
     """
 
@@ -198,3 +199,14 @@ def _read_values(plan: Plan, rows: Rows) -> None:
         rows["trade_id"] = table.text(column).cast(pa.large_string()).take(index)
     for name, values in read_kept(table).items():
         rows[f"keep {name}"] = values.take(index)
+    if table.reading.lists_trades:
+        rows.columns |= {role: _read_accounts(plan, roles[role]).take(index) for role in ACCOUNTS if role in roles}
+
+
+def _read_accounts(plan: Plan, column: str) -> Any:
+    """An address is the same in upper or lower case. A column of true and false names no one."""
+    names = plan.table.labels(column)
+    if {name.lower() for name in names.names[:10]} <= {"true", "false", ""}:
+        return pa.nulls(plan.table.height, pa.large_string())
+    spelt = [name.lower() if name.startswith("0x") else name or None for name in names.names]
+    return pa.array(spelt, pa.large_string()).take(names.codes)

@@ -71,13 +71,16 @@ def as_yes(plan: Plan, rows: Rows) -> Rows:
         if "bid_size" in rows:
             flipped |= {"bid_size": rows["ask_size"], "ask_size": rows["bid_size"]}
         rows.columns |= {name: np.where(is_no, values, rows[name]) for name, values in flipped.items()}
-    if "taker_side" in plan.roles and "volume" in rows and "signed_volume" not in rows:
+    is_makers, lists_trades = rows.columns.pop("is_makers", False), table.reading.lists_trades
+    if "taker_side" in plan.roles and ("volume" in rows or lists_trades) and "signed_volume" not in rows:
         sign = table.words(plan.roles["taker_side"]).map(lambda side: _TAKERS.get(side, 0), int)[rows["index"]]
         if name_key(plan.roles["taker_side"]) == "side":  # Beside a side of yes or no, an action may say "sell".
             sign[table.words(table.named("action")).is_in(["sell"])[rows["index"]] & (abs(sign) == 2)] *= -1
-        if sign.any():
-            signed = np.where(is_no & (abs(sign) == 1), -sign, np.sign(sign)) * rows["volume"]
-            rows["signed_volume"] = np.where(rows.spread(rows.any(sign != 0)), signed, np.nan)
+        direction = np.where(is_no & (abs(sign) == 1), -sign, np.sign(sign))
+        if lists_trades:
+            rows["direction"] = np.where(is_makers, -direction, direction)
+        elif sign.any():
+            rows["signed_volume"] = np.where(rows.spread(rows.any(sign != 0)), direction * rows["volume"], np.nan)
     if plan.kind == Kind.TRADES or plan.is_stream or not is_no.any():
         return rows
     return plan.drop(rows, is_no & rows.spread(rows.any(~is_no)), "NO bars dropped where YES bars are given")

@@ -36,8 +36,11 @@ def histories(table: Table) -> Plan | None:
     plan = _raw(table, is_summary) if is_raw and not table.has("price") else long.histories(table, "Polymarket fills")
     if not is_summary.all():
         plan.skipped["the exchange's second record of each trade dropped"] = is_summary
-    elif "taker_side" in plan.roles and table.has("makerdirection"):
-        plan.roles["taker_side"] = str(table.named("makerdirection"))
+    else:  # Each row is a taker's whole order, with the taker in the maker's place.
+        if "taker_side" in plan.roles and table.has("makerdirection"):
+            plan.roles["taker_side"] = str(table.named("makerdirection"))
+        if plan.roles.pop("trader", None) and "maker" in plan.roles:
+            plan.roles["trader"] = plan.roles.pop("maker")
     if plan.ids:
         plan.skipped["fills in an unknown market dropped"] = table.joined(plan.ids).is_in([""])
     # With no log index, like fills of one transaction are told apart only by their count.

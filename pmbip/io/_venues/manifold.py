@@ -1,5 +1,7 @@
 """Manifold: bets and markets."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from ..._common._arrays import Floats, Integers
 from .._meaning.listing import NOT_BINARY, VOID, listed_records
 from .._meaning.numbers import read_numbers
 from .._meaning.plan import Kind, Plan, usual_plan
+from .._meaning.rows import Rows
 from .._meaning.times import read_times
 from .._reading import KindError
 from .._tables.labels import Labels
@@ -30,7 +33,22 @@ def histories(table: Table) -> Plan | None:
     plan.roles |= {"trade_id": id_column} if id_column else {}
     if column := table.find("size", "amount"):
         _add_takers_mana(plan, column, id_column)
+        plan.finish = partial(_in_shares, column) if table.reading.lists_trades else None
     return plan
+
+
+def _in_shares(amount: str, plan: Plan, rows: Rows) -> Rows:
+    """A bet pays its mana over its shares, which but for fees lies between the probabilities before and after it."""
+    after, direction = rows["price"], np.sign(rows.columns.get("signed_volume", np.zeros(len(rows))))
+    before = rows.columns.get("price_before", after)
+    mana, shares = (read_numbers(plan.table, name)[rows["index"]] for name in (amount, plan.table.named("shares")))
+    holds_yes = direction * mana >= 0
+    price = np.where(holds_yes, abs(mana / shares), 1 - abs(mana / shares))
+    price = np.where(np.isfinite(price), price, (before + after) / 2).clip(np.fmin(before, after), np.fmax(before, after))
+    price = np.where(np.isnan(price), after, price)
+    size = rows["volume"] / np.where(holds_yes, price, 1 - price)
+    rows.columns |= {"price": price, "price_after": after, "volume": size, "direction": direction}
+    return rows
 
 
 def _add_takers_mana(plan: Plan, column: str, id_column: str | None) -> None:

@@ -102,7 +102,10 @@ def _trades(table: Table) -> Plan:
 
 
 def _without_makers(transactions: Any, plan: Plan, rows: Rows) -> Rows:
-    """Drop the rows that takerOnly=false adds: in one transaction, they sum to the taker's size."""
+    """Drop the rows that takerOnly=false adds: in one transaction, they sum to the taker's size.
+
+    A list of trades keeps those rows in place of the taker's, since each is one fill and names its maker.
+    """
     is_tie = rows.is_tie()
     if not len(at := np.flatnonzero(is_tie | np.roll(is_tie, -1))):
         return rows
@@ -115,9 +118,19 @@ def _without_makers(transactions: Any, plan: Plan, rows: Rows) -> Rows:
     trades["distinct"] = trades["volume"] * ~trades.duplicated()
     together = trades.groupby(["market", "transaction"], sort=False)
     taker, totals = together[["id", "volume"]].transform("first"), together[["volume", "distinct"]].transform("sum")
-    is_paired = totals.sub(2 * taker["volume"], axis=0).abs().min(axis=1) <= 1e-4 * taker["volume"]
-    is_maker = np.isin(np.arange(len(rows)), trades.index[is_paired & (trades["id"] != taker["id"])])
-    return plan.drop(rows, is_maker, "makers' sides of trades dropped")
+    is_paired = totals.sub(2 * taker["volume"], axis=0).abs().le(1e-4 * taker["volume"], axis=0)
+    is_taker, own = trades["id"] == taker["id"], np.arange(len(rows))
+    is_maker = np.isin(own, makers := trades.index[is_paired.any(axis=1) & ~is_taker])
+    if "trader" not in rows or not len(makers):
+        return plan.drop(rows, is_maker, "makers' sides of trades dropped")
+    takers = own.copy()
+    takers[makers] = trades.index.to_series().groupby(together.ngroup()).transform("first")[makers]
+    rows["maker"], rows["trader"] = rows["trader"].take(pa.array(own, mask=~is_maker)), rows["trader"].take(takers)
+    # Like fills that all count toward the taker's size are not repeats.
+    rows["trade_id"] = rows["trade_id"].take(pa.array(own, mask=np.isin(own, trades.index[is_paired["volume"]])))
+    rows["is_makers"] = is_maker
+    is_whole_order = np.isin(own, trades.index[is_paired.any(axis=1) & is_taker])
+    return plan.drop(rows, is_whole_order, "takers' orders replaced by their fills")
 
 
 def outcomes(table: Table) -> pd.DataFrame | None:

@@ -53,8 +53,11 @@ class Records {
   std::span<const std::int64_t> events_;
 };
 
-/// How much the variance of a sum of one taker's n bets exceeds that of n independent ones (Kish's design effect).
-/// The correlation of 0.2 is a margin for trends that outlast a markout. It makes an event worth at most five bets.
-inline double design_effect(double n) { return 1 + 0.2 * (n - 1); }
+/// The correlation that is allowed for between two bets of one taker, as a margin for trends that outlast a markout.
+/// It makes an event worth at most eight independent bets.
+inline constexpr double kCorrelation = 0.125;
+
+/// How many times the variance of a sum of n such bets exceeds that of independent ones (Kish's design effect).
+inline double design_effect(double n) { return 1 + kCorrelation * (n - 1); }
 
 }  // namespace pmbip::detail

@@ -17,6 +17,8 @@ namespace {
 constexpr std::array kTilts{0.4, 0.8, 1.6};
 /// Before any trade is seen, there are 18 noise traders for each informed and each adversarial one.
 constexpr double kPriorNoiseTraders = 18;
+/// A taker whose record is too short to reach this z-score is not tested, which sharpens the others' tests (Tarone 1990).
+constexpr double kLeastReach = 3;
 
 /// A sum of responses, and its variance for a noise trader.
 struct Score {
@@ -33,16 +35,17 @@ Score score_of(std::span<const Position> positions, float Bet::* response, const
   for (const Position position : positions) {
     double sum = 0, deviation = 0, count = 0, unit_deviation = 0;
     for (std::size_t i = 0; i < position.size();) {
-      double n = 0, variance = 0;
+      double n = 0, variances = 0, deviations = 0;
       for (const std::int32_t market = position[i].market; i < position.size() && position[i].market == market; ++i) {
         if (std::isnan(position[i].*response)) continue;
         const Score one = term(position[i], position[i].*response);
         sum += one.sum;
-        variance += one.variance;
+        variances += one.variance;
+        deviations += std::sqrt(one.variance);
         ++n;
       }
       count += n;
-      deviation += std::sqrt(variance * design_effect(n));
+      deviation += std::sqrt(variances + kCorrelation * (deviations * deviations - variances));
       unit_deviation += std::sqrt(n * design_effect(n));
     }
     const double weight = count > 0 ? count / (unit_deviation * unit_deviation) : 0;
@@ -50,6 +53,11 @@ Score score_of(std::span<const Position> positions, float Bet::* response, const
     total.variance += std::pow(weight * deviation, 2);
   }
   return total;
+}
+
+/// The largest z-score that any choice of sides could have given.
+double reach_of(std::span<const Position> positions, float Bet::* response) {
+  return score_of(positions, response, [](const Bet&, double value) { return Score{std::abs(value), value * value}; }).z();
 }
 
 /// Each taker's score for one response.
@@ -106,15 +114,18 @@ void infer_types(const Records& records, std::span<TraderSummary> traders) {
   const std::vector<Score> outcomes = scores_of(records, traders.size(), &Bet::result);
   const auto is_judged = [](const Bet& bet) { return !std::isnan(bet.follow) || !std::isnan(bet.result); };
 
-  std::vector<std::size_t> tested;
+  std::vector<std::size_t> regulars, tested;
   for (std::size_t i = 0; i < traders.size(); ++i) {
     TraderSummary& trader = traders[i];
-    for (const Position position : records.positions(i)) trader.n_events += std::ranges::any_of(position, is_judged);
+    const std::vector<Position> positions = records.positions(i);
+    for (const Position position : positions) trader.n_events += std::ranges::any_of(position, is_judged);
     // The two responses cover separate spans of time, so they are uncorrelated. The best of three tests costs a factor 3.
     const Score both{prices[i].sum + outcomes[i].sum, prices[i].variance + outcomes[i].variance};
     const double n_tests = prices[i].variance > 0 && outcomes[i].variance > 0 ? 3 : 1;
     trader.z_score = std::ranges::max({prices[i].z(), outcomes[i].z(), both.z()}, {}, [](double z) { return z * z; });
     if (trader.n_events < kLeastEventsToFlag) continue;
+    regulars.push_back(i);
+    if (std::hypot(reach_of(positions, &Bet::follow), reach_of(positions, &Bet::result)) < kLeastReach) continue;
     trader.q_value = n_tests * std::erfc(std::abs(trader.z_score) / std::numbers::sqrt2);
     tested.push_back(i);
   }
@@ -129,7 +140,7 @@ void infer_types(const Records& records, std::span<TraderSummary> traders) {
       values[k] = log_ratio(prices[i], components[k].price_tilt) + log_ratio(outcomes[i], components[k].outcome_tilt);
     }
   };
-  Mixture mixture(log_likelihood, tested, prior_counts);
+  Mixture mixture(log_likelihood, regulars, prior_counts);
   for (std::size_t i = 0; i < traders.size(); ++i) {
     const std::span<const double> probabilities = mixture.posterior(i);
     for (std::size_t k = 0; k < components.size(); ++k) traders[i].*components[k].type += probabilities[k];

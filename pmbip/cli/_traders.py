@@ -1,0 +1,47 @@
+"""`pmbip traders`."""
+
+from argparse import Namespace
+
+import pandas as pd
+
+from ..io._reading import Reading
+from ..io._trades import trades_and_markets
+from ..moves._traders import DISCLAIMER, FDR, traders
+from ._inputs import file_names, read_options, tell, until_of
+from ._messages import say
+from ._output import destination, write_table
+
+_ROWS_FOR_READING = 20
+_TRADERS_FOR_READING = (
+    "trader edge edge_lower edge_upper p_informed p_adversarial flagged n_trades n_events volume profit circular_share"
+)
+
+
+def write_traders(args: Namespace) -> bool:
+    """Judge the traders in the files, write the table, and tell whether every market could be read."""
+    reading, fdr = Reading(**read_options(args)), FDR if args.fdr is None else args.fdr
+    trades, markets = trades_and_markets(file_names(args), args.markets, until_of(args, None), reading)
+    faults = trades.attrs["left_out"]
+    tell(reading.report(), list(faults.items()), True, args)
+    table = traders(trades, markets.get("outcome"), fdr=fdr, by=args.by)
+    notes = [] if "event_id" in trades else ["there is no event_id column, so every market counts as an independent event"]
+    if args.by == "trader":
+        notes.append(f"{table['flagged'].sum():,} of {len(table):,} traders flagged, at a false discovery rate of {fdr:g}")
+    elif "title" in markets:
+        table["title"] = markets["title"]
+    table = table.reset_index()
+    if args.by == "trader" and args.format == "table":
+        table = _for_reading(table)
+        notes.append("this table has the most notable traders; CSV, JSON and Parquet have every row and column")
+    for note in () if args.quiet else (*notes, DISCLAIMER):
+        say("note", note)
+    with destination(args.output) as stream:
+        write_table(table, stream, args.format)
+    return not faults
+
+
+def _for_reading(table: pd.DataFrame) -> pd.DataFrame:
+    """The flagged traders, the first of the others, and the largest of those whose volume mostly goes round."""
+    circular = table[table["circular_share"] > 0.5].nlargest(_ROWS_FOR_READING, "circular_trades")
+    is_shown = table["flagged"] | (table.index < _ROWS_FOR_READING) | table.index.isin(circular.index)
+    return table.loc[is_shown, _TRADERS_FOR_READING.split()].round({"volume": 0}).astype({"volume": "int64"})
