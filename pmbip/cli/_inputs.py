@@ -13,9 +13,11 @@ from ..io._batches.parquet import ParquetTable, changes_asked, holds_histories
 from ..io._batches.reader import BATCH_SIZE
 from ..io._reading import Reading
 from ..io._tables.sources import Item, expand
+from ..io._trades import trades_and_markets
 from ._messages import say, with_flags
 
 _NAMED_FAULTS = 5
+_NO_EVENTS = "there is no event_id column, so every market counts as an independent event"
 _MOST_ROWS_AT_ONCE = 2 * BATCH_SIZE
 
 
@@ -90,9 +92,19 @@ def read_resolved(args: Namespace, until: str | None = "auto") -> tuple[pd.DataF
     faults = _report(X, args)
     n_bad = len(faults) + X.attrs["notes"].get("markets left out as unreadable", 0)
     if "event_id" not in X and not args.quiet:
-        say("note", "there is no event_id column, so every market counts as an independent event")
+        say("note", _NO_EVENTS)
     is_good = ~X.index.isin(faults.index)
     return with_prior(X.loc[is_good], prior_column(args)), y.loc[is_good], n_bad
+
+
+def read_tape(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Read trades, less those of bad markets; and their markets' facts and outcomes."""
+    reading = Reading(**_options(args))
+    trades, markets = trades_and_markets(file_names(args), args.markets, _until(args, None), reading)
+    _tell(reading.report(), list(trades.attrs["left_out"].items())[:_NAMED_FAULTS], True, args)
+    if "event_id" not in trades and not args.quiet:
+        say("note", _NO_EVENTS)
+    return trades, markets
 
 
 def file_names(args: Namespace) -> list[str]:

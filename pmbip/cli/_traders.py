@@ -4,10 +4,8 @@ from argparse import Namespace
 
 import pandas as pd
 
-from ..io._reading import Reading
-from ..io._trades import trades_and_markets
 from ..moves._traders import DISCLAIMER, FDR, traders
-from ._inputs import file_names, read_options, tell, until_of
+from ._inputs import read_tape
 from ._messages import say
 from ._output import destination, write_table
 
@@ -19,12 +17,11 @@ _TRADERS_FOR_READING = (
 
 def write_traders(args: Namespace) -> bool:
     """Judge the traders in the files, write the table, and tell whether every market could be read."""
-    reading, fdr = Reading(**read_options(args)), FDR if args.fdr is None else args.fdr
-    trades, markets = trades_and_markets(file_names(args), args.markets, until_of(args, None), reading)
-    faults = trades.attrs["left_out"]
-    tell(reading.report(), list(faults.items()), True, args)
+    if args.freq:
+        raise ValueError("--freq does not apply, since trades are read one by one")
+    trades, markets = read_tape(args)
+    fdr, notes = FDR if args.fdr is None else args.fdr, []
     table = traders(trades, markets.get("outcome"), fdr=fdr, by=args.by)
-    notes = [] if "event_id" in trades else ["there is no event_id column, so every market counts as an independent event"]
     if args.by == "trader":
         notes.append(f"{table['flagged'].sum():,} of {len(table):,} traders flagged, at a false discovery rate of {fdr:g}")
     elif "title" in markets:
@@ -37,7 +34,7 @@ def write_traders(args: Namespace) -> bool:
         say("note", note)
     with destination(args.output) as stream:
         write_table(table, stream, args.format)
-    return not faults
+    return not trades.attrs["left_out"]
 
 
 def _for_reading(table: pd.DataFrame) -> pd.DataFrame:

@@ -18,7 +18,6 @@ from ._names import ACCOUNTS
 from ._reading import ReadError, Reading, ReadOptions, columns_option
 from ._tables.sources import Source, expand
 
-UNREAD = "markets that could not be read"
 _FAULTS_KEPT = 100  # pandas copies `attrs` at every operation.
 
 
@@ -84,7 +83,7 @@ def trades_and_markets(
     rows = rows.take(rows.spread(is_trades & ~facts.index.isin(faults)))
     if faults and (reading.on_error == "raise" or not len(rows)):
         raise market_error(faults)
-    reading.note(UNREAD, len(faults), surprise=True)
+    reading.note("markets that could not be read", len(faults), surprise=True)
     if len(rows):
         rows = drop_repeats(rows, part, False, reading)
         is_void = np.isnan(rows["price"]) | (rows.columns.get("volume") == 0)
