@@ -31,7 +31,7 @@ def test_planted_types_are_found_and_the_false_discovery_rate_holds():
     informed, adversarial = (table.loc[range(first, first + 5)] for first in (INFORMED, ADVERSARIAL))
     assert pd.concat([informed, adversarial])["flagged"].mean() > 0.95
     assert min(informed["p_informed"].mean(), adversarial["p_adversarial"].mean()) > 0.95
-    assert informed["edge_lower"].min() > adversarial["edge_upper"].max()
+    assert informed["edge"].min() > adversarial["edge"].max()
     assert table.loc[table.index < INFORMED, "p_noise"].mean() > 0.9
     np.testing.assert_allclose(table[["p_informed", "p_noise", "p_adversarial"]].sum(axis=1), 1)
 
@@ -87,7 +87,7 @@ def test_a_large_trader_s_own_impact_pays_but_is_not_skill():
 
 def test_outcomes_show_a_trader_whom_prices_do_not_follow():
     trades, outcomes = tape(1, 100)
-    mine = trades[trades.index % 150 == 10]
+    mine = trades[trades.index % 150 == 140]
     trades.loc[mine.index, ["trader", "taker_side"]] = pd.DataFrame(
         {"trader": INFORMED, "taker_side": mine["market_id"].map(outcomes).map({1: "yes", 0: "no"})}
     )

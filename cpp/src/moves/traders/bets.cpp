@@ -18,7 +18,7 @@ constexpr std::array kLevels{0.01, 0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.99};
 constexpr double kLeastUsualMove = 0.002;
 /// The spread is estimated for this many orders at a time, from them and as many on each side.
 constexpr std::size_t kSpreadBlock = 16;
-/// The test of signs has no scale of its own, so it must not see errors of rounding.
+/// Prices this close are equal. The test of signs has no scale of its own, so it must not see errors of rounding.
 constexpr double kRounding = 1e-9;
 constexpr float kNone = std::numeric_limits<float>::quiet_NaN();
 
@@ -126,7 +126,7 @@ void add_bets(std::span<const Fill> fills, std::int32_t market, double outcome, 
         .markout = i + 1 < orders.size() ? static_cast<float>(markout) : kNone,
         .follow = order.end > i ? static_cast<float>(follow) : kNone,
         .result = order.is_first ? static_cast<float>(result) : kNone,
-        .level = static_cast<std::uint8_t>(std::ranges::upper_bound(kLevels, paid) - kLevels.begin()),
+        .level = static_cast<std::uint8_t>(std::ranges::upper_bound(kLevels, paid + kRounding) - kLevels.begin()),
         .size = static_cast<std::uint8_t>(std::clamp(std::log(order.size) - usual_log_size + 3.5, 0.0, 10.0)),
         .activity = 0,
     });

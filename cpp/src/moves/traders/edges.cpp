@@ -27,6 +27,11 @@ struct Average {
     sum += by * value;
     weight += by;
   }
+  /// Multiplies the weights, which leaves the mean as it is.
+  void scale(double factor) {
+    sum *= factor;
+    weight *= factor;
+  }
 };
 
 /// Adds the posterior mean of a part to the edge of each taker, and its posterior variance to `variances`.
@@ -71,6 +76,7 @@ void estimate_edges(const Records& records, std::span<TraderSummary> traders) {
   std::vector<Average> usual(traders.size()), excess(traders.size());
   Average usual_square;
   for (std::size_t i = 0; i < traders.size(); ++i) {
+    double sum_variance = 0;
     for (const Position position : records.positions(i)) {
       double n = 0, expected = 0, residual = 0, variance = 0;
       for (const Bet& bet : position) {
@@ -82,10 +88,13 @@ void estimate_edges(const Records& records, std::span<TraderSummary> traders) {
       }
       if (n == 0) continue;
       const double limit = kClip * std::sqrt(variance / n);
-      excess[i].add(std::clamp(residual / n, -limit, limit), n / design_effect(n) / (variance / n));
+      // Weights by precision would favour quiet markets, in which skill earns less.
+      excess[i].add(std::clamp(residual / n, -limit, limit), n / design_effect(n));
+      sum_variance += variance / design_effect(n);
       usual[i].add(expected / n, 1);
       usual_square.add(std::pow(expected / n, 2), 1);
     }
+    if (sum_variance > 0) excess[i].scale(excess[i].weight / sum_variance);
   }
   const bool has_bets = usual_square.weight > 0;
   for (TraderSummary& trader : traders) trader.edge = has_bets ? baseline.mean() : NAN;
@@ -98,7 +107,7 @@ void estimate_edges(const Records& records, std::span<TraderSummary> traders) {
       freedom -= own.weight > 0 ? 1 : 0;
     }
     const double noise = std::max(within / freedom, kLeastVariance);
-    for (Average& own : usual) own = {own.sum / noise, own.weight / noise};
+    for (Average& own : usual) own.scale(1 / noise);
     add_shrunk(usual, traders, variances);
     add_shrunk(excess, traders, variances);
   }
