@@ -92,7 +92,7 @@ def found_at_equal_false_alarms(case: str, scores: pd.DataFrame) -> Iterator[dic
 
 
 def informed(runs: int = 20, n_planted: int = 10) -> Iterator[dict]:
-    """A planted trader is given real trades, of which 70% are from those with the best third of their market's markouts.
+    """A planted trader is given real trades, of which 70% are in the best third of their market's markouts.
 
     The other traders are shuffled. False alarms are counted among those who traded in three events or more.
     """
@@ -140,7 +140,9 @@ def rings(runs: int = 10, n_planted: int = 10) -> Iterator[dict]:
     for size, laps, seed in ((size, laps, seed) for size in (2, 3, 5) for laps in (5, 20) for seed in range(runs)):
         random = np.random.default_rng(seed)
         members = PLANTED + np.arange(n_planted * size).reshape(n_planted, size)
-        tape = pd.concat([trades, *(ring(markets[random.integers(len(markets))], m, size * laps, random) for m in members)])
+        tape = pd.concat(
+            [trades, *(ring(markets[random.integers(len(markets))], m, size * laps, random) for m in members)]
+        )
         pairs = pd.concat([tape[["trader", "maker"]], tape[["maker", "trader"]].set_axis(["trader", "maker"], axis=1)])
         taken = tape.value_counts(["trader", "maker"])
         table = pmbip.traders(tape)

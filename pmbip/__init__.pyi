@@ -28,6 +28,7 @@ from .io import iter_histories as iter_histories
 from .io import read_histories as read_histories
 from .io import read_markets as read_markets
 from .io import read_outcomes as read_outcomes
+from .io import read_trades as read_trades
 from .io import write_parquet as write_parquet
 from .models._filter import FairPriceFilter as FairPriceFilter
 from .models._model import LatentTypeModel as LatentTypeModel
@@ -53,6 +54,7 @@ from .moves._checks import ModelCheck as ModelCheck
 from .moves._checks import ModelCheckDisplay as ModelCheckDisplay
 from .moves._checks import check_model as check_model
 from .moves._scan import scan as scan
+from .moves._traders import traders as traders
 from .plots import EventDisplay as EventDisplay
 from .plots import InformativenessDisplay as InformativenessDisplay
 from .plots import MarketDisplay as MarketDisplay

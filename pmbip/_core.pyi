@@ -264,6 +264,20 @@ def scan(
     model: Model, histories: Histories, events: ArrayLike, level: float, options: Options, run: Run, /
 ) -> NDArray[Any]: ...
 def top_episodes(constants: list[float], histories: Histories, events: ArrayLike, /) -> NDArray[Any]: ...
+def traders(
+    *,
+    market: ArrayLike,
+    price: ArrayLike,
+    side: ArrayLike,
+    taker: ArrayLike,
+    maker: ArrayLike,
+    time: ArrayLike,
+    size: ArrayLike,
+    price_after: ArrayLike,
+    event: ArrayLike,
+    outcome: ArrayLike,
+    run: Run,
+) -> tuple[NDArray[Any], NDArray[Any]]: ...
 def attribute(model: Model, histories: Histories, run: Run, /) -> NDArray[Any]: ...
 def attribute_moves(model: Model, histories: Histories, run: Run, /) -> NDArray[Any]: ...
 def check_model(

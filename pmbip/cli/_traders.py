@@ -23,7 +23,9 @@ def write_traders(args: Namespace) -> bool:
     fdr, notes = FDR if args.fdr is None else args.fdr, []
     table = traders(trades, markets.get("outcome"), fdr=fdr, by=args.by)
     if args.by == "trader":
-        notes.append(f"{table['flagged'].sum():,} of {len(table):,} traders flagged, at a false discovery rate of {fdr:g}")
+        notes.append(
+            f"{table['flagged'].sum():,} of {len(table):,} traders flagged, at a false discovery rate of {fdr:g}"
+        )
     elif "title" in markets:
         table["title"] = markets["title"]
     table = table.reset_index()

@@ -45,7 +45,7 @@ def read_trades(
         ``taker_side`` is "yes" if the taker bought YES or sold NO, and "no" otherwise. A size or side that the source
         lacks is missing. ``trader`` (the taker), ``maker``, ``event_id`` and ``price_after`` (where a bet left
         Manifold's probability) are there only if the source tells them. ``attrs["notes"]`` counts everything that was
-        dropped or changed. With ``on_error="status"``, ``attrs["left_out"]`` has the faults of the first 100 bad markets.
+        dropped or changed. With ``on_error="status"``, ``attrs["left_out"]`` has the first 100 markets' faults.
 
     Raises
     ------

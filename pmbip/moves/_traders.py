@@ -73,8 +73,8 @@ def trader_tables(
     """Return both of the tables of `traders`, from one fit."""
     if not 0 < number("fdr", fdr) < 1:
         raise ValueError(f"fdr must be between 0 and 1, not {fdr!r}")
-    if hasattr(trades, "to_pandas"):
-        trades = trades.to_pandas()
+    if convert := getattr(type(trades), "to_pandas", None):
+        trades = convert(trades)
     if not isinstance(trades, pd.DataFrame):
         raise TypeError(f"trades must be a frame, as from pmbip.read_trades, not {type(trades).__name__}")
     if missing := [name for name in ("market_id", "price", "taker_side") if name not in trades]:
@@ -83,7 +83,7 @@ def trader_tables(
     (market,), markets = _codes([trades["market_id"]])
     (taker, maker), accounts = _codes([trades.get(name) for name in _ACCOUNTS])
     outcome = _outcomes(outcomes, markets)
-    columns = {name: _numbers(trades.get(name)) for name in ("price", "size", "price_after")}
+    columns: dict[str, Any] = {name: _numbers(trades.get(name)) for name in ("price", "size", "price_after")}
     columns |= {"side": _sides(trades["taker_side"]), "time": _times(trades.get("time"))}
     columns["event"] = _events(trades.get("event_id"), market, markets)
     with running(1) as run:
@@ -105,7 +105,8 @@ def _codes(columns: "list[pd.Series[Any] | None]") -> tuple[list[NDArray[np.int3
     own = []
     for column in columns:
         codes, labels = pd.factorize(pd.Series([]) if column is None else column)
-        own.append((codes.astype(np.int32), pd.Index(labels, getattr(labels.dtype, "categories", labels).dtype)))
+        plain = labels.astype(labels.categories.dtype) if isinstance(labels, pd.CategoricalIndex) else labels
+        own.append((codes.astype(np.int32), plain))
     known = [labels for _, labels in own if len(labels)] or [own[0][1]]
     everyone = known[0].append(known[1:]).unique()
     everyone = everyone[~everyone.isin([""])]
@@ -163,7 +164,7 @@ def _outcomes(outcomes: Outcomes, markets: "pd.Index[Any]") -> Floats:
     given = given.astype(float).set_axis(given.index.map(str))  # The readers give ids as text.
     if (repeated := given.index.duplicated()).any():
         raise ValueError(f"market {given.index[repeated][0]!r} has more than one outcome")
-    found = given.reindex(markets.map(str)).to_numpy()
+    found = np.asarray(given.reindex(markets.map(str)), float)
     if len(given) and len(markets) and np.isnan(found).all():
         raise ValueError(
             f"the outcomes are of other markets than the trades: {given.index[0]!r} is one, and {markets[0]!r} another"

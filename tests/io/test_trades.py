@@ -85,7 +85,9 @@ def test_manifold_s_bets_are_in_shares_at_the_price_paid(save):
         bet("yes", 0, 11, 0.5, 0.6, shares=20, userId="u"),
     ]
     trades = pmbip.read_trades(save(bets))
-    np.testing.assert_allclose(trades[["price", "size", "price_after"]], [[0.55, 20, 0.6], [0.5, 20, 0.4], [0.45, 10, 0.5]])
+    np.testing.assert_allclose(
+        trades[["price", "size", "price_after"]], [[0.55, 20, 0.6], [0.5, 20, 0.4], [0.45, 10, 0.5]]
+    )
     assert rows(trades, "taker_side trader") == [["yes", "u"], ["no", "v"], ["yes", "v"]]
     assert pmbip.read_trades(save(BETS))["taker_side"].tolist() == ["yes", "yes", "yes", "no"]
 

@@ -48,7 +48,9 @@ def herd(trades, random):
     """Forty accounts ride the same moves: in each market they all take one side, one after another."""
     place, side = trades.groupby("market_id").cumcount(), random.choice(["yes", "no"], 60)[trades["market_id"]]
     rides = place.between(50, 89)
-    return trades.assign(trader=trades["trader"].mask(rides, 500 + place), taker_side=trades["taker_side"].mask(rides, side))
+    return trades.assign(
+        trader=trades["trader"].mask(rides, 500 + place), taker_side=trades["taker_side"].mask(rides, side)
+    )
 
 
 def habits(trades, random):
@@ -104,7 +106,9 @@ def test_split_fills_count_once():
 
 def test_a_bet_repeated_across_an_event_counts_once():
     trades, outcomes = tape(3, n_skilled=3)
-    copies = pd.concat(trades.assign(event_id=trades["market_id"], market_id=trades["market_id"] + 60 * k) for k in range(5))
+    copies = pd.concat(
+        trades.assign(event_id=trades["market_id"], market_id=trades["market_id"] + 60 * k) for k in range(5)
+    )
     repeated = pmbip.traders(copies, pd.Series(np.tile(outcomes, 5)))
     assert_same(repeated, pmbip.traders(trades, outcomes), [*INFERRED[3:], "n_events"])
 
@@ -118,17 +122,29 @@ def test_the_edge_is_the_markout_to_come_and_its_interval_covers_it():
     later = tape(100, 4000, n_noise=20, n_skilled=8)[0]
     prices = later["price"].to_numpy().reshape(-1, 150)
     median = np.median(prices[:, np.minimum(np.arange(150)[:, None] + np.arange(5, 15), 149)], axis=2)
-    truth = (np.where(later["taker_side"] == "yes", 1, -1) * (median.ravel() - later["price"])).groupby(later["trader"]).mean()
+    truth = (
+        (np.where(later["taker_side"] == "yes", 1, -1) * (median.ravel() - later["price"]))
+        .groupby(later["trader"])
+        .mean()
+    )
     table = pd.concat(pmbip.traders(tape(seed, n_noise=20, n_skilled=8)[0]) for seed in range(10)).join(truth)
     assert table["edge"].corr(table["price"]) > 0.95
-    assert 0.8 < table["price"].between(table["edge_lower"], table["edge_upper"]).mean() < 0.98
+    assert (
+        table["price"].between(table["edge_lower"], table["edge_upper"]).groupby(table.index // 1000).mean().min()
+        > 0.85
+    )
+    assert (table["edge_upper"] - table["edge_lower"]).max() < np.ptp(truth) / 2
 
 
 def test_the_rows_order_the_names_and_the_kind_of_frame_do_not_matter():
     trades, outcomes = tape(5, 20, n_skilled=2)
     expected = pmbip.traders(trades, outcomes)
     pd.testing.assert_frame_equal(pmbip.traders(trades.sample(frac=1, random_state=0), outcomes), expected)
-    for other in (trades.drop(columns="time"), pl.from_pandas(trades), trades.astype({"time": str, "trader": "category"})):
+    for other in (
+        trades.drop(columns="time"),
+        pl.from_pandas(trades),
+        trades.astype({"time": str, "trader": "category"}),
+    ):
         assert_same(pmbip.traders(other, outcomes.to_dict()), expected)
     named = pmbip.traders(trades.astype({"market_id": str, "trader": str}), outcomes == 1)
     assert_same(named.rename(index=int), expected)
@@ -219,5 +235,9 @@ def test_real_trades_flag_no_one_once_shuffled_or_flipped(name):
     folder = SHARED / "microstructure" / name
     trades = pmbip.read_trades(folder / "trades.parquet", folder / "markets.csv")
     outcomes = pmbip.read_outcomes(folder / "markets.csv")
-    tables = [pmbip.traders(null(trades, np.random.default_rng(k)), outcomes) for null in (shuffled, flipped) for k in range(3)]
+    tables = [
+        pmbip.traders(null(trades, np.random.default_rng(k)), outcomes)
+        for null in (shuffled, flipped)
+        for k in range(3)
+    ]
     assert sum(table["flagged"].any() for table in tables) <= 1

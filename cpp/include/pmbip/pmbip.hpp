@@ -22,3 +22,4 @@
 #include "pmbip/prior.hpp"
 #include "pmbip/simulate.hpp"
 #include "pmbip/stability.hpp"
+#include "pmbip/traders.hpp"

@@ -44,7 +44,9 @@ def _in_shares(amount: str, plan: Plan, rows: Rows) -> Rows:
     mana, shares = (read_numbers(plan.table, name)[rows["index"]] for name in (amount, plan.table.named("shares")))
     holds_yes = direction * mana >= 0
     price = np.where(holds_yes, abs(mana / shares), 1 - abs(mana / shares))
-    price = np.where(np.isfinite(price), price, (before + after) / 2).clip(np.fmin(before, after), np.fmax(before, after))
+    price = np.where(np.isfinite(price), price, (before + after) / 2).clip(
+        np.fmin(before, after), np.fmax(before, after)
+    )
     price = np.where(np.isnan(price), after, price)
     size = rows["volume"] / np.where(holds_yes, price, 1 - price)
     rows.columns |= {"price": price, "price_after": after, "volume": size, "direction": direction}

@@ -17,7 +17,8 @@ namespace {
 constexpr std::array kTilts{0.4, 0.8, 1.6};
 /// Before any trade is seen, there are 18 noise traders for each informed and each adversarial one.
 constexpr double kPriorNoiseTraders = 18;
-/// A taker whose record is too short to reach this z-score is not tested, which sharpens the others' tests (Tarone 1990).
+/// A taker whose record is too short to reach this z-score is not tested, which sharpens the others' tests (Tarone
+/// 1990).
 constexpr double kLeastReach = 3;
 
 /// A sum of responses, and its variance for a noise trader.
@@ -27,8 +28,9 @@ struct Score {
   [[nodiscard]] double z() const { return variance > 0 ? sum / std::sqrt(variance) : 0; }
 };
 
-/// Sums a taker's terms. Those of one market are over separate spans of time. Those of different markets of an event may
-/// be one bet, so their standard deviations add, and the event's weight is such that repeating a bet changes nothing.
+/// Sums a taker's terms. Those of one market are over separate spans of time. Those of different markets of an event
+/// may be one bet, so their standard deviations add, and the event's weight is such that repeating a bet changes
+/// nothing.
 template <class Term>
 Score score_of(std::span<const Position> positions, float Bet::* response, const Term& term) {
   Score total;
@@ -57,7 +59,8 @@ Score score_of(std::span<const Position> positions, float Bet::* response, const
 
 /// The largest z-score that any choice of sides could have given.
 double reach_of(std::span<const Position> positions, float Bet::* response) {
-  return score_of(positions, response, [](const Bet&, double value) { return Score{std::abs(value), value * value}; }).z();
+  return score_of(positions, response, [](const Bet&, double value) { return Score{std::abs(value), value * value}; })
+      .z();
 }
 
 /// Each taker's score for one response.
@@ -119,7 +122,8 @@ void infer_types(const Records& records, std::span<TraderSummary> traders) {
     TraderSummary& trader = traders[i];
     const std::vector<Position> positions = records.positions(i);
     for (const Position position : positions) trader.n_events += std::ranges::any_of(position, is_judged);
-    // The two responses cover separate spans of time, so they are uncorrelated. The best of three tests costs a factor 3.
+    // The two responses cover separate spans of time, so they are uncorrelated. The best of three tests costs a
+    // factor 3.
     const Score both{prices[i].sum + outcomes[i].sum, prices[i].variance + outcomes[i].variance};
     const double n_tests = prices[i].variance > 0 && outcomes[i].variance > 0 ? 3 : 1;
     trader.z_score = std::ranges::max({prices[i].z(), outcomes[i].z(), both.z()}, {}, [](double z) { return z * z; });
