@@ -123,6 +123,12 @@ def make_parser() -> argparse.ArgumentParser:
     _add_model(scan, loads=True)
     _add_reading(scan, needs_outcomes=False)
 
+    traders = command("traders", "find whose trades the price follows", "trades.json --markets markets.json")
+    traders.add_argument("--by", choices=("trader", "market"), default="trader", help="a row each (default: trader)")
+    traders.add_argument("--fdr", type=float, metavar="P", help="the flags' false discovery rate (default: 0.05)")
+    _add_output(traders)
+    _add_reading(traders, needs_outcomes=False)
+
     inspect = command("inspect", "show how files are read, and the options that would change it", "trades.csv")
     _add_reading(inspect, needs_outcomes=False)
 

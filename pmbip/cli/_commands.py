@@ -18,6 +18,7 @@ from ._messages import printable, say, with_flags
 from ._output import aligned, check_destinations, choose_format, destination, write_table
 from ._scan import write_episodes
 from ._simulation import simulated_tables
+from ._traders import write_traders
 
 DONE, FAILED, SOME_MARKETS_FAILED = 0, 1, 3
 
@@ -44,6 +45,7 @@ def run(args: Namespace) -> int:
         "report": report,
         "events": events,
         "scan": scan,
+        "traders": traders,
         "inspect": inspect,
         "simulate": simulate,
     }
@@ -99,6 +101,10 @@ def events(args: Namespace) -> int:
 def scan(args: Namespace) -> int:
     settings = _model_and_settings(args) | _given(args, "n_jobs")
     return DONE if write_episodes(args, **settings) else SOME_MARKETS_FAILED
+
+
+def traders(args: Namespace) -> int:
+    return DONE if write_traders(args) else SOME_MARKETS_FAILED
 
 
 def inspect(args: Namespace) -> int:

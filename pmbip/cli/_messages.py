@@ -9,7 +9,7 @@ UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+"
 
 _OPTIONS = (
     "columns|keep|market_id|event_kind|price_unit|volume_kind|decimal|dayfirst|timezone|stamp|encoding|blocks|freq|"
-    "until|markets|outcomes|on_error|decided"
+    "until|markets|outcomes|on_error|decided|by"
 )
 _TEXT = r'"(?:[^"\\]|\\["\\nrt]|\\u[0-9a-f]{4})*"'
 _ROLE = rf'"\w+": (?:{_TEXT}|\[{_TEXT}(?:, {_TEXT})*\])'

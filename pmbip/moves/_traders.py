@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from .. import _core
@@ -86,6 +87,7 @@ def trader_tables(
     columns: dict[str, Any] = {name: _numbers(trades.get(name)) for name in ("price", "size", "price_after")}
     columns |= {"side": _sides(trades["taker_side"]), "time": _times(trades.get("time"))}
     columns["event"] = _events(trades.get("event_id"), market, markets)
+    pa.default_memory_pool().release_unused()  # Numbering a million addresses leaves much behind.
     with running(1) as run:
         found = _core.traders(market=market, taker=taker, maker=maker, outcome=outcome, run=run, **columns)
     by_trader = pd.DataFrame(found[0], accounts.rename("trader"))

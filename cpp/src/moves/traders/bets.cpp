@@ -6,6 +6,7 @@
 #include <limits>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 namespace pmbip::detail {
 namespace {
@@ -34,6 +35,7 @@ struct Order {
 
 std::vector<Order> orders_of(std::span<const Fill> fills) {
   std::vector<Order> orders;
+  orders.reserve(fills.size());
   for (std::size_t i = 0; i < fills.size(); ++i) {
     const Fill& fill = fills[i];
     const bool continues = i > 0 && fill.taker == fills[i - 1].taker && fill.side == fills[i - 1].side &&
@@ -140,15 +142,23 @@ void add_bets(std::span<const Fill> fills, std::int32_t market, double outcome, 
 
 Records::Records(std::vector<Bet> bets, std::size_t n_traders, std::size_t n_markets,
                  std::span<const std::int64_t> events)
-    : bets_(bets.size()), starts_(n_traders + 2), n_markets_(n_markets), events_(events) {
+    : bets_(std::move(bets)), starts_(n_traders + 2), n_markets_(n_markets), events_(events) {
   // A counting sort, with the unknown takers first. The bets of taker t run from starts_[t + 1] to starts_[t + 2].
   const auto place = [](const Bet& bet) { return static_cast<std::size_t>(std::int64_t{bet.taker} + 1); };
-  for (const Bet& bet : bets) ++starts_[place(bet)];
-  for (Bet& bet : bets) {
+  for (const Bet& bet : bets_) ++starts_[place(bet)];
+  for (Bet& bet : bets_) {
     if (bet.taker >= 0) bet.activity = static_cast<std::uint8_t>((std::bit_width(starts_[place(bet)]) + 1) / 2);
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  for (auto bet = bets.rbegin(); bet != bets.rend(); ++bet) bets_[--starts_[place(*bet)]] = *bet;
+  std::vector<std::uint32_t> targets(bets_.size());
+  for (std::size_t i = bets_.size(); i-- > 0;) targets[i] = static_cast<std::uint32_t>(--starts_[place(bets_[i])]);
+  // The bets move in place, since a copy would double the memory.
+  for (std::size_t i = 0; i < bets_.size(); ++i) {
+    while (targets[i] != i) {
+      std::swap(bets_[i], bets_[targets[i]]);
+      std::swap(targets[i], targets[targets[i]]);
+    }
+  }
 }
 
 std::vector<Position> Records::positions(std::size_t trader) const {
