@@ -1,5 +1,7 @@
 from .backtesting import BacktestResult as BacktestResult
+from .backtesting import CalibrationResult as CalibrationResult
 from .backtesting import backtest as backtest
+from .backtesting import calibration as calibration
 from .diagnostics import InformationGainAnalyzer as InformationGainAnalyzer
 from .diagnostics import KLGapAnalyzer as KLGapAnalyzer
 from .diagnostics import StabilityAnalyzer as StabilityAnalyzer

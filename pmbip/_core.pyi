@@ -28,6 +28,13 @@ class Histories:
     def bar_times(self) -> tuple[_Floats, NDArray[np.uint8]]: ...
     def faults(self) -> dict[int, str]: ...
 
+class Calendar:
+    def __init__(self, histories: Histories, events: ArrayLike, is_after: bool, /) -> None: ...
+    def lifetimes(self) -> NDArray[Any]: ...
+    def spread(self, count: int, pools: ArrayLike, /) -> NDArray[Any]: ...
+    def for_fitting(self, keeps_decided: bool, /) -> NDArray[Any]: ...
+    def at(self, moments: ArrayLike, /) -> NDArray[Any]: ...
+
 class Run:
     def __init__(self, threads: int, progress: Callable[[int, int], None] | None = None) -> None: ...
 
@@ -143,6 +150,7 @@ class LiveMarkets:
 MAX_SAVED_BYTES: int
 
 class FitSummary:
+    markets: int
     events: int
     converged: bool
     mean_covariance: list[float]
@@ -176,7 +184,8 @@ class Forecaster:
         outcomes: ArrayLike,
         events: ArrayLike,
         weights: ArrayLike,
-        usable_bars: ArrayLike,
+        clocks: ArrayLike,
+        keep_decided: bool,
         pooling: int,
         anchoring: int,
         prior: float | str,

@@ -24,9 +24,10 @@ PriorArgument outcome_prior(const Forecaster& forecaster) {
 }
 
 Forecaster fit(const Model& model, const Histories& histories, const Array<int>& outcomes,
-               const Array<std::int64_t>& events, const Array<double>& weights, const Array<std::size_t>& usable_bars,
-               int pooling, int anchoring, const PriorArgument& prior, const Options& options, const Run& run) {
-  const Resolved markets{histories.items, view(outcomes), view(events), view(weights), view(usable_bars)};
+               const Array<std::int64_t>& events, const Array<double>& weights, const Array<std::int64_t>& clocks,
+               bool keep_decided, int pooling, int anchoring, const PriorArgument& prior, const Options& options,
+               const Run& run) {
+  const Resolved markets{histories.items, view(outcomes), view(events), view(weights), view(clocks), keep_decided};
   const FitOptions fit_options{static_cast<Pooling>(pooling), static_cast<Anchoring>(anchoring), to_rule(prior),
                                options};
   return run([&](const Execution& execution) { return Forecaster::fit(model, markets, fit_options, execution); });
@@ -39,6 +40,7 @@ void register_forecaster(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Forecast, probability, log_odds, evidence);
   PYBIND11_NUMPY_DTYPE(SlopeTerm, centre, reach, coefficient);
   py::class_<FitSummary>(module, "FitSummary")
+      .def_readonly("markets", &FitSummary::n_markets)
       .def_readonly("events", &FitSummary::n_events)
       .def_readonly("converged", &FitSummary::converged)
       .def_readonly("mean_covariance", &FitSummary::mean_covariance)

@@ -3,6 +3,7 @@
 namespace pmbip::bindings {
 
 void register_histories(pybind11::module_& module);
+void register_calendar(pybind11::module_& module);
 void register_model(pybind11::module_& module);
 void register_inference(pybind11::module_& module);
 void register_posterior(pybind11::module_& module);
@@ -17,6 +18,7 @@ void register_moves(pybind11::module_& module);
 PYBIND11_MODULE(_core, module) {
   using namespace pmbip::bindings;
   register_histories(module);
+  register_calendar(module);
   register_model(module);
   register_inference(module);
   register_posterior(module);

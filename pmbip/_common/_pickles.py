@@ -23,6 +23,7 @@ _OLD_MODULES = (
 #: Where the classes are that pickles name and that users do not.
 UNLISTED_CLASSES = {
     "_BacktestDesign": "pmbip.backtesting._design:_BacktestDesign",
+    "_MarketFees": "pmbip.forecast._costs:_MarketFees",
     "_ListArray": "pmbip._common._arrays:_ListArray",
     "_ListDtype": "pmbip._common._arrays:_ListDtype",
 }

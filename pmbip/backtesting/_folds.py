@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .._common._arrays import Flags, Floats, Integers
-from ..histories._decided import settling_times
 from ..histories._labels import event_codes
-from ..histories._timeline import Timeline
+from ..histories._optional import are_dates, schedule
+from ..histories._timeline import Timeline, last_in
 
 _DAY = 86400
 #: A day that holds more of the events than this leaves too few others to fit on.
 _LARGEST_FOLD = 0.75
-#: Standard errors at which the lengths of histories plainly depend on their outcomes.
-_PLAINLY = 3.5
+#: A price this near to 0 or 1 may show the result.
+_NEAR = 0.0301
 
 
 class Fold(NamedTuple):
@@ -27,20 +26,28 @@ class Fold(NamedTuple):
     period: tuple[float, float] = (-np.inf, np.inf)
 
 
-def _last_in(groups: Integers, values: Floats) -> Floats:
-    """For each market, the greatest known value in its group."""
-    last = np.full(groups.max() + 1, np.nan)
-    np.fmax.at(last, groups, values)
-    return last[groups]
+def _settling_times(timeline: Timeline) -> Floats:
+    """When each event's prices came to rest near 0 or 1 for good, or else its last bar."""
+    in_doubt = np.where(np.abs(timeline.prices - 0.5) < 0.5 - _NEAR, np.arange(len(timeline.prices)), -1)
+    last_in_doubt = np.maximum.reduceat(in_doubt, timeline.firsts)
+    settled = np.clip(last_in_doubt + 1, timeline.firsts, timeline.firsts + timeline.bars - 1)
+    times = timeline.latest(np.where(last_in_doubt < 0, np.nan, timeline.times[settled]))
+    return np.where(np.isnan(times), timeline.ends, times)
 
 
-def resolution_days(timeline: Timeline, events: Integers) -> Integers:
-    """A code for the day on which each market's event resolved, in time order. An undated event has its own."""
-    moments = timeline.dates("event_time")
-    if np.isnan(moments).any():
-        others = settling_times(timeline) if timeline.has_dates else timeline.dates("close_time", "coerce")
-        moments = np.where(np.isnan(moments), others, moments)
-    moments = _last_in(events, moments)
+def resolution_days(timeline: Timeline, ends: Floats, events: Integers) -> Integers:
+    """A code for the day on which each market's event resolved, in time order. An undated event has its own.
+
+    `ends` is NaN where no column says when that was.
+    """
+    if timeline.has_dates:
+        moments = np.where(np.isnan(ends), _settling_times(timeline), ends)
+    else:
+        dates = [
+            times for name, times in schedule(timeline.frame).items() if name != "withdrawn_time" and are_dates(times)
+        ]
+        moments = np.fmin.reduce([np.full(len(events), np.nan), *dates])
+    moments = last_in(events, moments)
     is_dated = ~np.isnan(moments)
     if not is_dated.any():
         return events
@@ -71,23 +78,8 @@ def random_folds(
 
 def forward_folds(units: Integers, is_used: Flags, n_splits: int, ends: Floats) -> Iterator[Fold]:
     """A fit at `n_splits` dates, on what had ended by each. A forecast comes from the last fit before it is made."""
-    ends = _last_in(units, ends)
+    ends = last_in(units, ends)
     in_order = np.sort(ends[is_used])
     dates = np.unique(in_order[np.maximum(len(in_order) * np.arange(1, n_splits + 1) // (n_splits + 1) - 1, 0)])
     for number, (start, stop) in enumerate(zip(dates, [*dates[1:], np.inf], strict=True)):
         yield Fold(0, number, is_used & (ends <= start), is_used & (ends > start), (start, stop))
-
-
-def ends_depend_on_outcomes(timeline: Timeline, outcomes: Flags) -> bool:
-    """Whether markets without an ``event_time`` ended sooner under one outcome, as "by this date" markets do.
-
-    A cut that is placed from such an end knows something of the outcome, and a right price then looks biased.
-    """
-    chosen = ~timeline.is_stated
-    lives = pd.Series((timeline.ends - timeline.starts)[chosen]).rank().to_numpy()
-    first = timeline.prices[timeline.firsts][chosen]
-    if len(np.unique(lives)) < 2:
-        return False
-    surprises = outcomes[chosen] - first
-    terms = np.bincount(timeline.events[chosen], (lives - lives.mean()) * (surprises - surprises.mean()))
-    return bool(abs(terms.sum()) > _PLAINLY * np.sqrt((terms**2).sum()))

@@ -2,28 +2,38 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
-from .._common._arrays import Flags, Floats, Integers, market_at
+from .._common._arrays import Floats, Integers, market_at
 from ..forecast._estimator import MarketOutcomeEstimator
 from ..forecast._fitting import fit_recalibration
 from ..histories._frame import market_index
-from ..histories._timeline import Timeline
 from ..models._model import LatentTypeModel
 from ._folds import Fold
-from ._horizons import Cut, Prices
+from ._horizons import Cut
+from ._study import Study
 
 #: As the core clips prices.
 _CLIP = 1e-6
 _CUTS_A_CALL = 10
 _Columns = dict[str, NDArray[Any]]
+
+
+class Plan(NamedTuple):
+    """Each fold is fitted once, and scored at all these cuts."""
+
+    cuts: list[Cut]
+    #: After ``event_time``.
+    later_cuts: list[Cut]
+    folds: Iterable[Fold]
 
 
 def as_classifier(estimator: Any) -> Any:
@@ -44,12 +54,12 @@ def market_estimators_in(estimator: Any) -> list[MarketOutcomeEstimator]:
     return [part for part in parts if isinstance(part, MarketOutcomeEstimator)]
 
 
-def for_folds(estimator: Any) -> Any:
-    """A clone for histories that are already cut, and for outcomes as 1 and 0, which every wrapper passes on."""
+def for_folds(estimator: Any, settings: dict[str, str]) -> Any:
+    """A clone for outcomes as 1 and 0, which every wrapper passes on."""
     estimator = clone(estimator)
     for inner in market_estimators_in(estimator):
         if not hasattr(inner, "classes_"):  # A frozen one is still the caller's.
-            inner.set_params(pos_label=1, decided="keep")
+            inner.set_params(pos_label=1, **settings)
     return estimator
 
 
@@ -65,71 +75,86 @@ class Forecaster:
     """Makes the held-out forecasts of the estimator and of the baselines."""
 
     estimator: Any
-    timeline: Timeline
-    prices: Prices
-    outcomes: Flags
+    study: Study
     #: Which column of ``predict_proba`` is YES.
     yes_column: int
     #: The markets that share one unit of weight in a fit.
     events: Integers
 
-    def run(self, plans: Iterable[tuple[list[Cut], Iterable[Fold]]]) -> list[_Columns]:
-        """Each plan's folds are fitted at its last cut, and scored at all its cuts."""
-        work = [(cuts, [self.prices.at(cut) for cut in cuts], list(folds)) for cuts, folds in plans]
-        steps = [(cuts, readings, fold) for cuts, readings, folds in work for fold in folds]
-        bar = tqdm(steps, unit="fold", delay=0.5, leave=False, disable=None)
-        return [piece for step in bar for piece in self._score(*step)]
+    def run(self, plans: Iterable[Plan], is_along: bool) -> tuple[list[_Columns], list[_Columns]]:
+        """The forecasts before ``event_time`` and after it, as pieces of the study's table."""
+        found: tuple[list[_Columns], list[_Columns]] = [], []
+        for cuts, later_cuts, folds in plans:
+            readings = [self.study.prices.at(cut) for cut in cuts + later_cuts]
+            prices = [np.where(cut.is_scored, at["price"], np.nan) for cut, at in zip(cuts, readings, strict=False)]
+            lessons = self._lessons(None if is_along else cuts[0])
+            for fold in tqdm(list(folds), unit="fold", delay=0.5, leave=False, disable=None):
+                pieces = self._score(cuts + later_cuts, readings, lessons, np.array(prices), fold)
+                for place, piece in pieces:
+                    found[place >= len(cuts)].append(piece)
+        return found
 
-    def _score(self, cuts: list[Cut], readings: list[_Columns], fold: Fold) -> Iterator[_Columns]:
-        train, (start, stop) = np.flatnonzero(fold.train), fold.period
-        tests = [fold.test & (cut.kept > 0) & (start < cut.moments) & (cut.moments <= stop) for cut in cuts]
-        if len(np.unique(self.outcomes[train])) < 2 or not np.any(tests):
+    def _lessons(self, horizon: Cut | None) -> list[Cut]:
+        """The cuts that the estimator is fitted at. A `MarketOutcomeEstimator` makes its own along the histories.
+
+        Another estimator matches outcomes with whatever it is given, so it gets the markets that were open at a cut.
+        """
+        study = self.study
+        if market_estimators_in(self.estimator):
+            cut = horizon or study.cut("", study.timeline.at(study.timeline.ends))
+            return [cut._replace(is_scored=cut.kept > 0)]
+        if horizon:
+            return [horizon]
+        return [study.cut(step, points) for step, points in enumerate(study.timeline.for_fitting(study.keeps_decided))]
+
+    def _score(
+        self, cuts: list[Cut], readings: list[_Columns], lessons: list[Cut], prices: Floats, fold: Fold
+    ) -> Iterator[tuple[int, _Columns]]:
+        """Each piece comes with its cut's position. `prices` has a row for each cut before ``event_time``."""
+        outcomes, (start, stop) = self.study.outcomes, fold.period
+        is_due = [fold.test & (start < cut.moments) & (cut.moments <= stop) for cut in cuts]
+        taught = [np.flatnonzero(fold.train & cut.is_scored) for cut in lessons]
+        steps, rows = np.nonzero(~np.isnan(prices) & fold.train)
+        train = np.concatenate(taught)
+        if len(np.unique(outcomes[train])) < 2 or len(rows) == 0 or not np.any(is_due):
             return
-        histories = self.timeline.histories(train, cuts[-1].kept[train])
         try:
-            fitted = clone(self.estimator).fit(histories, self.outcomes[train].astype(int))
+            fitted = clone(self.estimator).fit(self._stack(lessons, taught), outcomes[train].astype(int))
         except ValueError as error:
             if not market_estimators_in(self.estimator):
                 error.add_note("X holds lists. A classifier of numbers needs PosteriorFeatures() before it.")
             raise
-        intercept, slope = self._recalibrate(np.array([reading["price"] for reading in readings]), train)
+        intercept, slope = fit_recalibration(prices[steps, rows], outcomes[rows], self.events[rows])
 
         def recalibrated(prices: Floats) -> Floats:
             return np.asarray(expit(intercept + slope * logit(prices.clip(_CLIP, 1 - _CLIP))))
 
-        scored = [np.flatnonzero(test) for test in tests]
-        for cut, reading, rows, model in zip(cuts, readings, scored, self._predict(fitted, cuts, scored), strict=True):
-            if len(rows):
-                yield {
-                    "horizon": np.full(len(rows), cut.horizon, object),
-                    "repeat": np.full(len(rows), fold.repeat),
-                    "fold": np.full(len(rows), fold.number),
-                    "row": rows,
-                    "moment": cut.moments[rows],
-                    "model": model,
-                    "recalibration": recalibrated(reading["price"][rows]),
-                    **{name: values[rows] for name, values in reading.items()},
-                    "later_recalibrated": recalibrated(reading["later"][rows]),
-                }
+        shown = [np.flatnonzero(due & (cut.kept > 0)) for cut, due in zip(cuts, is_due, strict=True)]
+        for place, model in enumerate(self._predict(fitted, cuts, shown)):
+            is_scored = cuts[place].is_scored[shown[place]]
+            if len(rows := shown[place][is_scored]):
+                piece = {"repeat": np.full(len(rows), fold.repeat), "fold": np.full(len(rows), fold.number)}
+                known = self.study.readings(cuts[place], rows, readings[place])
+                piece |= {"model": model[is_scored], "recalibration": recalibrated(known["price"])}
+                yield place, piece | known | {"later_recalibrated": recalibrated(known["later"])}
 
-    def _predict(self, fitted: Any, cuts: list[Cut], scored: list[Integers]) -> Iterator[Floats]:
+    def _stack(self, cuts: list[Cut], parts: list[Integers]) -> pd.DataFrame:
+        """These rows of X at each cut, in one frame. An event at another cut is another event."""
+        kept = np.concatenate([cut.kept[part] for cut, part in zip(cuts, parts, strict=True)])
+        histories = self.study.timeline.histories(np.concatenate(parts), kept)
+        if len(parts) == 1 or "event_id" not in histories:
+            return histories
+        labels = np.repeat([f" at cut {number + 1}" for number in range(len(cuts))], list(map(len, parts)))
+        return histories.assign(event_id=histories["event_id"].astype("string") + labels)
+
+    def _predict(self, fitted: Any, cuts: list[Cut], shown: list[Integers]) -> Iterator[Floats]:
         """The forecasts at each cut. Another estimator might read one row from the next, so it sees a cut at a time."""
         step = _CUTS_A_CALL if type(fitted) is MarketOutcomeEstimator else 1
         for first in range(0, len(cuts), step):
-            parts = scored[first : first + step]
-            rows, sizes = np.concatenate(parts), list(map(len, parts))
-            kept = np.concatenate([cut.kept[part] for cut, part in zip(cuts[first:], parts, strict=False)])
-            histories = self.timeline.histories(rows, kept)
-            if len(parts) > 1 and "event_id" in histories:  # An event at another cut is another event.
-                labels = np.repeat([f" at the cut {cut.horizon}" for cut in cuts[first : first + step]], sizes)
-                histories = histories.assign(event_id=histories["event_id"].astype("string") + labels)
-            found = np.asarray(fitted.predict_proba(histories), float)[:, self.yes_column] if len(rows) else np.empty(0)
+            parts = shown[first : first + step]
+            histories, found = self._stack(cuts[first : first + step], parts), np.empty(0)
+            if len(histories):
+                found = np.asarray(fitted.predict_proba(histories), float)[:, self.yes_column]
             if (bad := ~((found >= 0) & (found <= 1))).any():
                 raise ValueError(f"{market_at(market_index(histories), bad)}: the estimator forecast {found[bad][0]}")
-            yield from np.split(found, np.cumsum(sizes)[:-1])
-
-    def _recalibrate(self, prices: Floats, train: Integers) -> tuple[float, float]:
-        """The intercept and slope of the price, by the estimator's own shrinkage, from the prices at every cut."""
-        cuts, rows = np.nonzero(~np.isnan(prices[:, train]))
-        rows = train[rows]
-        return fit_recalibration(prices[cuts, rows], self.outcomes[rows], self.events[rows])
+            yield from np.split(found, np.cumsum(list(map(len, parts)))[:-1])

@@ -8,6 +8,7 @@ import pandas as pd
 from ..plots._svg import picture
 from ..report._template import render_page
 from . import _summary
+from ._horizons import ALL
 from ._scores import LOSSES, N_BINS
 from ._verdict import cautions
 
@@ -45,5 +46,14 @@ def render(result: "BacktestResult", title: str) -> str:
         for horizon in result._judged
     ]
     gain = picture(result.plot_gain) if len(_summary.time_left(result)) > 1 else None
-    fields = {"sections": sections, "gain": gain, "cautions": cautions(result._design), "unit": result._design.unit}
+    after = (
+        [] if result.after is None else [f"{_summary.heading(result.after, ALL)}.", *result.after.verdict().split("\n")]
+    )
+    fields = {
+        "after": after,
+        "sections": sections,
+        "gain": gain,
+        "cautions": cautions(result._design),
+        "unit": result._design.unit,
+    }
     return render_page(__package__, title=title, **fields)

@@ -35,7 +35,11 @@ class BacktestResult(BacktestTables):
         ``ask``; and the ``later`` price, also as ``later_recalibrated``.
     forward_predictions : DataFrame or None
         The same forward in time, if there was a win to check and times to check it by.
+    after : BacktestResult or None
+        The forecasts after ``event_time``, against the price then, if X has such bars and there are no ``horizons``.
     """
+
+    after: "BacktestResult | None" = None
 
     def plot(self, horizon: Any = None, n_bins: int = N_BINS, ax: "Axes | None" = None) -> "Axes":
         """Draw the reliability diagram."""
@@ -71,7 +75,7 @@ class BacktestResult(BacktestTables):
         return {name: _summary.label(name) for name in self._forecasts}
 
     def __repr__(self) -> str:
-        return as_text(_summary.blocks(self))
+        return as_text(_summary.blocks(self, self.after))
 
     def _repr_html_(self) -> str:
-        return as_html(_summary.blocks(self))
+        return as_html(_summary.blocks(self, self.after))

@@ -1,6 +1,7 @@
 """The backtest: from histories and settings to held-out forecasts."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -8,21 +9,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._common._arguments import count
-from .._common._arrays import Flags, Floats, Integers, market_at
 from .._common._run import RandomState, to_seed
-from ..forecast._costs import FeeLike, check_share, to_fee
-from ..histories._decided import Decided, SafeEnds, check_decided, safe_ends
-from ..histories._frame import Histories, as_frame, market_index, pack
-from ..histories._labels import encode_outcomes, event_codes, events_of, one_for_each
-from ..histories._timeline import Timeline
+from ..forecast._costs import FeeLike, check_share, fees_of
+from ..histories._frame import Histories
+from ..histories._labels import events_of
+from ..histories._optional import moments_in_seconds
+from ..histories._timeline import GROUPS, Decided, Timeline
 from . import _folds
 from ._design import Design
-from ._forecasts import Forecaster, as_classifier, for_folds, market_estimators_in, yes_column
-from ._horizons import Cut, Horizon, Prices, cut_at, cuts_along
+from ._forecasts import Forecaster, Plan, as_classifier, for_folds, market_estimators_in, yes_column
+from ._horizons import Cut, Horizon
 from ._result import BacktestResult
-
-#: Far more than a history has distinct states worth scoring.
-MAX_CUTS = 1000
+from ._study import Study, frame_of, named_events
 
 
 def backtest(
@@ -38,7 +36,7 @@ def backtest(
     horizons: Horizon | Iterable[Horizon] | None = None,
     n_cuts: int = 10,
     decided: Decided = "cut",
-    fee: FeeLike = "kalshi",
+    fee: FeeLike = "venue",
     spread: float | None = None,
     min_edge: float = 0.0,
     clip: float = 0.005,
@@ -52,7 +50,8 @@ def backtest(
         Anything with ``predict_proba``, such as a pipeline. It is cloned for each fold, and fitted on outcomes as 1
         and 0. A model, or None, stands for ``MarketOutcomeEstimator(model)``.
     X : histories
-        Bars after an event's ``event_time``, if X has that column and ``time``, are never used.
+        Bars after an event's ``event_time`` are never fitted on, and are scored apart, in the result's ``after``.
+        Rows with one ``market_id`` are one market.
     y : array-like of shape (n_markets,)
         YES is found as by `MarketOutcomeEstimator`, with the estimator's ``pos_label``.
     groups : array-like or the name of a column, optional
@@ -67,13 +66,14 @@ def backtest(
     n_repeats : int
         How many times they are dealt afresh. Each market's losses are averaged over the repeats.
     horizons : one or several, optional
-        A number is a share of each event's life. A duration, such as ``"1D"``, is the time before its
-        ``event_time``, or else before its last bar. Every list column is cut, for training and scoring alike; other
-        columns are passed as they are. A market with no price by then is left out.
+        A number is a share of each event's life, and a duration, such as ``"1D"``, is the time before its end. That
+        is its ``event_time``, or else its last bar; but its ``close_time`` where those depend on what happened. Every
+        list column is cut, for training and scoring alike; other columns are passed as they are.
     n_cuts : int
-        Without ``horizons``, each fold is fitted once and scored at this many even cuts along each history.
+        Without ``horizons``, each fold is fitted once and scored at this many ages that all events share, among the
+        markets that are still open then.
     decided : {"cut", "keep"}
-        Where the last prices look decided, ``"cut"`` uses only the part of each history that does not.
+        ``"cut"`` leaves an event out of any cut at which all its prices are next to 0 or 1.
     fee, spread
         As for `expected_value`.
     min_edge : float
@@ -87,101 +87,91 @@ def backtest(
     BacktestResult
     """
     n_splits, n_repeats = count("n_splits", n_splits, 2), count("n_repeats", n_repeats, 1)
-    _check_settings(cluster, split, n_repeats, n_cuts, clip)
-    check_decided(decided)
+    _check_settings(split, n_repeats, clip)
     check_share("spread", spread)
     check_share("min_edge", min_edge)
-    fee, seed = to_fee(fee), to_seed(random_state)
+    seed, is_forward = to_seed(random_state), split == "forward"
 
     estimator = as_classifier(estimator)
     inner = next(reversed(market_estimators_in(estimator)), None)
     column = "event_id" if inner is None else inner.event
-    frame = as_frame(X)
-    if "event_id" not in frame and "event_id" in frame.index.names:
-        frame = frame.assign(event_id=frame.index.get_level_values("event_id"))
-    names, events = _events(frame, groups, column or "event_id")
-    pack(frame)
-    outcomes, classes, yes = encode_outcomes(frame, y, None if inner is None else inner.pos_label)
-    clock = "event_id" if "event_id" in frame else column if column in frame else None
+    frame = frame_of(X)
+    fees = fees_of(frame, fee)
+    names, events = named_events(frame, groups, column or "event_id")
     # The model and the baseline must weigh the markets alike, or the weights would pass for the history's gain.
     weighed_by = events_of(frame, column) if column is None or column in frame else events
-    if inner is not None and column is not None and column not in frame:
-        frame = frame.assign(**{column: events})
-    timeline = Timeline(frame, clock)
-    if timeline.has_dates and not timeline.is_timed.all():
-        raise ValueError(f"{market_at(market_index(frame), ~timeline.is_timed)}: there must be one time for each price")
-    if split == "forward" and not timeline.has_dates:
+    timeline = Timeline(frame, column)
+    settings: dict[str, str] = {"decided": decided}
+    if inner is not None and groups is not None and column is not None and column not in frame:
+        timeline.frame, settings["event"] = frame.assign(**{GROUPS: events}), GROUPS
+    study = Study(timeline, y, None if inner is None else inner.pos_label, (names, events), cluster, decided)
+    if is_forward and not timeline.has_dates:
         raise ValueError("split='forward' needs a column 'time' of timestamps in X")
+    if (n_events := len(np.unique(events))) < n_splits and not is_forward:
+        raise ValueError(f"{n_splits} folds need at least {n_splits} events, but there are {n_events}; lower n_splits")
 
-    limits, notes = safe_ends(timeline, outcomes) if decided == "cut" else SafeEnds(timeline.ends, [])
-    plans = _plans(timeline, horizons, n_cuts, limits)
-    clusters = _folds.resolution_days(timeline, events) if cluster == "day" else events
-    units = clusters if _folds.can_deal_by(clusters, events) else events
-    forecaster = Forecaster(
-        for_folds(estimator),
-        timeline,
-        Prices(timeline, limits),
-        outcomes,
-        yes_column(estimator, classes[yes]),
-        weighed_by,
-    )
-    facts = {"event": events, "event_id": names, "cluster": clusters, "outcome": outcomes.astype(int)}
+    plans = study.plans(horizons, n_cuts)
+    later_cuts = study.spread(n_cuts, is_after=True) if horizons is None else []
+    units = study.clusters if _folds.can_deal_by(study.clusters, events) else events
+    forecaster = Forecaster(for_folds(estimator, settings), study, yes_column(estimator, study.yes), weighed_by)
 
-    def folds(is_used: Flags, is_forward: bool) -> Iterator[_folds.Fold]:
-        if is_forward:
-            return _folds.forward_folds(units, is_used, n_splits, timeline.ends)
-        if (n_events := len(np.unique(events[is_used]))) < n_splits:
-            raise ValueError(
-                f"{n_splits} folds need at least {n_splits} events, but there are {n_events}; lower n_splits"
-            )
+    def folds(cuts: list[Cut], is_forward: bool) -> Iterator[_folds.Fold]:
+        is_used = np.any([cut.kept > 0 for cut in cuts + later_cuts], axis=0) | (horizons is None)
+        if is_forward:  # Markets that end early are no fair sample, so each waits for its scheduled end.
+            return _folds.forward_folds(units, is_used, n_splits, np.maximum(study.ends, timeline.ends))
         return _folds.random_folds(units, is_used, n_splits, n_repeats, np.random.default_rng(seed))
 
-    def predictions(is_forward: bool) -> pd.DataFrame | None:
-        pieces = forecaster.run((cuts, folds(cuts[-1].kept > 0, is_forward)) for cuts in plans)
-        return _table(pieces, plans, timeline, facts) if pieces else None
+    def predictions(is_forward: bool) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+        found = forecaster.run((Plan(cuts, later_cuts, folds(cuts, is_forward)) for cuts in plans), horizons is None)
+        before, after = (
+            study.table(sorted(pieces, key=lambda piece: piece["horizon"][0] if horizons is None else 0))
+            if pieces
+            else None
+            for pieces in found
+        )
+        # A fit's intercept and slope end at event_time.
+        return before, None if after is None else after.drop(columns=["recalibration", "later_recalibrated"])
 
-    table = predictions(split == "forward")
-    _require_scored(table, plans, split == "forward")
-    assert table is not None
+    table, later_table = predictions(is_forward)
+    lacking = (
+        "no fold has both outcomes to learn from" + "; too few events end before later forecasts are made" * is_forward
+    )
+    if table is None:
+        raise ValueError(lacking)
+    scored = set(table["horizon"].unique())
+    unscored = [cuts[0].horizon for cuts in plans if scored.isdisjoint(cut.horizon for cut in cuts)]
     design = Design(
-        unit="day" if clusters.max() < events.max() else "event",
+        unit=study.unit,
         is_along=horizons is None,
-        is_forward=split == "forward",
-        folds_share_a_day=units is not clusters and split != "forward",
-        ends_depend_on_outcomes=decided == "cut" and _folds.ends_depend_on_outcomes(timeline, outcomes),
-        notes=tuple(notes),
-        fee=fee,
+        is_forward=is_forward,
+        folds_share_a_day=units is not study.clusters and not is_forward,
+        has_hindsight=study.has_hindsight,
+        notes=(*study.notes, *(f"At the horizon {horizon} {lacking}." for horizon in unscored)),
+        fee=fees,
         spread=spread,
         min_edge=min_edge,
     )
     contracts = _contracts(timeline)
-    result = BacktestResult(table, len(frame), clip, design, contracts)
-    if split != "forward" and timeline.has_dates and result._claims_a_win():
-        return BacktestResult(table, len(frame), clip, design, contracts, forward=predictions(True))
-    return result
+
+    def results(forward: pd.DataFrame | None, later_forward: pd.DataFrame | None) -> BacktestResult:
+        result = BacktestResult(table, len(frame), clip, design, contracts, forward)
+        if later_table is not None:
+            later_design = replace(design, is_after=True)
+            result.after = BacktestResult(later_table, len(frame), clip, later_design, contracts, later_forward)
+        return result
+
+    result = results(None, None)
+    claims_a_win = result._claims_a_win() or (result.after is not None and result.after._claims_a_win())
+    return results(*predictions(True)) if claims_a_win and timeline.has_dates and not is_forward else result
 
 
-def _check_settings(cluster: str, split: str, n_repeats: int, n_cuts: int, clip: float) -> None:
-    if cluster not in {"day", "event"}:
-        raise ValueError(f"cluster must be 'day' or 'event', not {cluster!r}")
+def _check_settings(split: str, n_repeats: int, clip: float) -> None:
     if split not in {"event", "forward"}:
         raise ValueError(f"split must be 'event' or 'forward', not {split!r}")
     if split == "forward" and n_repeats > 1:
         raise ValueError("split='forward' has one set of folds, so n_repeats must be 1")
-    if count("n_cuts", n_cuts, 1) > MAX_CUTS:
-        raise ValueError(f"n_cuts must be at most {MAX_CUTS:,}, not {n_cuts:,}")
     if not 0 < clip < 0.5:
         raise ValueError(f"clip must lie strictly between 0 and 0.5, not {clip!r}")
-
-
-def _events(frame: pd.DataFrame, groups: ArrayLike | str | None, column: str) -> tuple[Any, Integers]:
-    """Each market's event as the user names it, and as a code. Without events, each market is its own."""
-    if groups is not None and not isinstance(groups, str):
-        names = one_for_each(frame, groups, "groups")
-        return names, event_codes(names)
-    name = column if groups is None else groups
-    codes = events_of(frame, name, optional="event_id" if groups is None else None)
-    return (frame[name] if name in frame else market_index(frame)).to_numpy(), codes
 
 
 def _contracts(timeline: Timeline) -> pd.DataFrame:
@@ -190,40 +180,10 @@ def _contracts(timeline: Timeline) -> pd.DataFrame:
     table["event_kind"] = table["event_kind"].astype("string").fillna("").str.strip().str.lower().astype(object)
     for name in ("lower", "upper"):
         is_dated = pd.api.types.is_datetime64_any_dtype(table[name])
-        bounds = timeline.dates(name) / 86400 if is_dated else pd.to_numeric(table[name], errors="coerce").astype(float)
+        bounds = (
+            moments_in_seconds(table[name]) / 86400
+            if is_dated
+            else pd.to_numeric(table[name], errors="coerce").astype(float)
+        )
         table[name] = np.where(np.isfinite(bounds), bounds, np.nan)
     return table.assign(siblings=timeline.events)
-
-
-def _plans(timeline: Timeline, horizons: Any, n_cuts: int, limits: Floats) -> list[list[Cut]]:
-    """The cuts that each fit is scored at."""
-    if horizons is None:
-        return [cuts_along(timeline, n_cuts, limits)]
-    chosen = dict.fromkeys(horizons) if isinstance(horizons, Iterable) and not isinstance(horizons, str) else [horizons]
-    if not chosen:
-        raise ValueError("horizons is empty")
-    return [[cut_at(timeline, horizon, limits)] for horizon in chosen]
-
-
-def _table(pieces: list[Any], plans: list[list[Cut]], timeline: Timeline, facts: dict[str, Any]) -> pd.DataFrame:
-    order = {cut.horizon: place for place, cut in enumerate(cut for cuts in plans for cut in cuts)}
-    pieces = sorted(pieces, key=lambda piece: order[piece["horizon"][0]])
-    columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-    rows, moments = columns["row"], columns.pop("moment")
-    first = {name: columns.pop(name) for name in ("horizon", "repeat", "fold", "row")}
-    first |= {name: values[rows] for name, values in facts.items()}
-    if timeline.has_dates:
-        first["time"] = pd.to_datetime(np.rint(moments * 1e6).astype(np.int64), unit="us", utc=True).array
-        first["hours_left"] = (timeline.ends[rows] - moments) / 3600
-    table = pd.DataFrame(first | columns, index=market_index(timeline.frame)[rows])
-    return table.assign(horizon=table["horizon"].infer_objects())
-
-
-def _require_scored(table: pd.DataFrame | None, plans: list[list[Cut]], is_forward: bool) -> None:
-    scored = set() if table is None else set(table["horizon"].unique())
-    for cuts in plans:
-        if scored.isdisjoint(cut.horizon for cut in cuts):
-            raise ValueError(
-                f"at the horizon {cuts[-1].horizon!r} no fold has both outcomes to learn from"
-                + ("; too few events end before later forecasts are made" if is_forward else "")
-            )

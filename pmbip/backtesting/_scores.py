@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtr, rel_entr, stdtrit
+from scipy.special import expit, logit, ndtr, rel_entr, stdtrit
 
 from .._common._arrays import Floats
 
@@ -18,6 +18,8 @@ FORECASTS = {
     "mid": "the quote mid",
 }
 N_BINS = 10
+#: A regression on log-odds clips prices to this distance from 0 and 1.
+_CLIP, _NEWTON_STEPS = 0.001, 50
 
 
 class Interval(NamedTuple):
@@ -64,17 +66,17 @@ class Sample:
         self.n_clusters = len(sizes)
         #: As many equal clusters would make a mean as precise (Kish's effective size).
         self.n_effective = float(sizes.sum() ** 2 / (sizes**2).sum())
-        self._student = float(stdtrit(self.n_effective - 1, 0.975)) if self.n_effective > 1.5 else np.inf
+        self.student = float(stdtrit(self.n_effective - 1, 0.975)) if self.n_effective > 1.5 else np.inf
 
     def margin(self, deviations: Floats, unseen: float = 0) -> float:
         """Half the 95% interval of a mean, from its terms' deviations: Student's t on the clusters' sums.
 
         `unseen` is added to the variance of their total.
         """
-        if np.isinf(self._student):
+        if np.isinf(self.student):
             return np.inf
         variance = (np.bincount(self.clusters, deviations) ** 2).sum() * self.n_effective / (self.n_effective - 1)
-        return self._student * float(np.sqrt(variance + unseen)) / len(deviations)
+        return self.student * float(np.sqrt(variance + unseen)) / len(deviations)
 
     def mean(self, values: Floats, unseen: float = 0) -> Interval:
         mean = float(values.mean())
@@ -95,7 +97,7 @@ class Sample:
         A sample with no upset has next to no variance of its own. This is the idea of Agresti and Coull's interval.
         """
         weights = self._by_market(probability * (1 - probability))
-        return 2 * float(np.average(np.bincount(self.markets, stakes) ** 2, weights=weights))
+        return 2 * float(np.average(np.bincount(self.markets, stakes) ** 2, weights=weights if weights.any() else None))
 
     def expected_upsets(self, probability: Floats) -> float:
         """How many events should go against the favourite, by the most doubtful contract of each."""
@@ -131,6 +133,35 @@ def compare(sample: Sample, ours: Floats, theirs: Floats, outcome: Floats, metri
         unseen = sample.unseen_upsets(stakes, theirs)
     top, bottom = loss(ours, outcome), loss(theirs, outcome)
     return sample.mean(top - bottom, unseen), sample.ratio(top, bottom, unseen)
+
+
+def calibration_line(sample: Sample, probability: Floats, outcome: Floats) -> tuple[Interval, Interval]:
+    """The intercept and slope of a logistic regression on the log-odds (Cox 1958); NaN if they have no finite value.
+
+    The intervals come from the jackknife over clusters, each left out by one Newton step. Unlike the usual sandwich,
+    it allows for a few clusters with much leverage (MacKinnon, Nielsen and Webb 2023).
+    """
+    unknown = Interval(np.nan, np.nan, np.nan)
+    x = logit(probability.clip(_CLIP, 1 - _CLIP))
+    yes, no = x[outcome == 1], x[outcome == 0]
+    if yes.min(initial=np.inf) >= no.max(initial=-np.inf) or no.min(initial=np.inf) >= yes.max(initial=-np.inf):
+        return unknown, unknown
+    design, line = np.stack([np.ones(len(x)), x]), np.zeros(2)
+    for _ in range(_NEWTON_STEPS):
+        fitted = expit(line @ design)
+        scores, weighted = design * (outcome - fitted), design * fitted * (1 - fitted)
+        line += (step := np.linalg.pinv(weighted @ design.T) @ scores.sum(axis=1))
+        if np.abs(step).max() < 1e-8:
+            break
+    else:
+        return unknown, unknown
+    terms = np.vstack([scores, (weighted[:, None] * design).reshape(4, -1)])
+    sums = np.stack([np.bincount(sample.clusters, term) for term in terms], axis=1)
+    without = (sums.sum(axis=0) - sums)[:, 2:].reshape(-1, 2, 2)
+    shifts = (np.linalg.pinv(without) @ sums[:, :2, None])[..., 0]
+    halves = sample.student * np.sqrt((shifts**2).sum(axis=0)) if np.isfinite(sample.student) else np.full(2, np.inf)
+    intercept, slope = (Interval(value, value - half, value + half) for value, half in zip(line, halves, strict=True))
+    return intercept, slope
 
 
 def reliability(

@@ -25,7 +25,8 @@ def heading(result: BacktestTables, horizon: Any) -> str:
     days = f" on {counted(clusters, 'day')}" if result._design.unit == "day" else ""
     cuts = f"{counted(len(result.horizons) - 1, 'cut')} along each history" if horizon == ALL else describe(horizon)
     forward = ", forward in time" if result._design.is_forward else ""
-    return f"Scored {markets} of {result._n_markets} markets, in {events} events{days}; {cuts}{forward}"
+    opening = "After event_time, scored" if result._design.is_after else "Scored"
+    return f"{opening} {markets} of {result._n_markets} markets, in {events} events{days}; {cuts}{forward}"
 
 
 def second_tests(result: BacktestTables, horizon: Any) -> list[str]:
@@ -53,11 +54,12 @@ def second_tests(result: BacktestTables, horizon: Any) -> list[str]:
 
 
 def trading(result: BacktestTables, horizon: Any) -> list[str]:
-    has_quotes = bool(result._at(horizon).filter(["bid", "ask"]).notna().any(axis=None))
-    return _trades.sentences(of_horizon(result.profit, horizon).iloc[0], has_quotes, result._design)
+    return _trades.sentences(of_horizon(result.profit, horizon).iloc[0], result._at(horizon), result._design)
 
 
 def _duration(hours: float) -> str:
+    if hours < 0:
+        return f"{_duration(-hours)} after"
     if hours < 1.5:
         return f"{60 * hours:.0f} min"
     return f"{hours:.0f} h" if hours < 72 else f"{hours / 24:.0f} d"
@@ -69,7 +71,8 @@ def time_left(result: BacktestTables) -> dict[Any, str]:
     if "hours_left" in rows:
         horizon, left = rows["horizon"], rows["hours_left"].to_numpy()
         hours = {cut: float(np.median(left[horizon == cut])) for cut in cuts}
-        return {cut: _duration(hours[cut]) for cut in sorted(cuts, key=lambda cut: -hours[cut])}
+        order = cuts if result._design.is_along else sorted(cuts, key=lambda cut: -hours[cut])
+        return {cut: _duration(hours[cut]) for cut in order}
     return {cut: f"{1 - cut:.0%}" if isinstance(cut, int | float) else str(cut) for cut in cuts}
 
 
@@ -88,7 +91,7 @@ def label(forecast: str) -> str:
     )
 
 
-def blocks(result: BacktestTables) -> list[Block]:
+def blocks(result: BacktestTables, after: BacktestTables | None) -> list[Block]:
     """An empty block parts the sections."""
     found: list[Block] = []
     for horizon in result._judged:
@@ -97,6 +100,8 @@ def blocks(result: BacktestTables) -> list[Block]:
         found += [*second_tests(result, horizon), *trading(result, horizon)]
     if result._design.is_along and len(result.horizons) > 2:
         found += ["", "The model's log loss at each cut", Table(gain_table(result), index=False)]
+    if after is not None:
+        found += ["", heading(after, ALL), after.verdict()]
     if notes := cautions(result._design):
         found += ["", *notes]
     return found[1:]

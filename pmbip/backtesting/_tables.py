@@ -54,7 +54,8 @@ class BacktestTables:
 
         def rows(part: pd.DataFrame) -> _Rows:
             sample, outcome = Sample(part), part["outcome"].to_numpy()
-            for name, baseline in [*(("model", baseline) for baseline in self._baselines), ("recalibration", "price")]:
+            pairs = [("model", baseline) for baseline in self._baselines]
+            for name, baseline in pairs + [("recalibration", "price")] * ("recalibration" in part):
                 ours, theirs = self._clipped(part, name), self._clipped(part, baseline)
                 for metric in LOSSES:
                     difference, ratio = _scores.compare(sample, ours, theirs, outcome, metric)
@@ -65,7 +66,7 @@ class BacktestTables:
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        """By ``baseline``: the verdict's ``finding`` on the model's log loss, and the evidence for it."""
+        """By ``baseline``, the hardest first: the verdict's ``finding`` on log loss, and the evidence for it."""
         return pd.concat(list(map(self._findings, self._judged)), keys=self._judged, names=["horizon"])
 
     @cached_property
@@ -130,7 +131,8 @@ class BacktestTables:
     def _findings(self, horizon: Any) -> pd.DataFrame:
         part, forward = self._at(horizon), self._forward_at(horizon)
         rows = [_verdict.rank(part, forward, name, self.clip, self._design) for name in self._baselines]
-        return pd.DataFrame(rows, pd.Index(self._baselines, name="baseline"))
+        table = pd.DataFrame(rows, pd.Index(self._baselines, name="baseline"))
+        return table.sort_values("ratio", ascending=False, kind="stable")
 
     def _claims_a_win(self) -> bool:
         return any((table["finding"] == "better").any() for table in (self.findings, self.profit))

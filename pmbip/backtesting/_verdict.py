@@ -17,41 +17,37 @@ LEAST_GAIN = 0.002
 _LEVEL = 0.005
 #: The share of a gain that must remain forward in time, where fits have less to learn from.
 _HELD = 0.25
-#: An effect of this many 95% margins is found four times in five.
-_MARGINS_FOR_POWER = (1.96 + 0.84) / 1.96
 
 
 class Evidence(NamedTuple):
     """A gain, in units in which 0 is none."""
 
     gain: Interval
-    #: The chance of as large a gain if the baseline were right, and of as large a loss if the model were.
-    p_better: float
-    p_worse: float
+    #: The chance of as large a gain if the baseline were right.
+    p_value: float
     upsets: float
     #: The gain forward in time; NaN if that was not scored.
     forward: float
-    #: The least gain that matters, and the least that it is worth gathering data to confirm.
+    #: The least gain that matters.
     least: float
-    sought: float
 
 
 def judge(sample: Sample, evidence: Evidence, design: Design) -> tuple[str, float]:
-    """The finding, and about how many more clusters would decide it (NaN if it is decided)."""
+    """The finding, and about how many more clusters a test needs (NaN if there are enough)."""
     gain, least = evidence.gain, evidence.least
     if round(sample.n_effective) < FEWEST_CLUSTERS:
         return "few_clusters", FEWEST_CLUSTERS - round(sample.n_effective)
     if evidence.upsets < FEWEST_UPSETS:
         return "few_upsets", np.ceil(sample.n_clusters * (FEWEST_UPSETS / evidence.upsets - 1))
-    is_better = gain.lower > 0 and evidence.p_better < _LEVEL
-    is_worse = gain.upper < 0 and evidence.p_worse < _LEVEL
-    if abs(gain.estimate) < least and (is_better or is_worse or max(-gain.lower, gain.upper) < least):
+    is_unclear = not (gain.lower > 0 or gain.upper < 0)
+    if (max(-gain.lower, gain.upper) if is_unclear else abs(gain.estimate)) < least:
         return "negligible", np.nan
-    if is_worse:
+    if is_unclear:
+        return "unclear", np.nan
+    if gain.upper < 0:
         return "worse", np.nan
-    if not is_better:
-        factor = (_MARGINS_FOR_POWER * (gain.upper - gain.estimate) / max(abs(gain.estimate), evidence.sought)) ** 2
-        return "unclear", np.ceil(sample.n_clusters * max(factor - 1, 0.25))
+    if evidence.p_value >= _LEVEL:
+        return "unconfirmed", np.nan
     if design.has_hindsight:
         return "lookahead", np.nan
     return "not_forward" if evidence.forward < _HELD * gain.estimate else "better", np.nan
@@ -76,8 +72,8 @@ def rank(
     stakes = logit(ours) - logit(theirs)
     with np.errstate(divide="ignore"):
         gain = Interval(*-np.log([ratio.estimate, ratio.upper, ratio.lower]))
-    p_values = sample.p_value(stakes, theirs, outcome), sample.p_value(-stakes, ours, outcome)
-    evidence = Evidence(gain, *p_values, sample.expected_upsets(theirs), -np.log(forward_ratio), LEAST_GAIN, LEAST_GAIN)
+    p_value = sample.p_value(stakes, theirs, outcome)
+    evidence = Evidence(gain, p_value, sample.expected_upsets(theirs), -np.log(forward_ratio), LEAST_GAIN)
     return summary_row(sample, evidence, design) | ratio.columns("ratio") | {"forward_ratio": forward_ratio}
 
 
@@ -85,7 +81,7 @@ def summary_row(sample: Sample, evidence: Evidence, design: Design) -> dict[str,
     finding, needed = judge(sample, evidence, design)
     return {
         "finding": finding,
-        "p_value": evidence.p_better,
+        "p_value": evidence.p_value,
         "n_clusters": sample.n_clusters,
         "n_effective": sample.n_effective,
         "expected_upsets": evidence.upsets,
@@ -106,12 +102,13 @@ def spell(estimate: float, lower: float, upper: float) -> str:
 
 
 def shortage(row: Any, unit: str) -> str:
-    """Why nothing is claimed for want of data, and how much more would do; or nothing."""
-    if row["finding"] not in {"few_clusters", "few_upsets", "unclear"}:
+    """Why nothing is claimed for want of evidence; or nothing."""
+    if row["finding"] == "unconfirmed":
+        chance = f"{100 * row['p_value']:.2g}%"
+        return f" Right prices would give as much {chance} of the time, and a finding needs under {_LEVEL:.1%}."
+    if not lacking(row, unit):
         return ""
     needed = counted(float(f"{row['n_more_needed']:.2g}"), f"more {unit}")
-    if row["finding"] == "unclear":
-        return f" About {needed} would decide it." if np.isfinite(row["n_more_needed"]) else ""
     if row["finding"] == "few_upsets":
         return f" The prices expect {row['expected_upsets']:.1f}, and a test needs {FEWEST_UPSETS}: about {needed}."
     effective = round(row["n_effective"])
@@ -135,9 +132,10 @@ def sentence(row: Any, baseline: str, unit: str) -> str:
         "better": f"The model beats {noun}",
         "worse": f"The model is worse than {noun}",
         "unclear": f"The model is not clearly different from {noun}",
+        "unconfirmed": f"The model's gain on {noun} may be luck",
         "negligible": f"The model differs from {noun} by too little to matter",
         "not_forward": f"The model's gain on {noun} does not hold forward in time",
-        "lookahead": f"The model's gain on {noun} cannot be trusted without a true event_time",
+        "lookahead": f"The model's gain on {noun} cannot be trusted, as the horizon was placed with hindsight",
     }[row["finding"]]
     is_checked = row["finding"] in {"better", "not_forward"} and np.isfinite(row["forward_ratio"])
     forward = f", and {row['forward_ratio']:.3f} forward in time" if is_checked else ""
@@ -150,10 +148,5 @@ def cautions(design: Design) -> list[str]:
         found.append(
             "Most events resolved on one day, so each fold is fitted on that day's results. That flatters the model "
             "and recalibration."
-        )
-    if design.ends_depend_on_outcomes:
-        found.append(
-            "Histories are longer under one outcome, so a cut that is placed from their ends hints at it. Give an "
-            "event_time that was scheduled in advance."
         )
     return found

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import pmbip
 
-from ._backtest_arguments import add_backtest, number_or_text
+from ._backtest_arguments import add_backtest, add_calibration, number_or_text
 from ._download import add_download
 from ._messages import printable
 
@@ -101,6 +101,11 @@ def make_parser() -> argparse.ArgumentParser:
     _add_model(backtest, learns=True)
     _add_accuracy(backtest)
     _add_reading(backtest, needs_outcomes=True)
+
+    calibration = command("calibration", "compare prices with outcomes", "bars.csv --outcomes markets.csv --by venue")
+    _add_output(calibration)
+    add_calibration(calibration)
+    _add_reading(calibration, needs_outcomes=True)
 
     report = command(
         "report", "write a page that explains each market", "bars.csv --markets markets.csv -o report.html"

@@ -1,14 +1,12 @@
-"""The arguments that only `pmbip backtest` has."""
+"""The arguments that only `pmbip backtest` and `pmbip calibration` have."""
 
 import argparse
+from collections.abc import Callable
+from typing import Any
 
 
-def add_backtest(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("backtest").add_argument
+def _add_cuts(add: Callable[..., Any]) -> None:
     add("--cluster", choices=("day", "event"), help="what is independent: each resolution day (default), or each event")
-    add("--split", choices=("event", "forward"), help="deal them at random (default), or go forward in time")
-    add("--n-splits", type=int, metavar="N", help="folds (default: 5)")
-    add("--n-repeats", type=int, metavar="N", help="how often they are dealt afresh (default: 1)")
     add("--n-cuts", type=int, metavar="N", help="how many points along each history are scored (default: 10)")
     add(
         "--horizons",
@@ -16,12 +14,39 @@ def add_backtest(parser: argparse.ArgumentParser) -> None:
         action="append",
         type=number_or_text,
         metavar="WHEN",
-        help="forecast only from this share of each history (0.5) or this long before the event (2D); may be repeated",
+        help="score only at this share of each history (0.5) or this long before the event (2D); may be repeated",
     )
 
-    add = parser.add_argument_group("costs").add_argument
-    add("--fee", type=number_or_text, metavar="FEE", help="kalshi (default), or a rate such as 0.02 or 2%%")
+
+def _add_fee(add: Callable[..., Any]) -> None:
+    add("--fee", type=number_or_text, metavar="FEE", help="venue (default), a venue's name, or a rate such as 2%%")
     add("--fee-on", choices=("price", "profit", "variance"), help="what that rate multiplies (default: price)")
+
+
+def add_calibration(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("study").add_argument
+    add("--by", action="append", metavar="NAME", help="study each value of this column apart; may be repeated")
+    _add_cuts(add)
+    add("--price", choices=("last", "mid"), help="the last price (default), or the quote's mid")
+    add("--n-bins", type=int, metavar="N", help="equal bins of price (default: 10)")
+    add("--decided", choices=("cut", "keep"), help="prices that already show the result (default: cut)")
+    _add_fee(add)
+
+    add = parser.add_argument_group("also write").add_argument
+    add("--bins", metavar="FILE", help="the frequency of YES and the return at each price")
+    add("--plot", metavar="FILE", help="the reliability diagram, as .png, .svg or .pdf")
+    add("--plot-returns", metavar="FILE", help="the return from buying at each price")
+
+
+def add_backtest(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("backtest").add_argument
+    add("--split", choices=("event", "forward"), help="deal days at random (default), or go forward in time")
+    add("--n-splits", type=int, metavar="N", help="folds (default: 5)")
+    add("--n-repeats", type=int, metavar="N", help="how often they are dealt afresh (default: 1)")
+    _add_cuts(add)
+
+    add = parser.add_argument_group("costs").add_argument
+    _add_fee(add)
     add("--spread", type=number_or_text, metavar="SIZE", help="to assume where there is no quote, such as 0.02")
     add("--min-edge", type=number_or_text, metavar="SIZE", help="the expected profit that a trade needs (default: 0)")
 

@@ -42,6 +42,7 @@ def run(args: Namespace) -> int:
         "fit": fit,
         "predict": predict,
         "backtest": backtest,
+        "calibration": calibration,
         "report": report,
         "events": events,
         "scan": scan,
@@ -81,6 +82,12 @@ def fit(args: Namespace) -> int:
 def backtest(args: Namespace) -> int:
     n_bad = _backtest.run(args, _estimator(args), _given(args, *_backtest.SETTINGS))
     return SOME_MARKETS_FAILED if n_bad else DONE
+
+
+def calibration(args: Namespace) -> int:
+    return (
+        SOME_MARKETS_FAILED if _backtest.run_calibration(args, _given(args, *_backtest.CALIBRATION_SETTINGS)) else DONE
+    )
 
 
 def report(args: Namespace) -> int:

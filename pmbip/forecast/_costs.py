@@ -12,7 +12,7 @@ from .._common._arguments import count, number
 from .._common._arrays import Flags, Floats, Integers, market_at, places
 from .._common._pickles import public
 from ..histories import _optional
-from ..histories._frame import Histories, as_frame, market_index, pack
+from ..histories._frame import Histories, as_frame, market_index
 from ..histories._labels import one_for_each
 from ..histories._timeline import Timeline
 
@@ -31,44 +31,119 @@ class Fee:
         What the rate multiplies, at a price p: p, the profit 1 - p if the contract pays, or p (1 - p).
     order_size : int, optional
         If given, the fee of an order of this many contracts is rounded up to a cent.
+    exponent : float
+        The power to which that quantity is raised. Some Polymarket schedules have one.
     """
 
     rate: float
     on: Literal["price", "profit", "variance"] = "price"
     order_size: int | None = None
+    exponent: float = 1
 
     def __post_init__(self) -> None:
         if not 0 <= number("a fee's rate", self.rate) < 1:
             raise ValueError(f"a fee's rate must lie in [0, 1), such as 0.02 for 2%, not {self.rate!r}")
         if self.on not in _BASES:
             raise ValueError(f"a fee is on one of {tuple(_BASES)}, not {self.on!r}")
+        if not 0 <= number("a fee's exponent", self.exponent) < np.inf:
+            raise ValueError(f"a fee's exponent must be finite and at least 0, not {self.exponent!r}")
         if self.order_size is not None:
             count("order_size", self.order_size, 1)
 
     def charge(self, price: Floats, pays: ArrayLike) -> Floats:
         """The fee on one contract bought at `price`, which pays with this probability."""
-        due = self.rate * {"price": price, "profit": 1 - price, "variance": price * (1 - price)}[self.on]
+        due = (
+            self.rate * {"price": price, "profit": 1 - price, "variance": price * (1 - price)}[self.on] ** self.exponent
+        )
         if self.order_size is not None:
             due = np.ceil(np.round(100 * self.order_size * due, 9)) / (100 * self.order_size)
-        return np.asarray(due * pays if self.on == "profit" else due)
+        return np.asarray(due * np.asarray(pays) if self.on == "profit" else due)
 
     def __str__(self) -> str:
         if self == KALSHI:
             return "Kalshi's taker fee"
-        return f"a fee of {100 * self.rate:g}% {_BASES[self.on]}" if self.rate else "no fee"
+        power = "" if self.exponent == 1 else f" to the power {self.exponent:g}"
+        return f"a fee of {100 * self.rate:g}% {_BASES[self.on]}{power}" if self.rate else "no fee"
 
 
 #: Kalshi's general schedule for takers: 0.07 C p (1 - p) for C contracts, rounded up to a cent.
 KALSHI = Fee(0.07, "variance", order_size=100)
-FeeLike: TypeAlias = Fee | float | Literal["kalshi"] | None
+#: What each venue charges in most of its markets. Manifold trades play money.
+VENUE_FEES = {
+    "kalshi": KALSHI,
+    "polymarket": Fee(0.05, "variance"),
+    "betfair": Fee(0.05, "profit"),
+    "predictit": Fee(0.1, "profit"),
+    "manifold": Fee(0),
+}
+#: Kalshi's series on the S&P 500 and the Nasdaq-100 have a multiplier of a half.
+_KALSHI_INDICES, _INDEX_TICKERS = Fee(0.035, "variance", order_size=100), r"(KX)?(INX|NASDAQ100)"
+FeeLike: TypeAlias = Fee | float | str | None
 
 
-def to_fee(fee: FeeLike) -> Fee:
-    if isinstance(fee, str):
-        if fee.casefold() != "kalshi":
-            raise ValueError(f"fee must be 'kalshi', a rate such as 0.02, or a Fee, not {fee!r}")
-        return KALSHI
-    return fee if isinstance(fee, Fee) else Fee(0 if fee is None else fee)
+@public
+@dataclass(frozen=True, eq=False)
+class _MarketFees:
+    """A fee for each market: the distinct fees, their names in a sentence, and each market's position among them."""
+
+    fees: tuple[Fee, ...]
+    names: tuple[str, ...]
+    codes: Integers
+
+    def take(self, rows: Integers) -> "Fees":
+        return Fees(self.fees, self.names, self.codes[rows])
+
+    def charge(self, price: Floats, pays: ArrayLike) -> Floats:
+        """As `Fee.charge`, with a price for each market."""
+        due, pays = np.empty(len(self.codes)), np.broadcast_to(pays, len(self.codes))
+        for code in np.unique(self.codes):
+            rows = self.codes == code
+            due[rows] = self.fees[code].charge(price[rows], pays[rows])
+        return due
+
+    def __str__(self) -> str:
+        return " or ".join(dict.fromkeys(self.names[code] for code in np.unique(self.codes)))
+
+
+Fees = _MarketFees
+
+
+def fees_of(frame: pd.DataFrame, fee: FeeLike) -> Fees:
+    """The fee of each row of a table. For ``"venue"`` it reads ``fee_rate``, ``fee_exponent`` and ``venue``."""
+    if isinstance(fee, str) and fee.casefold() != "venue":
+        if fee.casefold() not in VENUE_FEES:
+            raise ValueError(
+                f"fee must be 'venue', one of {tuple(VENUE_FEES)}, a rate such as 0.02, or a Fee, not {fee!r}"
+            )
+        fee = VENUE_FEES[fee.casefold()]
+    if not isinstance(fee, str):
+        chosen = fee if isinstance(fee, Fee) else Fee(fee or 0)
+        return Fees((chosen,), (str(chosen),), np.zeros(len(frame), np.int64))
+    table = frame.reindex(columns=["venue", "fee_rate", "fee_exponent"])
+    ids = market_index(frame)
+    tickers = ids.get_level_values("market_id" if "market_id" in ids.names else 0).astype("string")
+    keys = pd.DataFrame(
+        {
+            "venue": table["venue"].astype("string").fillna("").str.strip().str.lower().to_numpy(),
+            "rate": table["fee_rate"].to_numpy(float, na_value=np.nan),
+            "exponent": table["fee_exponent"].astype(float).fillna(1).to_numpy(),
+            "is_index": tickers.fillna("").str.match(_INDEX_TICKERS).astype(bool),
+        }
+    )
+    found = [_venue_fee(*key) for key in keys.drop_duplicates().itertuples(index=False)]
+    codes = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy(np.int64)
+    return Fees(tuple(fee for fee, _ in found), tuple(name for _, name in found), codes)
+
+
+def _venue_fee(venue: str, rate: float, exponent: float, is_index: bool) -> tuple[Fee, str]:
+    if not np.isnan(rate):
+        return Fee(rate, "variance", KALSHI.order_size if venue == "kalshi" else None, exponent), "the listed fee"
+    if venue not in VENUE_FEES:
+        return KALSHI, "Kalshi's taker fee (assumed, as the venue's own is not known)"
+    fee = _KALSHI_INDICES if venue == "kalshi" and is_index else VENUE_FEES[venue]
+    return fee, str(
+        fee
+    ) if fee == KALSHI else f"{fee} (the usual one on {'PredictIt' if venue == 'predictit' else venue.capitalize()})"
 
 
 def check_share(name: str, value: float | None) -> None:
@@ -85,7 +160,7 @@ class Quotes:
         given = {name: quotes for name, quotes in _optional.quotes(timeline.frame).items() if name in self._sides}
         for name, quotes in given.items():
             self._sides[name][np.repeat(quotes.stops > quotes.starts, timeline.bars)] = quotes.values
-        self._passes = _core.quote_passes(pack(timeline.frame).core) if given else 0.0
+        self._passes = _core.quote_passes(timeline.core) if given else 0.0
         gaps = np.diff(timeline.times)[places(timeline.bars)[1:] > 0]
         self._typical_gap = np.median(gaps[gaps > 0]) if (gaps > 0).any() else np.inf
 
@@ -98,7 +173,7 @@ class Quotes:
         return moments - self._timeline.last_of(self._timeline.times, kept) < self._typical_gap
 
 
-def price_trades(probability: Floats, market: pd.DataFrame, fee: Fee, spread: float | None) -> pd.DataFrame:
+def price_trades(probability: Floats, market: pd.DataFrame, fee: Fees, spread: float | None) -> pd.DataFrame:
     """The table of `expected_value`, from the columns ``price``, ``bid`` and ``ask``."""
     price, bid, ask = (market[name].to_numpy() for name in ("price", "bid", "ask"))
     assumed = np.isnan(bid) & np.isnan(ask) & (spread is not None)
@@ -110,11 +185,15 @@ def price_trades(probability: Floats, market: pd.DataFrame, fee: Fee, spread: fl
     sell = bid - probability - fee.charge(1 - bid, 1 - probability)
     side = np.select([buy > 0, sell > 0], ["buy", "sell"], "none")
     columns = {"probability": probability, "bid": bid, "ask": ask, "buy": buy, "sell": sell}
-    return pd.DataFrame(columns | {"edge": np.fmax(buy, sell), "side": side, "assumed": assumed}, index=market.index)
+    return pd.DataFrame(
+        columns
+        | {"edge": np.fmax(buy, sell), "side": side, "assumed": assumed, "fee": np.array(fee.names, object)[fee.codes]},
+        index=market.index,
+    )
 
 
 def expected_value(
-    X: Histories, probability: ArrayLike, *, fee: FeeLike = "kalshi", spread: float | None = None
+    X: Histories, probability: ArrayLike, *, fee: FeeLike = "venue", spread: float | None = None
 ) -> pd.DataFrame:
     """The expected profit on one contract from buying YES at the last ask, or selling it at the last bid.
 
@@ -127,8 +206,9 @@ def expected_value(
     X : histories
     probability : array-like of shape (n_markets,)
         The forecast that YES wins.
-    fee : "kalshi", float or Fee
-        A number is a share of the price paid. To sell YES at the bid is to buy NO at 1 - bid.
+    fee : "venue", the name of a venue, float or Fee
+        ``"venue"`` takes each market's ``fee_rate`` and ``fee_exponent``, or else the usual fee of its ``venue``, or
+        else Kalshi's. A number is a share of the price paid. To sell YES at the bid is to buy NO at 1 - bid.
     spread : float, optional
         The spread to assume around the last price, where the last bar has no quote.
 
@@ -136,18 +216,17 @@ def expected_value(
     -------
     DataFrame with the index of X
         ``probability``, ``bid``, ``ask``; the expected profits ``buy`` and ``sell`` (NaN without that quote), and the
-        larger as ``edge``; ``side``: ``"buy"``, ``"sell"``, or ``"none"`` if neither pays; and whether the quote was
-        ``assumed``.
+        larger as ``edge``; ``side``: ``"buy"``, ``"sell"``, or ``"none"`` if neither pays; whether the quote was
+        ``assumed``; and the ``fee`` in words.
     """
     check_share("spread", spread)
     frame = as_frame(X)
-    pack(frame)
+    timeline = Timeline(frame, "event_id")
     forecast = one_for_each(frame, probability, "probability").astype(float)
     if (bad := ~((forecast >= 0) & (forecast <= 1))).any():
         raise ValueError(
             f"{market_at(market_index(frame), bad)}: a probability must lie in [0, 1], not {forecast[bad][0]}"
         )
-    timeline = Timeline(frame, "event_id")
     quotes, bars = Quotes(timeline), timeline.bars
     columns = quotes.holding() | {"price": timeline.prices}
     market = pd.DataFrame({name: timeline.last_of(side, bars) for name, side in columns.items()}, market_index(frame))
@@ -158,4 +237,4 @@ def expected_value(
     is_withdrawn = ~np.isnan(_optional.schedule(frame).get("withdrawn_time", np.nan))
     now = timeline.latest(timeline.last_of(timeline.times, bars))
     market.loc[is_withdrawn | ~quotes.are_current(now, bars)] = np.nan
-    return price_trades(forecast, market, to_fee(fee), spread)
+    return price_trades(forecast, market, fees_of(frame, fee), spread)

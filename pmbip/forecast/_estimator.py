@@ -19,9 +19,10 @@ from .._common._arrays import Floats
 from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._bars import bar_width
-from ..histories._decided import Decided, check_decided, usable_bars
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from ..histories._labels import check_aligned, encode_outcomes, event_codes, events_of, one_for_each
+from ..histories._labels import check_aligned, encode_outcomes, event_codes, events_of, join_copies, one_for_each
+from ..histories._optional import check_one_clock
+from ..histories._timeline import Decided, check_decided, clocks_of
 from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, forecast_table, make_options, run_pipeline
 from ..models._filter import PARAMETERS, FairPriceFilter
 from ..models._model import LatentTypeModel, resolve_model
@@ -64,8 +65,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         otherwise. The columns of `predict_proba` always follow ``classes_``.
     decided : {"cut", "keep"}
         ``"cut"``: `fit` matches outcomes with no bar after an event's ``event_time``, and the intercept and slope do
-        not apply to such bars. Where there is none and the last prices look decided, it uses the part of each history
-        that does not, and warns. ``"keep"``: it uses every bar. The noise is always learnt from whole histories.
+        not apply to such bars. It also passes over an event while all its prices are next to 0 or 1. ``"keep"`` does
+        neither. The noise is always learnt from whole histories.
     outcome_prior, method, tol, n_particles, max_draws, n_jobs, random_state
         As for `infer`. ``method``, ``tol``, ``n_particles``, ``max_draws`` and ``n_jobs`` may change after the fit.
 
@@ -124,7 +125,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         Parameters
         ----------
         X : histories
-            As for `infer`. See ``decided`` for the bars that are used.
+            As for `infer`. Outcomes are matched with the markets that were still open at ages that all events share,
+            so that no cut depends on when a market ended. Rows with one ``market_id`` are one market.
         y : array-like of shape (n_markets,), optional
             Any two labels. If both X and y carry market ids, they must be the same and in the same order. Without
             them the default model learns the noise alone, and the classes are 0 and 1.
@@ -142,8 +144,11 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         else:
             outcomes, classes, yes = encode_outcomes(frame, y, self.pos_label)
         weights = None if sample_weight is None else one_for_each(frame, sample_weight, "sample_weight").astype(float)
-        events = events_of(frame, self.event) if groups is None else event_codes(one_for_each(frame, groups, "groups"))
-        usable = usable_bars(frame, self.event, outcomes) if self.decided == "cut" else packed.lengths
+        if groups is None:
+            events = events_of(frame, self.event)
+        else:
+            events = join_copies(frame, event_codes(one_for_each(frame, groups, "groups")))
+        check_one_clock(frame)
         with running(self.n_jobs) as run:
             forecaster = _core.Forecaster.fit(
                 model._core,
@@ -151,7 +156,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
                 np.empty(0, bool) if outcomes is None else outcomes,
                 events,
                 np.empty(0) if weights is None else weights,
-                usable,
+                clocks_of(frame, self.event),
+                self.decided == "keep",
                 position("pooling", self.pooling, POOLINGS),
                 position("anchor", self.anchor, ANCHORS),
                 self.outcome_prior,
@@ -160,6 +166,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
             )
         self._adopt(forecaster, classes, yes, bar_width(frame))
         _note_columns(self, X, frame)
+        if late := (len(frame) if weights is None else np.count_nonzero(weights)) - forecaster.summary.markets:
+            warnings.warn(f"{late:,} markets have no price before their event_time, and are left out.", stacklevel=2)
         if not self.converged_:
             warnings.warn(
                 "the search for the population's parameters did not converge", ConvergenceWarning, stacklevel=2

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from .._common._arrays import Floats, Integers, as_lists, list_lengths, market_at, places, ragged
 from ._frame import Histories, as_frame, market_index
-from ._optional import to_seconds
+from ._optional import are_dates, to_seconds
 
 _SAMPLED_MARKETS, _SAMPLED_BARS = 32, 128
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
@@ -80,11 +80,11 @@ def bar_width(frame: pd.DataFrame) -> str | None:
         lists = as_lists(frame["time"].iloc[:: len(frame) // _SAMPLED_MARKETS + 1])
     except (pa.ArrowException, TypeError):  # Cells of mixed types.
         return None
-    if lists is None or not pa.types.is_temporal(lists.type.value_type):
+    sample = None if lists is None else pc.list_slice(lists, 0, _SAMPLED_BARS)
+    seconds = None if sample is None else to_seconds(sample.flatten())
+    if seconds is None or not (pa.types.is_temporal(lists.type.value_type) or are_dates(seconds)):
         return None
-    sample = pc.list_slice(lists, 0, _SAMPLED_BARS)
-    seconds = to_seconds(sample.flatten())
-    gaps = np.diff(np.empty(0) if seconds is None else seconds)[places(list_lengths(sample))[1:] > 0]
+    gaps = np.diff(seconds)[places(list_lengths(sample))[1:] > 0]
     widths, counts = np.unique(gaps[gaps > 0], return_counts=True)
     if 2 * counts.max(initial=0) <= counts.sum():
         return None

@@ -81,6 +81,7 @@ def as_frame(X: Histories) -> pd.DataFrame:
             "X must be a frame with list columns 'price' and 'volume', or a sequence of (T + 1, 2) arrays, "
             f"not {type(X).__name__}; pmbip.read_histories reads files"
         )
+    frame = _optional.with_timestamps(frame)
     if "price" not in frame and "log_odds" not in frame:
         if {"bid", "ask"} <= (quotes := _optional.quotes(frame)).keys():
             return frame.assign(price=_optional.mids(quotes["bid"], quotes["ask"], frame.index))

@@ -178,10 +178,35 @@ def event_codes(labels: ArrayLike) -> Integers:
     return codes.astype(np.int64)
 
 
+def market_codes(frame: pd.DataFrame) -> Integers:
+    """A code for each ``market_id``. The row numbers of an unnamed index are no ids, as `concat` repeats them."""
+    ids = market_index(frame)
+    if "market_id" in ids.names:
+        ids = ids.get_level_values("market_id")
+    elif ids.inferred_type != "string":
+        return np.arange(len(frame))
+    if ids.is_unique:
+        return np.arange(len(frame))
+    codes = event_codes(ids.astype("string").to_numpy(object, na_value=None))
+    venues = event_codes(frame["venue"].astype("string").fillna("")) if "venue" in frame else 0
+    return event_codes(codes + len(frame) * venues)
+
+
+def join_copies(frame: pd.DataFrame, events: Integers) -> Integers:
+    """The codes of the events, with those that share a market made one."""
+    markets = market_codes(frame)
+    if markets.max(initial=-1) + 1 == len(markets):
+        return events
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(events)), (events, markets + len(events))), shape=(2 * len(events),) * 2)
+    return event_codes(csgraph.connected_components(links, directed=False)[1][events])
+
+
 def events_of(frame: pd.DataFrame, column: str | None, optional: str | None = "event_id") -> Integers:
     """The event codes in this column of X. If it is the `optional` one and is absent, each market is an event."""
     if column in frame:
-        return event_codes(frame[column])
+        return join_copies(frame, event_codes(frame[column]))
     if column not in {None, optional}:
         raise ValueError(f"X has no column {column!r} of events; it has {list(frame.columns)}")
-    return np.arange(len(frame))
+    return market_codes(frame)

@@ -10,30 +10,75 @@ from .._common._arrays import Floats, Integers, Ragged, as_lists, is_list, list_
 
 QUOTES = ("bid", "ask", "bid_size", "ask_size")
 SCHEDULE = ("close_time", "event_time", "withdrawn_time")
+_BLANKS, _SAMPLED_WORDS = {"", "nat", "nan"}, 100
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+#: Seconds since 1970 from 1979 to 2286. A thousand or a million times as much is a finer unit, and less is no date.
+_EARLIEST, _LATEST = 3e8, 1e10
+
+
+def are_dates(seconds: Floats) -> bool:
+    return bool((np.abs(seconds) >= _EARLIEST).any())
+
+
+def from_epoch(values: Floats) -> Floats:
+    """Numbers in seconds, where their size shows them to be milli-, micro- or nanoseconds since 1970."""
+    top = np.fmax.reduce(values, axis=None, initial=0)
+    per_second = next((size for size in _PER_SECOND.values() if _EARLIEST <= top / size < _LATEST), 1)
+    return values if per_second == 1 else values / per_second
 
 
 def to_seconds(times: Any) -> Floats | None:
     """An Arrow array of timestamps, dates, durations or numbers, in seconds since 1970; None for other types."""
     if pa.types.is_date(times.type):
         times = times.cast(pa.timestamp("ms"))
-    per_second: float = 1
     if pa.types.is_timestamp(times.type) or pa.types.is_duration(times.type):
-        times, per_second = times.view(pa.int64()), _PER_SECOND[times.type.unit]
+        return np.asarray(times.view(pa.int64()).to_numpy(zero_copy_only=False) / _PER_SECOND[times.type.unit], float)
     if not (pa.types.is_integer(times.type) or pa.types.is_floating(times.type) or pa.types.is_null(times.type)):
         return None
-    values = times.to_numpy(zero_copy_only=False)
-    return np.asarray(values if per_second == 1 else values / per_second, float)
+    return from_epoch(np.asarray(times.to_numpy(zero_copy_only=False), float))
 
 
 def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
-    """A sequence of numbers, timestamps or ISO 8601 text, in seconds since 1970. A time without a zone is in UTC."""
+    """A sequence of numbers, timestamps or text, in seconds since 1970. A time without a zone is in UTC."""
     values = pd.Index(moments).infer_objects()
-    if isinstance(values, pd.DatetimeIndex):
+    if isinstance(values, pd.DatetimeIndex | pd.TimedeltaIndex):
         return np.asarray(to_seconds(pa.array(values)))
     if pd.api.types.is_numeric_dtype(values):
-        return np.asarray(values.to_numpy(float, na_value=np.nan))
-    return np.asarray(to_seconds(pa.array(pd.to_datetime(values, utc=True, errors=errors, format="ISO8601"))))
+        return from_epoch(values.to_numpy(float, na_value=np.nan))
+    codes, distinct = pd.factorize(values.astype(object))
+    seconds = np.array(to_seconds(pa.array(pd.to_datetime(distinct, "coerce", utc=True, format="ISO8601"))))
+    if len(rest := np.flatnonzero(np.isnan(seconds))):
+        numbers = pd.to_numeric(distinct[rest].astype(str), errors="coerce").to_numpy(float)
+        others = pd.to_datetime(distinct[rest].where(np.isnan(numbers)), errors, utc=True, format="mixed")
+        seconds[rest] = np.where(np.isnan(numbers), np.asarray(to_seconds(pa.array(others))), from_epoch(numbers))
+    return np.append(seconds, np.nan)[codes]
+
+
+def _time_lists(frame: pd.DataFrame) -> Any:
+    try:
+        return as_lists(frame["time"]) if "time" in frame else None
+    except (pa.ArrowException, TypeError):  # Cells of mixed types.
+        return None
+
+
+def with_timestamps(frame: pd.DataFrame) -> pd.DataFrame:
+    """With timestamps in place of times that are written as text, so that they are parsed once."""
+    column = frame.get("time", pd.Series())
+    # The first cell spares a column of Python's own timestamps a slow conversion.
+    first = np.ravel(column.iloc[0])[:1] if column.dtype == object and len(column) else ()
+    if any(value is not None and not isinstance(value, str) for value in first):
+        return frame
+    if (lists := _time_lists(frame)) is None or to_seconds((text := lists.flatten())[:0]) is not None:
+        return frame
+    words = text.to_numpy(zero_copy_only=False)
+    if np.isnan(moments_in_seconds(words[:_SAMPLED_WORDS], "coerce")).all():
+        return frame
+    try:
+        seconds = moments_in_seconds(words)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the column time must hold times: {str(error).splitlines()[0]}") from None
+    stamps = pa.array(np.rint(seconds * 1e6), from_pandas=True).cast(pa.int64(), safe=False)
+    return frame.assign(time=list_column(stamps.cast(pa.timestamp("us", "UTC")), list_lengths(lists)))
 
 
 def quotes(frame: pd.DataFrame) -> dict[str, Ragged]:
@@ -59,10 +104,7 @@ def holds_lists(column: "pd.Series[Any]") -> bool:
 
 def times(frame: pd.DataFrame, bars: Integers) -> dict[str, Ragged]:
     """The list column ``time``. A market's times are unknown unless it has one for each of its `bars`."""
-    try:
-        lists = as_lists(frame["time"]) if "time" in frame else None
-    except (pa.ArrowException, TypeError):  # Cells of mixed types.
-        return {}
+    lists = _time_lists(frame)
     if lists is None or not hasattr(lists, "value_lengths") or (seconds := to_seconds(lists.flatten())) is None:
         return {}
     lengths = list_lengths(lists)
@@ -74,11 +116,24 @@ def schedule(frame: pd.DataFrame) -> dict[str, Floats]:
     """The columns that give each market one time, NaN where it is unknown."""
     names = [name for name in SCHEDULE if name in frame and not holds_lists(frame[name])]
     found = {name: moments_in_seconds(frame[name], errors="coerce") for name in names}
-    if "withdrawn_time" in found:
-        given, seconds = frame["withdrawn_time"], found["withdrawn_time"]
+    for name in found.keys() - {"close_time"}:  # To ignore one of the others would let a result be seen.
+        given, seconds = frame[name], found[name]
         # False and 0 would read as 1970, and so withdraw a contract that they were meant to keep.
-        if (bad := given.notna().to_numpy() & (np.isnan(seconds) | np.isin(seconds, (0, 1)))).any():
-            raise ValueError(
-                f"withdrawn_time must hold timestamps, ISO 8601 text or seconds, or None, not {given[bad].iloc[0]!r}"
-            )
+        is_unread = np.isnan(seconds) | (np.isin(seconds, (0, 1)) & (name == "withdrawn_time"))
+        unread = given[given.notna().to_numpy() & is_unread]
+        if len(unread := unread[[str(value).strip().lower() not in _BLANKS for value in unread]]):
+            raise ValueError(f"{name} must hold timestamps, ISO 8601 text or seconds, or None, not {unread.iloc[0]!r}")
     return found
+
+
+def check_one_clock(frame: pd.DataFrame) -> None:
+    """Raises if ``event_time`` cannot be placed among the times of the bars, so that it would cut nothing."""
+    events = schedule(frame).get("event_time", np.empty(0))
+    if np.isnan(events).all() or "time" not in frame or not holds_lists(frame["time"]):
+        return
+    seconds = None if (lists := _time_lists(frame)) is None else to_seconds(lists.flatten())
+    if seconds is None or are_dates(seconds) != are_dates(events):
+        raise ValueError(
+            "event_time cannot be placed among the bars. Give both it and time as timestamps, "
+            "ISO 8601 text or seconds since 1970"
+        )

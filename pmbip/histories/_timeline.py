@@ -1,7 +1,7 @@
 """Where each market's bars lie in time, and the histories as they stood at earlier moments."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,74 +11,69 @@ import pyarrow.compute as pc
 from .. import _core
 from .._common._arrays import Flags, Floats, Integers, as_lists, list_column, list_lengths
 from . import _optional
-from ._frame import price_lists
+from ._frame import pack, price_lists
 from ._labels import events_of
 
-#: Seconds since 1970 are rounded by less than this.
-_ROUNDING = 1e-6
+Decided: TypeAlias = Literal["cut", "keep"]
+#: The column in which a backtest hands its ``groups`` to an estimator. They share a weight, but no clock.
+GROUPS = "_groups"
+
+
+def check_decided(decided: str) -> None:
+    if decided not in {"cut", "keep"}:
+        raise ValueError(f"decided must be 'cut' or 'keep', not {decided!r}")
+
+
+def clocks_of(frame: pd.DataFrame, event: str | None) -> Integers:
+    """Codes for the markets that are cut together: those with one ``event_id``, or else one value of `event`."""
+    return events_of(frame, event if "event_id" not in frame and event in frame and event != GROUPS else "event_id")
 
 
 class Timeline:
-    """The clock of histories that `pack` has checked. The contracts of an event share one.
+    """The clock of histories, which it checks. The contracts of an event share one.
 
-    Times are in seconds. A market without times has a clock of its own, which counts its bars.
+    Times are in seconds, and markets without times count their bars. The core's calendar places the cuts. It gives
+    each market at a cut as a record of its ``moment``, its ``bars`` by then, ``is_open`` and ``is_decided``.
     """
 
     def __init__(self, frame: pd.DataFrame, event: str | None) -> None:
         self.frame = frame
-        self.prices, self.firsts, stops = prices = price_lists(frame)
+        self.core = pack(frame).core
+        self.prices, self.firsts, stops = price_lists(frame)
         self.bars = stops - self.firsts
-        lists = {"price": prices} | _optional.times(frame, self.bars)
-        self.times, is_timed = _core.Histories(len(frame), lists, None, {}).bar_times()
-        self.is_timed: Flags = is_timed > 0
-        #: Whether the times are timestamps, and not plain numbers.
-        self.has_dates = bool(self.is_timed.any()) and pa.types.is_temporal(as_lists(frame["time"]).type.value_type)
-        self.events = events_of(frame, event if event in frame else None)
-        self._clocks = np.where(self.is_timed, self.events, len(frame) + np.arange(len(frame)))
-        stated = self.earliest(np.where(self.is_timed, self._event_times(), np.nan))
+        self.times = self.core.bar_times()[0]
+        self.events = clocks_of(frame, event)
+        self._calendar = _core.Calendar(self.core, self.events, False)
+        lives = self._calendar.lifetimes()
+        self._clocks = lives["clock"]
+        self.is_timed: Flags = lives["is_timed"]
+        #: Whether the times are dates, and not a count from some other start.
+        self.has_dates = bool(self.is_timed.any()) and (
+            _optional.are_dates(self.times) or pa.types.is_temporal(as_lists(frame["time"]).type.value_type)
+        )
         #: Whether the market's event has an ``event_time`` to cut at.
-        self.is_stated: Flags = ~np.isnan(stated)
-        self.starts = self.earliest(self.times[self.firsts])
+        self.is_stated: Flags = ~np.isnan(lives["event"])
+        #: The event's first bar, its last before any ``event_time``, and its scheduled close.
+        self.starts, self.lasts, self.closes = lives["start"], lives["last"], lives["close"]
         #: The event's earliest ``event_time``, or else its last bar.
-        self.ends: Floats = np.where(self.is_stated, stated, self.latest(self.times[stops - 1]))
-
-    def _event_times(self) -> Floats:
-        """On the clock of the bars. Dates cannot be placed among bars whose times are plain numbers."""
-        if "event_time" in self.frame and pd.api.types.is_numeric_dtype(self.frame["event_time"]):
-            return _optional.moments_in_seconds(self.frame["event_time"])
-        return self.dates("event_time") if self.has_dates else np.full(len(self.frame), np.nan)
-
-    def dates(self, name: str, errors: Any = "raise") -> Floats:
-        """A column of dates, in seconds; NaN where there is none."""
-        if name not in self.frame or pd.api.types.is_numeric_dtype(self.frame[name]):
-            return np.full(len(self.frame), np.nan)
-        try:
-            return _optional.moments_in_seconds(pd.to_datetime(self.frame[name], errors, utc=True, format="mixed"))
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"the column {name} must hold times: {error}") from None
-
-    def earliest(self, values: Floats) -> Floats:
-        """For each market, the least known value among those on its clock."""
-        least = np.full(2 * len(values), np.nan)
-        np.fmin.at(least, self._clocks, values)
-        return least[self._clocks]
+        self.ends: Floats = np.where(self.is_stated, lives["event"], self.lasts)
 
     def latest(self, values: Floats) -> Floats:
-        return -self.earliest(-values)
+        """For each market, the greatest known value among those on its clock."""
+        return last_in(self._clocks, values)
 
-    def at_share(self, share: float, ends: Floats | None = None) -> Floats:
-        """The moments that lie this share of the way from each event's first bar to its end."""
-        ends = self.ends if ends is None else ends
-        return np.minimum(ends - (1 - share) * (ends - self.starts), ends)
+    def at(self, moments: Floats) -> Any:
+        """The markets at one moment each. No bar after ``event_time`` counts."""
+        return self._calendar.at(moments)
 
-    def bars_by(self, moments: Floats) -> Integers:
-        """How many bars each market had by its moment. One bisection runs on all the markets at once."""
-        low, high = np.zeros_like(self.bars), self.bars
-        while (is_open := low < high).any():
-            middle = (low + high - 1) // 2
-            is_known = self.times[self.firsts + middle] <= moments + _ROUNDING
-            low, high = np.where(is_open & is_known, middle + 1, low), np.where(is_open & ~is_known, middle, high)
-        return low
+    def spread(self, n_cuts: int, pools: Integers, is_after: bool) -> Any:
+        """A row for each cut at a common age, before ``event_time`` or after it."""
+        calendar = _core.Calendar(self.core, self.events, True) if is_after else self._calendar
+        return calendar.spread(n_cuts, pools).reshape(n_cuts, -1)
+
+    def for_fitting(self, keeps_decided: bool) -> Any:
+        """A row for each of the fewest cuts that a fit can learn from."""
+        return self._calendar.for_fitting(keeps_decided).reshape(-1, len(self.frame))
 
     def last_of(self, values: Any, kept: Integers) -> Floats:
         """Of `values`, which has one for every bar, each market's at its last kept bar; NaN where none is kept."""
@@ -106,6 +101,13 @@ class Timeline:
                 if 2 * fits.sum() > len(fits):
                     found[name] = lists.flatten(), np.cumsum(lengths) - lengths, lengths
         return found
+
+
+def last_in(groups: Integers, values: Floats) -> Floats:
+    """For each market, the greatest known value in its group."""
+    last = np.full(groups.max(initial=0) + 1, np.nan)
+    np.fmax.at(last, groups, values)
+    return last[groups]
 
 
 def _positions(firsts: Integers, lengths: Integers) -> Integers:

@@ -13,7 +13,7 @@ from .._common._locks import fork_safe_lock
 from .._common._pickles import public
 from .._common._run import RandomState, to_threads
 from ..histories._frame import OutcomePrior, pack
-from ..histories._optional import moments_in_seconds
+from ..histories._optional import from_epoch, moments_in_seconds
 from ..models._model import LatentTypeModel
 from ..models._source import ModelSource, Source, resolve_source
 from ._draws import PosteriorDraws
@@ -35,7 +35,7 @@ def _numbers(name: str, values: ArrayLike) -> Floats:
 
 def _seconds(name: str, moments: Any) -> Floats:
     if isinstance(moments, float | int):
-        return np.asarray(moments, float)
+        return from_epoch(np.asarray(moments, float))
     try:
         if isinstance(moments, pd.Timestamp):  # The usual live update, spared the cost of an index.
             return np.asarray(moments.value / 1e9)

@@ -1,4 +1,4 @@
-"""A backtest's charts: its reliability, its gain by time left, and its profit."""
+"""A backtest's charts: its reliability, its gain by time left, and its profit; and the return at each price."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -36,7 +36,22 @@ def draw_reliability(bins: pd.DataFrame, labels: Mapping[str, str], title: str, 
     for name, label in labels.items():
         _estimates(ax, name, label, *bins.xs(name)[["probability", "frequency", "lower", "upper"]].to_numpy().T)
     ax.set(xlabel="Forecast probability of YES", ylabel="Share that resolved YES", aspect="equal")
-    ax.legend(loc="upper left", frameon=False)
+    for text in ax.legend(loc="upper left", frameon=False).get_texts():
+        text.set_parse_math(False)
+    return ax
+
+
+def draw_returns(bins: pd.DataFrame, labels: Mapping[str, str], column: str, ax: "Axes | None") -> "Axes":
+    """`bins` is as for `draw_reliability`, and has this column with its bounds."""
+    (ax,) = make_axes(ax, (3.2,), "The return from buying YES" + ", after costs" * (column == "net_return"))
+    ax.axhline(0, color=QUIET, linestyle=":", label="Breaking even")
+    for name, label in labels.items():
+        x, *returns = bins.xs(name)[["probability", column, f"{column}_lower", f"{column}_upper"]].to_numpy().T
+        _estimates(ax, name, label, x, *(100 * values for values in returns))
+    # A longshot's upper bound can be many times its price, and would flatten all the rest.
+    top = min(ax.get_ylim()[1], max(100, 110 * bins[column].max()))
+    ax.set(xlabel="Price", ylabel="Return (%)", xlim=(0, 1), ylim=(max(ax.get_ylim()[0], -105), top))
+    legend(ax)
     return ax
 
 

@@ -164,7 +164,7 @@ def test_reliability_counts_and_draws_the_bins(result):
         ({"n_cuts": 10**6}, "n_cuts must be at most"),
         ({"cluster": "week"}, "cluster must be"),
         ({"decided": True}, "decided must be"),
-        ({"fee": "betfair"}, "fee must be 'kalshi'"),
+        ({"fee": "smarkets"}, "fee must be 'venue'"),
         ({"spread": 2}, "such as 0.02 for two cents"),
     ],
 )
@@ -234,7 +234,7 @@ def test_an_event_s_contracts_are_cut_at_one_time_and_keep_its_id(venue):
         assert (test["time"].map(lambda times: times[-1]).groupby(test["event_id"]).nunique() == 1).all()
     rows = backtest(None, X, y, n_cuts=2).predictions
     assert rows["event_id"].tolist() == X["event_id"][rows.index].tolist()
-    assert set(rows["hours_left"]) == {0, 5.5 * 24}
+    assert set(rows["hours_left"]) == {0, 5 * 24}  # The middle lies between two bars, and the cut is taken at the next.
 
 
 def test_the_mid_and_the_later_price_are_those_of_the_bars(venue):

@@ -87,3 +87,48 @@ def test_a_contract_whose_bars_have_stopped_is_not_traded():
     X = X.assign(event_id="e", event_kind="nested", upper=[days[2], days[6], days[8]])
     assert expected_value(X, [0.1] * 3, spread=0.02)["side"].tolist() == ["none", "none", "sell"]
     assert expected_value(X.assign(event_id=[1, 2, 3]), [0.1] * 3, spread=0.02)["side"].tolist() == ["sell"] * 3
+
+
+def test_each_market_pays_its_own_venue_s_fee():
+    venues = {
+        "KXRAIN": ("kalshi", None, None, 0.0168),
+        "KXINX-26": ("kalshi", None, None, 0.0084),
+        "listed": ("kalshi", 0.01, 1, 0.0024),
+        "squared": ("polymarket", 0.25, 2, 0.25 * 0.24**2),
+        "free": ("polymarket", 0, 1, 0),
+        "unlisted": ("Polymarket", None, None, 0.05 * 0.24),
+        "runner": ("betfair", None, None, 0.05 * 0.6 * 0.7),
+        "elsewhere": (None, None, None, 0.0168),
+    }
+    X = pd.DataFrame(venues.values(), list(venues), ["venue", "fee_rate", "fee_exponent", "due"])
+    table = expected_value(X.assign(price=[[0.4]] * 8, ask=[[0.4]] * 8), [0.7] * 8)
+    assert_allclose(table["buy"], 0.3 - X["due"])
+    assert table["fee"].str.contains("assumed").tolist() == [False] * 7 + [True]
+
+
+def test_a_backtest_charges_and_names_each_venue_s_fee(venue):
+    X, y = venue(100, 0, slope=3)
+    X = X.assign(bid=X["price"], ask=X["price"], venue=["manifold", "betfair"] * 50)
+    result = backtest(None, X, y, horizons=1, n_splits=2)
+    trades = result.trades()
+    assert_allclose(trades["fee"], 0.05 * (trades["row"] % 2) * trades["payout"] * (1 - trades["cost"]))
+    assert "5% of the profit (the usual one on Betfair)" in str(result)
+
+
+def test_a_backtest_takes_no_quote_that_may_be_stale(venue):
+    X, y = venue(30, 0, bars=11)
+    prices = np.stack(X["price"])
+    late = X.assign(bid=list(np.roll(prices, 2, axis=1)), ask=list(np.roll(prices, 2, axis=1)))
+    rows = backtest(None, late, y, n_splits=2).predictions
+    assert rows["ask"].notna().any()
+    assert not ((rows["ask"] < rows["price"]) | (rows["bid"] > rows["price"])).any()
+    prices[:, 6:] = prices[:, [5]]  # The feed stops, and its last row is carried forward.
+    X = X.assign(price=list(prices), bid=list(prices), ask=list(prices), volume=[np.arange(11) < 6] * 30)
+    rows = backtest(None, X, y, n_splits=2).predictions
+    assert (rows["ask"].notna() == (rows["horizon"] <= 0.5)).all()
+
+
+def test_a_profit_at_an_assumed_spread_is_no_finding(venue):
+    row = backtest(None, *venue(600, 0, slope=3), horizons=1, spread=0.02, n_splits=2).profit.iloc[0]
+    assert row["realised_lower"] > 0
+    assert row["finding"] == "assumed_spread"

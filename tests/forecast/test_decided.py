@@ -39,33 +39,34 @@ def test_only_the_noise_is_learnt_from_bars_after_the_event_time(settled, recwar
 
 
 @pytest.mark.parametrize("dropped", [["event_time"], ["event_time", "time"]])
-def test_without_event_times_a_fit_stops_short_of_decided_prices(settled, dropped):
+def test_without_event_times_a_fit_passes_over_decided_prices(settled, dropped):
     X, y = settled
-    with pytest.warns(UserWarning, match="only the first 60% of each history"):
-        estimator = MarketOutcomeEstimator(anchor="only").fit(X.drop(columns=dropped), y)
-    assert slope(estimator) == pytest.approx(slope(MarketOutcomeEstimator(anchor="only").fit(X, y)))
-    assert slope(MarketOutcomeEstimator(anchor="only", decided="keep").fit(X, y)) > slope(estimator) + 0.3
+    anchor = MarketOutcomeEstimator(anchor="only").fit(X.drop(columns=dropped), y).anchor_
+    assert anchor.loc["slope", "lower"] < 1 < anchor.loc["slope", "upper"]
+    assert slope(MarketOutcomeEstimator(anchor="only", decided="keep").fit(X, y)) > anchor.loc["slope", "upper"]
 
 
-def test_a_fit_without_outcomes_stops_short_too(settled):
-    X, _ = settled
-    with pytest.warns(UserWarning, match="look decided"):
-        assert (
-            MarketOutcomeEstimator().fit(X.drop(columns="event_time")).filter_
-            == MarketOutcomeEstimator().fit(X).filter_
-        )
-
-
-@pytest.mark.parametrize("horizons", [None, 1.0, "1D"])
-def test_no_decided_price_is_scored(settled, horizons):
+def test_no_decided_price_is_scored(settled):
     X, y = settled
     late = X.assign(event_time=[times[-1] for times in X["time"]])
     mixed = X.assign(event_time=X["event_time"].where(np.arange(300) % 2 == 0))
     for table in (X.drop(columns="event_time"), late, mixed):
-        result = backtest(MarketOutcomeEstimator(anchor="only"), table, y, horizons=horizons, n_splits=2, n_cuts=2)
+        result = backtest(MarketOutcomeEstimator(anchor="only"), table, y, n_splits=2, n_cuts=4)
         assert not result.predictions["price"].isin([0.01, 0.99]).any()
         assert "look decided" in str(result)
         assert "beats" not in str(result)
+
+
+def test_a_longshot_in_an_open_event_is_not_decided():
+    X = {"price": [[0.01], [0.4], [0.59], [0.01], [0.99]], "event_id": [0, 0, 0, 1, 1]}
+    assert pmbip.calibration(X, [0, 0, 1, 0, 1], n_cuts=1).prices["row"].tolist() == [0, 1, 2]
+
+
+def test_a_horizon_with_nothing_to_score_leaves_the_others(settled):
+    X, y = settled
+    result = backtest(MarketOutcomeEstimator(anchor="only"), X.drop(columns="event_time"), y, horizons=["99D", 0.5, 1])
+    assert result.horizons == [0.5]
+    assert "at the horizon 99D, so it is left out" in str(result)
 
 
 def test_decided_prices_can_be_kept(settled):
@@ -78,18 +79,16 @@ def test_histories_that_are_decided_throughout_are_refused():
     y = np.arange(20) % 2
     X = {"price": [[0.01 + 0.98 * outcome] * 5 for outcome in y]}
     for work in (MarketOutcomeEstimator().fit, lambda X, y: backtest(None, X, y)):
-        with pytest.raises(ValueError, match="Give the markets an event_time"):
+        with pytest.raises(ValueError, match='use decided="keep"'):
             work(X, y)
 
 
-@pytest.mark.filterwarnings("default:.*look decided")
-def test_the_command_says_what_it_cut(settled, tmp_path, capsys):
+def test_the_command_keeps_decided_prices_only_if_told_to(settled, tmp_path):
     X, y = settled
     bars = X.drop(columns="event_time").assign(outcome=y).rename_axis("market_id").explode(["price", "volume", "time"])
     bars.to_csv(tmp_path / "bars.csv")
     line = ["fit", str(tmp_path / "bars.csv"), "-o", str(tmp_path / "model")]
     assert main(line) == 0
-    assert "use --decided keep" in capsys.readouterr().err
     assert slope(MarketOutcomeEstimator.load(tmp_path / "model")) == pytest.approx(1, abs=0.2)
     assert main([*line, "--until", "none"]) == 0
-    assert "look decided" not in capsys.readouterr().err
+    assert MarketOutcomeEstimator.load(tmp_path / "model").decided == "keep"

@@ -9,10 +9,14 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import pmbip
 from pmbip import backtest
-from pmbip.backtesting._scores import Sample
+from pmbip.backtesting._design import Design
+from pmbip.backtesting._scores import Interval, Sample
+from pmbip.backtesting._verdict import Evidence, judge
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "backtest.py"))
 pytestmark = pytest.mark.filterwarnings("ignore:the last prices do not clearly favour")
@@ -112,19 +116,38 @@ def test_histories_that_end_when_the_event_happens_prove_nothing():
     random = np.random.default_rng(0)
     day = random.geometric(0.03, 600)
     prices = 1 - 0.97 ** np.arange(40, 0, -1)
-    result = backtest(None, {"price": [prices[:count] for count in day]}, day <= 40, n_cuts=3)
-    assert finding(result)["ratio_upper"] < 1
-    assert finding(result)["finding"] == "lookahead"
+    X = {"price": [prices[:count] for count in day]}
+    assert finding(backtest(None, X, day <= 40, n_cuts=3))["ratio_upper"] > 1
+    row = finding(backtest(make_pipeline(pmbip.PosteriorFeatures(), LogisticRegression()), X, day <= 40, horizons=0.9))
+    assert row["ratio_upper"] < 1
+    assert row["finding"] == "lookahead"
 
 
 @pytest.mark.parametrize("name", ["kalshi_nyc_temperature", "predictit_congress_2016_2018"])
 @pytest.mark.filterwarnings("ignore:the prices of event")  # Some young books sum to far more than 1.
-def test_real_sets_without_their_event_times_claim_nothing(name):
+def test_real_sets_without_their_event_times_gain_nothing_from_decided_prices(name):
     folder = Path(os.environ.get("PMBIP_SHARED", "../shared")) / "markets" / name
     if not folder.is_dir():
         pytest.skip("needs PMBIP_SHARED")
     markets = pd.read_csv(folder / "markets.csv", dtype=str).drop(columns="event_time")
     X, y = pmbip.read_markets(folder / "bars.parquet", markets)
     result = backtest(None, X, y, n_splits=2, n_cuts=4)
-    assert "look decided" in str(result)
-    assert "beats" not in str(result)
+    assert (result.findings["ratio"] > 0.95).all()  # Decided prices would give far more than the filter can.
+
+
+@pytest.mark.parametrize(
+    ("gain", "p_value", "expected"),
+    [
+        ((-0.036, -0.065, -0.007), 0.9, "worse"),
+        ((0.019, 0.005, 0.033), 0.02, "unconfirmed"),
+        ((0.01, -0.01, 0.03), 0.001, "unclear"),
+    ],
+)
+def test_a_finding_agrees_with_its_interval(gain, p_value, expected):
+    sample = Sample(pd.DataFrame(dict.fromkeys(["row", "event", "cluster"], range(50))))
+    assert judge(sample, Evidence(Interval(*gain), p_value, 20, np.nan, 0.001), Design())[0] == expected
+
+
+def test_the_hardest_baseline_comes_first():
+    result = backtest(None, *BENCHMARK["venue"](200, (0.1, 0.9), 1, 0, 0, slope=3), horizons=1, n_splits=2)
+    assert "recalibration alone" in result.verdict().split("\n")[0]

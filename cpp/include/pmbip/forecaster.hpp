@@ -59,9 +59,11 @@ struct Resolved {
   std::span<const int> outcomes;           ///< 1 for YES, 0 for NO.
   std::span<const std::int64_t> events{};  ///< Contracts with one code share a fold and one unit of weight.
   std::span<const double> weights{};       ///< Relative: their scale does not matter.
-  /// How many of each history's bars came before its outcome began to be known. Outcomes are matched with those alone,
-  /// whereas the noise is learnt from all.
-  std::span<const std::size_t> usable_bars{};
+  /// Markets with one code are cut at the same moments, and at their earliest event_time. By default, those are the
+  /// contracts of an event.
+  std::span<const std::int64_t> clocks{};
+  /// Match outcomes also with bars after event_time, and with events whose prices are all next to 0 or 1.
+  bool keep_decided = false;
 };
 
 /// The share of the training moves that one type made.

@@ -38,12 +38,14 @@ constexpr auto kTrusts = std::to_array<Hypothesis>({{0.4, 0, 0.02}, {0.4, 1, 0.0
 constexpr auto kTilts = std::to_array<Hypothesis>({{0.25, 0, 0.2}, {0.75, 0, 1}});
 /// The log Bayes factor at which outcomes have shown that the tilts differ: 50 to 1.
 constexpr double kShown = 3.9;
-/// The anchor is learnt at this many points along each history, where that costs next to nothing.
-constexpr std::size_t kCuts = 5;
 
-VectorXd last_log_odds(const Training& training) {
-  VectorXd values(training.markets.size());
-  std::ranges::transform(training.markets, values.begin(), &Example::last_log_odds);
+/// A row for each market at each cut, cut by cut. It is NaN where the market is not open.
+VectorXd last_log_odds(const Training& training, std::span<const Cut> cuts) {
+  VectorXd values(training.markets.size() * cuts.size());
+  for (Index row = 0; const Cut& cut : cuts) {
+    for (std::size_t i = 0; i < cut.size(); ++i)
+      values[row++] = cut[i].is_open ? training.markets[i].history.log_odds_at(cut[i].bars - 1) : kUnknown;
+  }
   return values;
 }
 
@@ -79,20 +81,29 @@ struct TiltRegression {
 /// With the types' other parameters at `mean`.
 TiltRegression regress_on_tilts(Training& training, const std::vector<Index>& tilts, const VectorXd& mean) {
   const Index count = std::ssize(tilts);
-  const auto markets = std::ssize(training.markets);
+  const std::vector<Cut> cuts = training.cuts(true);
+  const auto rows = std::ssize(training.markets) * std::ssize(cuts);
   // A unit step in each tilt, then the centre.
   MatrixXd points = mean.replicate(1, count + 1);
   points(tilts, all) = MatrixXd::Identity(count, count + 1);
   const LatentPoints latent_points(training.model, points);
-  VectorXd posterior(markets);
-  Term by_tilt{MatrixXd(markets, count), kTilts};
+  VectorXd posterior = VectorXd::Constant(rows, kUnknown);
+  Term by_tilt{MatrixXd::Zero(rows, count), kTilts};
   training.for_each([&](const Example& market, std::size_t i) {
-    const VectorXd log_bf = latent_points.log_bayes_factor(market.periods);
-    posterior[static_cast<Index>(i)] = market.prior_log_odds + log_bf[count];
-    by_tilt.features.row(static_cast<Index>(i)) = log_bf.head(count).array() - log_bf[count];
+    for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
+      if (!cuts[cut][i].is_open) continue;
+      std::vector<Column> columns;
+      const History history = market.history.first(cuts[cut][i].bars, columns);
+      const VectorXd log_bf = latent_points.log_bayes_factor(
+          history.bars() == market.history.bars() ? market.periods
+                                                  : narrow(prepare(training.model, history, training.team()).periods));
+      const auto row = static_cast<Index>(cut * training.markets.size() + i);
+      posterior[row] = market.prior_log_odds + log_bf[count];
+      by_tilt.features.row(row) = log_bf.head(count).array() - log_bf[count];
+    }
   });
 
-  const Term intercept{VectorXd::Ones(markets), kIntercepts};
+  const Term intercept{VectorXd::Ones(rows), kIntercepts};
   const Term slope{posterior, kExtraSlopes};
   return {posterior, by_tilt,
           regress(training, posterior, {intercept, slope, by_tilt}).log_evidence -
@@ -124,33 +135,19 @@ bool calls_for_types(Training& training, const Model& stated, const std::vector<
   return !tilts.empty() && regress_on_tilts(training, tilts, centre).log_bayes_factor > kShown / 2;
 }
 
-/// How many bars each market had at `cut` of `cuts` even steps along its history, or along its event's clock. A
-/// contract that had not begun has 0.
-std::vector<std::size_t> bars_at(std::span<const History> histories, std::size_t cut, std::size_t cuts) {
-  std::vector<std::size_t> bars;
-  for (const History& history : histories) bars.push_back(1 + ((history.bars() - 1) * cut + cuts - 1) / cuts);
-  for (const auto& markets : events_of(histories, &History::contract)) {
-    if (markets.size() < 2) continue;
-    const auto counts = EventClock(histories, markets).bars_until(static_cast<double>(cut) / static_cast<double>(cuts));
-    for (std::size_t k = 0; k < markets.size(); ++k) bars[markets[k]] = counts[k];
-  }
-  return bars;
-}
-
 /// A row for each market at each cut, cut by cut.
 struct HeldOut {
-  VectorXd posterior;
+  VectorXd posterior;  ///< NaN where the market is not open.
   std::vector<Conditions> conditions{};
 };
 
-/// Each market's posterior log-odds at `cuts` even steps that end with its last bar, under the model
-/// for its fold, and with its siblings. With one model there is one fold.
+/// Each market's posterior log-odds at each cut, under the model for its fold, and with its siblings. With one model
+/// there is one fold.
 HeldOut held_out_posteriors(Training& training, std::span<const Model> models, const Options& options,
-                            std::size_t cuts) {
+                            std::span<const Cut> cuts) {
   const std::vector<History> whole = training.histories();
-  HeldOut rows{VectorXd(whole.size() * cuts)};
-  for (std::size_t cut = 1; cut <= cuts; ++cut) {
-    const std::vector<std::size_t> bars = bars_at(whole, cut, cuts);
+  HeldOut rows{VectorXd(whole.size() * cuts.size())};
+  for (const Cut& cut : cuts) {
     std::vector<Alone> markets(whole.size());
     for (std::size_t fold = 0; fold < models.size(); ++fold) {
       std::vector<History> held_out;
@@ -158,16 +155,21 @@ HeldOut held_out_posteriors(Training& training, std::span<const Model> models, c
       std::deque<std::vector<Column>> columns;
       for (std::size_t i = 0; i < whole.size(); ++i) {
         if (training.markets[i].fold() % models.size() != fold) continue;
-        held_out.push_back(whole[i].first(std::max<std::size_t>(bars[i], 1), columns.emplace_back()));
-        if (bars[i] == 0) held_out.back().contract = {};
+        held_out.push_back(whole[i].first(std::max<std::int64_t>(cut[i].bars, 1), columns.emplace_back()));
+        if (cut[i].bars == 0) held_out.back().contract = {};
         places.push_back(i);
       }
       const std::vector<Alone> found = read_alone(models[fold], held_out, raising(options), training.next_pass());
       for (std::size_t i = 0; i < places.size(); ++i) markets[places[i]] = found[i];
     }
-    std::ranges::transform(forecasts_of({models.front()}, markets, training.next_pass()),
-                           rows.posterior.begin() + std::ssize(rows.conditions), &Forecast::log_odds);
-    for (const Alone& market : markets) rows.conditions.push_back(conditions_of(market.standing(0)));
+    const std::vector<Forecast> forecasts = forecasts_of({models.front()}, markets, training.next_pass());
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      rows.posterior[std::ssize(rows.conditions)] = cut[i].is_open ? forecasts[i].log_odds : kUnknown;
+      Standing own = markets[i].standing(0);
+      own.schedule.event =
+          kUnknown;  // It may be when the result came, so the time left to it is not to be learnt from.
+      rows.conditions.push_back(cut[i].is_open ? conditions_of(own) : Conditions{kUnknown, kUnknown, kUnknown});
+    }
   }
   return rows;
 }
@@ -257,8 +259,9 @@ void recalibrate(Training& training, const HeldOut& rows, Forecaster& forecaster
 }
 
 /// Without posteriors, the trust is 0.
-void learn_anchor(Training& training, const std::optional<VectorXd>& posterior, Forecaster& forecaster) {
-  const VectorXd last = last_log_odds(training);
+void learn_anchor(Training& training, std::span<const Cut> cuts, const std::optional<VectorXd>& posterior,
+                  Forecaster& forecaster) {
+  const VectorXd last = last_log_odds(training, cuts);
   std::vector<Term> terms{{VectorXd::Ones(last.size()), kIntercepts}, {last, kExtraSlopes}};
   if (posterior) terms.push_back({*posterior - last, kTrusts});
   const auto [mean, covariance, log_evidence] = regress(training, last, terms);
@@ -295,7 +298,7 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
     return has_times(market.history) && market.history.time.back() > market.history.event_time.value_or(kUnknown);
   });
   if (fit_options.anchor == Anchoring::only) {
-    learn_anchor(training, std::nullopt, result);
+    learn_anchor(training, training.cuts(true), std::nullopt, result);
     return result;
   }
 
@@ -307,10 +310,12 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
   // A prior that is not the market's own may be worth anything, and only outcomes can tell how much.
   const auto has_prior = [](const Example& market) { return market.history.prior.has_value(); };
   if (is_filtered && std::ranges::none_of(training.markets, has_prior)) {
-    const std::size_t cuts = result.model.dimension() == 0 ? kCuts : 1;
+    // Without free parameters, more cuts cost next to nothing.
+    const std::vector<Cut> cuts = training.cuts(result.model.dimension() > 0);
     recalibrate(training, held_out_posteriors(training, held_out, result.options, cuts), result);
   } else {
-    learn_anchor(training, held_out_posteriors(training, held_out, result.options, 1).posterior, result);
+    const std::vector<Cut> cuts = training.cuts(true);
+    learn_anchor(training, cuts, held_out_posteriors(training, held_out, result.options, cuts).posterior, result);
   }
   return result;
 }

@@ -78,13 +78,25 @@ Coefficients regress(Training& training, const VectorXd& offset, const std::vect
     problem.features.rightCols(term.features.cols()) = term.features;
   }
   const double imaginary = kCalibratedEvents / static_cast<double>(training.events);
-  const double share = static_cast<double>(training.markets.size()) / static_cast<double>(count);
+  std::vector<bool> has_row(training.markets.size());
+  double weight_of_markets = 0;
+  double weight_of_rows = 0;
   for (Index i = 0; i < count; ++i) {
-    const Example& market = training.markets[static_cast<std::size_t>(i) % training.markets.size()];
+    const std::size_t place = static_cast<std::size_t>(i) % training.markets.size();
+    const Example& market = training.markets[place];
+    if (std::isnan(offset[i])) {
+      problem.features.row(i).setZero();
+      problem.offset[i] = problem.weight[i] = problem.target[i] = 0;
+      continue;
+    }
     const double real = market.fold() == fold ? 0 : 1;
-    problem.weight[i] = share * market.weight * (real + imaginary);
+    problem.weight[i] = market.weight * (real + imaginary);
     problem.target[i] = (real * market.outcome + imaginary * sigmoid(offset[i])) / (real + imaginary);
+    weight_of_rows += market.weight;
+    weight_of_markets += has_row[place] ? 0 : market.weight;
+    has_row[place] = true;
   }
+  if (weight_of_rows > 0) problem.weight *= weight_of_markets / weight_of_rows;
 
   const Index size = problem.features.cols();
   std::vector<Coefficients> fits;

@@ -27,6 +27,7 @@ struct Coefficients {
 
 /// The posterior of b in log-odds = offset + features b, from the markets outside `fold` (all for kFolds).
 /// A market may have several rows, which share its weight: row i is that of market i modulo their count.
+/// A row whose offset is NaN is left out. Which rows a market has may hint at its outcome, so each weighs the same.
 /// Every combination of hypotheses is fitted, and the fits are averaged by their Laplace evidence.
 Coefficients regress(Training& training, const VectorXd& offset, const std::vector<Term>& terms,
                      std::size_t fold = kFolds);

@@ -21,7 +21,6 @@ void check(const Resolved& resolved, const Model& model) {
   if (!resolved.outcomes.empty()) require_outcomes(resolved.outcomes, count);
   require_each_or_none(resolved.events.size(), count, "event");
   require_each_or_none(resolved.weights.size(), count, "weight");
-  require_each_or_none(resolved.usable_bars.size(), count, "count of usable bars");
   for (const double weight : resolved.weights) {
     require(weight >= 0 && std::isfinite(weight), "weights must be finite and at least 0, not ", weight);
   }
@@ -39,24 +38,28 @@ std::uint64_t fingerprint(const Example& market) {
 }  // namespace
 
 Training::Training(const Forecaster& start, const Resolved& resolved, const Execution& execution)
-    : model(start.model.for_fitting()), execution_(execution), team_(reporting()) {
+    : model(start.model.for_fitting()),
+      keeps_decided_(resolved.keep_decided),
+      execution_(execution),
+      team_(reporting()) {
   check(resolved, model);
+  const Calendar calendar(resolved.histories, resolved.clocks, keeps_decided_ ? Phase::whole : Phase::before);
   const double heaviest = resolved.weights.empty() ? 1 : std::ranges::max(resolved.weights);
   for (std::size_t i = 0; i < resolved.histories.size(); ++i) {
     const double weight = resolved.weights.empty() ? 1 : resolved.weights[i];
     if (weight == 0) continue;
     const History& whole = resolved.histories[i];
-    const std::size_t usable =
-        resolved.usable_bars.empty() ? whole.bars() : std::min(resolved.usable_bars[i], whole.bars());
+    const std::size_t usable = calendar.times(i).size();
     if (usable == 0) continue;
     History history = whole.first(usable, columns_.emplace_back());
     history.prior = start.prior_for(history.prior);
     const std::size_t code = resolved.events.empty() ? i : static_cast<std::size_t>(resolved.events[i]);
     markets.push_back({whole, history, resolved.outcomes.empty() ? 0 : resolved.outcomes[i], weight / heaviest, code,
-                       history.log_odds_at(history.bars() - 1)});
+                       history.log_odds_at(history.bars() - 1), calendar.lifetimes()[i].clock});
     periods += history.bars();
   }
-  require(!markets.empty(), "a fit needs at least one market with a weight above zero");
+  require(!markets.empty(),
+          "a fit needs at least one market with a weight above zero, and a price before its event_time");
 }
 
 void Training::arrange() {
@@ -90,6 +93,18 @@ std::vector<History> Training::histories(History Example::* which) const {
   std::vector<History> all(markets.size());
   std::ranges::transform(markets, all.begin(), which);
   return all;
+}
+
+std::vector<Cut> Training::cuts(bool prefers_ends) const {
+  std::vector<std::int64_t> clocks(markets.size());
+  std::ranges::transform(markets, clocks.begin(), &Example::clock);
+  const std::vector<History> all = histories();
+  const std::vector<Cut> found =
+      Calendar(all, clocks, keeps_decided_ ? Phase::whole : Phase::before).for_fitting(prefers_ends, keeps_decided_);
+  require(std::ranges::any_of(found, [](const Cut& cut) { return std::ranges::any_of(cut, &CutPoint::is_open); }),
+          "every price already shows its result, so outcomes can teach nothing. Give earlier prices, or use "
+          "decided=\"keep\" if these were still in doubt");
+  return found;
 }
 
 Execution Training::reporting() {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "data/calendar.hpp"
 #include "paper/population/latent_points.hpp"
 #include "pmbip/forecaster.hpp"
 #include "support/team.hpp"
@@ -16,11 +17,12 @@ inline constexpr std::size_t kFolds = 5;
 
 struct Example {
   History whole;
-  History history;  ///< As far as its outcome may be matched with it.
+  History history;  ///< Up to its event_time.
   int outcome = 0;
   double weight = 0;      ///< Its share of its event's weight, which is 1 on average.
   std::size_t event = 0;  ///< Numbered from 0.
   double last_log_odds = 0;
+  std::int64_t clock = 0;  ///< Markets with one code are cut at the same moments.
   double prior_log_odds = 0;
   std::vector<FastPeriod> periods{};
 
@@ -49,6 +51,9 @@ class Training {
   [[nodiscard]] Team& team() { return team_; }
 
   [[nodiscard]] std::vector<History> histories(History Example::* which = &Example::history) const;
+  /// The cuts at which outcomes may be matched with the markets, in their present order. With `prefers_ends` there is
+  /// only the last, if nearly all the markets reach it.
+  [[nodiscard]] std::vector<Cut> cuts(bool prefers_ends) const;
 
   Model model;  ///< Without a population, so that the samplers' space is the latent space.
   std::vector<Example> markets;
@@ -58,6 +63,7 @@ class Training {
  private:
   Execution reporting();
 
+  bool keeps_decided_;
   std::deque<std::vector<Column>> columns_;
   Execution execution_;
   std::size_t passes_ = 0;
