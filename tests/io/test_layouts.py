@@ -92,7 +92,7 @@ def test_a_books_changes_apply_to_its_snapshot(save):
 
 
 def test_the_levels_of_one_side_of_a_book_are_no_trades(save):
-    with pytest.raises(ReadError, match="no market has a price"):
+    with pytest.raises(ReadError, match="no market has a price, nor a bid and an ask"):
         read_histories(save(table(time=TIMES[:2].repeat(3), side="ask", price=[0.6, 0.7, 0.9] * 2, size=5)))
 
 

@@ -94,6 +94,7 @@ def _read_aligned(
     reading.note("markets with no price, or none by the cut-off, left out", (is_wanted & ~is_kept).sum(), surprise=True)
     when = "" if times is None else " by the cut-off"
     when += ", except before a non-runner's removal" if _VOIDED in reading.notes else ""
+    when += ", nor a bid and an ask close enough to give one" if "bid" in rows else ""
     reading.require_any("price", bool(is_kept.any()), f"{part.paths[0]}: no market has a price{when}")
     facts = markets if is_kept.all() else markets[is_kept]
     columns = {name: column for name, column in facts.items() if name not in ("outcome", "reason", "cutoff")}

@@ -61,9 +61,11 @@ def histories(table: Table) -> Plan | None:
     changes = [column for name in ("pricechanges", "changes") if table.holds_lists(column := table.named(name))]
     table = _with_a_row_a_change(table, changes) if changes else table
     label, sides = table.named(*MESSAGE_KINDS), table.words(table.named("side", "bookside"))
-    kinds, words = table.words(label).map(lambda word: _KINDS.get(word, 0), int), set(table.words(label).names)
+    words = table.words(label).compacted().names if label else []
     has_levels = any(lists) or not _SIDES.keys().isdisjoint(sides.names)
-    if (has_levels and np.isin(kinds, (_SNAPSHOT, _CHANGE)).any()) or "last_trade_price" in words or is_kalshis:
+    has_messages = has_levels and any(_KINDS.get(word) in (_SNAPSHOT, _CHANGE) for word in words)
+    if has_messages or "last_trade_price" in words or is_kalshis:
+        kinds = table.words(label).map(lambda word: _KINDS.get(word, 0), int)
         if not kinds.any():  # Kalshi's `ticker` messages are a long table of prices and quotes.
             table = table.where(table.words(label).is_in(["ticker", "ticker_v2"]), label)
             return _of_kalshi(replace(long.histories(table, "Kalshi's ticker"), is_total=True))
