@@ -45,7 +45,7 @@ target_include_directories(pmbip PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 # that the linker keeps for everyone.
 function(pmbip_kernels isa arch)
   add_library(pmbip_${isa} OBJECT cpp/src/paper/kernel/kernels.cpp cpp/src/paper/kernel/sampler_kernels.cpp
-              cpp/src/fair/kernels.cpp)
+              cpp/src/fair/kernels.cpp cpp/src/prices/kernels.cpp)
   pmbip_configure(pmbip_${isa})
   target_compile_definitions(pmbip_${isa} PRIVATE PMBIP_ISA=${isa} PMBIP_ISA_NAME="${isa}" "PMBIP_ARCH=${arch}")
   target_compile_options(pmbip_${isa} PRIVATE -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})

@@ -25,6 +25,7 @@ from .inference._live import LiveMarkets as LiveMarkets
 from .inference._online import OnlinePosterior as OnlinePosterior
 from .inference._periods import posterior_path as posterior_path
 from .inference._periods import type_probabilities as type_probabilities
+from .inference._prices import price_forecast as price_forecast
 from .io import inspect_files as inspect_files
 from .io import iter_histories as iter_histories
 from .io import read_histories as read_histories

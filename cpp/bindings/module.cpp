@@ -7,6 +7,7 @@ void register_calendar(pybind11::module_& module);
 void register_model(pybind11::module_& module);
 void register_inference(pybind11::module_& module);
 void register_posterior(pybind11::module_& module);
+void register_prices(pybind11::module_& module);
 void register_live(pybind11::module_& module);
 void register_forecaster(pybind11::module_& module);
 void register_events(pybind11::module_& module);
@@ -24,6 +25,7 @@ PYBIND11_MODULE(_core, module) {
   register_posterior(module);
   register_live(module);
   register_forecaster(module);
+  register_prices(module);
   register_events(module);
   register_diagnostics(module);
   register_moves(module);

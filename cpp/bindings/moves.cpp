@@ -59,10 +59,9 @@ void register_moves(py::module_& module) {
     detail::Team team({});
     return to_python(find_episodes(std::bit_cast<detail::ScanConstants>(values), {}, histories.items, 1, team));
   });
-  module.def("check_model", [](const Model& model, const Histories& histories, double level, const Options& options,
-                               const Run& run) {
+  module.def("check_model", [](const Forecaster& forecaster, const Histories& histories, double level, const Run& run) {
     ModelCheck found =
-        run([&](const Execution& execution) { return check_model(model, histories.items, level, options, execution); });
+        run([&](const Execution& execution) { return check_model(forecaster, histories.items, level, execution); });
     return py::make_tuple(to_array(std::vector{found.set}), to_array(std::move(found.markets)));
   });
 }

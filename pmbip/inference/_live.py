@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._common._arrays import Integers, market_at
@@ -24,6 +24,7 @@ from ..models._model import LatentTypeModel
 from ..models._source import ModelSource, Source, resolve_source
 from ._events import QUANTILES, Events, distribution_table, summary_table
 from ._infer import N_PARTICLES, forecast_table, make_options
+from ._prices import PRICE_QUANTILES, When, ask, price_table
 
 _NO_HISTORIES = _core.Histories(0, {}, None, {})
 
@@ -32,7 +33,7 @@ _NO_HISTORIES = _core.Histories(0, {}, None, {})
 class LiveMarkets:
     """Follow many live markets. One call takes new bars for any of them.
 
-    Under the default model, fitted or not, a market takes about 530 bytes whatever its age. Under a model with free
+    Under the default model, fitted or not, a market takes about 700 bytes whatever its age. Under a model with free
     parameters each one keeps its history and runs Algorithm 1. An update that is rejected changes nothing, and one
     that is interrupted is taken whole or not at all. Threads may share one, and a forked child may use its copy.
 
@@ -157,6 +158,22 @@ class LiveMarkets:
                 codes, events = self._named(self._core.events[positions][statuses > 0])
                 warn_of_contradictions(events.labels, codes, statuses[statuses > 0])
         return forecast_table(forecasts, Packed(_NO_HISTORIES, ids, np.empty(0, np.int64), {}), self._source)
+
+    def price_forecast(
+        self,
+        when: When,
+        quantiles: Sequence[float] = PRICE_QUANTILES,
+        *,
+        above: ArrayLike | None = None,
+        markets: Iterable[Any] | None = None,
+    ) -> pd.DataFrame:
+        """The table of `pmbip.price_forecast`, from each market's latest bar, for these markets or for all."""
+        wanted = None if markets is None else _index(markets)
+        with self._lock, running(self.n_jobs) as run:
+            positions = self._positions(wanted)
+            packed = Packed(_NO_HISTORIES, self._ids if wanted is None else wanted, np.empty(0, np.int64), {})
+            question = ask(packed.index, when, quantiles, above)
+            return price_table(_core.live_price_forecast(self._core, positions, question, run), packed, question)
 
     def quotes(self) -> pd.DataFrame:
         """Each market's last ``price``, and the ``bid`` and ``ask`` that can be taken now.

@@ -148,10 +148,10 @@ def check_model(
         As for `infer`.
     """
     source = resolve_source(model, outcome_prior)
-    packed = pack(X, source.outcome_prior, covariates=source.model._columns)
+    packed = pack(X, source.outcome_prior, covariates=source.model._columns, events=source.model.preparation.fair_price)
     options = make_options("smc", n_particles=_PARTICLES, random_state=random_state)
     with running(n_jobs) as run:
-        whole, each = _core.check_model(source.model._core, packed.core, number("level", level), options, run)
+        whole, each = _core.check_model(source.pipeline(options), packed.core, number("level", level), run)
     columns: dict[str, Any] = {
         "fits": each["checks"]["fits"].all(axis=1),
         "n_periods": each["n_periods"].astype(np.int64),

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "pmbip/infer.hpp"
+#include "pmbip/forecaster.hpp"
 
 namespace pmbip {
 
@@ -42,10 +42,13 @@ struct ModelCheck {
   std::vector<CheckTable> markets;
 };
 
-/// A model that reads the fair price is checked by its filter's forecast of each reading. Any other is checked by its
+/// A model that reads the fair price is checked by its price forecast for each next bar. Any other is checked by its
 /// types' mixture, with the outcome and the parameters integrated over their posterior given the earlier periods, by
 /// options.n_particles particles.
 ModelCheck check_model(const Model& model, std::span<const History> histories, double level = 0.01,
                        const Options& options = {}, const Execution& execution = {});
+/// With the price forecast that a fit has learnt.
+ModelCheck check_model(const Forecaster& forecaster, std::span<const History> histories, double level = 0.01,
+                       const Execution& execution = {});
 
 }  // namespace pmbip

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -53,7 +54,7 @@ struct FitOptions {
 };
 
 /// A view of resolved markets. All members but the first may be empty. Without outcomes, a fit learns only the
-/// venue's noise.
+/// venue's noise and the price forecast.
 struct Resolved {
   std::span<const History> histories;
   std::span<const int> outcomes;           ///< 1 for YES, 0 for NO.
@@ -94,6 +95,10 @@ struct Forecast {
   Evidence evidence{};
 };
 
+/// For each term of the price forecast's four regressions, by name, its coefficients. One that is absent has its
+/// defaults.
+using PriceTerms = std::map<std::string, std::array<double, 4>, std::less<>>;
+
 /// A model with its learnt population, and the anchor. Threads may share one.
 struct Forecaster {
   Model model;
@@ -103,6 +108,7 @@ struct Forecaster {
   FitSummary summary{};
   std::string notes = "{}";  ///< JSON that is saved and loaded untouched. Python keeps its class labels here.
   std::vector<OutsideForecast> outside{};
+  PriceTerms price_terms{};
 
   /// The result does not depend on the threads or on the order of the markets.
   static Forecaster fit(const Model& model, const Resolved& markets, const FitOptions& fit_options = {},

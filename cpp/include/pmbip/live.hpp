@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pmbip/forecaster.hpp"
+#include "pmbip/price_forecast.hpp"
 
 namespace pmbip {
 
@@ -31,7 +31,7 @@ struct LiveQuote {
 
 /// Its results are those that a batch gives on the bars so far, with each event's contracts read together.
 ///
-/// Under a model with no free parameter, such as Model::market(), a market takes about 300 bytes whatever its age, and
+/// Under a model with no free parameter, such as Model::market(), a market takes about 700 bytes whatever its age, and
 /// no update rereads its history. Under any other model each market keeps its periods and runs Algorithm 1.
 ///
 /// Results depend neither on the threads nor on the other events. An update that throws, Cancelled included, changes
@@ -81,6 +81,11 @@ class LiveMarkets {
   [[nodiscard]] double last_log_odds(std::size_t market) const { return evidence(market).last_log_odds; }
   /// The particles, as weighted draws of the parameters.
   [[nodiscard]] PosteriorDraws draws(std::size_t market) const;
+
+  /// As the function of price_forecast.hpp. A fault throws InvalidHistory, which gives the place among `markets`.
+  [[nodiscard]] std::vector<PriceForecast> price_forecast(std::span<const std::size_t> markets,
+                                                          std::span<const Horizon> when,
+                                                          const Execution& execution = {}) const;
 
   /// For every market.
   [[nodiscard]] std::vector<LiveQuote> quotes() const;

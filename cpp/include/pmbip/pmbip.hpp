@@ -19,6 +19,7 @@
 #include "pmbip/online.hpp"
 #include "pmbip/options.hpp"
 #include "pmbip/posterior.hpp"
+#include "pmbip/price_forecast.hpp"
 #include "pmbip/prior.hpp"
 #include "pmbip/simulate.hpp"
 #include "pmbip/stability.hpp"

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "pipeline/later_prices.hpp"
 #include "pipeline/markets.hpp"
 #include "pipeline/outside.hpp"
 #include "pipeline/stages.hpp"
@@ -79,6 +80,17 @@ std::vector<Evidence> infer(const Model& model, std::span<const History> histori
 
 Evidence infer(const Model& model, const History& history, const Options& options, const Execution& execution) {
   return infer(model, std::span(&history, 1), options, execution).front();
+}
+
+std::vector<PriceForecast> price_forecast(const Forecaster& forecaster, std::span<const History> histories,
+                                          std::span<const Horizon> when, const Execution& execution) {
+  const std::vector<Alone> markets = read(forecaster, histories, execution);
+  const auto origin_of = [&](std::size_t market) {
+    PriceOrigin origin{markets[market].summary, {}};
+    origin.activity.take(histories[market], 0, origin.summary.clock.bars);
+    return origin;
+  };
+  return later_prices(forecaster, forecasts_of(forecaster, markets, execution), origin_of, when, execution);
 }
 
 std::vector<EventOutcome> event_distribution(const Forecaster& forecaster, std::span<const History> histories,

@@ -56,6 +56,10 @@ void check(const Forecaster& forecaster) {
   detail::require_prior(forecaster.outcome_prior.probability);
   validate(forecaster.options);
   detail::validate(forecaster.outside);
+  for (const auto& [name, coefficients] : forecaster.price_terms) {
+    require(std::ranges::all_of(coefficients, [](double value) { return std::abs(value) < 1e6; }),
+            "the price forecast's coefficients must be finite");
+  }
   const FitSummary& summary = forecaster.summary;
   const std::size_t latent = forecaster.model.latent_names().size();
   require(summary.types.empty() ||
@@ -75,7 +79,8 @@ Forecaster read_content(const json& content, int format) {
                                     .seed = options.at("seed")},
                         .summary = content.at("summary"),
                         .notes = content.at("notes").dump(),
-                        .outside = content.value("outside", json::array())};
+                        .outside = content.value("outside", json::array()),
+                        .price_terms = content.value("price_terms", json::object())};
   if (format < 3) {
     // These formats kept the siblings' parameters beside the model, and had none where contracts were read alone.
     const json siblings = content.value("siblings", json());
@@ -107,6 +112,7 @@ std::string Forecaster::to_json() const {
   const json content{{"model", json::parse(model.to_json())},
                      {"anchor", anchor},
                      {"outside", outside},
+                     {"price_terms", price_terms},
                      {"prior", rule},
                      {"inference",
                       {{"method", detail::kMethodNames.at(static_cast<std::size_t>(options.method))},

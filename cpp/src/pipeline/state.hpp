@@ -8,6 +8,7 @@
 #include "events/event.hpp"
 #include "fair/markets.hpp"
 #include "paper/inference/method.hpp"
+#include "prices/activity.hpp"
 
 namespace pmbip::detail {
 
@@ -24,6 +25,7 @@ struct MarketState {
   double moves = 0;  ///< The periods with a move, for a model that reads prices as printed.
   std::array<double, 2>
       log_likelihood{};  ///< By outcome, with no free parameter. Under the fair price only their difference counts.
+  Activity activity{};   ///< Only live markets keep it up, as a batch needs it only for a price forecast.
 
   [[nodiscard]] std::size_t bars() const { return static_cast<std::size_t>(fair.reader.bars); }
 };

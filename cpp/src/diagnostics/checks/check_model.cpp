@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "data/trades.hpp"
-#include "diagnostics/checks/forecast.hpp"
 #include "diagnostics/checks/sums.hpp"
-#include "fair/steps.hpp"
 #include "paper/inference/smc.hpp"
 #include "paper/model/laws.hpp"
-#include "paper/model/parts.hpp"
 #include "pipeline/markets.hpp"
+#include "pipeline/stages.hpp"
+#include "prices/grid.hpp"
+#include "prices/outlook.hpp"
 #include "support/check.hpp"
 
 namespace pmbip {
@@ -24,7 +24,7 @@ constexpr double kDraws = 127;
 constexpr double kTailShare = 0.01;
 /// Off any grid, a move counts as undone if the price returns to within half of this.
 constexpr double kNominalTick = 0.005;
-constexpr double kNanosecondsABar = 700;
+constexpr double kNanosecondsABar = 1500;
 
 /// Periods that start within 2 points of 0 or 1 are left out: prices stop there, and a tick is a large move in
 /// log-odds.
@@ -51,33 +51,26 @@ Random random_of(const History& history, std::uint64_t seed) {
 /// Takes one market's periods in order.
 class Checker {
  public:
-  Checker(const History& history, std::uint64_t seed) : grid_(grid_of(history)), random_(random_of(history, seed)) {}
+  Checker(const History& history, std::uint64_t seed) : grid(grid_of(history)), random(random_of(history, seed)) {}
 
-  Random& random() { return random_; }
-  [[nodiscard]] const CheckSums& sums() const { return sums_; }
+  double grid;
+  Random random;
+  CheckSums sums;
 
-  /// A period from the log-odds `from` to `to`, whose surprise, given its size, had a sign with the mean `lean`.
-  template <class Forecast>
-  void add(const Forecast& forecast, double from, double to, double lean) {
-    const double start = sigmoid(from);
-    // A price on a grid stands for its whole cell, so its rank is drawn from the cell's.
-    const double end = sigmoid(to);
-    const double drawn = grid_ > 0 ? price_to_log_odds(end + grid_ * (random_.uniform() - 0.5)) : to;
-    const double signed_rank = 2 * forecast.below(drawn - from) - 1;
-    const double rank = std::abs(signed_rank);
-    sums_.ranks[std::min(static_cast<std::size_t>(rank * kRankBins), kRankBins - 1)] += 1;
-    sums_.tails.add(rank > 1 - kTailShare, kTailShare);
+  /// A period from the price `start` to `end`, below which the forecast has the probability `below`. between(low, high)
+  /// is its probability of a range of prices.
+  template <class Between>
+  void add(double start, double end, double below, const Between& between) {
+    const double direction = 2 * below - 1;
+    const double rank = std::abs(direction);
+    sums.ranks[std::min(static_cast<std::size_t>(rank * kRankBins), kRankBins - 1)] += 1;
+    sums.tails.add(rank > 1 - kTailShare, kTailShare);
+    sums.direction.add(direction, last_direction_);
+    sums.clustering.add(rank - 0.5, last_rank_ - 0.5);
 
-    const double direction = signed_rank - rank * lean;
-    sums_.direction.add(direction, last_direction_);
-    sums_.clustering.add(rank - 0.5, last_rank_ - 0.5);
-
-    const double reach = 0.5 * (grid_ > 0 ? grid_ : kNominalTick);
-    if (std::abs(start - last_start_) > reach) {
-      const double probability = forecast.between(price_to_log_odds(last_start_ - reach) - from,
-                                                  price_to_log_odds(last_start_ + reach) - from);
-      sums_.reversals.add(std::abs(end - last_start_) < reach, probability);
-    }
+    const double reach = 0.5 * (grid > 0 ? grid : kNominalTick);
+    if (std::abs(start - last_start_) > reach)
+      sums.reversals.add(std::abs(end - last_start_) < reach, between(last_start_ - reach, last_start_ + reach));
     last_direction_ = direction;
     last_rank_ = rank;
     last_start_ = start;
@@ -91,32 +84,47 @@ class Checker {
   }
 
  private:
-  double grid_;
-  Random random_;
-  CheckSums sums_;
   double last_direction_ = 0, last_rank_ = 0.5, last_start_ = kUnknown;
 };
 
-CheckSums check_filter(const FairPriceFilter& venue, const History& history, std::span<const SymmetricLaw> laws,
-                       std::uint64_t seed) {
+/// Each period is the usual gap between bars, and starts at the first bar that the period before has not passed.
+CheckSums check_prices(const Coefficients& coefficients, const History& history, std::span<const Belief> beliefs,
+                       std::span<const PathPoint> path, std::uint64_t seed) {
   Checker checker(history, seed);
-  FilterForecast forecast{std::vector<FilterComponent>(kKinds)};
-  for_each_step(venue, history, [&](const TracedStep& step) {
-    // With no trade or tight quote, a bar is a reading only because it moved, and the law is not meant for that.
-    if (step.reading.fresh < 0.5 || is_at_edge(step.before.origin + step.before.reading)) return checker.skip();
-    const Prediction<double>& law = step.forecast;
-    const FilterState<double>& before = step.before;
-    for (std::size_t k = 0; k < kKinds; ++k) {
-      const double variance = law.variance(k);
-      forecast.components[k] = {law.odds[k] / law.total_odds(), law.mean() - before.reading, std::sqrt(variance),
-                                &laws[k]};
+  const std::vector<double> times = bar_times(history, has_times(history));
+  const Schedule schedule = Schedule().note(history);
+  Activity activity;
+  for (std::size_t bar = 1, later = 0; bar < history.bars(); bar = later) {
+    activity.take(history, static_cast<std::size_t>(activity.bars), bar + 1);
+    const Outlook outlook{activity, beliefs[bar], path[bar].fair_price, schedule};
+    const double gap = outlook.gap();
+    later = later_bar(times, bar, gap, gap);
+    if (later == history.bars()) break;
+    const double end = history.price_at(later);
+    if (later == bar || times[later] < times[bar] + 0.9 * gap) ++later;
+    if (is_at_edge(history.log_odds_at(bar))) {
+      checker.skip();
+      continue;
     }
-    forecast.lean = 2 * sigmoid(before.origin + before.fair()) - 1;
-    checker.add(forecast, before.origin + before.reading, before.origin + step.after.reading,
-                forecast.lean * std::tanh(0.5 * std::abs(step.after.reading - law.mean())));
-  });
-  return checker.sums();
+    // That the history goes on shows that the market was not settled. A price's rank is drawn from those of its tick.
+    const PriceDistribution forecast = outlook.while_open(coefficients, gap);
+    const PriceGrid grid(forecast.last_price, forecast.tick);
+    const double below =
+        1 - forecast.above(grid.price(grid.nearest(end))) - checker.random.uniform() * forecast.at(end);
+    checker.add(activity.price, end, below,
+                [&](double low, double high) { return forecast.above(low) - forecast.above(high); });
+  }
+  return checker.sums;
 }
+
+/// Moves in log-odds that stand for the law of a period.
+struct SampledForecast {
+  std::vector<double> moves;
+
+  [[nodiscard]] double count_below(double limit) const {
+    return static_cast<double>(std::ranges::count_if(moves, [limit](double move) { return move < limit; }));
+  }
+};
 
 /// Draws the next move at particles that have seen only the earlier periods, chosen by systematic resampling.
 void draw_moves(const Layout& model, const Smc& smc, double prior_log_odds, const Period& period, Random& random,
@@ -124,7 +132,6 @@ void draw_moves(const Layout& model, const Smc& smc, double prior_log_odds, cons
   std::vector<double> theta(model.rows());
   std::vector<TypeLaw> laws(model.types.size());
   forecast.moves.clear();
-  forecast.jitter = random.uniform();
   double due = random.uniform();
   for (const int y : {0, 1}) {
     const Particles& particles = smc.particles[y];
@@ -148,7 +155,7 @@ CheckSums check_types(const Layout& model, const History& history, const Prepare
   Checker checker(history, options.seed);
   const std::vector<FastPeriod> periods = narrow(prepared.periods);
   const MarketTarget target(model, periods);
-  Smc smc(target, options.n_particles, checker.random()());
+  Smc smc(target, options.n_particles, checker.random());
   SampledForecast forecast;
   const auto check_next = [&](bool /*renewed*/) {
     const std::size_t t = smc.observations();
@@ -156,29 +163,47 @@ CheckSums check_types(const Layout& model, const History& history, const Prepare
     const double to = history.log_odds_at(prepared.bar[t]);
     const double from = to - prepared.periods[t].move;
     if (is_at_edge(from)) return checker.skip();
-    draw_moves(model, smc, prepared.summary.prior_log_odds, prepared.periods[t], checker.random(), forecast);
-    checker.add(forecast, from, to, 0);
+    draw_moves(model, smc, prepared.summary.prior_log_odds, prepared.periods[t], checker.random, forecast);
+    const auto below = [&](double price) { return forecast.count_below(price_to_log_odds(price) - from); };
+    const auto draws = static_cast<double>(forecast.moves.size());
+    // A price on a grid stands for its whole tick. With the second draw, one more move from the law has a uniform rank.
+    const double count = checker.grid > 0 ? below(sigmoid(to) + checker.grid * (checker.random.uniform() - 0.5))
+                                          : forecast.count_below(to - from);
+    checker.add(sigmoid(from), sigmoid(to), (count + checker.random.uniform()) / (draws + 1),
+                [&](double low, double high) { return (below(high) - below(low)) / draws; });
   };
   check_next(false);
   smc.advance(target, team, check_next);
-  return checker.sums();
+  return checker.sums;
 }
 
 }  // namespace
 
 ModelCheck check_model(const Model& model, std::span<const History> histories, double level, const Options& options,
                        const Execution& execution) {
+  return check_model(Forecaster{.model = model, .options = options}, histories, level, execution);
+}
+
+ModelCheck check_model(const Forecaster& forecaster, std::span<const History> histories, double level,
+                       const Execution& execution) {
   require(level > 0 && level < 1, "level must lie in (0, 1), not ", level);
+  const Model& model = forecaster.model;
+  const Options& options = forecaster.options;
   std::vector<CheckSums> sums(histories.size());
   if (price_model(model).filters_prices()) {
     validate(histories, model.spec().covariates);
-    std::vector<SymmetricLaw> laws;
-    for (std::size_t k = 0; k < kKinds; ++k) laws.emplace_back(StudentNoise<double>(degrees_of_freedom(k)));
-    Team(execution).for_each(histories.size(), kNanosecondsABar * mean_bars(histories), [&](std::size_t market) {
-      sums[market] = check_filter(model.spec().filter, histories[market], laws, options.seed);
+    // The fair price does not depend on the trader types, so the default's stand in for them.
+    const FairPriceFilter& venue = model.spec().filter;
+    const auto paths = posterior_path(Model::market().with_filter(venue), histories, options, execution);
+    const Coefficients coefficients = coefficients_of(forecaster.price_terms);
+    Team team(execution);
+    team.for_each(histories.size(), kNanosecondsABar * mean_bars(histories), [&](std::size_t market) {
+      const std::vector<Belief> beliefs = std::move(trace_beliefs(venue, histories.subspan(market, 1), team)[0]);
+      sums[market] = check_prices(coefficients, histories[market], beliefs, paths[market], options.seed);
     });
   } else {
-    for_each_market(model, histories, raising(options), execution,
+    std::vector<History> storage;
+    for_each_market(model, with_priors(forecaster, histories, storage), raising(options), execution,
                     [&](Team& team, std::size_t market, const Prepared& prepared) {
                       sums[market] = check_types(model.layout(), histories[market], prepared, options, team);
                     });

@@ -9,6 +9,7 @@
 
 #include "data/bar_faults.hpp"
 #include "pipeline/known.hpp"
+#include "pipeline/later_prices.hpp"
 #include "pipeline/live/saved.hpp"
 #include "pipeline/posterior/thin.hpp"
 #include "pipeline/stages.hpp"
@@ -262,6 +263,7 @@ void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const H
     const std::string fault = find_update_fault(bars[i], model(), market, repeated);
     if (!fault.empty()) throw InvalidHistory(i, fault);
     if (!bars[i].time.empty()) market.last_bar = hash_of(bars[i], bars[i].bars() - 1);
+    market.activity.take(bars[i], repeated, bars[i].bars());
     if (repeated == 0) continue;
     market.schedule.note(bars[i]);
     if (unrepeated.empty()) unrepeated.assign(bars.begin(), bars.end());
@@ -312,6 +314,15 @@ std::vector<Forecast> LiveMarkets::forecasts(std::span<const std::size_t> market
   wanted.reserve(markets.size());
   for (const std::size_t row : row_of) wanted.push_back(found[row]);
   return wanted;
+}
+
+std::vector<PriceForecast> LiveMarkets::price_forecast(std::span<const std::size_t> markets,
+                                                       std::span<const Horizon> when,
+                                                       const Execution& execution) const {
+  const auto origin_of = [&](std::size_t i) {
+    return PriceOrigin{state_->alone(markets[i]).summary, state_->markets[markets[i]].activity};
+  };
+  return later_prices(forecaster(), forecasts(markets, execution), origin_of, when, execution);
 }
 
 std::vector<LiveQuote> LiveMarkets::quotes() const {

@@ -49,12 +49,25 @@ const std::vector<std::string>& covariance_names() {
   return names;
 }
 
+/// For an Activity's sums, memory by memory, and then its grids.
+const std::vector<std::string>& activity_names() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> found;
+    for (const char* memory : {"short", "medium", "long"}) {
+      for (const std::string_view sum : Activity::kSumNames) found.push_back(concatenate(memory, "_", sum));
+    }
+    for (const double grid : Activity::kGrids) found.push_back(concatenate("on_grid_", grid));
+    return found;
+  }();
+  return names;
+}
+
 /// Calls use(name, member, bounds) for each number of a MarketState.
 template <class Use>
 void for_each_number(MarketState& state, const Use& use) {
   // Binding every member by name makes this fail to compile once a struct gains one that is not saved.
-  auto& [fair_state, preparer, schedule, prior, last_price, last_log_odds, last_bar, periods, moves, log_likelihood] =
-      state;
+  auto& [fair_state, preparer, schedule, prior, last_price, last_log_odds, last_bar, periods, moves, log_likelihood,
+         activity] = state;
   auto& [reader, filter, log_density, readings] = fair_state;
   auto& [bars, first, per_first_odds, odds, log_odds, first_time, time, idle_time, idle_bars, bars_since_trade,
          still_bars, print, watch, bid, ask] = reader;
@@ -103,6 +116,17 @@ void for_each_number(MarketState& state, const Use& use) {
   use("volatility", volatility, {0, 1e300});
   use("volume_total", volume_total, kSize);
   use("traded_bars", traded_bars, kCount);
+  auto& [seen_bars, seen_price, previous_price, seen_time, still_time, sums, on_grid] = activity;
+  use("activity_bars", seen_bars, kCount);
+  use("activity_price", seen_price, kShare);
+  use("previous_price", previous_price, kShare);
+  use("activity_time", seen_time, kTime);
+  use("still_time", still_time, kSize);
+  auto name = activity_names().begin();
+  for (auto& of_memory : sums) {
+    for (float& sum : of_memory) use(*name++, sum, kSize);
+  }
+  for (float& count : on_grid) use(*name++, count, kSigned);
 }
 
 std::vector<std::string_view> number_names() {
@@ -317,6 +341,11 @@ LiveState read_live(std::string_view bytes) {
   (format == kFormat ? read_format_3 : format.ends_with('2') ? read_format_2 : read_stream_format_1)(read, state);
   read.finish();
   check(state);
+  // A release without price forecasts kept no activity, so it is counted from the last bar on.
+  for (MarketState& market : state.markets) {
+    if (market.bars() > 0 && market.activity.bars == 0)
+      market.activity.start(market.last_price, market.fair.reader.time);
+  }
   return state;
 }
 
