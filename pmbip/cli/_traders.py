@@ -31,7 +31,7 @@ def write_traders(args: Namespace) -> bool:
     table = table.reset_index()
     if args.by == "trader" and args.format == "table":
         table = _for_reading(table)
-        notes.append("this table has the most notable traders; CSV, JSON and Parquet have every row and column")
+        notes.append("this table has only the main rows and columns; CSV, JSON and Parquet have them all")
     for note in () if args.quiet else (*notes, DISCLAIMER):
         say("note", note)
     with destination(args.output) as stream:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "moves/traders/baseline.hpp"
@@ -69,6 +70,22 @@ void add_shrunk(std::span<const Average> parts, std::span<TraderSummary> traders
   }
 }
 
+/// The variance of the mean of all markouts, with each market as one observation. A few markets understate that, so
+/// one more is added, whose bets are as correlated as one taker's may be.
+double variance_of_mean(const Records& records, double mean) {
+  std::vector<double> sums(records.n_markets());
+  double n = 0, squares = 0;
+  for (const Bet& bet : records.bets()) {
+    if (std::isnan(bet.markout)) continue;
+    sums[static_cast<std::size_t>(bet.market)] += bet.markout - mean;
+    squares += std::pow(bet.markout - mean, 2);
+    ++n;
+  }
+  const auto n_markets = static_cast<double>(sums.size());
+  const double added = squares / n_markets * design_effect(std::max(n / n_markets, 1.0));
+  return std::inner_product(sums.begin(), sums.end(), sums.begin(), added) / std::max(n * n, 1.0);
+}
+
 }  // namespace
 
 void estimate_edges(const Records& records, std::span<TraderSummary> traders) {
@@ -98,7 +115,7 @@ void estimate_edges(const Records& records, std::span<TraderSummary> traders) {
   }
   const bool has_bets = usual_square.weight > 0;
   for (TraderSummary& trader : traders) trader.edge = has_bets ? baseline.mean() : NAN;
-  std::vector<double> variances(traders.size());
+  std::vector<double> variances(traders.size(), variance_of_mean(records, baseline.mean()));
   if (has_bets) {
     // The usual part's noise is its variance from event to event for one taker. All of its variance is one more case.
     double within = usual_square.sum * (1 + 1 / usual_square.weight), freedom = usual_square.weight + 1;
