@@ -11,6 +11,8 @@ import pandas as pd
 from ..io import Inspection, ReadError, ReadOptions, inspect_files, iter_histories, read_histories, read_markets
 from ..io._batches.parquet import ParquetTable, changes_asked, holds_histories
 from ..io._batches.reader import BATCH_SIZE
+from ..io._names import NAMES
+from ..io._read import histories_of
 from ..io._reading import Reading
 from ..io._tables.sources import Item, expand
 from ..io._trades import trades_and_markets
@@ -43,6 +45,30 @@ def read_open(args: Namespace) -> pd.DataFrame:
     X = read_histories(file_names(args), **batch_settings(args))
     _report(X, args)
     return with_prior(X, prior_column(args))
+
+
+def read_with_traders(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """As `read_open`, and also the trades, if the files say who took each and on which side."""
+    reading, until = Reading(**_options(args)), _until(args, None)
+    X = histories_of(file_names(args), args.freq, until, args.markets, reading)
+    X.attrs["notes"] = reading.report()
+    _report(X, args)
+    X = with_prior(X, prior_column(args))
+    if "trader" not in reading.columns and reading.seen_columns.keys().isdisjoint(NAMES["trader"]):
+        return X, None
+    again = Reading(**_options(args))
+    again.cache = reading.cache  # A pipe can be read only once.
+    try:
+        trades = trades_and_markets(file_names(args), args.markets, until, again)[0]
+    except ReadError as error:
+        problem = with_flags(str(error))
+    else:
+        if "trader" in trades and "time" in trades and trades["taker_side"].notna().any():
+            return X, trades
+        problem = "that needs each trade's time, its taker and the taker's side"
+    if not args.quiet:
+        say("note", f"the traders are left out: {problem}")
+    return X, None
 
 
 def inspection(args: Namespace) -> Inspection:

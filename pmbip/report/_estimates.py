@@ -56,7 +56,7 @@ def explain(markets: Markets, rows: "pd.Index[int]") -> dict[int, str]:
 
 
 def _reason(markets: Markets, market: Any) -> str:
-    """A departure is the sum of three parts, and the sentence names the largest."""
+    """A departure is the sum of parts, and the sentence names the largest."""
     is_above, last = market.difference > 0, markets.bars(market.Index).iloc[-1]
     own = f"its earlier prices point {'higher' if is_above else 'lower'}"
     if not markets.source.model.preparation.fair_price:
@@ -71,9 +71,10 @@ def _reason(markets: Markets, market: Any) -> str:
         event = f"the prices in its event add up to {100 * total:.0f}{CENT}, and only one contract can win"
     learnt = f"such prices were too {'low' if is_above else 'high'} in the markets that the model was fitted to"
     parts = {
-        own: market.alone - market.price - market.recalibration,
+        own: market.alone - market.price - market.recalibration - market.outside,
         event: market.estimate - market.alone,
         learnt: market.recalibration,
+        "of the outside forecasts that the model pools with the market": market.outside,
     }
     cause = max(parts, key=lambda part: parts[part] * market.difference)
     return (

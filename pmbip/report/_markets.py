@@ -50,7 +50,8 @@ class Markets:
     def siblings(self, row: int) -> pd.DataFrame:
         """The rows of `table` for the usable markets of this one's event, itself included."""
         table, event = self.table, self.table["event"]
-        return table[table["is_usable"] & ((event == event[row]) | (table.index == row))]
+        chosen: pd.Series[bool] = table["is_usable"] & ((event == event[row]) | (table.index == row))
+        return table[chosen]
 
     def read_with(self, rows: "pd.Index[int]") -> pd.DataFrame:
         """The histories of these markets, and of the siblings that their estimates depend on."""
@@ -118,6 +119,7 @@ def summarise(frame: pd.DataFrame, evidence: pd.DataFrame, source: Source) -> pd
     table["difference"] = table["estimate"] - price
     # What an estimator would say from the last price alone is no merit of the history.
     table["recalibration"] = 0.0 if source.forecaster is None else forecast(last) - price
+    table["outside"] = table["estimate"] - forecast(log_odds) if source.outside else 0.0
     table["status"] = evidence["status"].to_numpy()
     if "read_error" in frame:
         faults = frame["read_error"].to_numpy()

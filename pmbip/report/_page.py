@@ -21,6 +21,7 @@ from ._details import describe_markets
 from ._events import LEADING_EVENTS, describe_events
 from ._markets import Markets, one_for_each_event, span_for, summarise
 from ._template import render_page
+from ._traders import judge_traders
 
 DETAILS = 30
 #: A browser takes seconds to lay out a table of this many rows.
@@ -90,9 +91,10 @@ def _check(markets: Markets) -> ModelCheck:
     return check_model(markets.frame.iloc[:: len(markets.frame) // most + 1], markets.model, **markets.settings)
 
 
-def _fields(markets: Markets, details: int | Iterable[Hashable]) -> dict[str, Any]:
+def _fields(markets: Markets, trades: pd.DataFrame | None, details: int | Iterable[Hashable]) -> dict[str, Any]:
     table, has_times = markets.table, markets.table["last_time"].notna().any()
-    episodes = scan(markets.frame, markets.model, **markets.settings)
+    traders = None if trades is None else judge_traders(trades, table)
+    episodes = scan(markets.frame, markets.model, trades=traders.trades if traders else None, **markets.settings)
     span = span_for((table["last_time"] - table["first_time"]).median()) if has_times else None
     changes = table[:0] if span is None else _stories.latest_changes(markets, span).head(_LISTED)
     departures = _estimates.departures(table)
@@ -117,6 +119,8 @@ def _fields(markets: Markets, details: int | Iterable[Hashable]) -> dict[str, An
         "least_difference": _estimates.LEAST_DIFFERENCE,
         "departures": leading,
         "reasons": _estimates.explain(markets, leading.union(chosen.intersection(departures.index))),
+        "traders": traders and traders.describe(),
+        "trading": {row: traders.in_market(row) for row in chosen} if traders else {},
         "events": describe_events(markets, order),
         "leading_events": LEADING_EVENTS,
         "sections": describe_markets(markets, _by_event(table, chosen), episodes),
@@ -128,6 +132,7 @@ def render_report(
     X: Histories,
     model: ModelSource = None,
     *,
+    trades: pd.DataFrame | None = None,
     details: int | Iterable[Hashable] = DETAILS,
     title: str = "Market report",
     on_error: OnError = "status",
@@ -137,7 +142,7 @@ def render_report(
     markets = _read(X, model, on_error, options)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*contradict")  # The first pass has said so.
-        return render_page(__package__, title=title, **_fields(markets, details))
+        return render_page(__package__, title=title, **_fields(markets, trades, details))
 
 
 def write_report(
@@ -145,12 +150,13 @@ def write_report(
     path: str | os.PathLike[str],
     model: ModelSource = None,
     *,
+    trades: pd.DataFrame | None = None,
     details: int | Iterable[Hashable] = DETAILS,
     title: str = "Market report",
     on_error: OnError = "status",
     **options: Any,
 ) -> None:
-    """Write one HTML page: the top episodes and departures from the price, the events, and the markets.
+    """Write one HTML page: what happened in these markets, who traded, and where the prices stand.
 
     The page needs no network and no other file, and is written whole or not at all.
 
@@ -161,9 +167,12 @@ def write_report(
     path : path
     model : LatentTypeModel or fitted MarketOutcomeEstimator, optional
         ``LatentTypeModel.market()`` by default. An estimator brings its own ``options``; the page shows its forecasts.
+    trades : DataFrame, optional
+        Trades that name their ``trader``, as from `read_trades`. They add the part on who traded. Those of other
+        markets, and those after a market's last bar, are left out.
     details : int or list of market ids
-        How many markets get a section, or which. The most notable are those that depart farthest from the price, or
-        hold the rarest episodes.
+        How many markets get a section, or which. Those that the top of the page names come first, and then the most
+        traded.
     title : str
     on_error : {"status", "raise"}
         By default a faulty history keeps its row, which names the fault.
@@ -171,5 +180,5 @@ def write_report(
         Those of `infer`: ``outcome_prior``, ``method``, ``tol``, ``n_jobs``, ``random_state`` and so on.
     """
     with atomic_write(path) as stream:
-        page = render_report(X, model, details=details, title=title, on_error=on_error, **options)
+        page = render_report(X, model, trades=trades, details=details, title=title, on_error=on_error, **options)
         stream.write(page.encode())

@@ -11,7 +11,7 @@ from ..histories._optional import times
 from ..plots._history import history_picture
 from ._estimates import LEAST_DIFFERENCE
 from ._markets import Markets, one_for_each_event
-from ._words import amount, cents, change, counted, period
+from ._words import amount, cents, change, counted, dollars, percent, period
 
 #: A chart of an episode shows at least this many bars on each side of it.
 _CONTEXT = 20
@@ -21,9 +21,10 @@ _LEAST_SIBLING_MOVE = 0.045
 def _course(episode: Any) -> str:
     start, peak, end = episode.price_from, episode.price_peak, episode.price_to
     there = f"The price {change(start, peak)}"
+    back = f"{'rose' if end > peak else 'fell'} {'back ' * (abs(end - start) < abs(peak - start) / 4)}to {cents(end)}"
     return {
-        "round_trip": f"{there}, and then went back to {cents(end)}.",
-        "stray_print": f"{there}, and was back at {cents(end)} when it next traded.",
+        "round_trip": f"{there}, and then {back}.",
+        "stray_print": f"{there}, and {back} when it next traded.",
         "news": f"The price {change(start, end)}, and the move held through the trades that followed.",
         "jump": f"The price {change(start, end)}. The data has too little around it to say if that was news.",
         "churn": f"Trading was unusually heavy, and the price {change(start, end)}.",
@@ -33,11 +34,24 @@ def _course(episode: Any) -> str:
 def _trading(episode: Any) -> str:
     if not episode.volume > 0:
         return ""
-    worth = amount(float(f"{max(round(episode.money), 1):.2g}"))
-    text = f"In that time {counted(episode.volume, 'contract')} changed hands, worth about ${worth}"
+    worth = dollars(float(f"{max(episode.money, 1):.2g}"))
+    text = f"In that time {counted(episode.volume, 'contract')} changed hands, worth about {worth}"
     if episode.relative_volume >= 1.95:
         return f"{text}, at {amount(float(f'{episode.relative_volume:.2g}'))} times this market's usual pace."
     return f"{text}, which is light trading for this market." if episode.relative_volume <= 0.5 else f"{text}."
+
+
+def _concentration(episode: Any) -> str:
+    """Only the takers are counted: those who accepted an offer, and so chose the moment."""
+    if pd.isna(getattr(episode, "n_traders", None)):
+        return ""
+    accounts, share = counted(episode.n_traders, "account"), percent(episode.top_share)
+    if episode.top_share < 0.5:
+        return f"The trades came from {accounts}, and none had more than {share} of the volume."
+    if episode.top_share > 0.9995:
+        return Markup("Account <bdi>{}</bdi> started every trade.").format(episode.top_trader)
+    text = Markup("The trades came from {}, and account <bdi>{}</bdi> had {} of the volume.")
+    return text.format(accounts, episode.top_trader, share)
 
 
 def _rarity(p_value: float) -> str:
@@ -54,11 +68,11 @@ def _sibling_moved(episode: Any) -> bool:
 
 def tell(markets: Markets, episode: Any) -> dict[str, Any]:
     """When a row of `scan` happened, and its sentences."""
-    sentences = [_course(episode), _trading(episode), _rarity(episode.p_value)]
+    sentences = [_course(episode), _trading(episode), _concentration(episode), _rarity(episode.p_value)]
     if _sibling_moved(episode):
         sibling = markets.table["name"][episode.sibling_id]
         moved = change(episode.sibling_from, episode.sibling_peak)
-        sentences.insert(2, Markup("Meanwhile “<bdi>{}</bdi>” {}.").format(sibling, moved))
+        sentences.insert(-1, Markup("Meanwhile “<bdi>{}</bdi>” {}.").format(sibling, moved))
     return {
         "row": episode.market_id,
         "when": period(markets.bars(episode.market_id), episode.start - 1, episode.end),

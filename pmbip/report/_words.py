@@ -37,6 +37,10 @@ def amount(value: float) -> str:
     return (f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}").replace("-", MINUS)
 
 
+def dollars(value: float) -> str:
+    return f"{MINUS if round(value) < 0 else ''}${amount(abs(round(value)))}"
+
+
 def counted(count: float, noun: str) -> str:
     return f"{amount(count)} {noun}{'' if count == 1 else 's'}"
 
@@ -87,4 +91,7 @@ def quantity(value: Any, step: float = 0) -> str:
     return f"{value + 0:,.12g}".replace("-", MINUS)
 
 
-FILTERS = {function.__name__: function for function in (percent, cents, points, amount, counted, duration, day, change)}
+FILTERS = {
+    function.__name__: function
+    for function in (percent, cents, points, amount, dollars, counted, duration, day, change)
+}

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from reference import SHARED
+from trader_cases import INFORMED, tape
 
 import pmbip
 from pmbip import LatentTypeModel, render_report, write_report
@@ -114,7 +115,7 @@ def test_the_page_leads_with_a_spike_and_its_sibling():
     X.loc["m5", "title"] = TITLE
     page = render_report(X, details=1)
     lead = part_of(page, "episodes")
-    assert "30 Mar 2024 to 1 Apr 2024 m4 The price rose from 50¢ to 93¢, and " in lead
+    assert "30 Mar 2024 to 1 Apr 2024 m4 The price rose from 50¢ to 93¢, and fell back to 50¢" in lead
     assert "140 contracts changed hands, worth about $100." in lead
     assert f"Meanwhile “{TITLE}” fell from 50¢ to 20¢." in lead
     assert "<img" not in page
@@ -189,6 +190,49 @@ def test_recalibration_is_not_credited_to_the_history():
     assert float(row_of(page, "3")[2].rstrip("%")) == pytest.approx(100 * forecasts[3], abs=0.5)
     with pytest.raises(ValueError, match="own settings"):
         render_report(X, estimator, tol=0.1)
+
+
+def named_trades(**settings):
+    trades = tape(0, n_markets=30, **settings)[0]
+    trades["time"] = pd.Timestamp("2024-01-01", tz="UTC") + trades.groupby("market_id").cumcount() * pd.Timedelta("1h")
+    return trades.astype({"trader": str})
+
+
+def test_the_traders_are_those_that_the_fit_flags():
+    trades = named_trades(n_skilled=2).replace({"trader": {str(INFORMED): TITLE}})
+    X, table = pmbip.read_histories(trades, freq="2h"), pmbip.traders(trades)
+    page, flagged = render_report(X, trades=trades, details=1), table[table["flagged"]]
+    text = part_of(page, "traders")
+    assert f"{len(table)} accounts in 4,500 trades" in text
+    assert f"trades of {(flagged['z_score'] > 0).sum()} accounts, the price kept moving their way" in text
+    assert f"{TITLE} follow them {table['n_trades'][TITLE]}" in text
+    assert "<img" not in page
+    assert "It had 150 trades by" in page
+    assert "neither followed" in render_report(X, trades=named_trades(), details=0)
+    assert 'id="traders"' not in render_report(X, details=0)
+
+
+def test_only_the_trades_behind_the_bars_are_used():
+    trades = named_trades()
+    X = pmbip.read_histories(trades, freq="1h", until="2024-01-02 15:00Z")[:3]
+    assert "in 120 trades" in render_report(X, trades=trades, details=0)
+    for histories, given, message in [
+        (X, trades.drop(columns="trader"), "no column 'trader'"),
+        (X, trades.assign(market_id="other"), "no trade's market_id is in X"),
+        (pd.concat([X, X]), trades, "an id of its own"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            render_report(histories, trades=given)
+
+
+def test_an_episode_names_the_account_behind_it():
+    prices, times = quiet_markets(1)
+    prices[0, 29:32] = 0.5, 0.93, 0.5
+    trades = pd.DataFrame({"market_id": "m0", "time": times, "price": prices[0], "size": 70, "taker_side": "yes"})
+    trades["trader"] = np.where(trades.index.isin([30, 31]), TITLE, "other")
+    page = render_report(frame_of(prices, times), trades=trades, details=0)
+    assert f"Account {TITLE} started every trade." in part_of(page, "episodes")
+    assert "<img" not in page
 
 
 def test_a_long_history_makes_a_small_page():
