@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -202,6 +202,7 @@ class Forecaster:
         anchoring: int,
         prior: float | str,
         options: Options,
+        outside: Sequence[str],
         run: Run,
         /,
     ) -> Forecaster: ...

@@ -26,10 +26,10 @@ PriorArgument outcome_prior(const Forecaster& forecaster) {
 Forecaster fit(const Model& model, const Histories& histories, const Array<int>& outcomes,
                const Array<std::int64_t>& events, const Array<double>& weights, const Array<std::int64_t>& clocks,
                bool keep_decided, int pooling, int anchoring, const PriorArgument& prior, const Options& options,
-               const Run& run) {
+               const std::vector<std::string>& outside, const Run& run) {
   const Resolved markets{histories.items, view(outcomes), view(events), view(weights), view(clocks), keep_decided};
   const FitOptions fit_options{static_cast<Pooling>(pooling), static_cast<Anchoring>(anchoring), to_rule(prior),
-                               options};
+                               options, outside};
   return run([&](const Execution& execution) { return Forecaster::fit(model, markets, fit_options, execution); });
 }
 

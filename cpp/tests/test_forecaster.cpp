@@ -30,9 +30,33 @@ Forecaster fit_timid_prices(const FitOptions& settings, const Execution& executi
   return Forecaster::fit(model, {histories, outcomes}, settings, execution);
 }
 
+/// The price stays at one half, and the poll is each market's true probability.
+void test_outside_forecast() {
+  std::mt19937_64 random(0);
+  const std::vector<double> price{0.5, 0.5, 0.5};
+  std::vector<double> polls(1000);
+  std::vector<Column> columns(polls.size());
+  std::vector<History> histories;
+  std::vector<int> outcomes;
+  for (std::size_t i = 0; i < polls.size(); ++i) {
+    polls[i] = 0.1 + 0.1 * static_cast<double>(i % 9);
+    columns[i] = {"poll", {&polls[i], 1}};
+    histories.push_back({.price = price, .outside = {&columns[i], 1}});
+    outcomes.push_back(static_cast<double>(random()) < 0x1p64 * polls[i] ? 1 : 0);
+  }
+  const Forecaster fitted = Forecaster::fit(Model::market(), {histories, outcomes}, {.outside = {"poll"}});
+  expect_near(fitted.outside[0].weight, 1, 4 * fitted.outside[0].weight_se, "the poll's weight");
+  const double expected = fitted.predict(histories[8]).probability;
+  expect_near(expected, 0.9, 0.05, "the pooled forecast");
+  OnlinePosterior stream(Forecaster::from_json(fitted.to_json()));
+  stream.update(histories[8]);
+  expect_near(OnlinePosterior::from_bytes(stream.to_bytes()).forecast().probability, expected, 1e-9, "a saved stream");
+}
+
 }  // namespace
 
 int main() {
+  test_outside_forecast();
   const std::vector<double> price{0.5, 0.55, 0.55, 0.7, 0.66};
   const std::vector<double> volume{4, 0, 9, 2};
   const History history{price, volume};

@@ -19,6 +19,7 @@ from ..histories._frame import market_index
 from ..models._model import LatentTypeModel
 from ._folds import Fold
 from ._horizons import Cut
+from ._outside import OutsideForecasts
 from ._study import Study
 
 #: As the core clips prices.
@@ -80,6 +81,7 @@ class Forecaster:
     yes_column: int
     #: The markets that share one unit of weight in a fit.
     events: Integers
+    outside: OutsideForecasts
 
     def run(self, plans: Iterable[Plan], is_along: bool) -> tuple[list[_Columns], list[_Columns]]:
         """The forecasts before ``event_time`` and after it, as pieces of the study's table."""
@@ -130,12 +132,13 @@ class Forecaster:
             return np.asarray(expit(intercept + slope * logit(prices.clip(_CLIP, 1 - _CLIP))))
 
         shown = [np.flatnonzero(due & (cut.kept > 0)) for cut, due in zip(cuts, is_due, strict=True)]
-        for place, model in enumerate(self._predict(fitted, cuts, shown)):
+        for place, forecasts in enumerate(self._predict(fitted, cuts, shown)):
             is_scored = cuts[place].is_scored[shown[place]]
             if len(rows := shown[place][is_scored]):
                 piece = {"repeat": np.full(len(rows), fold.repeat), "fold": np.full(len(rows), fold.number)}
                 known = self.study.readings(cuts[place], rows, readings[place])
-                piece |= {"model": model[is_scored], "recalibration": recalibrated(known["price"])}
+                piece |= {name: values[is_scored] for name, values in forecasts.items()}
+                piece["recalibration"] = recalibrated(known["price"])
                 yield place, piece | known | {"later_recalibrated": recalibrated(known["later"])}
 
     def _stack(self, cuts: list[Cut], parts: list[Integers]) -> pd.DataFrame:
@@ -147,14 +150,22 @@ class Forecaster:
         labels = np.repeat([f" at cut {number + 1}" for number in range(len(cuts))], list(map(len, parts)))
         return histories.assign(event_id=histories["event_id"].astype("string") + labels)
 
-    def _predict(self, fitted: Any, cuts: list[Cut], shown: list[Integers]) -> Iterator[Floats]:
+    def _predict(self, fitted: Any, cuts: list[Cut], shown: list[Integers]) -> Iterator[_Columns]:
         """The forecasts at each cut. Another estimator might read one row from the next, so it sees a cut at a time."""
         step = _CUTS_A_CALL if type(fitted) is MarketOutcomeEstimator else 1
         for first in range(0, len(cuts), step):
             parts = shown[first : first + step]
-            histories, found = self._stack(cuts[first : first + step], parts), np.empty(0)
-            if len(histories):
-                found = np.asarray(fitted.predict_proba(histories), float)[:, self.yes_column]
-            if (bad := ~((found >= 0) & (found <= 1))).any():
-                raise ValueError(f"{market_at(market_index(histories), bad)}: the estimator forecast {found[bad][0]}")
-            yield from np.split(found, np.cumsum(list(map(len, parts)))[:-1])
+            histories = {"model": self._stack(cuts[first : first + step], parts)}
+            if self.outside.names:
+                histories["market_alone"] = self.outside.without(histories["model"])
+            found = {name: self._forecast(fitted, frame) for name, frame in histories.items()}
+            for rows in np.split(np.arange(len(found["model"])), np.cumsum(list(map(len, parts)))[:-1]):
+                yield {name: values[rows] for name, values in found.items()}
+
+    def _forecast(self, fitted: Any, histories: pd.DataFrame) -> Floats:
+        found = (
+            np.asarray(fitted.predict_proba(histories), float)[:, self.yes_column] if len(histories) else np.empty(0)
+        )
+        if (bad := ~((found >= 0) & (found <= 1))).any():
+            raise ValueError(f"{market_at(market_index(histories), bad)}: the estimator forecast {found[bad][0]}")
+        return found

@@ -31,8 +31,9 @@ class BacktestResult(BacktestTables):
     predictions : DataFrame
         A row for each held-out forecast, indexed as X: ``horizon``, ``repeat``, ``fold``, ``row`` (its position in
         X), ``event_id``, the codes ``event`` and ``cluster``, ``outcome``, ``time`` and ``hours_left``; the
-        probabilities of YES before clipping (``model``, ``recalibration``, ``price`` and ``mid``); ``bid`` and
-        ``ask``; and the ``later`` price, also as ``later_recalibrated``.
+        probabilities of YES before clipping (``model``, ``recalibration``, ``price``, ``mid`` and, with outside
+        forecasts, ``market_alone``); ``bid`` and ``ask``;
+        and the ``later`` price, also as ``later_recalibrated``.
     forward_predictions : DataFrame or None
         The same forward in time, if there was a win to check and times to check it by.
     after : BacktestResult or None

@@ -14,11 +14,13 @@ from ..forecast._costs import FeeLike, check_share, fees_of
 from ..histories._frame import Histories
 from ..histories._labels import events_of
 from ..histories._optional import moments_in_seconds
+from ..histories._outside import outside_names
 from ..histories._timeline import GROUPS, Decided, Timeline
 from . import _folds
 from ._design import Design
 from ._forecasts import Forecaster, Plan, as_classifier, for_folds, market_estimators_in, yes_column
 from ._horizons import Cut, Horizon
+from ._outside import OutsideForecasts
 from ._result import BacktestResult
 from ._study import Study, frame_of, named_events
 
@@ -48,7 +50,8 @@ def backtest(
     ----------
     estimator : classifier, LatentTypeModel or None
         Anything with ``predict_proba``, such as a pipeline. It is cloned for each fold, and fitted on outcomes as 1
-        and 0. A model, or None, stands for ``MarketOutcomeEstimator(model)``.
+        and 0. A model, or None, stands for ``MarketOutcomeEstimator(model)``. With ``outside`` forecasts, the same
+        fit without them is one more baseline, ``market_alone``.
     X : histories
         Bars after an event's ``event_time`` are never fitted on, and are scored apart, in the result's ``after``.
         Rows with one ``market_id`` are one market.
@@ -68,7 +71,8 @@ def backtest(
     horizons : one or several, optional
         A number is a share of each event's life, and a duration, such as ``"1D"``, is the time before its end. That
         is its ``event_time``, or else its last bar; but its ``close_time`` where those depend on what happened. Every
-        list column is cut, for training and scoring alike; other columns are passed as they are.
+        list column is cut, for training and scoring alike; other columns are passed as they are. If every outside
+        forecast has one value for each market and no time, the default is 1.0, where alone they are known.
     n_cuts : int
         Without ``horizons``, each fold is fitted once and scored at this many ages that all events share, among the
         markets that are still open then.
@@ -95,7 +99,11 @@ def backtest(
     estimator = as_classifier(estimator)
     inner = next(reversed(market_estimators_in(estimator)), None)
     column = "event_id" if inner is None else inner.event
-    frame = frame_of(X)
+    wanted = [name for part in market_estimators_in(estimator) for name in outside_names(part.outside)]
+    outside = OutsideForecasts(frame_of(X), wanted)
+    frame = outside.frame
+    if horizons is None and outside.names and outside.undated == outside.names:
+        horizons = 1.0
     fees = fees_of(frame, fee)
     names, events = named_events(frame, groups, column or "event_id")
     # The model and the baseline must weigh the markets alike, or the weights would pass for the history's gain.
@@ -113,7 +121,9 @@ def backtest(
     plans = study.plans(horizons, n_cuts)
     later_cuts = study.spread(n_cuts, is_after=True) if horizons is None else []
     units = study.clusters if _folds.can_deal_by(study.clusters, events) else events
-    forecaster = Forecaster(for_folds(estimator, settings), study, yes_column(estimator, study.yes), weighed_by)
+    forecaster = Forecaster(
+        for_folds(estimator, settings), study, yes_column(estimator, study.yes), weighed_by, outside
+    )
 
     def folds(cuts: list[Cut], is_forward: bool) -> Iterator[_folds.Fold]:
         is_used = np.any([cut.kept > 0 for cut in cuts + later_cuts], axis=0) | (horizons is None)
@@ -129,8 +139,10 @@ def backtest(
             else None
             for pieces in found
         )
-        # A fit's intercept and slope end at event_time.
-        return before, None if after is None else after.drop(columns=["recalibration", "later_recalibrated"])
+        # A fit's intercept, slope and outside forecasts end at event_time.
+        return before, None if after is None else after.drop(
+            columns=["recalibration", "later_recalibrated", "market_alone"], errors="ignore"
+        )
 
     table, later_table = predictions(is_forward)
     lacking = (
@@ -146,7 +158,11 @@ def backtest(
         is_forward=is_forward,
         folds_share_a_day=units is not study.clusters and not is_forward,
         has_hindsight=study.has_hindsight,
-        notes=(*study.notes, *(f"At the horizon {horizon} {lacking}." for horizon in unscored)),
+        notes=(
+            *study.notes,
+            *outside.notes(timeline, [cut for cuts in plans for cut in cuts]),
+            *(f"At the horizon {horizon} {lacking}." for horizon in unscored),
+        ),
         fee=fees,
         spread=spread,
         min_edge=min_edge,

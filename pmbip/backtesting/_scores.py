@@ -13,6 +13,7 @@ from .._common._arrays import Floats
 #: The forecasts that a backtest may hold, and their names in a sentence.
 FORECASTS = {
     "model": "the model",
+    "market_alone": "the model without outside forecasts",
     "recalibration": "recalibration alone",
     "price": "the last price",
     "mid": "the quote mid",

@@ -121,7 +121,7 @@ class BacktestTables:
 
     @property
     def _baselines(self) -> list[str]:
-        return [name for name in ("price", "mid", "recalibration") if name in self.predictions]
+        return [name for name in ("price", "mid", "recalibration", "market_alone") if name in self.predictions]
 
     @property
     def _judged(self) -> list[Any]:

@@ -18,6 +18,13 @@ _LEVEL = 0.005
 #: The share of a gain that must remain forward in time, where fits have less to learn from.
 _HELD = 0.25
 
+_ADDITIONS = {
+    "better": "The outside forecasts add to what the market knows",
+    "worse": "The outside forecasts make the model worse",
+    "unclear": "The outside forecasts do not clearly add to what the market knows",
+    "negligible": "The outside forecasts change the model by too little to matter",
+}
+
 
 class Evidence(NamedTuple):
     """A gain, in units in which 0 is none."""
@@ -137,6 +144,8 @@ def sentence(row: Any, baseline: str, unit: str) -> str:
         "not_forward": f"The model's gain on {noun} does not hold forward in time",
         "lookahead": f"The model's gain on {noun} cannot be trusted, as the horizon was placed with hindsight",
     }[row["finding"]]
+    if baseline == "market_alone":
+        opening = _ADDITIONS.get(row["finding"], opening)
     is_checked = row["finding"] in {"better", "not_forward"} and np.isfinite(row["forward_ratio"])
     forward = f", and {row['forward_ratio']:.3f} forward in time" if is_checked else ""
     return f"{opening}: log loss ratio {ratio}{forward}.{shortage(row, unit)}"

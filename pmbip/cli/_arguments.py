@@ -212,6 +212,12 @@ def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: 
     )
     if learns:
         add(
+            "--outside",
+            action="append",
+            metavar="NAME",
+            help="a column of your own probabilities of YES, to pool with the market's; may be repeated",
+        )
+        add(
             "--pooling", choices=("partial", "complete", "none"), help="how markets share parameters (default: partial)"
         )
         add(

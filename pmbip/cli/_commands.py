@@ -35,6 +35,8 @@ def run(args: Namespace) -> int:
         check_destinations(_given(args, "output", *_backtest.OUTPUTS).values(), inputs)
     if "decided" in args and args.decided is None and (args.until or "").lower() == "none":
         args.decided = "keep"
+    if vars(args).get("outside"):
+        args.keep = list(dict.fromkeys([*args.keep, *args.outside]))
     if "format" in args:
         args.format = choose_format(args.output, args.format, args.default_format)
     commands = {
@@ -71,7 +73,7 @@ def fit(args: Namespace) -> int:
     if not args.quiet:
         say("note", f"fitted on {len(X):,} markets in {estimator.n_events_:,} events, and saved as {args.output}")
     with destination(None) as stream:
-        names = {"types_": "type", "anchor_": "anchor"}  # Which of them is learnt depends on the settings.
+        names = {"types_": "type", "anchor_": "anchor", "outside_": "outside"}  # The settings say which are learnt.
         learnt = [
             getattr(estimator, name).rename_axis(label) for name, label in names.items() if hasattr(estimator, name)
         ]
@@ -159,7 +161,7 @@ def _saved_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
     estimator: pmbip.MarketOutcomeEstimator = pmbip.MarketOutcomeEstimator.load(args.model)
     estimator.set_params(**_given(args, *_ACCURACY))
     args.outcome_prior = estimator.outcome_prior
-    args.keep = list(dict.fromkeys([*args.keep, *estimator.model_._columns]))
+    args.keep = list(dict.fromkeys([*args.keep, *estimator.model_._columns, *estimator.outside_.index]))
     if args.freq is None and estimator.freq_ and not is_stored(args):
         args.freq = estimator.freq_
         if not args.quiet:
@@ -168,4 +170,6 @@ def _saved_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
 
 
 def _estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
-    return pmbip.MarketOutcomeEstimator(_model(args), **_given(args, *_INFERENCE, "pooling", "anchor", "decided"))
+    return pmbip.MarketOutcomeEstimator(
+        _model(args), **_given(args, *_INFERENCE, "outside", "pooling", "anchor", "decided")
+    )

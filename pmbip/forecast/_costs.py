@@ -1,7 +1,8 @@
 """What a forecast is worth after the spread and the venue's fee."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from ..histories import _optional
 from ..histories._frame import Histories, as_frame, market_index
 from ..histories._labels import one_for_each
 from ..histories._timeline import Timeline
+from ..histories._updates import to_frame
+from ..inference._live import LiveMarkets
 
 _BASES = {"price": "of the price paid", "profit": "of the profit", "variance": "of price x (1 - price)"}
 
@@ -193,7 +196,11 @@ def price_trades(probability: Floats, market: pd.DataFrame, fee: Fees, spread: f
 
 
 def expected_value(
-    X: Histories, probability: ArrayLike, *, fee: FeeLike = "venue", spread: float | None = None
+    X: Histories | LiveMarkets,
+    probability: ArrayLike | LiveMarkets | None = None,
+    *,
+    fee: FeeLike = "venue",
+    spread: float | None = None,
 ) -> pd.DataFrame:
     """The expected profit on one contract from buying YES at the last ask, or selling it at the last bid.
 
@@ -203,9 +210,11 @@ def expected_value(
 
     Parameters
     ----------
-    X : histories
-    probability : array-like of shape (n_markets,)
-        The forecast that YES wins.
+    X : histories, LiveMarkets or a table of quotes
+        A table of quotes has a row for each market, with the numbers ``bid`` and ``ask``, or ``price``. Live markets
+        do not know their venue, so name it in ``fee``.
+    probability : array-like of shape (n_markets,) or LiveMarkets, optional
+        The forecast that YES wins. Live markets give theirs for each ``market_id``, and by default their own.
     fee : "venue", the name of a venue, float or Fee
         ``"venue"`` takes each market's ``fee_rate`` and ``fee_exponent``, or else the usual fee of its ``venue``, or
         else Kalshi's. A number is a share of the price paid. To sell YES at the bid is to buy NO at 1 - bid.
@@ -220,21 +229,62 @@ def expected_value(
         ``assumed``; and the ``fee`` in words.
     """
     check_share("spread", spread)
-    frame = as_frame(X)
-    timeline = Timeline(frame, "event_id")
+    if isinstance(X, LiveMarkets):
+        with X._lock:  # So that the quotes and the forecasts are of one moment.
+            frame = market = X.quotes()
+            forecast = _forecasts(frame, X if probability is None else probability)
+    else:
+        frame, market = _quote_table(X) or _last_quotes(as_frame(X))
+        forecast = _forecasts(frame, probability)
+    if spread is None and market["price"].notna().any() and market[["bid", "ask"]].isna().all(axis=None):
+        raise ValueError(
+            "no market ends with a bid or an ask that still holds; give the spread to assume, such as spread=0.02"
+        )
+    is_withdrawn = ~np.isnan(_optional.schedule(frame).get("withdrawn_time", np.full(len(frame), np.nan)))
+    market.loc[is_withdrawn] = np.nan
+    return price_trades(forecast, market, fees_of(frame, fee), spread)
+
+
+def _forecasts(frame: pd.DataFrame, probability: ArrayLike | LiveMarkets | None) -> Floats:
+    if probability is None:
+        raise TypeError("expected_value needs a probability for each market, unless it is given LiveMarkets")
+    if isinstance(probability, LiveMarkets):
+        table = probability.evidence(market_index(frame))
+        return table.get("probability", table["posterior"]).to_numpy(float)
     forecast = one_for_each(frame, probability, "probability").astype(float)
     if (bad := ~((forecast >= 0) & (forecast <= 1))).any():
         raise ValueError(
             f"{market_at(market_index(frame), bad)}: a probability must lie in [0, 1], not {forecast[bad][0]}"
         )
+    return forecast
+
+
+def _last_quotes(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The histories, and the ``price``, ``bid`` and ``ask`` that they end with."""
+    timeline = Timeline(frame, "event_id")
     quotes, bars = Quotes(timeline), timeline.bars
     columns = quotes.holding() | {"price": timeline.prices}
     market = pd.DataFrame({name: timeline.last_of(side, bars) for name, side in columns.items()}, market_index(frame))
-    if spread is None and len(market) and market[["bid", "ask"]].isna().all(axis=None):
-        raise ValueError(
-            "no market ends with a bid or an ask that still holds; give the spread to assume, such as spread=0.02"
-        )
-    is_withdrawn = ~np.isnan(_optional.schedule(frame).get("withdrawn_time", np.nan))
-    now = timeline.latest(timeline.last_of(timeline.times, bars))
-    market.loc[is_withdrawn | ~quotes.are_current(now, bars)] = np.nan
-    return price_trades(forecast, market, fees_of(frame, fee), spread)
+    market.loc[~quotes.are_current(timeline.latest(timeline.last_of(timeline.times, bars)), bars)] = np.nan
+    return frame, market
+
+
+def _quote_table(X: Any) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """The same from a table with one number for each of those columns. None for histories."""
+    if not (isinstance(X, pd.DataFrame | Mapping) or hasattr(X, "to_pandas")):
+        return None
+    frame = to_frame(X)
+    names = [name for name in ("log_odds", "price", "bid", "ask") if name in frame]
+    if not names or "log_odds" in names or any(_optional.holds_lists(frame[name]) for name in names):
+        return None
+    index = market_index(frame)
+    try:
+        market = frame.reindex(columns=["price", "bid", "ask"]).astype(float).set_axis(index)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"price, bid and ask must hold numbers: {error}") from None
+    if (bad := ((market < 0) | (market > 1)).any(axis=1).to_numpy()).any():
+        raise ValueError(f"{market_at(index, bad)}: price, bid and ask must lie in [0, 1]; divide cents by 100")
+    # Venues write an ask of 0 or a bid of 1 for an empty side of the book.
+    if (bad := ((market["bid"] > market["ask"]) & (market["ask"] > 0) & (market["bid"] < 1)).to_numpy()).any():
+        raise ValueError(f"{market_at(index, bad)} has a crossed quote: its bid is above its ask")
+    return frame, market

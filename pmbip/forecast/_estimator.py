@@ -22,6 +22,7 @@ from ..histories._bars import bar_width
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
 from ..histories._labels import check_aligned, encode_outcomes, event_codes, events_of, join_copies, one_for_each
 from ..histories._optional import check_one_clock
+from ..histories._outside import Outside, outside_names
 from ..histories._timeline import Decided, check_decided, clocks_of
 from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, forecast_table, make_options, run_pipeline
 from ..models._filter import PARAMETERS, FairPriceFilter
@@ -50,6 +51,11 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     ----------
     model : LatentTypeModel, optional
         ``LatentTypeModel.market()`` by default. Its parameters are ``model__name`` in ``set_params`` and in a search.
+    outside : str or sequence of str, optional
+        Up to 8 columns of X with your own probabilities of YES, to pool with the market's. `fit` learns their weights,
+        shrunk toward the market. A list column has a value for each bar, and NaN leaves the value before it standing.
+        One value for each market is known from the time in the column ``<name>_time``. Without that, it is known only
+        at the last bar, or at the last one by ``event_time``. Where none is known, the forecast is the market's alone.
     pooling : {"partial", "complete", "none"}
         ``"partial"``: each market has its own parameters, from a population that `fit` learns. ``"complete"``: one
         parameter vector serves all markets. ``"none"``: the model's prior as given.
@@ -81,6 +87,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     anchor_, parameters_, types_ : DataFrame
         What was learnt, with 95% intervals. The default model learns its trader types only if the outcomes call for
         them, or under ``pooling="complete"``. Otherwise the last two are empty.
+    outside_ : DataFrame
+        The weight of each outside forecast, with its 95% interval.
     freq_ : str or None
         The width of the training bars, from their times. Noise differs by width, so forecast from bars of the same.
     n_events_, n_features_in_ : int
@@ -100,6 +108,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
 
     model: LatentTypeModel | None = None
     _: KW_ONLY
+    outside: Outside = None
     pooling: Literal["partial", "complete", "none"] = "partial"
     anchor: bool | Literal["only"] = True
     event: str | None = "event_id"
@@ -138,7 +147,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         check_decided(self.decided)
         frame = as_frame(X)
         model = resolve_model(self.model)
-        packed = pack(frame, self.outcome_prior, covariates=model._columns, events=True)
+        outside = outside_names(self.outside)
+        packed = pack(frame, self.outcome_prior, covariates=model._columns, events=True, outside=outside)
         if y is None and model.preparation.fair_price:
             outcomes, classes, yes = None, np.array([0, 1]), 1
         else:
@@ -162,12 +172,19 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
                 position("anchor", self.anchor, ANCHORS),
                 self.outcome_prior,
                 self._options(self.random_state),
+                outside,
                 run,
             )
         self._adopt(forecaster, classes, yes, bar_width(frame))
         _note_columns(self, X, frame)
         if late := (len(frame) if weights is None else np.count_nonzero(weights)) - forecaster.summary.markets:
             warnings.warn(f"{late:,} markets have no price before their event_time, and are left out.", stacklevel=2)
+        for name in (forecast.name for forecast in forecaster.outside if forecast.n_events == 0):
+            warnings.warn(
+                f"the outside forecast {name!r} is known in no market while its outcome is in doubt, so it gets no "
+                f"weight. If it has one value for each market, say when each was made in the column '{name}_time'",
+                stacklevel=2,
+            )
         if not self.converged_:
             warnings.warn(
                 "the search for the population's parameters did not converge", ConvergenceWarning, stacklevel=2
@@ -207,7 +224,7 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     def evidence(self, X: Histories, *, on_error: OnError = "raise") -> pd.DataFrame:
         """The table of `infer` under the learnt model, with ``probability``: the forecast that YES wins.
 
-        ``posterior`` is equation (7), before the anchor. ``on_error`` is as for `infer`.
+        ``posterior`` is equation (7), before the anchor and any outside forecast. ``on_error`` is as for `infer`.
         """
         source = self._source(on_error)
         packed = self._pack(X, source, on_error)
@@ -228,6 +245,16 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
     def anchor_(self) -> pd.DataFrame:
         """The weights in ``intercept + slope * last + trust * (posterior - last)``, the forecast's log-odds."""
         return _learnt.anchor_table(self._current())
+
+    @property
+    def outside_(self) -> pd.DataFrame:
+        """The weight of each outside forecast: the change in the forecast's log-odds for a unit of its own.
+
+        At 0 it adds nothing to the market. Near 1 it is taken at its word. ``estimate``, ``se``, ``lower`` and
+        ``upper`` are for its typical age, the bars since it last changed. The weight goes from ``fresh_weight`` at
+        ``fresh_age`` to ``old_weight`` at ``old_age``. ``n_events`` counts the events in which the fit saw it.
+        """
+        return _learnt.outside_table(self._current())
 
     @property
     def slope_terms_(self) -> pd.DataFrame:

@@ -29,6 +29,6 @@ def fit_recalibration(prices: Floats, outcomes: Flags, events: Integers) -> tupl
     settings = POOLINGS.index("none"), ANCHORS.index("only"), "first_price", make_options()
     with running(1) as run:
         anchor = _core.Forecaster.fit(
-            resolve_model(None)._core, packed.core, outcomes, events, [], [], True, *settings, run
+            resolve_model(None)._core, packed.core, outcomes, events, [], [], True, *settings, [], run
         ).anchor
     return anchor[0], anchor[1]

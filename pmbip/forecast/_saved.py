@@ -77,4 +77,5 @@ def _parse(text: bytes) -> Saved:
     if settings["model"] is not None:
         settings["model"] = LatentTypeModel._from_description(settings["model"])
     settings |= {"outcome_prior": forecaster.outcome_prior, "random_state": forecaster.seed}
+    settings["outside"] = [forecast.name for forecast in forecaster.outside] or None
     return Saved(forecaster, np.array(notes["classes"]), notes["yes"], notes.get("freq"), settings)

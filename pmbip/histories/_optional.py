@@ -120,9 +120,9 @@ def schedule(frame: pd.DataFrame) -> dict[str, Floats]:
         given, seconds = frame[name], found[name]
         # False and 0 would read as 1970, and so withdraw a contract that they were meant to keep.
         is_unread = np.isnan(seconds) | (np.isin(seconds, (0, 1)) & (name == "withdrawn_time"))
-        unread = given[given.notna().to_numpy() & is_unread]
-        if len(unread := unread[[str(value).strip().lower() not in _BLANKS for value in unread]]):
-            raise ValueError(f"{name} must hold timestamps, ISO 8601 text or seconds, or None, not {unread.iloc[0]!r}")
+        for value in given.array[is_unread & ~given.array.isna()]:
+            if str(value).strip().lower() not in _BLANKS:
+                raise ValueError(f"{name} must hold timestamps, ISO 8601 text or seconds, or None, not {value!r}")
     return found
 
 

@@ -47,7 +47,7 @@ def outside_lists(frame: pd.DataFrame, names: Sequence[str], lists: Mapping[str,
 def outside_by_row(frame: pd.DataFrame, names: Sequence[str], times: Floats | None) -> dict[str, Floats]:
     """The same from a table with a row for each bar."""
     return {
-        name: np.where(_made_at(frame, name) > (np.nan if times is None else times), np.nan, _values(frame[name]))
+        name: np.where(made_at(frame, name) > (np.nan if times is None else times), np.nan, _values(frame[name]))
         for name in names
         if name in frame
     }
@@ -57,7 +57,7 @@ def _values(column: "pd.Series[float]") -> Floats:
     try:
         if column.dtype.kind in "mM":
             raise TypeError("it holds times")
-        return column.to_numpy(float, na_value=np.nan)
+        return np.asarray(column.to_numpy(float, na_value=np.nan), float)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"the outside forecast {column.name!r} must hold one probability for each market, or a list of them for "
@@ -65,7 +65,7 @@ def _values(column: "pd.Series[float]") -> Floats:
         ) from None
 
 
-def _made_at(frame: pd.DataFrame, name: str) -> Floats:
+def made_at(frame: pd.DataFrame, name: str) -> Floats:
     """When each market's forecast was made, in seconds; NaN where X does not say."""
     if (column := f"{name}_time") not in frame:
         return np.full(len(frame), np.nan)
@@ -82,7 +82,7 @@ def _from_one_value(frame: pd.DataFrame, name: str, lists: Mapping[str, Ragged])
     from the last one by the event_time.
     """
     _, starts, stops = lists.get("log_odds") or lists["price"]
-    bars, values, made = stops - starts, _values(frame[name]), _made_at(frame, name)
+    bars, values, made = stops - starts, _values(frame[name]), made_at(frame, name)
     times = lists.get("time", Ragged(np.empty(0), 0 * bars, 0 * bars))
     is_timed, is_stated = times.stops - times.starts == bars, ~np.isnan(made + values)
     if (is_stated & ~is_timed).any():

@@ -65,14 +65,23 @@ def find_markets(live: _core.LiveMarkets, ids: "pd.Index[Any]") -> Integers:
     return live.find(np.frombuffer(data or b"", np.uint8), starts)
 
 
+def to_frame(given: Any) -> pd.DataFrame:
+    """A pandas or polars frame, an Arrow table, or a dict of columns or of one row's values."""
+    if not isinstance(given, Mapping):
+        return given if isinstance(given, pd.DataFrame) else pd.DataFrame(given.to_pandas())
+    if all(map(pd.api.types.is_scalar, given.values())):
+        return pd.DataFrame(given, index=[0])
+    frame = pd.DataFrame(
+        {name: list(cells) if getattr(cells, "ndim", 1) > 1 else cells for name, cells in given.items()}
+    )
+    if isinstance(given.get("event_id"), list):  # Beside a missing id, pandas would round large integers to floats.
+        frame["event_id"] = pd.Series(given["event_id"], frame.index, object)
+    return frame
+
+
 def bar_frame(given: Any) -> tuple[pd.DataFrame, "pd.Index[Any]"]:
     """New bars as a frame, and each row's market."""
-    if isinstance(given, Mapping):
-        frame = pd.DataFrame(given, index=[0] if all(map(pd.api.types.is_scalar, given.values())) else None)
-        if isinstance(given.get("event_id"), list):  # Beside a missing id, pandas would round large integers to floats.
-            frame["event_id"] = pd.Series(given["event_id"], frame.index, object)
-    else:
-        frame = given if isinstance(given, pd.DataFrame) else pd.DataFrame(given.to_pandas())
+    frame = to_frame(given)
     ids = market_index(frame)
     if isinstance(ids.dtype, pd.CategoricalDtype):
         ids = ids.astype(ids.dtype.categories.dtype)

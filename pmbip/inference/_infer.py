@@ -105,6 +105,8 @@ def infer(
     model : LatentTypeModel, optional
         ``LatentTypeModel.market()`` by default.
     outcome_prior : "first_price", a probability or the name of a column
+        The probability of YES before the first price, to which all the market's moves are added. To pool a forecast of
+        your own with the market, use ``outside`` of `MarketOutcomeEstimator`.
     method : {"auto", "smc", "laplace", "vi"}
         ``"auto"`` is adaptive importance sampling, the most efficient. ``"smc"`` and ``"vi"`` are the paper's
         Algorithms 1 and 2. The default model has nothing to integrate, so every method gives its exact answer.

@@ -130,13 +130,14 @@ class OnlinePosterior:
             The market's scheduled end, when its outcome begins to be known, and when the venue withdrew it. The stream
             remembers them.
         **covariates : float or sequence of float
-            Each of the model's covariates. The first bar needs none.
+            Each of the model's covariates. The first bar needs none. The estimator's outside forecasts go here too,
+            and each stands until another comes.
         """
         levels = price if log_odds is None else log_odds
         if levels is None:
             raise ValueError("update needs a price, or log_odds in its place")
         if covariates:
-            self.model._check_columns(covariates)
+            self.model._check_columns(covariates.keys() - self._source.outside)
         name = "price" if log_odds is None else "log_odds"
         columns = {name: _numbers(name, levels)}
         given = {"volume": volume, "bid": bid, "ask": ask, "bid_size": bid_size, "ask_size": ask_size}

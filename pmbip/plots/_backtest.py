@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 #: Each forecast's colour and marker.
 _STYLES = {
     "model": (FORECAST, "o"),
+    "market_alone": (type_colour(2), "D"),
     "recalibration": (POSTERIOR, "s"),
     "price": (PRICE, "^"),
     "mid": (type_colour(0), "v"),

@@ -14,7 +14,7 @@ from .._reading import ReadError, Reading
 from .._tables.labels import Labels
 from .._tables.table import Record, Table
 from .events import with_exclusive_groups, with_one_time
-from .facts import first_faults, read_facts, read_kept
+from .facts import first_faults, read_facts, read_kept, read_moments
 from .numbers import read_numbers
 from .rows import Rows, stable_order
 
@@ -38,7 +38,7 @@ def listed(
     found = {role: table.find(role) for role in FACTS}
     found |= {role: column for role, column in (roles or {}).items() if not table.chosen(role)}
     facts = read_facts(table, {role: column for role, column in found.items() if column}, rows)
-    kept = {name: np.asarray(values) for name, values in read_kept(table).items()}
+    kept = {name: np.asarray(values) for name, values in read_kept(table).items()} | _times_of_kept(table)
     for name, values in {"payout": payout, "reason": reason, **more, **kept}.items():
         if values is not None and (name in ("payout", *kept) or not pd.isna(values).all()):
             first = rows.first_known(values[index])
@@ -53,6 +53,16 @@ def listed(
         )
     frame = pd.DataFrame(facts | {"fault": pd.Series(faults, range(len(ids.names)), object), "market": ids.names})
     return frame if rows.sizes.all() else frame[rows.sizes > 0]
+
+
+def _times_of_kept(table: Table) -> dict[str, NDArray[Any]]:
+    """A kept column brings the column <name>_time, which says when its value became known."""
+    names = [f"{name}_time" for name in table.reading.keep if f"{name}_time" not in FACTS]
+    return {
+        name: read_moments(table, column, strict=False).view("M8[us]")
+        for name in names
+        for column in table.exact([name])
+    }
 
 
 def listed_records(table: Table, records: list[Record], **roles: str | None) -> pd.DataFrame:

@@ -13,7 +13,8 @@ struct Hypothesis {
   double probability, mean, sd;
 };
 
-/// Features (a row for each market) whose coefficients all follow the same one of the hypotheses.
+/// Features (a row for each market) whose coefficients all follow the same one of the hypotheses, of which the last is
+/// the widest.
 struct Term {
   MatrixXd features;
   std::span<const Hypothesis> hypotheses;
@@ -31,5 +32,9 @@ struct Coefficients {
 /// Every combination of hypotheses is fitted, and the fits are averaged by their Laplace evidence.
 Coefficients regress(Training& training, const VectorXd& offset, const std::vector<Term>& terms,
                      std::size_t fold = kFolds);
+
+/// The same from all the markets, where an event's rows are worth as much as the spread of the events' scores shows
+/// (the sandwich estimate), and not one observation. Each of an event's brackets can then add to the evidence.
+Coefficients regress_by_event(Training& training, const VectorXd& offset, const std::vector<Term>& terms);
 
 }  // namespace pmbip::detail

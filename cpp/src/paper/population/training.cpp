@@ -95,12 +95,25 @@ std::vector<History> Training::histories(History Example::* which) const {
   return all;
 }
 
-std::vector<Cut> Training::cuts(bool prefers_ends) const {
+Calendar Training::calendar_of(std::span<const History> all) const {
   std::vector<std::int64_t> clocks(markets.size());
   std::ranges::transform(markets, clocks.begin(), &Example::clock);
+  return {all, clocks, keeps_decided_ ? Phase::whole : Phase::before};
+}
+
+Cut Training::last_cut() const {
   const std::vector<History> all = histories();
-  const std::vector<Cut> found =
-      Calendar(all, clocks, keeps_decided_ ? Phase::whole : Phase::before).for_fitting(prefers_ends, keeps_decided_);
+  const Calendar calendar = calendar_of(all);
+  std::vector<double> moments(all.size());
+  std::ranges::transform(calendar.lifetimes(), moments.begin(), &Lifetime::last);
+  Cut cut = calendar.at(moments);
+  for (CutPoint& market : cut) market.is_open = market.is_open && (keeps_decided_ || !market.is_decided);
+  return cut;
+}
+
+std::vector<Cut> Training::cuts(bool prefers_ends) const {
+  const std::vector<History> all = histories();
+  const std::vector<Cut> found = calendar_of(all).for_fitting(prefers_ends, keeps_decided_);
   require(std::ranges::any_of(found, [](const Cut& cut) { return std::ranges::any_of(cut, &CutPoint::is_open); }),
           "every price already shows its result, so outcomes can teach nothing. Give earlier prices, or use "
           "decided=\"keep\" if these were still in doubt");

@@ -25,6 +25,7 @@ struct Example {
   std::int64_t clock = 0;  ///< Markets with one code are cut at the same moments.
   double prior_log_odds = 0;
   std::vector<FastPeriod> periods{};
+  std::vector<std::int32_t> period_bars{};  ///< The bar at which each ends.
 
   [[nodiscard]] std::size_t fold() const { return event % kFolds; }
 };
@@ -54,6 +55,8 @@ class Training {
   /// The cuts at which outcomes may be matched with the markets, in their present order. With `prefers_ends` there is
   /// only the last, if nearly all the markets reach it.
   [[nodiscard]] std::vector<Cut> cuts(bool prefers_ends) const;
+  /// The cut at each event's last bar, which could not have been chosen at the time.
+  [[nodiscard]] Cut last_cut() const;
 
   Model model;  ///< Without a population, so that the samplers' space is the latent space.
   std::vector<Example> markets;
@@ -62,6 +65,7 @@ class Training {
 
  private:
   Execution reporting();
+  [[nodiscard]] Calendar calendar_of(std::span<const History> all) const;
 
   bool keeps_decided_;
   std::deque<std::vector<Column>> columns_;
