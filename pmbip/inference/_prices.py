@@ -84,7 +84,7 @@ def price_table(answer: tuple[Any, Any], packed: Packed, question: Question) -> 
     """The table of `price_forecast`, from the core's rows and quantiles, or from a market's position and its fault."""
     rows, quantiles = answer
     if isinstance(quantiles, str):
-        raise ValueError(f"{market_at(packed.index, [rows])}: {quantiles}")  # noqa: TRY004
+        raise ValueError(f"{market_at(packed.index, [rows])}: {quantiles}")
     packed.warn(rows["status"][: len(packed)])
     columns: dict[str, Any] = {}
     if np.isfinite(rows["time"]).any():

@@ -86,9 +86,11 @@ def trades_and_markets(
     reading.note("markets that could not be read", len(faults), surprise=True)
     if len(rows):
         rows = drop_repeats(rows, part, False, reading)
-        is_void = np.isnan(rows["price"]) | (rows.columns.get("volume") == 0)
-        reading.note("rows with no price or a size of 0 dropped", is_void.sum())
-        rows = rows.take(~is_void)
+        is_empty = rows.columns.get("volume", np.ones(len(rows))) == 0
+        is_unpriced = np.isnan(rows["price"]) & ~is_empty
+        reading.note("rows with a size of 0 dropped", is_empty.sum())
+        reading.note("trades with no price dropped", is_unpriced.sum(), surprise=True)
+        rows = rows.take(~is_empty & ~is_unpriced)
     if not len(rows):
         raise ReadError(f"{part.paths[0]}: no market has a trade{'' if times is None else ' by the cut-off'}")
     facts = to_public(facts, facts.index)

@@ -111,8 +111,7 @@ def _codes(columns: "list[pd.Series[Any] | None]") -> tuple[list[NDArray[np.int3
         own.append((codes.astype(np.int32), plain))
     known = [labels for _, labels in own if len(labels)] or [own[0][1]]
     everyone = known[0].append(known[1:]).unique()
-    everyone = everyone[~everyone.isin([""])]
-    everyone = pd.factorize(everyone, sort=True)[1]
+    everyone = pd.factorize(everyone.drop("", errors="ignore"), sort=True)[1]
     return [np.append(everyone.get_indexer(labels), -1).astype(np.int32)[codes] for codes, labels in own], everyone
 
 

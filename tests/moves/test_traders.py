@@ -146,6 +146,8 @@ def test_the_rows_order_the_names_and_the_kind_of_frame_do_not_matter():
         trades.astype({"time": str, "trader": "category"}),
     ):
         assert_same(pmbip.traders(other, outcomes.to_dict()), expected)
+    backed_by_arrow = pmbip.traders(trades.convert_dtypes(dtype_backend="pyarrow"), outcomes)
+    assert_same(backed_by_arrow.set_axis(backed_by_arrow.index.astype(int)), expected)
     named = pmbip.traders(trades.astype({"market_id": str, "trader": str}), outcomes == 1)
     assert_same(named.rename(index=int), expected)
     mirrored = trades.assign(price=1 - trades["price"], taker_side=trades["taker_side"].map({"yes": "no", "no": "yes"}))
@@ -153,7 +155,7 @@ def test_the_rows_order_the_names_and_the_kind_of_frame_do_not_matter():
 
 
 def test_volumes_profits_and_returns():
-    trades = by_hand(("a", "mm", "yes", 0.4, 10), ("b", "mm", "no", 0.5, 20), (None, "a", "yes", 0.6, 5))
+    trades = by_hand(("a", "mm", "yes", 0.4, 10), ("b", "mm", "no", 0.5, 20), ("", "a", "yes", 0.6, 5))
     table = pmbip.traders(trades, {"m": 1}).sort_index()
     assert table["volume"].to_dict() == {"a": 15, "b": 20, "mm": 30}
     np.testing.assert_allclose(table["profit"], [6 - 2, -10, -6 + 10])
