@@ -38,7 +38,7 @@ def plant(history, kind, random):
 
 
 def empty_markets(count, periods, random):
-    """Sets of markets in which nothing was planted, by name. The first is the plain random walk."""
+    """Sets of markets in which nothing was planted, by name."""
 
     def markets(prices):
         return {"price": prices.round(2).clip(0.01, 0.99), "volume": random.lognormal(0, 1, prices.shape)}

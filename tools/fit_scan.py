@@ -31,7 +31,7 @@ FEWEST_HOSTS, MOST_HOSTS, COPIES, RESAMPLES = 30, 250, 3, 100
 #: In standard errors. The search makes about 100 trials, so at 2 a few would pass by luck.
 LEAST_GAIN = 2.5
 AT_5, AT_1 = -np.log(-np.log([0.95, 0.99]))  # A standard Gumbel variable exceeds these 5% and 1% of the time.
-LENGTHS, SIMULATED, PLAIN_SHARE = (12, 30, 100, 300, 1000), 4000, 0.002
+LENGTHS, SIMULATED = (12, 30, 100, 300, 1000), 4000
 
 
 def scores(values, histories, count):
@@ -130,8 +130,7 @@ def fit_reference(rows, empty):
     real = [level, np.interp(0.99, weight.iloc[order].cumsum() / weight.sum(), excess[order])]
     others = [np.nanquantile(top, [0.95, 0.99]) - slope * np.log(periods / 100) for (_, periods), top in empty.items()]
     at_5, at_1 = np.max([real, *others], axis=0)
-    plain = [np.nanquantile(empty["plain walk", periods], 1 - PLAIN_SHARE) for periods in LENGTHS]
-    return at_5, slope, (at_1 - at_5) / (AT_1 - AT_5), *np.polyfit(np.log(np.divide(LENGTHS, 100)), plain, 1)[::-1]
+    return at_5, slope, (at_1 - at_5) / (AT_1 - AT_5)
 
 
 def with_references(values, rows, empty):
@@ -167,7 +166,7 @@ def main():
     if not (seen and unseen):
         parser.error(f"no set has {FEWEST_HOSTS} markets to plant in, in each half of its events")
     shape = search(before, seen, arguments.rounds, random)
-    raw = np.r_[shape[:SHAPES], [0, 0, 1, 0, 0] * len(KINDS)]  # These references only add AT_5.
+    raw = np.r_[shape[:SHAPES], [0, 0, 1] * len(KINDS)]  # These references only add AT_5.
     strengths, empty = ordinary(raw, sets), simulated(raw, random)
     # The fit to half of the events is there to be scored. The one to write uses all, as a tail needs many markets.
     half, after = (with_references(shape, rows, empty) for rows in (strengths[~strengths["held"]], strengths))

@@ -47,7 +47,9 @@ def _parts(moves: NDArray[Any], when: str, prefix: str) -> dict[str, Any]:
     points = {f"{prefix}{name}": 100 * moves[when][name] for name in PARTS}
     lasting, noise, pressure, reversal = np.array(list(points.values())) * np.sign(moves["move"])
     passes = noise + pressure > lasting + reversal
-    kind = np.where(passes, np.where(noise >= pressure, 1, 2), np.where(lasting >= reversal, 0, 3))
+    # A print that lagged a long fall counts as noise, but the move that catches up with the fall turns nothing back.
+    turns = np.diff(np.sign(moves["move"]), prepend=0) != 0
+    kind = np.where(passes, np.where(noise >= pressure, 1, 2), np.where(turns & (reversal > lasting), 3, 0))
     return {f"{prefix}kind": pd.Categorical.from_codes(kind, pd.Index(PARTS)), **points}
 
 
@@ -65,9 +67,9 @@ def attribute_moves(X: Histories, model: ModelSource = None, *, n_jobs: int | No
     DataFrame indexed by market and the ``bar`` at which the move ends
         ``time`` if X has it; the move in ``points``, once quotes are heeded; its expected parts ``lasting``, ``noise``,
         ``pressure`` and ``reversal`` (the undoing of earlier noise and pressure), which sum to it; and its ``kind``:
-        the larger of noise and pressure if together they are over half of it, and else the larger of the other two.
-        These use nothing after the bar. The same five, prefixed ``hindsight_``, use the whole history.
-        Bars with no move have no row.
+        the larger of noise and pressure if together they are over half of it, and else the larger of the other two,
+        though only a move against the one before it is a reversal. These use nothing after the bar. The same five,
+        prefixed ``hindsight_``, use the whole history. Bars with no move have no row.
     """
     core, frame = resolve_source(model).model._core, as_frame(X)
     packed = pack(frame)

@@ -35,7 +35,7 @@ def concentration(
     if (sizes < 0).any():
         raise ValueError(f"the size of a trade cannot be negative, but one is {np.nanmin(sizes):g}")
 
-    found = []
+    found: list[tuple[Any, Any, float]] = []
     for row, *ends in zip(rows, moments_in_seconds(after), moments_in_seconds(until), strict=True):
         first, last = owners.searchsorted([row, row + 1])
         during = slice(*(first + times[first:last].searchsorted(ends, "right")))

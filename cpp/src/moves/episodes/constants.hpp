@@ -11,18 +11,12 @@ namespace pmbip::detail {
 
 inline constexpr std::size_t kEpisodeKinds = 5;
 
-/// A strength that grows with the logarithm of the number of trades over 100, as a maximum over many windows does.
-struct Threshold {
-  float at_100_trades, by_length;
-
-  [[nodiscard]] double at(double length) const { return at_100_trades + by_length * length; }
-};
-
-/// What to expect of a kind's greatest strength in a market.
+/// The law of a kind's greatest strength in an ordinary market: Gumbel, as for a maximum over many windows, with a
+/// location that grows with the logarithm of the number of trades.
 struct Reference {
-  Threshold ordinary;  ///< 5% of ordinary markets exceed it.
-  float scale;         ///< Of the Gumbel law that gives their other quantiles.
-  Threshold plain;     ///< 0.2% of plain random walks exceed it, so 1% have an episode of any kind.
+  float at_100_trades;  ///< The strength that 5% of markets with 100 trades exceed.
+  float by_length;
+  float scale;
 };
 
 struct ScanConstants {
@@ -58,11 +52,11 @@ struct ScanConstants {
   float long_hold_slack = 1.35F;
   /// In the order of EpisodeKind.
   std::array<Reference, kEpisodeKinds> references{{
-      {{1.565F, 0.235F}, 0.482F, {1.265F, 0.096F}},
-      {{4.019F, 0.166F}, 0.748F, {3.905F, 0.155F}},
-      {{3.508F, 0.12F}, 0.483F, {2.761F, 0.049F}},
-      {{1.411F, 0.169F}, 0.341F, {1.037F, 0.051F}},
-      {{3.399F, 0.325F}, 0.482F, {2.372F, -0.049F}},
+      {1.51F, 0.363F, 0.416F},
+      {3.901F, 0.312F, 0.594F},
+      {3.493F, 0.119F, 0.486F},
+      {1.331F, 0.223F, 0.316F},
+      {2.67F, 0.241F, 0.319F},
   }};
 };
 

@@ -32,9 +32,10 @@ struct Turnover {
     for (std::size_t bar = first; bar < end; ++bar) {
       const double traded = history.volume_at(bar).value_or(kUnknown);
       const double price = history.price_at(bar);
+      const double midway = (price + history.price_at(bar - 1)) / 2;
       volume += traded;
       money += traded * price;
-      stake += traded * std::min(price, 1 - price);
+      stake += traded * std::min(midway, 1 - midway);
     }
   }
 };
@@ -64,8 +65,7 @@ double usual_stake(std::span<const History> histories, std::span<const Trades> t
 /// The price's way out, half of its way back, and 3 points for each tenfold of the usual stake. A small stake takes
 /// off up to a third of that, and so does being ordinary. These weights say what matters, so no data can fit them.
 double importance(const Episode& episode, double relative_stake) {
-  const bool returns = episode.kind == EpisodeKind::kRoundTrip || episode.kind == EpisodeKind::kStrayPrint;
-  const double travelled = std::abs(episode.size) + (returns ? std::abs(episode.price_peak - episode.price_to) / 2 : 0);
+  const double travelled = std::abs(episode.size) + (returns(episode.kind) ? std::abs(episode.price_peak - episode.price_to) / 2 : 0);
   const double stake = std::isfinite(relative_stake) ? relative_stake : 1;
   const double thin = 1 / (1 + stake);
   const double ordinary = 1 / (2 + std::max(episode.score, -1.0));
@@ -75,13 +75,12 @@ double importance(const Episode& episode, double relative_stake) {
 Episode describe(const History& history, const Trades& trades, const Window& window, double stake) {
   const auto [kind, first, width, score] = window;
   const auto bars = std::span(trades.bar).subspan(static_cast<std::size_t>(first), static_cast<std::size_t>(width) + 1);
-  const bool returns = kind == EpisodeKind::kRoundTrip || kind == EpisodeKind::kStrayPrint;
   Episode episode{.kind = kind, .start = bars[1], .end = bars.back(), .score = score};
-  episode.peak = std::max(episode.start, farthest(history, episode.start - 1, episode.end + (returns ? 0 : 1)));
+  episode.peak = std::max(episode.start, farthest(history, episode.start - 1, episode.end + (returns(kind) ? 0 : 1)));
   episode.price_from = history.price_at(episode.start - 1);
   episode.price_peak = history.price_at(episode.peak);
   episode.price_to = history.price_at(episode.end);
-  episode.size = (returns ? episode.price_peak : episode.price_to) - episode.price_from;
+  episode.size = (returns(kind) ? episode.price_peak : episode.price_to) - episode.price_from;
   episode.p_value = -std::expm1(-std::pow(10, -score));
   const Turnover turnover(history, episode.start, episode.end + 1);
   episode.importance = importance(episode, trades.volume.size() > 0 ? turnover.stake / stake : kUnknown);
@@ -149,6 +148,17 @@ class Event {
   std::span<const History> histories_;
   std::map<std::size_t, std::vector<double>> times_;
 };
+
+/// Sorts by importance, after dividing that of the n-th of a shape (out and back, one way, or churn) by the fourth root
+/// of n. Where hundreds of markets end with a jump, the few spikes are then still near the top.
+void rank(std::vector<Episode>& episodes) {
+  std::ranges::stable_sort(episodes, std::greater{}, &Episode::importance);
+  std::array<double, 3> seen{};
+  for (Episode& episode : episodes) {
+    episode.importance /= std::pow(++seen[returns(episode.kind) ? 0 : episode.kind == EpisodeKind::kChurn ? 1 : 2], 0.25);
+  }
+  std::ranges::stable_sort(episodes, std::greater{}, &Episode::importance);
+}
 
 void add_effects(const Model& model, std::span<const History> histories, std::span<Episode> episodes,
                  const Options& options, const Execution& execution) {
@@ -228,7 +238,7 @@ std::vector<Episode> scan(const Model& model, std::span<const History> histories
 
   std::vector<Episode> episodes;
   for (const auto& some : by_event) episodes.insert(episodes.end(), some.begin(), some.end());
-  std::ranges::stable_sort(episodes, std::greater{}, &Episode::importance);
+  rank(episodes);
   const auto others = std::ranges::subrange(episodes).next(std::min(listing.top, episodes.size()));
   episodes.erase(std::ranges::remove_if(
                      others, [&](double p) { return p > listing.level; }, &Episode::p_value)

@@ -21,6 +21,8 @@ constexpr Index kLongHold = 16;
 constexpr double kFinestTick = 1e-4;
 constexpr float kLeastUsualVolume = 1e-3F;  ///< Times the mean.
 constexpr float kNoWindow = -1e9F;
+/// About this share of plain random walks have a window that is taken to be beyond one.
+constexpr double kPlainShare = 0.01;
 
 /// Sums of a series over windows.
 class Sums {
@@ -45,10 +47,9 @@ class Usual {
   Usual(const ScanConstants& constants, const ArrayXf& values)
       : constants_(constants), sums_(values), before_(values.size() + 1), after_(values.size() + 1) {
     const Index size = values.size();
-    // Markets often open and close busily, so beyond its ends a series is taken to go on as it was there. The median
-    // keeps a spike at an end from being its own yardstick.
-    before_[0] = median(values.head<kEdge>());
-    after_[size] = median(values.tail<kEdge>());
+    // Markets often open and close busily, and beyond its ends a series is taken to go on as it was there.
+    before_[0] = values.head(kEdge).mean();
+    after_[size] = values.tail(kEdge).mean();
     for (Index i = 0, j = size - 1; i < size; ++i, --j) {
       before_[i + 1] = constants_.memory * before_[i] + ((1 - constants_.memory) * values[i] + kTiny);
       after_[j] = constants_.memory * after_[j + 1] + ((1 - constants_.memory) * values[j] + kTiny);
@@ -69,13 +70,8 @@ class Usual {
   }
 
  private:
-  static constexpr Index kEdge = 5;
+  static constexpr Index kEdge = 3;
   static constexpr float kTiny = 1e-20F;  ///< Keeps a long lull from reaching subnormal numbers, which are slow.
-
-  static float median(Eigen::Array<float, kEdge, 1> values) {
-    std::sort(values.begin(), values.end());
-    return values[kEdge / 2];
-  }
 
   const ScanConstants& constants_;
   Sums sums_;
@@ -102,7 +98,7 @@ auto agreed(const A& a, const B& b) {
 /// For each trade, the strongest window of one kind that begins with the move from it.
 struct Strongest {
   ArrayXf strength;  ///< On a logarithmic scale. It is empty if the kind cannot occur.
-  ArrayXf width;
+  ArrayXf width, size;
 };
 
 class Scorer {
@@ -119,12 +115,14 @@ class Scorer {
         exposures_(exposure.col(0)),
         levels_(level_),
         paths_(trades.moves().abs()),
+        plain_squares_(trades.moves().square() + least_variance_.tail(trades.size())),
         before_(mean_level(levels_, kShortHold, false)),
         soon_after_(mean_level(levels_, kShortHold, true)),
         long_after_(mean_level(levels_, kLongHold, true)),
         variance_(trades.size()),
         per_exposure_(trades.size()),
         heaviness_(ArrayXf::Zero(trades.size())),
+        size_(ArrayXf::Zero(trades.size())),
         strength_(trades.size()) {}
 
   void set_width(Index width) {
@@ -146,12 +144,11 @@ class Scorer {
   void round_trips(Strongest& best) {
     const auto first = level_.head(places_);
     const auto last = level_.tail(places_);
-    strength() =
+    size() =
         (levels_.inside(width_).head(places_) * (2 / moves_) + (last - first) * (1 / moves_) - first - last).abs() -
         constants_.unreturned * (last - first).abs();
-    strength() = strength().max(0.0F).square() / paths_.inside(width_).cwiseMax(2 * strength()).max(1e-9F) * 2;
-    to_log_ratio();
-    strength() += constants_.trip_by_volume * (heaviness_.head(places_) - constants_.trip_heaviness).max(0.0F) -
+    size() = size().max(0.0F).square() / paths_.inside(width_).cwiseMax(2 * size()).max(1e-9F) * 2;
+    strength() = log_ratio() + constants_.trip_by_volume * (heaviness_.head(places_) - constants_.trip_heaviness).max(0.0F) -
                   (constants_.trip_by_width * std::log(moves_) + constants_.trip_by_brevity / moves_);
     keep(best, 0, places_);
   }
@@ -167,11 +164,10 @@ class Scorer {
 
   /// One that leaves the first price, or has too few trades after it, may as well be a stray print, and is only a jump.
   void news(Strongest& best, Strongest& at_ends) {
-    strength() = agreed(soon_after_.tail(places_) - before_.head(places_),
+    size() = agreed(soon_after_.tail(places_) - before_.head(places_),
                         constants_.long_hold_slack * (long_after_.tail(places_) - before_.head(places_)));
-    strength() = agreed(level_.tail(places_) - level_.head(places_), strength()).abs();
-    to_log_ratio();
-    strength() += constants_.news_by_volume * heaviness_.head(places_) - constants_.news_by_width * std::log(moves_);
+    size() = agreed(level_.tail(places_) - level_.head(places_), size()).abs();
+    strength() = log_ratio() + constants_.news_by_volume * heaviness_.head(places_) - constants_.news_by_width * std::log(moves_);
     const Index confirmed = places_ - (kShortHold - 1);
     keep(at_ends, 0, 1);
     keep(best, 1, confirmed);
@@ -182,11 +178,28 @@ class Scorer {
   void stray_prints(Strongest& best) {
     const auto first = level_.head(places_);
     const auto last = level_.tail(places_);
-    strength() =
-        (level_.segment(1, places_) - 0.5F * (first + last)).abs() - constants_.unreturned * (last - first).abs();
-    to_log_ratio();
-    strength() -= constants_.stray_by_volume * heaviness_.head(places_).max(0.0F);
+    size() = ((level_.segment(1, places_) - 0.5F * (first + last)).abs() - constants_.unreturned * (last - first).abs()).max(0.0F);
+    strength() = log_ratio() - constants_.stray_by_volume * heaviness_.head(places_).max(0.0F);
     keep(best, 0, places_);
+  }
+
+  /// The first moves of the windows that are as strong as `least` or beyond a plain random walk, strongest first.
+  ///
+  /// In a walk of one pace, a window's size is Gaussian, with the variance of one move times the width, or a third of
+  /// that for the height of a round trip. Over the other moves' sum of squares, its square exceeds x with a probability
+  /// of about (1 + x)^(-moves / 2), which is the tail of Student's t.
+  [[nodiscard]] std::vector<Index> standing_out(const Strongest& best, EpisodeKind kind, double least) const {
+    const auto moves = static_cast<double>(plain_squares_.size());
+    const double total = plain_squares_.between(0, plain_squares_.size());
+    const double ratio = (std::pow(moves / kPlainShare, 2 / (moves - 2)) - 1) / (returns(kind) ? 3 : 1);
+    std::vector<Index> found;
+    for (Index i = 0; i < best.strength.size(); ++i) {
+      const double others = total - plain_squares_.between(i, i + static_cast<Index>(best.width[i]));
+      const bool is_large = kind != EpisodeKind::kChurn && best.size[i] * best.size[i] > ratio * best.width[i] * others;
+      if (best.width[i] > 0 && (is_large || best.strength[i] >= least)) found.push_back(i);
+    }
+    std::ranges::stable_sort(found, std::greater{}, [&](Index i) { return best.strength[i]; });
+    return found;
   }
 
  private:
@@ -197,23 +210,25 @@ class Scorer {
            (0.25F * trades.level.cos().square() + tick);
   }
 
+  Eigen::VectorBlock<ArrayXf> size() { return size_.head(places_); }
   Eigen::VectorBlock<ArrayXf> strength() { return strength_.head(places_); }
 
-  /// From a size to the logarithm of its ratio to the usual move.
-  void to_log_ratio() {
-    strength() = strength().max(0.0F).square() * per_exposure_.head(places_) + 1e-6F * least_variance_.head(places_);
+  /// The logarithm of the size over the usual move.
+  Eigen::VectorBlock<ArrayXf> log_ratio() {
+    strength() = size().square() * per_exposure_.head(places_) + 1e-6F * least_variance_.head(places_);
     strength() = 0.5F * (strength() / variance_.head(places_)).log();
+    return strength();
   }
 
   void keep(Strongest& best, Index first, Index end) const {
-    if (best.strength.size() == 0) {
-      best = {ArrayXf::Constant(strength_.size(), kNoWindow), ArrayXf::Zero(strength_.size())};
-    }
+    const Index all = strength_.size();
+    if (best.strength.size() == 0) best = {ArrayXf::Constant(all, kNoWindow), ArrayXf::Zero(all), ArrayXf::Zero(all)};
     const float width = moves_;
     for (Index i = first; i < end; ++i) {
-      const float held = best.strength[i];
-      best.width[i] = std::max(best.width[i], strength_[i] > held ? width : 0.0F);  // Widths come in rising order.
-      best.strength[i] = std::max(strength_[i], held);
+      const float is_stronger = strength_[i] > best.strength[i] ? 1 : 0;  // Arithmetic, so that the loop is vectorised.
+      best.width[i] += is_stronger * (width - best.width[i]);
+      best.size[i] += is_stronger * (size_[i] - best.size[i]);
+      best.strength[i] = std::max(strength_[i], best.strength[i]);
     }
   }
 
@@ -223,30 +238,12 @@ class Scorer {
   ArrayXf least_variance_;
   ArrayXf volume_;
   Usual squares_, volumes_;
-  Sums log_volumes_, exposures_, levels_, paths_;
+  Sums log_volumes_, exposures_, levels_, paths_, plain_squares_;
   ArrayXf before_, soon_after_, long_after_;
-  ArrayXf variance_, per_exposure_, heaviness_, strength_;
+  ArrayXf variance_, per_exposure_, heaviness_, size_, strength_;
   Index width_ = 0, places_ = 0;
   float moves_ = 0;  ///< The width.
 };
-
-/// The first moves of the windows as strong as `least` that overlap no stronger one.
-std::vector<Index> disjoint(const Strongest& windows, double least) {
-  std::vector<Index> strong;
-  for (Index i = 0; i < windows.strength.size(); ++i) {
-    if (windows.width[i] > 0 && windows.strength[i] >= least) strong.push_back(i);
-  }
-  std::ranges::stable_sort(strong, std::greater{}, [&](Index i) { return windows.strength[i]; });
-  Eigen::ArrayX<bool> taken = Eigen::ArrayX<bool>::Zero(windows.strength.size());
-  std::vector<Index> chosen;
-  for (const Index first : strong) {
-    auto moves = taken.segment(first, static_cast<Index>(windows.width[first]));
-    if (moves.any()) continue;
-    moves = true;
-    chosen.push_back(first);
-  }
-  return chosen;
-}
 
 }  // namespace
 
@@ -269,13 +266,17 @@ std::vector<Window> windows_of(const ScanConstants& constants, const Trades& tra
   for (std::size_t kind = 0; kind < kEpisodeKinds; ++kind) {
     const ArrayXf& strength = best[kind].strength;
     if (strength.size() == 0) continue;
-    const auto& [ordinary, scale, plain] = constants.references[kind];
-    const double location = ordinary.at(length) + scale * std::log(-std::log(0.95));
-    const double least = std::min(location - scale * std::log(-std::log1p(-level)), plain.at(length));
-    for (const Index first :
-         level < 1 ? disjoint(best[kind], least) : std::vector{std::ranges::max_element(strength) - strength.begin()}) {
-      windows.push_back({static_cast<EpisodeKind>(kind), first, static_cast<Index>(best[kind].width[first]),
-                         (strength[first] - location) / (scale * std::numbers::ln10)});
+    const auto [at_100_trades, by_length, scale] = constants.references[kind];
+    const double location = at_100_trades + by_length * length + scale * std::log(-std::log(0.95));
+    const std::vector<Index> firsts =
+        level < 1 ? scorer.standing_out(best[kind], static_cast<EpisodeKind>(kind), location - scale * std::log(-std::log1p(-level)))
+                  : std::vector{std::ranges::max_element(strength) - strength.begin()};
+    Eigen::ArrayX<bool> taken = Eigen::ArrayX<bool>::Zero(strength.size());
+    for (const Index first : firsts) {
+      const auto width = static_cast<Index>(best[kind].width[first]);
+      if (taken.segment(first, width).any()) continue;
+      taken.segment(first, width) = true;
+      windows.push_back({static_cast<EpisodeKind>(kind), first, width, (strength[first] - location) / (scale * std::numbers::ln10)});
     }
   }
   return windows;

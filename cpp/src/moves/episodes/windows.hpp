@@ -8,6 +8,9 @@
 
 namespace pmbip::detail {
 
+/// Whether the price comes back.
+inline bool returns(EpisodeKind kind) { return kind == EpisodeKind::kRoundTrip || kind == EpisodeKind::kStrayPrint; }
+
 struct Window {
   EpisodeKind kind;
   Eigen::Index first, width;  ///< It holds the moves [first, first + width).
