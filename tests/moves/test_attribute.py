@@ -72,3 +72,13 @@ def test_threads_and_the_other_rows_do_not_matter():
     X = pd.DataFrame({"price": list(latent((0.4, 0.3, 0.3), 100, 100)[0]["price"])})
     for job in (pmbip.attribute, pmbip.attribute_moves):
         pd.testing.assert_frame_equal(job(X, n_jobs=2).loc[[7]], job(X[7:8], n_jobs=1), check_exact=True)
+
+
+def test_a_fall_that_follows_a_fall_is_no_reversal():
+    X = {"price": [[*[0.85, 0.86] * 10, 0.23, *[0.01] * 9]], "volume": [[50] * 20 + [1] + [500] * 9]}
+    second = pmbip.attribute_moves(X).loc[0].loc[21]
+    assert second[["kind", "hindsight_kind"]].tolist() == ["lasting", "lasting"]
+    moves = pmbip.attribute_moves(latent((0.4, 0.3, 0.3), 200, 30)[0])
+    goes_on = moves["points"] * moves["points"].groupby(level=0).shift() > 0
+    assert (moves["hindsight_reversal"] / moves["points"] > 0.6)[goes_on].any()
+    assert not moves.loc[goes_on, ["kind", "hindsight_kind"]].eq("reversal").any(axis=None)

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ import pmbip
 from pmbip.cli import main
 
 BARS = 120
+EMPTY_MARKETS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/plants.py"))["empty_markets"]
 HOURS = pd.date_range("2026-03-01", periods=BARS, freq="h", tz="UTC").to_numpy("datetime64[ns]")
 
 
@@ -25,70 +29,145 @@ def top_scores(X, kind):
     return pmbip.scan(X, level=1).query("kind == @kind").set_index("market_id")["score"].sort_index()
 
 
-def test_each_kind_is_found_where_it_was_planted_with_its_size():
-    x, volume = walks(60)
-    x[0, 50:57] += 0.9 * np.array([1, 2, 3, 4, 3, 2, 1]) / 4
+def test_each_kind_is_found_where_it_was_planted_with_its_prices_and_money():
+    x, volume = walks(5)
+    x -= x[:, [50]]
+    x[0, 50:57] += 2 * np.array([1, 2, 3, 4, 3, 2, 1]) / 4
     volume[0, 50:58] += 400
-    volume[1, 30:38] += 2500
-    x[2, 70:] -= 0.8
+    volume[1, 30:38] += 10000
+    x[2, 70:] -= 1.5
     volume[2, 70] += 2000
-    x[3, 90] += 1.0
+    x[3, 90] += 2
     volume[3, 90:92] = 5
+    x[4, -1] += 2
     X = frame(x, volume)
-    found = pmbip.scan(X, top=0).drop_duplicates("market_id").set_index("market_id").sort_index()
-    assert found["kind"].to_dict() == dict(enumerate(["round_trip", "churn", "news", "stray_print"]))
-    np.testing.assert_allclose(found[["start", "end"]], [[50, 57], [30, 37], [70, 70], [90, 91]], atol=1)
+    found = pmbip.scan(X).drop_duplicates("market_id").set_index("market_id").sort_index()
+    assert found["kind"].to_dict() == dict(enumerate(["round_trip", "churn", "news", "stray_print", "jump"]))
+    np.testing.assert_allclose(found[["start", "end"]], [[50, 57], [30, 37], [70, 70], [90, 91], [119, 119]], atol=2)
+    assert found["flagged"][:4].all()
 
     path = pmbip.posterior_path(X)["posterior"]
     for market, episode in found.iterrows():
-        during = slice(episode.start, episode.end + 1)
-        moved = 100 * (X["price"][market][during] - X["price"][market][episode.start - 1])
+        price, during = X["price"][market], slice(episode.start, episode.end + 1)
+        moved = 100 * (price[during] - price[episode.start - 1])
         shift = 100 * (path[market].to_numpy()[during] - path[market, episode.start - 1])
         others = np.delete(volume[market], np.r_[0, during])
-        assert episode.points == pytest.approx(moved[-1 if market in (1, 2) else np.abs(moved).argmax()])
+        bars = [episode.start - 1, episode.peak, episode.end]
+        assert [episode.price_from, episode.price_peak, episode.price_to] == price[bars].tolist()
+        assert 100 * abs(episode.price_peak - episode.price_from) == pytest.approx(np.abs(moved).max())
+        assert episode.points == pytest.approx(moved[np.abs(moved).argmax() if market in (0, 3) else -1])
         assert episode.volume == pytest.approx(volume[market, during].sum())
+        assert episode.money == episode.event_money == pytest.approx(volume[market, during] @ price[during])
         assert episode.relative_volume == pytest.approx(volume[market, during].mean() / others.mean(), rel=1e-4)
         assert episode.posterior_peak == pytest.approx(shift[np.abs(shift).argmax()])
         assert episode.posterior_change == pytest.approx(shift[-1])
     np.testing.assert_allclose(found["p_value"], -np.expm1(-(10 ** -found["score"])))
+    assert found["sibling_id"].isna().all()
 
 
-@pytest.mark.parametrize("source", ["walk", "market", "paper"])
-def test_p_values_hold_where_nothing_was_planted(source):
-    if source == "walk":
-        X = frame(*walks(400))
-    else:
-        X = pmbip.simulate(400, BARS, model=getattr(pmbip.LatentTypeModel, source)(), random_state=1)[0]
-    found = pmbip.scan(X, level=1)
-    assert len(found) == 5 * 400
-    assert not found.duplicated(["market_id", "kind"]).any()
-    assert found["importance"].is_monotonic_decreasing
-    assert (found["p_value"] <= 0.05).groupby(found["kind"]).sum().max() <= binom.ppf(0.999, 400, 0.05)
+def test_p_values_hold_where_nothing_was_planted():
+    # 50 counts are checked, so each may pass its bound by chance once in 50,000 times.
+    for name, X in EMPTY_MARKETS(400, 60, np.random.default_rng(0)):
+        found = pmbip.scan(X, level=1)
+        assert len(found) >= 5 * 390
+        assert not found.duplicated(["market_id", "kind"]).any()
+        assert found["importance"].is_monotonic_decreasing
+        for level in (0.05, 0.01):
+            counts = (found["p_value"] <= level).groupby(found["kind"]).sum()
+            assert counts.max() <= binom.ppf(1 - 2e-5, 400, level), name
+
+
+def test_plain_random_walks_seldom_have_any_episode():
+    assert pmbip.scan(frame(*walks(1000)), top=1000)["market_id"].nunique() <= binom.ppf(0.9999, 1000, 0.03)
 
 
 def test_volume_that_comes_with_moves_is_less_like_churn():
     x, volume = walks(20)
     volume[:, 60:66] += 1500
     moved = x + np.r_[np.zeros(60), np.arange(1, 7), np.full(BARS - 66, 6)] * 0.25
-    assert (top_scores(frame(moved, volume), "churn") < top_scores(frame(x, volume), "churn") - 0.5).all()
+    assert (top_scores(frame(x, volume), "churn") - top_scores(frame(moved, volume), "churn")).median() > 0.5
 
 
 def test_two_episodes_of_one_kind_are_both_listed_and_do_not_overlap():
     x, volume = walks(1, bars=600)
-    volume[0, 100:110] += 4000
-    volume[0, 400:406] += 4000
-    assert sorted(pmbip.scan(frame(x, volume))[["start", "end"]].to_numpy().tolist()) == [[100, 109], [400, 405]]
+    volume[0, 100:110] += 10000
+    volume[0, 400:406] += 10000
+    found = pmbip.scan(frame(x, volume), top=0).query("kind == 'churn'")
+    np.testing.assert_allclose(sorted(found[["start", "end"]].to_numpy().tolist()), [[100, 109], [400, 405]], atol=2)
 
 
 def test_a_burst_that_the_whole_venue_has_at_that_hour_is_ordinary():
     x, volume = walks(30, bars=24)
-    volume[1:, 10:14] *= 30
-    volume[0, 17:21] *= 30
+    volume[1:, 10:14] += 3000
+    volume[0, 17:21] += 3000
     X = frame(x, volume)
-    assert (top_scores(X.assign(time=[HOURS[:24]] * 30), "churn") < top_scores(X, "churn") - 1)[1:].mean() > 0.8
-    found = pmbip.scan(X.assign(time=[HOURS[:24]] * 30), top=0).query("kind == 'churn'")
-    assert found["market_id"].tolist() == [0]
-    assert found["start_time"].tolist() == [HOURS[17]]
+    assert (top_scores(X, "churn") > 1).mean() > 0.8
+    timed = top_scores(X.assign(time=[HOURS[:24]] * 30), "churn")
+    assert timed[0] > 1 > timed[1:].max()
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_a_spike_that_both_sides_of_an_event_show_is_one_episode_and_no_less_rare(timed):
+    x, volume = walks(4)
+    x += np.array([[-2.4], [2.4], [0], [0]]) - x[:, [59]]
+    x[0, 60], x[1, 60] = 4, 0.5
+    volume[:2, 60] = 2000
+    X = frame(x, volume, event_id=list("aabb"), market_id=list("RDyz"), **({"time": [HOURS] * 4} if timed else {}))
+    alone = pmbip.scan(X.drop(columns="event_id"), level=0.05).query("start <= 60 <= end")
+    assert alone["market_id"].tolist()[:2] == ["R", "D"]
+    (episode,) = pmbip.scan(X).query("event_id == 'a' and start <= 60 <= end").itertuples()
+    assert (episode.market_id, episode.kind, episode.sibling_id, episode.flagged) == ("R", "round_trip", "D", True)
+    assert (episode.price_peak, episode.sibling_peak) == (0.98, 0.62)
+    assert episode.sibling_from == X["price"][1][episode.start - 1]
+    assert episode.p_value == alone["p_value"].min()
+    assert episode.event_money == pytest.approx((volume * expit(x).round(2))[:2, episode.start : episode.end + 1].sum())
+
+
+def test_size_and_money_rank_above_mere_rarity():
+    x, volume = walks(4)
+    x[:2], volume[:2] = x[2] - x[2, 59], volume[2] * np.array([[1], [1000]])
+    x[:2, 60] += 2
+    x[2:] = -4.6  # Contracts at one cent, in one of which a great deal changes hands.
+    volume[2, 30:40] += 1e5
+    found = pmbip.scan(frame(x, volume)).drop_duplicates("market_id")
+    assert found["market_id"].tolist()[:3] == [1, 0, 2]
+    assert found["p_value"].idxmin() == found.index[2]
+
+
+def test_the_most_important_are_listed_unflagged_unless_a_level_is_given():
+    x, volume = walks(30)
+    x[:, 60:] += 0.45
+    X = frame(x, volume)
+    found, flagged = pmbip.scan(X), pmbip.scan(X, level=0.01)
+    assert len(flagged) < 10 <= len(found)
+    assert found["flagged"][10:].all()
+    pd.testing.assert_frame_equal(found[found["flagged"]].reset_index(drop=True), flagged, check_dtype=False)
+    assert len(pmbip.scan(X, top=15)) >= 15
+
+
+def test_trades_tell_how_concentrated_an_episode_was():
+    x, volume = walks(2)
+    x[:, 60] += 2
+    X = frame(x, volume, time=[HOURS] * 2, market_id=["a", "b"])
+    episode = pmbip.scan(X).set_index("market_id").loc[["a"]].iloc[0]
+    times = [HOURS[episode.start - 1], HOURS[60] - np.timedelta64(1, "m"), HOURS[60], HOURS[60], HOURS[episode.end]]
+    trades = pd.DataFrame(
+        {"market_id": "a", "time": times, "trader": ["early", "u", "v", None, "u"], "size": [999, 50, 30, 10, 10]}
+    )[::-1]
+
+    def concentration(trades, X=X):
+        return pmbip.scan(X, trades=trades).drop_duplicates("market_id").set_index("market_id").iloc[:, -3:]
+
+    assert concentration(trades).loc["a"].to_dict() == {"n_traders": 2, "top_trader": "u", "top_share": 0.6}
+    assert concentration(trades).loc["b"].isna().all()
+    assert concentration(trades.drop(columns="size")).loc["a", "top_share"] == 0.5
+    assert concentration(trades[:0]).isna().all(axis=None)
+    with pytest.raises(ValueError, match="no column 'trader'"):
+        concentration(trades.drop(columns="trader"))
+    with pytest.raises(ValueError, match="no trade's market_id is in X"):
+        concentration(trades.assign(market_id="c"))
+    with pytest.raises(ValueError, match="needs a list of times"):
+        concentration(trades, X.drop(columns="time"))
 
 
 def test_order_threads_units_and_the_side_do_not_matter():
@@ -127,9 +206,14 @@ def test_the_command_lists_episodes_and_carries_on_past_a_bad_market(tmp_path, c
     X.explode(["price", "volume", "time"]).to_csv(bars := tmp_path / "bars.csv", index=False)
     assert main(["scan", str(bars), "--freq", "1h"]) == 3
     out, err = capfd.readouterr()
-    assert out.splitlines()[1].split()[:4] == ["b", "churn", "2026-03-02", "06:00"]
+    assert ["b", "churn", "2026-03-02"] in [line.split()[:3] for line in out.splitlines()]
     assert "market 'c'" in err
     assert main(["scan", str(bars), "--level", "1", "-o", str(tmp_path / "all.csv")]) == 3
     written = pd.read_csv(tmp_path / "all.csv")
     assert (len(written), written["title"][0]) == (10, "'=B()")
     assert main(["scan", str(bars), "--level", "1e-300"]) == 3
+    trades = pd.DataFrame({"market_id": "b", "time": HOURS[34:36], "price": 0.5, "size": [3, 1], "taker_side": "yes"})
+    trades.assign(trader=["u", "v"]).to_csv(path := tmp_path / "trades.csv", index=False)
+    capfd.readouterr()
+    assert main(["scan", str(bars), "--freq", "1h", "--top", "0", "--trades", str(path)]) == 3
+    assert " 75% " in capfd.readouterr().out

@@ -1,5 +1,6 @@
 // From each market's windows to a ranked list with one row for each event's episode.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -63,13 +64,13 @@ double usual_stake(std::span<const History> histories, std::span<const Trades> t
 }
 
 /// The price's way out, half of its way back, and 3 points for each tenfold of the usual stake. A small stake takes
-/// off up to a third of that, and so does being ordinary. These weights say what matters, so no data can fit them.
+/// off up to a quarter of that, and so does being ordinary. These weights say what matters, so no data can fit them.
 double importance(const Episode& episode, double relative_stake) {
   const double travelled = std::abs(episode.size) + (returns(episode.kind) ? std::abs(episode.price_peak - episode.price_to) / 2 : 0);
   const double stake = std::isfinite(relative_stake) ? relative_stake : 1;
   const double thin = 1 / (1 + stake);
   const double ordinary = 1 / (2 + std::max(episode.score, -1.0));
-  return (travelled + 0.03 * std::log10(1 + stake)) * (1 - thin / 3) * (1 - ordinary / 3);
+  return (travelled + 0.03 * std::log10(1 + stake)) * (1 - thin / 4) * (1 - ordinary / 4);
 }
 
 Episode describe(const History& history, const Trades& trades, const Window& window, double stake) {
@@ -88,7 +89,7 @@ Episode describe(const History& history, const Trades& trades, const Window& win
   episode.volume = turnover.volume;
   episode.money = turnover.money;
   const double others = trades.volume.head(first).sum() + trades.volume.tail(trades.size() - first - width).sum();
-  episode.relative_volume =
+  if (others > 0) episode.relative_volume =
       trades.volume.segment(first, width).mean() * static_cast<double>(trades.size() - width) / others;
   return episode;
 }

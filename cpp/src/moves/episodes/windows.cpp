@@ -21,8 +21,8 @@ constexpr Index kLongHold = 16;
 constexpr double kFinestTick = 1e-4;
 constexpr float kLeastUsualVolume = 1e-3F;  ///< Times the mean.
 constexpr float kNoWindow = -1e9F;
-/// About this share of plain random walks have a window that is taken to be beyond one.
-constexpr double kPlainShare = 0.01;
+/// A window is beyond a plain random walk if, by a rough bound, under this share of walks would have one like it.
+constexpr double kPlainShare = 0.03;
 
 /// Sums of a series over windows.
 class Sums {
