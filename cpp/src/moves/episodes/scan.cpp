@@ -63,14 +63,16 @@ double usual_stake(std::span<const History> histories, std::span<const Trades> t
   return std::accumulate(stakes.begin(), stakes.end(), 0.0) / count;
 }
 
-/// The price's way out, half of its way back, and 3 points for each tenfold of the usual stake. A small stake takes
-/// off up to a quarter of that, and so does being ordinary. These weights say what matters, so no data can fit them.
+/// The price's way out, half of its way back, and a point for each tenfold of the usual stake. Churn gets five, so that
+/// a wobble on heavy volume is churn and no round trip. A small stake takes off up to a quarter, and so does being
+/// ordinary. These weights say what matters, so no data can fit them.
 double importance(const Episode& episode, double relative_stake) {
   const double travelled = std::abs(episode.size) + (returns(episode.kind) ? std::abs(episode.price_peak - episode.price_to) / 2 : 0);
   const double stake = std::isfinite(relative_stake) ? relative_stake : 1;
   const double thin = 1 / (1 + stake);
   const double ordinary = 1 / (2 + std::max(episode.score, -1.0));
-  return (travelled + 0.03 * std::log10(1 + stake)) * (1 - thin / 4) * (1 - ordinary / 4);
+  const double per_tenfold = episode.kind == EpisodeKind::kChurn ? 0.05 : 0.01;
+  return (travelled + per_tenfold * std::log10(1 + stake)) * (1 - thin / 4) * (1 - ordinary / 4);
 }
 
 Episode describe(const History& history, const Trades& trades, const Window& window, double stake) {
