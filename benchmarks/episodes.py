@@ -2,7 +2,7 @@
 
 recall    planted episodes found, with 5% of untouched markets flagged, beside shared/peers/peer_scan.py
 levels    how often untouched markets, real and simulated, have an episode at each p-value
-largest   the scan's ranks for each set's largest spike and jump, and for its three largest of either
+largest   each set's largest sudden spike and jump, the scan's rank for it, and the largest of that shape in its top ten
 speed     scan, attribute and check_model on one core, in inferences
 """
 
@@ -107,18 +107,19 @@ def largest_moves(X):
 def largest(_arguments):
     rows = {}
     for name, X in whole_lives("markets", "microstructure"):
-        found, moves = pmbip.scan(X, top=10**9), largest_moves(X)
-        for label, move in (
-            *((f"largest {shape}", moves[moves["shape"] == shape].iloc[0]) for shape in ("spike", "jump")),
-            *((f"move {place + 1}", moves.iloc[place]) for place in range(3)),
-        ):
-            time = pd.to_datetime(move["time"], utc=True)
-            holds = (
-                (found["event_id"] == move["event_id"]) & (found["start_time"] <= time) & (time <= found["end_time"])
+        found = pmbip.scan(X, top=10**9)
+        for move in largest_moves(X).drop_duplicates("shape").itertuples():
+            time = pd.to_datetime(move.time, utc=True)
+            holds = (found["event_id"] == move.event_id) & (found["start_time"] <= time) & (time <= found["end_time"])
+            kinds = ("round_trip", "stray_print") if move.shape == "spike" else ("news", "jump")
+            rows.setdefault(name, {}).update(
+                {
+                    (move.shape, "points"): move.points,
+                    (move.shape, "rank"): holds.argmax() + 1 if holds.any() else np.nan,
+                    (move.shape, "largest in top ten"): found["points"][:10][found["kind"].isin(kinds)].abs().max(),
+                }
             )
-            rank = holds.argmax() + 1 if holds.any() else "none"
-            rows.setdefault(name, {})[label] = f"{move['points']:.0f} points: {rank}"
-    print(pd.DataFrame(rows).T.to_string())
+    print(pd.DataFrame(rows).T.round(0).to_string())
 
 
 def speed(_arguments):

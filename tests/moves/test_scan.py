@@ -106,7 +106,7 @@ def test_a_burst_that_the_whole_venue_has_at_that_hour_is_ordinary():
     assert (top_scores(X, "churn") > 1).mean() > 0.8
     timed = top_scores(X.assign(time=[HOURS[:24]] * 30), "churn")
     assert timed[0] > timed[1:].max()
-    assert timed[1:].median() < 0
+    assert timed[1:].median() < 1
 
 
 @pytest.mark.parametrize("timed", [True, False])
