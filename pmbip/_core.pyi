@@ -282,10 +282,13 @@ def expected_gain(model: Model, histories: Histories, count: int, options: Optio
 
 LEAST_TRADES_TO_SCAN: int
 
+class Listing:
+    def __init__(self, level: float, top: int, /) -> None: ...
+
 def scan(
-    model: Model, histories: Histories, events: ArrayLike, level: float, options: Options, run: Run, /
+    model: Model, histories: Histories, events: ArrayLike, listing: Listing, options: Options, run: Run, /
 ) -> NDArray[Any]: ...
-def top_episodes(constants: list[float], histories: Histories, events: ArrayLike, /) -> NDArray[Any]: ...
+def top_episodes(constants: list[float], histories: Histories, /) -> NDArray[Any]: ...
 def traders(
     *,
     market: ArrayLike,

@@ -121,8 +121,14 @@ def make_parser() -> argparse.ArgumentParser:
     _add_model(events, loads=True)
     _add_reading(events, needs_outcomes=False)
 
-    scan = command("scan", "rank a venue's round trips, churn, news and stray prints", "bars.csv --markets markets.csv")
-    scan.add_argument("--level", type=float, metavar="P", help="the largest p-value to list (default: 0.01)")
+    scan = command("scan", "rank a venue's spikes, jumps and bursts of volume", "bars.csv --markets markets.csv")
+    scan.add_argument("--level", type=float, metavar="P", help="the largest p-value to flag and list (default: 0.01)")
+    scan.add_argument(
+        "--top", type=int, metavar="N", help="also list the N most important (default: 10, or 0 with --level)"
+    )
+    scan.add_argument(
+        "--trades", action="append", metavar="FILE", help="trades that name traders, to say who took most"
+    )
     scan.add_argument("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
     _add_output(scan)
     _add_model(scan, loads=True)

@@ -24,11 +24,8 @@ _MOST_ROWS_AT_ONCE = 2 * BATCH_SIZE
 
 
 def input_paths(args: Namespace) -> list[Path]:
-    return [
-        item
-        for item in expand([*file_names(args), *(args.markets or ()), *(args.blocks or ())])
-        if isinstance(item, Path)
-    ]
+    others = [name for option in ("markets", "blocks", "trades") for name in getattr(args, option, None) or ()]
+    return [item for item in expand([*file_names(args), *others]) if isinstance(item, Path)]
 
 
 def is_stored(args: Namespace) -> bool:

@@ -67,7 +67,8 @@ double usual_stake(std::span<const History> histories, std::span<const Trades> t
 /// a wobble on heavy volume is churn and no round trip. A small stake takes off up to a quarter, and so does being
 /// ordinary. These weights say what matters, so no data can fit them.
 double importance(const Episode& episode, double relative_stake) {
-  const double travelled = std::abs(episode.size) + (returns(episode.kind) ? std::abs(episode.price_peak - episode.price_to) / 2 : 0);
+  const double travelled =
+      std::abs(episode.size) + (returns(episode.kind) ? std::abs(episode.price_peak - episode.price_to) / 2 : 0);
   const double stake = std::isfinite(relative_stake) ? relative_stake : 1;
   const double thin = 1 / (1 + stake);
   const double ordinary = 1 / (2 + std::max(episode.score, -1.0));
@@ -91,8 +92,9 @@ Episode describe(const History& history, const Trades& trades, const Window& win
   episode.volume = turnover.volume;
   episode.money = turnover.money;
   const double others = trades.volume.head(first).sum() + trades.volume.tail(trades.size() - first - width).sum();
-  if (others > 0) episode.relative_volume =
-      trades.volume.segment(first, width).mean() * static_cast<double>(trades.size() - width) / others;
+  if (others > 0)
+    episode.relative_volume =
+        trades.volume.segment(first, width).mean() * static_cast<double>(trades.size() - width) / others;
   return episode;
 }
 
@@ -158,7 +160,10 @@ void rank(std::vector<Episode>& episodes) {
   std::ranges::stable_sort(episodes, std::greater{}, &Episode::importance);
   std::array<double, 3> seen{};
   for (Episode& episode : episodes) {
-    episode.importance /= std::pow(++seen[returns(episode.kind) ? 0 : episode.kind == EpisodeKind::kChurn ? 1 : 2], 0.25);
+    episode.importance /= std::pow(++seen[returns(episode.kind)                 ? 0
+                                          : episode.kind == EpisodeKind::kChurn ? 1
+                                                                                : 2],
+                                   0.25);
   }
   std::ranges::stable_sort(episodes, std::greater{}, &Episode::importance);
 }

@@ -148,8 +148,9 @@ class Scorer {
         (levels_.inside(width_).head(places_) * (2 / moves_) + (last - first) * (1 / moves_) - first - last).abs() -
         constants_.unreturned * (last - first).abs();
     size() = size().max(0.0F).square() / paths_.inside(width_).cwiseMax(2 * size()).max(1e-9F) * 2;
-    strength() = log_ratio() + constants_.trip_by_volume * (heaviness_.head(places_) - constants_.trip_heaviness).max(0.0F) -
-                  (constants_.trip_by_width * std::log(moves_) + constants_.trip_by_brevity / moves_);
+    strength() = log_ratio() +
+                 constants_.trip_by_volume * (heaviness_.head(places_) - constants_.trip_heaviness).max(0.0F) -
+                 (constants_.trip_by_width * std::log(moves_) + constants_.trip_by_brevity / moves_);
     keep(best, 0, places_);
   }
 
@@ -165,9 +166,10 @@ class Scorer {
   /// One that leaves the first price, or has too few trades after it, may as well be a stray print, and is only a jump.
   void news(Strongest& best, Strongest& at_ends) {
     size() = agreed(soon_after_.tail(places_) - before_.head(places_),
-                        constants_.long_hold_slack * (long_after_.tail(places_) - before_.head(places_)));
+                    constants_.long_hold_slack * (long_after_.tail(places_) - before_.head(places_)));
     size() = agreed(level_.tail(places_) - level_.head(places_), size()).abs();
-    strength() = log_ratio() + constants_.news_by_volume * heaviness_.head(places_) - constants_.news_by_width * std::log(moves_);
+    strength() = log_ratio() + constants_.news_by_volume * heaviness_.head(places_) -
+                 constants_.news_by_width * std::log(moves_);
     const Index confirmed = places_ - (kShortHold - 1);
     keep(at_ends, 0, 1);
     keep(best, 1, confirmed);
@@ -178,7 +180,8 @@ class Scorer {
   void stray_prints(Strongest& best) {
     const auto first = level_.head(places_);
     const auto last = level_.tail(places_);
-    size() = ((level_.segment(1, places_) - 0.5F * (first + last)).abs() - constants_.unreturned * (last - first).abs()).max(0.0F);
+    size() = ((level_.segment(1, places_) - 0.5F * (first + last)).abs() - constants_.unreturned * (last - first).abs())
+                 .max(0.0F);
     strength() = log_ratio() - constants_.stray_by_volume * heaviness_.head(places_).max(0.0F);
     keep(best, 0, places_);
   }
@@ -268,15 +271,16 @@ std::vector<Window> windows_of(const ScanConstants& constants, const Trades& tra
     if (strength.size() == 0) continue;
     const auto [at_100_trades, by_length, scale] = constants.references[kind];
     const double location = at_100_trades + by_length * length + scale * std::log(-std::log(0.95));
-    const std::vector<Index> firsts =
-        level < 1 ? scorer.standing_out(best[kind], static_cast<EpisodeKind>(kind), location - scale * std::log(-std::log1p(-level)))
-                  : std::vector{std::ranges::max_element(strength) - strength.begin()};
+    const std::vector<Index> firsts = level < 1 ? scorer.standing_out(best[kind], static_cast<EpisodeKind>(kind),
+                                                                      location - scale * std::log(-std::log1p(-level)))
+                                                : std::vector{std::ranges::max_element(strength) - strength.begin()};
     Eigen::ArrayX<bool> taken = Eigen::ArrayX<bool>::Zero(strength.size());
     for (const Index first : firsts) {
       const auto width = static_cast<Index>(best[kind].width[first]);
       if (taken.segment(first, width).any()) continue;
       taken.segment(first, width) = true;
-      windows.push_back({static_cast<EpisodeKind>(kind), first, width, (strength[first] - location) / (scale * std::numbers::ln10)});
+      windows.push_back(
+          {static_cast<EpisodeKind>(kind), first, width, (strength[first] - location) / (scale * std::numbers::ln10)});
     }
   }
   return windows;
