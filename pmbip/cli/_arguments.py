@@ -127,7 +127,11 @@ def make_parser() -> argparse.ArgumentParser:
         "--top", type=int, metavar="N", help="also list the N most important (default: 10, or 0 with --level)"
     )
     scan.add_argument(
-        "--trades", action="append", metavar="FILE", help="trades that name traders, to say who took most"
+        "--trades",
+        dest="trade_files",
+        action="append",
+        metavar="FILE",
+        help="trades that name traders, to say who took most",
     )
     scan.add_argument("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
     _add_output(scan)

@@ -24,7 +24,7 @@ _MOST_ROWS_AT_ONCE = 2 * BATCH_SIZE
 
 
 def input_paths(args: Namespace) -> list[Path]:
-    others = [name for option in ("markets", "blocks", "trades") for name in getattr(args, option, None) or ()]
+    others = [name for option in ("markets", "blocks", "trade_files") for name in getattr(args, option, None) or ()]
     return [item for item in expand([*file_names(args), *others]) if isinstance(item, Path)]
 
 

@@ -34,7 +34,7 @@ def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool
         for position, fault in list(faults.items())[:5]:
             say("warning", f"market {X.index[position]!r}: {fault}")
     X = X[~pd.RangeIndex(len(X)).isin(list(faults))]
-    trades = _read_trades(args) if args.trades else None
+    trades = _read_trades(args) if args.trade_files else None
     episodes = pmbip.scan(X, model, args.level, top=args.top, trades=trades, **settings)
     if not args.quiet:
         say("note", _summary(episodes, len(X), LEVEL if args.level is None else args.level))
@@ -48,9 +48,9 @@ def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool
 def _read_trades(args: Namespace) -> pd.DataFrame:
     """Options such as --column describe the main files, so they serve the trades only if those are the same."""
     settings = {name: value for name, value in batch_settings(args).items() if name != "freq"}
-    if args.trades != args.files:
+    if args.trade_files != args.files:
         settings = {name: settings[name] for name in ("markets", "blocks", "timezone", "on_error")}
-    return pmbip.read_trades(args.trades, **settings)
+    return pmbip.read_trades(args.trade_files, **settings)
 
 
 def _summary(episodes: pd.DataFrame, markets: int, level: float) -> str:
