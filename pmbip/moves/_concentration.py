@@ -20,6 +20,8 @@ def concentration(
         raise TypeError(f"trades must be a DataFrame, as read_trades gives, not {type(trades).__name__}")
     if missing := [name for name in ("market_id", "time", "trader") if name not in trades]:
         raise ValueError(f"trades has no column {missing[0]!r}; it has {list(trades.columns)}")
+    if markets.empty:
+        after = until = []
     if after is None or not markets.is_unique:
         raise ValueError("to be matched with trades, X needs a list of times and an id of its own for each market")
     codes, ids = pd.factorize(trades["market_id"], use_na_sentinel=False)
