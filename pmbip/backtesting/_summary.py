@@ -45,7 +45,8 @@ def second_tests(result: BacktestTables, horizon: Any) -> list[str]:
     events, later = ratios(result._event_scores([horizon])), ratios(result._later_scores([horizon]))
     parts = [f"{name} ratio {events[key]}" for key, name in _EVENT_METRICS.items() if key in events]
     found = [f"On whole events, against recalibration alone: {'; '.join(parts)}."] if parts else []
-    if "recalibration" in later:
+    # Later prices cannot judge an outside forecast, whose news the market may never learn.
+    if "recalibration" in later and "market_alone" not in result.predictions:
         found.append(
             f"On later prices, against recalibration alone: divergence ratio {later['recalibration']}. "
             "That is a sharper test, and no gain in log loss."

@@ -21,7 +21,7 @@ def outside_names(outside: Outside) -> list[str]:
     names = [] if outside is None else list(outside) if is_many else [outside]
     for name in names:
         if not isinstance(name, str):
-            raise TypeError(f"outside takes the names of columns of X, not {name!r}; put the forecast in a column")
+            raise TypeError(f"outside takes the names of columns of X, not a {type(name).__name__}")
         if name in _RESERVED or f"{name}_time" in _optional.SCHEDULE:
             raise ValueError(f"an outside forecast cannot be called {name!r}, which X uses for the market's own data")
     return names  # type: ignore[return-value]
