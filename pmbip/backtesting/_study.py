@@ -107,16 +107,15 @@ class Study:
 
         These are the score tests of an intercept and a slope that vary with the rank of the time left at each cut.
         """
-        timeline, sums = self.timeline, np.zeros((2, self.events.max() + 1))
-        for cut in self._tested:
-            rows = np.flatnonzero(cut.is_scored)
-            scheduled = (timeline.closes - timeline.starts)[rows]
-            lives = (ends - timeline.starts)[rows] / np.where(scheduled > 0, scheduled, 1)
-            ranks = pd.Series(lives.round(9)).groupby([self._pools[rows], scheduled > 0]).rank(pct=True)
-            ranks -= ranks.groupby([self._pools[rows], scheduled > 0]).transform("mean")
-            price = timeline.last_of(timeline.prices, cut.kept)[rows]
-            terms = ranks.to_numpy().round(9) * (self.outcomes[rows] - price)
-            sums += [np.bincount(self.events[rows], part, sums.shape[1]) for part in (terms, terms * (2 * price - 1))]
+        timeline, cuts = self.timeline, self._tested
+        steps, rows = np.nonzero(np.reshape([cut.is_scored for cut in cuts], (len(cuts), len(ends))))
+        price = np.reshape([timeline.last_of(timeline.prices, cut.kept) for cut in cuts], (len(cuts), len(ends)))[steps, rows]
+        scheduled = timeline.closes - timeline.starts
+        lives = (ends - timeline.starts) / np.where(scheduled > 0, scheduled, 1)
+        peers = pd.Series(lives[rows].round(9)).groupby((2 * self._pools + (scheduled > 0))[rows] * len(cuts) + steps)
+        ranks = (peers.rank() - 0.5) / peers.transform("size") - 0.5
+        terms = ranks.to_numpy() * (self.outcomes[rows] - price)
+        sums = np.array([np.bincount(self.events[rows], part) for part in (terms, terms * (2 * price - 1))])
         return bool((np.abs(sums.sum(axis=1)) > _PLAINLY * np.sqrt((sums**2).sum(axis=1))).any())
 
     def cut(self, horizon: Horizon, points: Any, is_open: Any = None) -> Cut:
