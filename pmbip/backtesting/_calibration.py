@@ -26,7 +26,7 @@ from ._verdict import FEWEST_CLUSTERS, FEWEST_UPSETS
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_GROUPS, MAX_BINS, _MOST_LINES = 1000, 1000, 12
+MAX_GROUPS, MAX_BINS, _MOST_LINES = 1000, 1000, 8
 
 
 @public
@@ -57,7 +57,7 @@ class CalibrationResult:
     notes: tuple[str, ...]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the reliability diagram, with a line for each of the twelve largest rows of `summary`."""
+        """Draw the reliability diagram, with a line for each of the eight largest rows of `summary`."""
         return draw_reliability(*self._lines(), "Prices against outcomes", ax)
 
     def plot_returns(self, net: bool = False, ax: "Axes | None" = None) -> "Axes":

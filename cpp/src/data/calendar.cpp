@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <tuple>
 
 #include "data/clock.hpp"
@@ -18,6 +19,8 @@ constexpr double kResting = 0.025, kLastTick = 0.0101;
 /// Real sets that stop at their events end with fewer of them next to 0 or 1, and those that run on with far more.
 constexpr double kFewDecided = 0.15;
 constexpr std::size_t kFittingCuts = 5;
+/// A date is shared if this many events have it, and one in this many.
+constexpr std::size_t kMany = 10;
 /// A fit that prefers the ends of the histories takes one cut, if that keeps this share of the markets.
 constexpr double kNearlyAll = 0.9;
 
@@ -55,8 +58,25 @@ std::vector<double> common_ages(std::span<const double> lives, std::size_t count
   return ages;
 }
 
-bool has_schedule(const Lifetime& life) { return life.close > life.start; }
-double unit_of_age(const Lifetime& life) { return has_schedule(life) ? life.close - life.start : 1; }
+/// The event_times that many events share, in order, such as the night of an election.
+std::vector<double> shared_dates(const Groups& events, std::span<const Lifetime> lifetimes) {
+  std::map<double, std::size_t> counts;
+  for (const auto& event : events) {
+    if (const double date = lifetimes[event.front()].event; !std::isnan(date)) ++counts[date];
+  }
+  std::vector<double> dates;
+  for (const auto& [date, count] : counts) {
+    if (count >= kMany && count * kMany >= events.size()) dates.push_back(date);
+  }
+  return dates;
+}
+
+/// The time from the start to the close, or else to the next shared date, whether or not the event ended then.
+std::optional<double> scheduled_life(const Lifetime& life, std::span<const double> dates) {
+  if (life.close > life.start) return life.close - life.start;
+  const auto next = std::ranges::upper_bound(dates, life.start);
+  return life.is_timed && next != dates.end() ? std::optional(*next - life.start) : std::nullopt;
+}
 
 }  // namespace
 
@@ -105,11 +125,14 @@ double Calendar::next_bar(std::span<const std::size_t> event, double moment) con
 
 std::vector<Cut> Calendar::spread(std::size_t count, std::span<const std::int64_t> pools) const {
   require_each_or_none(pools.size(), histories_.size(), "pool");
+  const std::vector<double> dates = phase_ == Phase::after ? std::vector<double>() : shared_dates(events_, lifetimes_);
+  const auto unit_of_age = [&](const Lifetime& life) { return scheduled_life(life, dates).value_or(1); };
   std::map<std::tuple<std::int64_t, bool, bool>, std::vector<std::span<const std::size_t>>> pooled;
   for (const auto& event : events_) {
     const Lifetime& life = lifetimes_[event.front()];
-    if (life.last >= life.start)
-      pooled[{pools.empty() ? 0 : pools[event.front()], life.is_timed, has_schedule(life)}].emplace_back(event);
+    if (std::isnan(life.last - life.start) || life.last < life.start) continue;
+    const bool is_scheduled = scheduled_life(life, dates).has_value();
+    pooled[{pools.empty() ? 0 : pools[event.front()], life.is_timed, is_scheduled}].emplace_back(event);
   }
   std::vector moments(count, std::vector(histories_.size(), kUnknown));
   for (const auto& [key, pool] : pooled) {

@@ -48,7 +48,7 @@ class Calendar {
   /// without a fault, which must outlive it.
   Calendar(std::span<const History> histories, std::span<const std::int64_t> events, Phase phase);
 
-  /// Cuts at `count` ages, counted in shares of the scheduled life where there is a close, and else in time. Events
+  /// Cuts at `count` ages, counted in shares of the scheduled life where there is one, and else in time. Events
   /// with one code in `pools` share their ages, which are the quantiles of even steps along all their lives. So lives
   /// of one length are cut evenly up to their ends. Each cut is taken at the event's next bar.
   [[nodiscard]] std::vector<Cut> spread(std::size_t count, std::span<const std::int64_t> pools = {}) const;
