@@ -1,7 +1,7 @@
 """How often a backtest claims a win, where there is none and where there is one: python benchmarks/backtest.py JOB
 
 false_wins    the price is exactly right: 12 to 200 events, three ranges of price, with and without a shared shock
-hindsight     the price is exactly right, and the histories invite a look ahead: deadlines, barriers, stale quotes...
+hindsight     the price is exactly right, and 200 histories invite a look ahead: deadlines, barriers, stale quotes...
 power         outcomes follow twice the price's log-odds, on 600 events
 coverage      how often the intervals of calibration() hold the truth, where the price is exactly right
 """
@@ -176,7 +176,7 @@ def false_wins(runs):
 def hindsight(runs):
     """The gap is the mean of the held-out forecast less the price."""
     for cell, (name, make) in enumerate(TRAPS.items()):
-        found = pd.DataFrame([wins(*make(400, np.random.default_rng([cell, run]))) for run in range(runs)]).mean()
+        found = pd.DataFrame([wins(*make(200, np.random.default_rng([cell, run]))) for run in range(runs)]).mean()
         print(f"{name}: {found.round(4).to_dict()}", flush=True)
 
 

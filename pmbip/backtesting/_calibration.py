@@ -243,8 +243,8 @@ def _summarise(rows: pd.DataFrame, n_bins: int) -> dict[str, Any]:
 
 
 def _bins(rows: pd.DataFrame, n_bins: int) -> pd.DataFrame:
-    price, *facts = (rows[name].to_numpy() for name in ("probability", "outcome", "cluster", "row"))
-    table = _scores.reliability(price, facts[0], facts[1], facts[2], n_bins)
+    price = rows["probability"].to_numpy()
+    table = _scores.reliability(price, rows, n_bins)
     means = rows[["probability", "cost", "prize"]].groupby(_scores.bins_of(price, n_bins)).mean()
     for name, prize, cost in (("return", 1, means["probability"]), ("net_return", means["prize"], means["cost"])):
         for suffix, share in (("", "frequency"), ("_lower", "lower"), ("_upper", "upper")):

@@ -126,7 +126,7 @@ class Forecaster:
             if not market_estimators_in(self.estimator):
                 error.add_note("X holds lists. A classifier of numbers needs PosteriorFeatures() before it.")
             raise
-        intercept, slope = fit_recalibration(prices[steps, rows], outcomes[rows], self.events[rows])
+        intercept, slope = fit_recalibration(prices[steps, rows], outcomes[rows], self.events[rows], rows)
 
         def recalibrated(prices: Floats) -> Floats:
             return np.asarray(expit(intercept + slope * logit(prices.clip(_CLIP, 1 - _CLIP))))

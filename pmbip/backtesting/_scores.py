@@ -19,6 +19,7 @@ FORECASTS = {
     "mid": "the quote mid",
 }
 N_BINS = 10
+_Z = 1.959964
 #: A regression on log-odds clips prices to this distance from 0 and 1.
 _CLIP, _NEWTON_STEPS = 0.001, 50
 
@@ -165,22 +166,22 @@ def calibration_line(sample: Sample, probability: Floats, outcome: Floats) -> tu
     return intercept, slope
 
 
-def reliability(
-    probability: Floats, outcome: Floats, clusters: NDArray[Any], rows: NDArray[Any], n_bins: int
-) -> pd.DataFrame:
+def reliability(probability: Floats, rows: pd.DataFrame, n_bins: int) -> pd.DataFrame:
     """A row for each bin in use. The interval is Wilson's, at the size that independent markets would need to
-    give the clustered variance; that size is at most the bin's clusters."""
-    table = pd.DataFrame(
-        {"bin": bins_of(probability, n_bins), "p": probability, "y": outcome, "cluster": clusters, "row": rows}
-    )
+    give the clustered variance (Korn and Graubard 1998).
+
+    A size above the bin's count of clusters must allow for the error in that variance, and for a cluster that goes
+    wholly against the price. It is at most the count of events.
+    """
+    facts = {name: rows[name].to_numpy() for name in ("outcome", "cluster", "event", "row")}
     found = {}
-    for number, part in table.groupby("bin"):
-        frequency = part["y"].mean()
-        sums = (part["y"] - frequency).groupby(part["cluster"]).sum()
-        variance = (sums**2).sum() / len(part) ** 2
-        markets = part["row"].nunique()
-        size = frequency * (1 - frequency) / variance if variance > 0 else len(sums)
-        pull = 1.959964**2 / min(size, len(sums))
+    for number, part in pd.DataFrame(facts | {"p": probability}).groupby(bins_of(probability, n_bins)):
+        sample, frequency, markets = Sample(part), part["outcome"].mean(), part["row"].nunique()
+        deviations, spread = part["outcome"].to_numpy() - frequency, frequency * (1 - frequency)
+        variance = (np.bincount(sample.clusters, deviations) ** 2).sum() / len(part) ** 2
+        size = min(spread / variance if variance > 0 else np.inf, sample.n_clusters)
+        cautious = spread * (_Z / sample.margin(deviations, (len(part) / sample.n_effective) ** 2)) ** 2
+        pull = _Z**2 / max(size, min(cautious, sample.events.max() + 1))
         half = np.sqrt(pull * (frequency * (1 - frequency) + pull / 4))
         lower, upper = np.clip((frequency + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1)
         found[number] = (part["p"].mean(), frequency, min(lower, frequency), max(upper, frequency), markets)

@@ -109,7 +109,9 @@ class Study:
         """
         timeline, cuts = self.timeline, self._tested
         steps, rows = np.nonzero(np.reshape([cut.is_scored for cut in cuts], (len(cuts), len(ends))))
-        price = np.reshape([timeline.last_of(timeline.prices, cut.kept) for cut in cuts], (len(cuts), len(ends)))[steps, rows]
+        price = np.reshape([timeline.last_of(timeline.prices, cut.kept) for cut in cuts], (len(cuts), len(ends)))[
+            steps, rows
+        ]
         scheduled = timeline.closes - timeline.starts
         lives = (ends - timeline.starts) / np.where(scheduled > 0, scheduled, 1)
         peers = pd.Series(lives[rows].round(9)).groupby((2 * self._pools + (scheduled > 0))[rows] * len(cuts) + steps)

@@ -111,8 +111,7 @@ class BacktestTables:
         if n_bins < 1:
             raise ValueError(f"n_bins must be at least 1, not {n_bins!r}")
         part = self._at(self._known(horizon))
-        rest = part["outcome"].to_numpy(), part["cluster"].to_numpy(), part["row"].to_numpy(), n_bins
-        tables = {name: _scores.reliability(part[name].to_numpy(), *rest) for name in self._forecasts}
+        tables = {name: _scores.reliability(part[name].to_numpy(), part, n_bins) for name in self._forecasts}
         return pd.concat(tables, names=["forecast", "bin"])
 
     @property

@@ -111,7 +111,7 @@ def spell(estimate: float, lower: float, upper: float) -> str:
 def shortage(row: Any, unit: str) -> str:
     """Why nothing is claimed for want of evidence; or nothing."""
     if row["finding"] == "unconfirmed":
-        chance = f"{100 * row['p_value']:.2g}%"
+        chance = f"{100 * row['p_value']:.2f}%"
         return f" Right prices would give as much {chance} of the time, and a finding needs under {_LEVEL:.1%}."
     if not lacking(row, unit):
         return ""

@@ -23,12 +23,17 @@ def position(name: str, value: Any, choices: tuple[Any, ...]) -> int:
     return choices.index(value)
 
 
-def fit_recalibration(prices: Floats, outcomes: Flags, events: Integers) -> tuple[float, float]:
-    """The intercept and slope that ``anchor="only"`` learns from these last prices."""
+def fit_recalibration(prices: Floats, outcomes: Flags, events: Integers, markets: Integers) -> tuple[float, float]:
+    """The intercept and slope that ``anchor="only"`` learns from these prices, of which a market may have several.
+
+    How many it has may hint at its outcome. So an event's weight is shared among its markets, and not its prices.
+    """
+    contracts = np.bincount(events[np.unique(markets, return_index=True)[1]])
+    weights = np.bincount(events)[events] / contracts[events]
     packed = pack(pd.DataFrame({"price": list_column(prices, np.ones(len(prices), np.int64))}))
     settings = POOLINGS.index("none"), ANCHORS.index("only"), "first_price", make_options()
     with running(1) as run:
         anchor = _core.Forecaster.fit(
-            resolve_model(None)._core, packed.core, outcomes, events, [], [], True, *settings, [], run
+            resolve_model(None)._core, packed.core, outcomes, events, weights, [], True, *settings, [], run
         ).anchor
     return anchor[0], anchor[1]

@@ -19,7 +19,7 @@ _STYLES = {
     "price": (PRICE, "^"),
     "mid": (type_colour(0), "v"),
 }
-_MOST_TICKS, _MOST_POINTS = 7, 2000
+_MOST_TICKS, _MOST_POINTS, _MOST_INSIDE = 7, 2000, 5
 
 
 def _estimates(ax: "Axes", name: str, label: str, x: Any, y: Any, lower: Any, upper: Any) -> None:
@@ -32,13 +32,16 @@ def _estimates(ax: "Axes", name: str, label: str, x: Any, y: Any, lower: Any, up
 
 def draw_reliability(bins: pd.DataFrame, labels: Mapping[str, str], title: str, ax: "Axes | None") -> "Axes":
     """`bins` is indexed by forecast and bin, and has ``probability``, ``frequency``, ``lower`` and ``upper``."""
-    (ax,) = make_axes(ax, (4.7,), title, width=5.5)
+    (ax,) = make_axes(ax, (4.7,), title, width=5.5 if len(labels) <= _MOST_INSIDE else 8.5)
     ax.plot([0, 1], [0, 1], color=QUIET, linestyle=":", label="Perfect calibration")
     for name, label in labels.items():
         _estimates(ax, name, label, *bins.xs(name)[["probability", "frequency", "lower", "upper"]].to_numpy().T)
     ax.set(xlabel="Forecast probability of YES", ylabel="Share that resolved YES", aspect="equal")
-    for text in ax.legend(loc="upper left", frameon=False).get_texts():
-        text.set_parse_math(False)
+    if len(labels) > _MOST_INSIDE:
+        legend(ax)
+    else:
+        for text in ax.legend(loc="upper left", frameon=False).get_texts():
+            text.set_parse_math(False)
     return ax
 
 

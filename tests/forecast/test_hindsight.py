@@ -96,3 +96,16 @@ def test_rows_with_one_market_id_are_one_market():
     pd.testing.assert_frame_equal(calibration(X, y).summary, calibration(X[:40], y[:40]).summary)
     assert MarketOutcomeEstimator().fit(X.rename_axis(None), y).n_events_ == 120
     assert MarketOutcomeEstimator().fit(X.assign(event_id=np.arange(120)), y).n_events_ == 40
+
+
+def test_the_baseline_learns_nothing_from_how_many_cuts_a_market_reached():
+    rows = backtest(MarketOutcomeEstimator(anchor="only"), *markets("deadlines, no close_time", 1000)).predictions
+    assert abs((rows["recalibration"] - rows["price"]).mean()) < 0.02
+
+
+def test_ages_count_toward_a_date_that_many_events_share():
+    price, y = BENCHMARK["walks"](40, np.random.default_rng(0), bars=50)
+    X = BENCHMARK["daily"](price, 50 - np.arange(40))  # They open a day apart, and all end on one day.
+    rows = calibration(X, y, n_cuts=4, decided="keep").prices
+    assert rows.groupby("horizon").size().tolist() == [40] * 4
+    assert (rows.query("horizon == 1")["hours_left"] == 0).all()
