@@ -2,7 +2,7 @@
 
     python examples/paper_experiments.py [--quick] [--output FOLDER]
 
-It needs matplotlib, which pmbip[plot] installs. docs/paper.md sets the results beside the paper's claims.
+docs/paper.md sets the results beside the paper's claims.
 """
 
 import argparse

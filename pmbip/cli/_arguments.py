@@ -108,7 +108,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_reading(calibration, needs_outcomes=True)
 
     report = command(
-        "report", "write a page that explains each market", "bars.csv --markets markets.csv -o report.html"
+        "report", "write a page on what happened and who traded", "bars.csv --markets markets.csv -o report.html"
     )
     _add_report(report)
     _add_model(report, loads=True)
@@ -126,13 +126,7 @@ def make_parser() -> argparse.ArgumentParser:
     scan.add_argument(
         "--top", type=int, metavar="N", help="also list the N most important (default: 10, or 0 with --level)"
     )
-    scan.add_argument(
-        "--trades",
-        dest="trade_files",
-        action="append",
-        metavar="FILE",
-        help="trades that name traders, to say who took most",
-    )
+    _add_trades(scan, "trades that name traders, to say who took most")
     scan.add_argument("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
     _add_output(scan)
     _add_model(scan, loads=True)
@@ -250,8 +244,13 @@ def _add_accuracy(parser: argparse.ArgumentParser, *, distributes: bool = False)
         add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers can read the Parquet files")
 
 
+def _add_trades(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--trades", dest="trade_files", action="append", metavar="FILE", help=purpose)
+
+
 def _add_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the HTML file to write (required)")
+    _add_trades(parser, "trades that name traders, if the files are bars (default: the files, if they do)")
     group = parser.add_argument_group("report")
     group.add_argument("--title", metavar="TEXT", help="the page's heading")
     add = group.add_mutually_exclusive_group().add_argument

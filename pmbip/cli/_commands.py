@@ -13,7 +13,7 @@ from . import _backtest
 from ._arguments import PRESETS
 from ._events import write_events
 from ._forecasts import write_forecasts
-from ._inputs import input_paths, inspection, is_stored, read_open, read_resolved
+from ._inputs import input_paths, inspection, is_stored, read_open, read_resolved, read_trade_files, read_with_traders
 from ._messages import printable, say, with_flags
 from ._output import aligned, check_destinations, choose_format, destination, write_table
 from ._scan import write_episodes
@@ -94,8 +94,8 @@ def calibration(args: Namespace) -> int:
 
 def report(args: Namespace) -> int:
     settings = _model_and_settings(args)
-    X = read_open(args)
-    page = pmbip.render_report(X, on_error=args.on_error, **settings, **_given(args, "details", "title"))
+    X, trades = (read_open(args), read_trade_files(args)) if args.trade_files else read_with_traders(args)
+    page = pmbip.render_report(X, trades=trades, on_error=args.on_error, **settings, **_given(args, "details", "title"))
     with destination(args.output) as stream:
         stream.write(page.encode())
     return SOME_MARKETS_FAILED if "read_error" in X and X["read_error"].notna().any() else DONE

@@ -15,7 +15,7 @@ from ..io._names import NAMES
 from ..io._read import histories_of
 from ..io._reading import Reading
 from ..io._tables.sources import Item, expand
-from ..io._trades import trades_and_markets
+from ..io._trades import read_trades, trades_and_markets
 from ._messages import say, with_flags
 
 _NAMED_FAULTS = 5
@@ -66,6 +66,14 @@ def read_with_traders(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | Non
     if not args.quiet:
         say("note", f"the traders are left out: {problem}")
     return X, None
+
+
+def read_trade_files(args: Namespace) -> pd.DataFrame:
+    """Options such as --column describe the main files, so they serve --trades only if those are the same."""
+    settings = {name: value for name, value in batch_settings(args).items() if name != "freq"}
+    if args.trade_files != args.files:
+        settings = {name: settings[name] for name in ("markets", "blocks", "timezone", "on_error")}
+    return read_trades(args.trade_files, **settings)
 
 
 def inspection(args: Namespace) -> Inspection:

@@ -10,7 +10,7 @@ import pmbip
 from .. import _core
 from ..models._source import ModelSource, resolve_source
 from ..moves._scan import LEVEL
-from ._inputs import batch_settings, read_open
+from ._inputs import read_open, read_trade_files
 from ._messages import say
 from ._output import destination, write_table
 
@@ -34,7 +34,7 @@ def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool
         for position, fault in list(faults.items())[:5]:
             say("warning", f"market {X.index[position]!r}: {fault}")
     X = X[~pd.RangeIndex(len(X)).isin(list(faults))]
-    trades = _read_trades(args) if args.trade_files else None
+    trades = read_trade_files(args) if args.trade_files else None
     episodes = pmbip.scan(X, model, args.level, top=args.top, trades=trades, **settings)
     if not args.quiet:
         say("note", _summary(episodes, len(X), LEVEL if args.level is None else args.level))
@@ -43,14 +43,6 @@ def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool
     with destination(args.output) as stream:
         write_table(_for_reading(episodes) if args.format == "table" else episodes, stream, args.format)
     return not faults
-
-
-def _read_trades(args: Namespace) -> pd.DataFrame:
-    """Options such as --column describe the main files, so they serve the trades only if those are the same."""
-    settings = {name: value for name, value in batch_settings(args).items() if name != "freq"}
-    if args.trade_files != args.files:
-        settings = {name: settings[name] for name in ("markets", "blocks", "timezone", "on_error")}
-    return pmbip.read_trades(args.trade_files, **settings)
 
 
 def _summary(episodes: pd.DataFrame, markets: int, level: float) -> str:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .._common._extras import matplotlib
 from ._common import FORECAST, POSTERIOR, PRICE, make_axes
 
 if TYPE_CHECKING:
@@ -19,7 +18,9 @@ def draw_checks(
     """The tables of a ``ModelCheck``, on three axes or on a new figure."""
     panels: Any = ax
     if ax is None:
-        panels = matplotlib("pyplot").subplots(1, 3, figsize=(11, 3.6), width_ratios=(3, 2, 3), layout="constrained")[1]
+        import matplotlib.pyplot as plt
+
+        panels = plt.subplots(1, 3, figsize=(11, 3.6), width_ratios=(3, 2, 3), layout="constrained")[1]
     verdict = "The model passes its checks" if checks["fits"].all() else "The model does not fit"
     left, middle, right = axes = make_axes(panels, (1, 1, 1), verdict)
     colours = checks["fits"].map({True: POSTERIOR, False: FORECAST})

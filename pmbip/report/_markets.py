@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from .. import _core
-from .._common._arrays import Floats, ragged
+from .._common._arrays import Floats, ragged, sigmoid
 from ..histories._bars import bar_times, bar_volumes
 from ..histories._frame import price_lists
 from ..histories._optional import quotes
@@ -110,8 +109,8 @@ def summarise(frame: pd.DataFrame, evidence: pd.DataFrame, source: Source) -> pd
 
     def forecast(posterior_log_odds: Floats) -> Floats:
         if source.forecaster is None:
-            return np.asarray(expit(posterior_log_odds))
-        return np.asarray(expit(source.forecaster.calibrate(posterior_log_odds, last)))
+            return sigmoid(posterior_log_odds)
+        return sigmoid(source.forecaster.calibrate(posterior_log_odds, last))
 
     log_odds = _core.price_to_log_odds(evidence["prior"].to_numpy()) + evidence["log_bf"].to_numpy()
     low, high = (forecast(log_odds + side * evidence["log_bf_se"].to_numpy()) for side in (-2, 2))

@@ -192,6 +192,15 @@ def test_recalibration_is_not_credited_to_the_history():
         render_report(X, estimator, tol=0.1)
 
 
+def test_an_outside_forecast_is_named_as_the_cause():
+    X, y = pmbip.simulate(300, 10, model=LatentTypeModel.market(), random_state=0)
+    X["poll"] = [np.full(11, 0.8 if outcome else 0.2) for outcome in y]
+    estimator = pmbip.MarketOutcomeEstimator(outside="poll").fit(X, y)
+    reasons = re.findall("mainly because (.*)", render_report(X[:20], estimator, details=0))
+    assert len(reasons) == 6
+    assert all("outside forecasts" in reason for reason in reasons)
+
+
 def named_trades(**settings):
     trades = tape(0, n_markets=30, **settings)[0]
     trades["time"] = pd.Timestamp("2024-01-01", tz="UTC") + trades.groupby("market_id").cumcount() * pd.Timedelta("1h")
@@ -274,6 +283,19 @@ def test_the_command(tmp_path, monkeypatch, capfd):
     )
     assert main(["report", "batch.csv", "-o", "batch.html"]) == 3
     assert "-2" in row_of(Path("batch.html").read_text("utf-8"), "b")[0]
+
+
+def test_the_command_adds_the_traders_when_the_files_name_them(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    trades = named_trades()[:600]
+    for dropped, is_named in (["trader"], False), (["taker_side"], False), ([], True):
+        trades.drop(columns=dropped).to_csv("trades.csv", index=False)
+        assert main(["report", "trades.csv", "--details", "0", "-o", "page.html"]) == 0
+        assert ("in 600 trades" in Path("page.html").read_text("utf-8")) == is_named
+        assert ("the traders are left out" in capfd.readouterr().err) == (dropped == ["taker_side"])
+    trades[["market_id", "time", "price"]].to_csv("bars.csv", index=False)
+    assert main(["report", "bars.csv", "--trades", "trades.csv", "--details", "0", "-o", "other.html"]) == 0
+    assert "in 600 trades" in Path("other.html").read_text("utf-8")
 
 
 def test_titles_stay_text_in_a_browser(browse):
