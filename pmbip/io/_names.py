@@ -74,6 +74,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "venue": ("venue",),
     "lower": ("lower",),
     "upper": ("upper",),
+    "step": ("step",),
+    "realised": _names("realised realisedvalue realizedvalue"),
     "prior": ("prior",),
     "cutoff": (),  # The column that until= names.
 }
@@ -94,7 +96,9 @@ WORDS = {
 #: The two parties to a trade. Only `read_trades` reads them.
 ACCOUNTS = ("trader", "maker")
 #: The roles that describe a market as a whole.
-FACTS = _names("title event_id event_kind event_time close_time withdrawn_time venue lower upper prior cutoff")
+FACTS = _names(
+    "title event_id event_kind event_time close_time withdrawn_time venue lower upper step realised prior cutoff"
+)
 #: The values of two facts. A column of such a name that has none of them is the user's own, as a stadium is a venue.
 VALUES = {
     "event_kind": word_set("exclusive nested"),

@@ -135,7 +135,7 @@ def read_markets(
     -------
     X : pandas.DataFrame
         The markets that have both a history and an outcome. It gains `event_id`, `event_kind`, `lower`, `upper`,
-        `title`, `event_time`, `close_time` and `prior`, as far as the outcomes' table has them.
+        `step`, `realised`, `title`, `event_time`, `close_time` and `prior`, as far as the outcomes' table has them.
     y : pandas.Series
         Their outcomes, under the same index.
     """

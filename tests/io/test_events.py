@@ -175,3 +175,63 @@ def test_a_kalshi_market_that_can_close_early_has_its_scheduled_end(fields, day)
 
 def test_the_time_at_which_a_polymarket_market_closed_is_no_close_time():
     assert "close_time" not in read_market_facts(gamma_market("1", '["1", "0"]', closedTime="2026-01-02 03:04:05+00"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "strikes", "ends", "step"),
+    [
+        ("greater", ["4.1", "4.2", "4.4"], [4.1, 4.2, 4.4], 0.1),
+        ("greater_or_equal", ["4.1", "4.2"], [4.05, 4.15], 0.1),
+        ("less", ["4.1", "4.2"], [4.05, 4.15], 0.1),
+        ("less_or_equal", ["1", "2"], [1.5, 2.5], 1),
+        ("greater", ["3.10", "3.20"], [3.1, 3.2], None),
+        ("greater", ["100000", "150000"], [1e5, 1.5e5], None),
+    ],
+)
+def test_strikes_that_are_one_last_digit_apart_state_the_step(kind, strikes, ends, step):
+    side = "cap" if kind.startswith("less") else "floor"
+    facts = read_market_facts([kalshi(f"E-T{text}", kind, **{side: float(text)}) for text in strikes])
+    assert facts["upper" if side == "cap" else "lower"].tolist() == ends
+    assert set(facts.get("step", [None])) == {step}
+
+
+@pytest.mark.parametrize(
+    ("titles", "ends"),
+    [
+        (["71°F or below", "72-73°F", "74°F or higher"], [[NAN, 71.5, 1], [71.5, 73.5, 1], [73.5, NAN, 1]]),
+        (
+            ["50+ bps decrease", "25 bps decrease", "No change", "25+ bps increase"],
+            [[NAN, -37.5, 25], [-37.5, -12.5, 25], [-12.5, 12.5, 25], [12.5, NAN, 25]],
+        ),
+        (["0", "1", "2+"], [[-0.5, 0.5, 1], [0.5, 1.5, 1], [1.5, NAN, 1]]),
+        (["0-10k", "11k-20k", "21k+"], [[-500, 10_500, 1000], [10_500, 20_500, 1000], [20_500, NAN, 1000]]),
+        (["<80", "80-90", "90-100"], [[NAN, 80, NAN], [80, 90, NAN], [90, 100, NAN]]),
+        (["1-0", "2-1", "0-0"], [[NAN] * 3] * 3),
+        (["March 1-7", "April 8-14"], [[NAN] * 3] * 2),
+        (["49ers", "76ers"], [[NAN] * 3] * 2),
+    ],
+)
+def test_polymarkets_short_titles_state_brackets_and_their_step(titles, ends):
+    markets = [gamma_market(str(n), '["0", "1"]', groupItemTitle=title) for n, title in enumerate(titles)]
+    facts = read_market_facts([{"slug": "E", "negRisk": True, "markets": markets}])
+    np.testing.assert_array_equal(facts.reindex(columns=["lower", "upper", "step"]), ends)
+
+
+@pytest.mark.parametrize(("text", "value"), [("228,000", 228e3), ("228K", 228e3), ("228", None), ("Yes", None)])
+def test_kalshis_realised_value_counts_if_the_results_bear_it_out(text, value):
+    results = {200_000: "yes", 250_000: "no"}
+    markets = [kalshi(f"E-T{k}", "greater", k, result=paid, expiration_value=text) for k, paid in results.items()]
+    assert set(read_market_facts(markets).get("realised", [None])) == {value}
+
+
+def test_a_table_of_markets_may_give_deadlines_as_bounds(save):
+    bars = pd.DataFrame({"market_id": ["a", "b"], "time": T0, "price": [0.3, 0.6]})
+    markets = save("market_id,event_id,event_kind,upper\na,E,nested,2026-03-01\nb,E,nested,2026-04-01T12:00:00Z\n")
+    expected = pd.to_datetime(["2026-03-01 00:00", "2026-04-01 12:00"], utc=True).tolist()
+    for options in ({}, {"event_kind": "nested"}):
+        assert read_histories(bars, markets=markets, **options)["upper"].tolist() == expected
+
+
+def test_a_column_that_counts_rows_is_no_step():
+    bars = pd.DataFrame({"market_id": "Above 4", "time": [T0, T0 + 60], "price": 0.3, "step": [0, 1]})
+    assert "step" not in read_histories(bars, event_kind="nested")

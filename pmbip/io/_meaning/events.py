@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,41 +23,95 @@ _WORDINGS = {
     "less": rf"(?:below|under|(?:less|fewer|lower) than|<) ?{_NUMBER}",
     "between": rf"(?:between {_NUMBER}{_UNIT}and|{_NUMBER}{_UNIT}(?:to|-|\u2013)) ?{_NUMBER}",
 }
+_RATE_CHANGE = r"^no change$|^(?P<size>\d+)(?P<more>\+)? ?bps? (?:(?P<down>decrease|cut)|increase|hike)$"
+#: The columns of `bounds`.
+BOUNDS = ("lower", "upper", "step")
 
 
 class Strike(NamedTuple):
     type: str
     floor: float = np.nan
     cap: float = np.nan
+    decimals: int = 0
 
 
 def bounds(strikes: Sequence[Strike]) -> Floats:
-    """Return the (lower, upper] of each contract of one event.
+    """Return the lower and upper bound of each contract of one event, and the quantity's step if the strikes state it.
 
-    Brackets such as 70 to 71 and 72 to 73 are on a quantity that is rounded, so they meet halfway, at 71.5. So are
-    strikes such as "at least 1" and "at least 2", which are one last digit apart and pay on the strike itself.
+    Brackets such as 70 to 71 and 72 to 73 leave gaps, so their quantity has a step and they meet halfway, at 71.5.
+    Strikes that are one last digit apart, such as 4.1 and 4.2, state a step too. "At least 4.2" is then above 4.15.
     """
-    numbers = sorted({x for strike in strikes for x in strike[1:] if np.isfinite(x)})
-    step = 10.0 ** min([0, *(int(Decimal(f"{x:.12g}").as_tuple().exponent) for x in numbers)])
-    if brackets := [strike for strike in strikes if strike.type == "between"]:
-        is_rounded = not any(one.floor == other.cap != one.cap for one in brackets for other in brackets)
+    numbers = sorted({x for strike in strikes for x in strike[1:3] if np.isfinite(x)})
+    exponents = (int(Decimal(f"{x:.12g}").as_tuple().exponent) for x in numbers)
+    step = 10.0 ** min([0, *exponents, *(-strike.decimals for strike in strikes)])
+    types = {strike.type for strike in strikes}
+    if "between" in types:
+        brackets = sorted((strike for strike in strikes if strike.type == "between"), key=lambda one: one.floor)
+        has_step = not any(one.cap == other.floor != other.cap for one, other in pairwise(brackets))
+        # Gaps that are all alike may be a coarser step, as between 0 to 10k, 11k to 20k and 21k or more.
+        caps = sorted(strike.cap for strike in strikes if strike.type in ("less_or_equal", "between"))
+        floors = sorted(strike.floor for strike in strikes if strike.type in ("between", "greater_or_equal"))
+        gaps = [round((floor - cap) / step, 0) for cap, floor in zip(caps, floors["less_or_equal" not in types :])]  # noqa: B905
+        if (
+            len(gaps) > 1
+            and len(set(gaps)) == 1
+            and gaps[0] > 0
+            and not (np.divide(numbers, step).round() % gaps[0]).any()
+        ):
+            step = round(step * gaps[0], 12)
     else:
-        is_inclusive = any(strike.type.endswith("or_equal") for strike in strikes)
-        is_rounded = is_inclusive and bool(np.isclose(np.diff(numbers), step).any())
-    half = 0.5 * step * is_rounded
-    lower = {"greater": half, "greater_or_equal": -half, "between": -half}
+        has_step = bool(np.isclose(np.diff(numbers), step, atol=0).any())
+    half = 0.5 * step * has_step
+    lower = {"greater": half * (types != {"greater"}), "greater_or_equal": -half, "between": -half}
     upper = {"less": -half, "less_or_equal": half, "between": half}
-    ends = [(floor + lower.get(kind, np.nan), cap + upper.get(kind, np.nan)) for kind, floor, cap in strikes]
-    return np.array([[round(end, 12) for end in pair] for pair in ends])
+    ends = [(one.floor + lower.get(one.type, np.nan), one.cap + upper.get(one.type, np.nan)) for one in strikes]
+    return np.array([[round(low, 12), round(high, 12), step if has_step else np.nan] for low, high in ends])
+
+
+def decimals(text: str) -> int:
+    """The digits after the point in the number that ends this text. "3.10" is stated in hundredths."""
+    return len(match[1]) if (match := re.search(r"\.(\d{1,9})$", text[-40:])) else 0
+
+
+def _number(text: str) -> float:
+    return float(re.sub("[$,]", "", text).rstrip("kmb")) * 1000.0 ** ("kmb".find(text[-1]) + 1)
+
+
+def stated_value(text: str) -> float:
+    """The number in a text such as "4.2%" or "228,000", if it holds nothing else."""
+    return _number(match[1]) if (match := re.fullmatch(_NUMBER + _UNIT, text.strip().lower()[:80])) else np.nan
 
 
 def _strike(name: str) -> Strike | None:
     for kind, wording in _WORDINGS.items():
         if match := re.search(wording, name.lower()[:300]):
-            texts = [re.sub("[$,]", "", text) for text in match.groups() if text]
-            values = [float(text.rstrip("kmb")) * 1000.0 ** ("kmb".find(text[-1]) + 1) for text in texts]
-            return Strike(kind, values[0], values[-1])
+            texts = [text for text in match.groups() if text]
+            return Strike(kind, _number(texts[0]), _number(texts[-1]), max(map(decimals, texts)))
     return None
+
+
+def _bracket(name: str) -> Strike | None:
+    """As `_strike`, for an exclusive contract. There a bare number, or a change in a rate, is one value."""
+    name = name.lower()[:300]
+    if change := re.search(_RATE_CHANGE, name):
+        size = float(change["size"] or 0) * (-1 if change["down"] else 1)
+        kind = "between" if not change["more"] else "less_or_equal" if change["down"] else "greater_or_equal"
+        return Strike(kind, size, size)
+    if np.isfinite(value := stated_value(name)) and (name[-1:].isdigit() or name[-1:] in "%kmb" or "°" in name):
+        return Strike("between", value, value, decimals(name.rstrip("%°fc ")))
+    return _strike(name)
+
+
+def named_brackets(names: Sequence[str]) -> Floats | None:
+    """The `bounds` of exclusive contracts, if their names are ranges of one quantity that do not overlap."""
+    strikes = [strike for strike in map(_bracket, names) if strike is not None]
+    if len(strikes) < max(len(names), 2) or all(strike.type != "between" for strike in strikes):
+        return None
+    if any(strike.floor > strike.cap for strike in strikes):  # A score, such as 2-1.
+        return None
+    found = bounds(strikes)
+    ends = np.where(np.isnan(found[:, :2]), [-np.inf, np.inf], found[:, :2])
+    return found if (np.diff(ends[np.argsort(ends[:, 0])].ravel()) >= 0).all() else None
 
 
 def by_event(events: Sequence[Any]) -> list[list[int]]:
@@ -75,21 +130,24 @@ def with_stated_kind(markets: pd.DataFrame, files: Sequence[str], reading: Readi
     is_open = markets["event_kind"].isna().to_numpy()
     markets["event_id"] = markets["event_id"].astype(object).where(markets["event_id"].notna(), np.array(files, object))
     markets["event_kind"] = markets["event_kind"].astype(object).where(~is_open, reading.event_kind)
-    ends = np.array(markets.reindex(columns=["lower", "upper"]), float)
+    given = markets.reindex(columns=BOUNDS)
+    ends = np.full(given.shape, np.nan)
     ids, titles = markets.index.tolist(), markets["title"].tolist()
-    for event in by_event(markets["event_id"].where(is_open & np.isnan(ends).all(axis=1)).tolist()):
-        strikes = [_strike(titles[at]) if isinstance(titles[at], str) else None for at in event]
-        strikes = [strike or _strike(ids[at].rpartition(":")[2]) for strike, at in zip(strikes, event, strict=True)]
-        found = [strike for strike in strikes if strike is not None]
-        if reading.event_kind == "nested" and len(found) < len(event):
+    for event in by_event(markets["event_id"].where(is_open & given[["lower", "upper"]].isna().all(axis=1)).tolist()):
+        options = [[name for name in (titles[at], ids[at].rpartition(":")[2]) if isinstance(name, str)] for at in event]
+        names = [next(filter(_strike if reading.event_kind == "nested" else _bracket, own), "") for own in options]
+        if reading.event_kind != "nested":
+            ends[event] = np.nan if (found := named_brackets(names)) is None else found
+        elif all(names):
+            ends[event] = bounds(list(filter(None, map(_strike, names))))
+        else:
             raise ReadError(
-                f"market {ids[event[strikes.index(None)]]!r}: its name gives no strike, such as 'Above 4.5'; give "
+                f"market {ids[event[names.index('')]]!r}: its name gives no strike, such as 'Above 4.5'; give "
                 "the columns lower or upper in a table of markets="
             )
-        if len(found) == len(event) and (reading.event_kind == "nested" or any(s.type == "between" for s in found)):
-            ends[event] = bounds(found)
-    markets = markets.assign(lower=ends[:, 0], upper=ends[:, 1])
-    return markets.drop(columns=[name for name in ("title", "lower", "upper") if markets[name].isna().all()])
+    for name, values in zip(BOUNDS, ends.T, strict=True):
+        markets[name] = given[name] if np.isnan(values).all() else given[name].fillna(pd.Series(values, markets.index))
+    return markets.drop(columns=[name for name in ("title", *BOUNDS) if markets[name].isna().all()])
 
 
 def with_exclusive_groups(markets: pd.DataFrame, outcome: "pd.Series[float]", reading: Reading) -> pd.DataFrame:

@@ -31,9 +31,17 @@ def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, 
         if role == "prior":
             values = read_prices(table, [column], rows, "probability")[0][0]
             table.flag(column, index[(values < 0) | (values > 1)], "which is not a price from 0 to 1")
+        elif role in ("lower", "upper", "realised") and _holds_dates(table, column):
+            values = read_moments(table, column)[index].view("M8[us]")
         elif role in ("lower", "upper"):
             values = read_numbers(table, column)
             values = np.where(np.isinf(values), np.nan, values)[index]
+        elif role in ("step", "realised"):
+            # A column of such a name is the user's own if it holds words, or counts a market's rows.
+            plain = read_numbers(table, column) if table.chosen(role) else plain_numbers(table, column)
+            if plain is None or (plain[index] > rows.previous(plain[index], np.nan)).any():
+                continue
+            values = plain[index]
         elif role in VALUES:
             words = table.words(column)
             if role == "event_kind":
@@ -47,6 +55,11 @@ def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, 
         if role == "close_time":  # Where it moves with every row, it is the bar's.
             facts[role][rows.sum(values > rows.previous(values, "NaT")) >= rows.sizes / 2] = "NaT"
     return facts
+
+
+def _holds_dates(table: Table, column: str) -> bool:
+    cells = table.labels(column).names
+    return pa.types.is_temporal(table.raw(column).type) or any(re.match(r"\d{4}-\d\d-\d\d", cell) for cell in cells)
 
 
 def read_moments(table: Table, column: str, *, strict: bool = True) -> Integers:

@@ -111,7 +111,7 @@ def usual_plan(table: Table, layout: str, **given: str | None) -> Plan:
     unwanted: tuple[str, ...] = () if is_trades else ("trade_id", "sequence", "taker_side")
     unwanted += () if table.reading.lists_trades else ACCOUNTS
     if "event_kind" not in roles and not table.reading.event_kind:  # They may well be the ends of an interval.
-        unwanted += ("lower", "upper")
+        unwanted += ("lower", "upper", "step", "realised")
     roles = {role: column for role, column in roles.items() if role not in unwanted or table.chosen(role)}
     time = name_key(roles.get("time", ""))
     stamp = "start" if not is_trades and time not in BAR_ENDS and (is_candles or time in BAR_STARTS) else None

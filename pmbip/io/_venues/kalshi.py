@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._common._arrays import Floats
-from .._meaning.events import Strike, bounds, by_event
+from .._meaning.events import BOUNDS, Strike, bounds, by_event, decimals, stated_value
 from .._meaning.listing import VOID, listed
 from .._meaning.numbers import coalesced, from_cents, read_numbers, read_volumes
 from .._meaning.plan import Kind, Plan, usual_plan
@@ -106,8 +106,19 @@ def outcomes(table: Table) -> pd.DataFrame | None:
     ids = table.labels(table.find("market_id", *_IDS))
     kinds, ends = _events(table, ids.map(str).tolist())
     payout = np.where(is_disputed, np.nan, payout)
-    facts = {"event_kind": kinds, "lower": ends[:, 0], "upper": ends[:, 1], "event_time": starts(table, ids)}
-    return listed(table, ids, payout, reason, None, **facts)
+    facts = {"event_kind": kinds, **dict(zip(BOUNDS, ends.T, strict=True)), "event_time": starts(table, ids)}
+    return listed(table, ids, payout, reason, None, **facts, realised=_realised(table, ends, payout))
+
+
+def _realised(table: Table, ends: Floats, payout: Floats) -> Floats:
+    """`expiration_value` is free text, and may be in other units. It counts if the results bear it out."""
+    values = table.labels(table.named("expirationvalue")).map(stated_value, float)
+    values[np.isnan(ends[:, :2]).all(axis=1)] = np.nan
+    pays = ~(values <= ends[:, 0]) & ~(values > ends[:, 1])
+    events = table.labels(table.find("event_id")).codes
+    is_doubtful = np.isin(events, events[~np.isnan(values) & (payout == ~pays)]) & ~np.isnan(values)
+    table.reading.note("realised values left out, as the results contradict them", is_doubtful.sum())
+    return np.where(is_doubtful, np.nan, values)
 
 
 def starts(table: Table, tickers: Labels) -> np.ndarray:
@@ -130,17 +141,20 @@ def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:
     stated = table.words(table.named("mutuallyexclusive")).map(
         {"true": True, "1": True, "false": False, "0": False}.get
     )
-    kinds, ends = np.where(stated.astype(bool), "exclusive", None), np.full((table.height, 2), np.nan)  # type: ignore[call-overload]
+    kinds, ends = np.where(stated.astype(bool), "exclusive", None), np.full((table.height, 3), np.nan)  # type: ignore[call-overload]
     for event in by_event(table.labels(table.find("event_id")).map(lambda name: name or None).tolist()):
-        found = bounds([Strike(types[at], floors[at], caps[at]) for at in event])
+        # A ladder's tickers spell its strikes in full. A bracket's spells its middle.
+        has_brackets = "between" in types[event]
+        digits = 0 if has_brackets else max(decimals(tickers[at]) for at in event)
+        found = bounds([Strike(types[at], floors[at], caps[at], digits) for at in event])
+        is_open = np.isnan(found[:, :2])
         # The strikes of two teams or players share an event, but not the letters before their tickers' numbers.
         stems = {re.sub(r"-?[TB]?N?-?[\d.]+$", "", tickers[at][-80:]) for at in event}
-        has_brackets = "between" in types[event]
-        if np.isnan(found).all(axis=1).any() or (len(stems) > 1 and not has_brackets):
+        if is_open.all(axis=1).any() or (len(stems) > 1 and not has_brackets):
             continue
         if stated[event[0]] or (has_brackets and stated[event[0]] is None):
             kinds[event], ends[event] = "exclusive", found
         # A strike that recurs is one of several deadlines, and strikes both ways may be on a high and on a low.
-        elif not has_brackets and np.isnan(found).all(axis=0).any() and len(set(np.nansum(found, 1))) == len(event):
+        elif not has_brackets and is_open.all(axis=0).any() and len(set(np.nansum(found[:, :2], 1))) == len(event):
             kinds[event], ends[event] = "nested", found
     return kinds, ends

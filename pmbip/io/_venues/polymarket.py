@@ -1,5 +1,7 @@
 """Polymarket: price histories (both versions), trades, the web download, and Gamma and CLOB markets."""
 
+import re
+from collections.abc import Iterable
 from functools import partial, reduce
 from typing import Any
 
@@ -8,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._common._arrays import Flags, Integers
+from ..._common._arrays import Flags, Floats, Integers
+from .._meaning.events import BOUNDS, by_event, named_brackets
 from .._meaning.listing import NOT_BINARY, listed
 from .._meaning.numbers import read_numbers
 from .._meaning.plan import Kind, Plan, find_ids, usual_plan
@@ -22,6 +25,8 @@ from .._tables.table import Table
 from . import long, wide
 
 _WEB_TIMES = {words_of("Date (UTC)"), words_of("Timestamp (UTC)")}
+#: A range begins with its number or its comparison. "March 1-7" and "Blues 2-1" are not ranges of a quantity.
+_RANGE = re.compile(r"[\W\d]|(no change|under|over|above|below|between|at least|at most|\w+ than)\b", re.IGNORECASE)
 
 
 def histories(table: Table) -> Plan | None:
@@ -181,9 +186,19 @@ def outcomes(table: Table) -> pd.DataFrame | None:
     more = dict(zip(("yes_token", "no_token", "yes_name", "no_name"), (*pairs(ids), *pairs(names)), strict=True))
     more |= {"alias": text("id"), "slug": text("slug", "marketslug"), "event_id": event_id, "exclusive_group": groups}
     more["event_kind"] = np.where(table.is_true("negrisk"), "exclusive", None)  # type: ignore[call-overload]
+    more |= dict(zip(BOUNDS, _brackets(table, zip(event_id, groups, more["event_kind"], strict=True)).T, strict=True))
     if table.has("gamestarttime", "eventstarttime"):
         more["event_time"] = read_times(table, str(table.named("eventstarttime"))).view("M8[us]")
     return listed(table, Labels(np.arange(table.height), []).renamed(named), payout, reason, **more)
+
+
+def _brackets(table: Table, memberships: Iterable[tuple[Any, Any, Any]]) -> Floats:
+    """An exclusive market's short title may be a range, such as "72-73°F" or "25 bps decrease"."""
+    titles, ends = table.labels(table.named("groupitemtitle")).map(str), np.full((table.height, len(BOUNDS)), np.nan)
+    for rows in by_event([f"{event} {group}" if kind else None for event, group, kind in memberships]):
+        if all(map(_RANGE.match, titles[rows])) and (found := named_brackets(titles[rows].tolist())) is not None:
+            ends[rows] = found
+    return ends
 
 
 def _tokens(table: Table) -> list[list[Any]] | None:
