@@ -5,6 +5,8 @@
 Each event has a quantity that follows a random walk, so every contract's true probability is known. Quotes surround
 that probability with a little noise, and trades print at the bid or the ask. There are 50 single markets, five days
 of temperature brackets and four ladders of strikes. One market has a planted pump, and another a stray print.
+
+It also writes jobs_bars.csv and jobs_markets.csv: 36 invented ladders on the unemployment rate, with realised values.
 """
 
 import sys
@@ -79,3 +81,21 @@ pd.concat(bars, names=["market_id", "time"]).reset_index().to_csv(folder / "bars
 columns = ["market_id", "outcome", "title", "event_id", "event_time", "event_kind", "lower", "upper"]
 pd.DataFrame(markets, columns=columns).to_csv(folder / "markets.csv", index=False, **style)
 print(f"Wrote {len(markets)} markets to {folder}")
+
+# Three years of ladders on the unemployment rate, which is published to a tenth of a point. Prices are in cents.
+days, bars, markets, rate = 12, {}, [], 4.2
+for month in pd.period_range("2023-01", periods=36, freq="M"):
+    release = (month + 1).to_timestamp().tz_localize("UTC") + pd.Timedelta(days=4, hours=13.5)
+    means = rate + random.normal(0, 0.025, days).cumsum()
+    sds = np.sqrt(0.1**2 + 0.025**2 * np.arange(days)[::-1])
+    strikes, rate = (rate + np.arange(-4, 4) / 10).round(1), round(random.normal(means[-1], sds[-1]), 1)
+    for strike in strikes:
+        market, event = f"U3-{month}-T{strike}", f"U3-{month}"
+        odds = norm.sf(strike + 0.05, means, sds) / norm.cdf(strike + 0.05, means, sds) * random.lognormal(0, 0.1, days)
+        columns = {"price": (odds / (1 + odds)).round(2).clip(0.01, 0.99), "volume": random.integers(20, 400, days)}
+        bars[market] = pd.DataFrame(columns, pd.date_range(end=release.floor("D"), periods=days))
+        title = f"Unemployment rate (%) in {month.strftime('%B %Y')} above {strike}"
+        markets.append((market, int(rate > strike), title, event, release, "nested", strike, 0.1, rate))
+pd.concat(bars, names=["market_id", "time"]).to_csv(folder / "jobs_bars.csv", date_format="%Y-%m-%d")
+columns = ["market_id", "outcome", "title", "event_id", "event_time", "event_kind", "lower", "step", "realised"]
+pd.DataFrame(markets, columns=columns).to_csv(folder / "jobs_markets.csv", index=False, **style)

@@ -17,6 +17,7 @@ from .forecast._features import PosteriorFeatures as PosteriorFeatures
 from .inference._compare import compare_models as compare_models
 from .inference._draws import PosteriorDraws as PosteriorDraws
 from .inference._draws import posterior_draws as posterior_draws
+from .inference._events import event_cdf as event_cdf
 from .inference._events import event_distribution as event_distribution
 from .inference._events import event_summary as event_summary
 from .inference._exclusive import normalize_exclusive as normalize_exclusive
@@ -61,6 +62,7 @@ from .moves._traders import traders as traders
 from .plots import EventDisplay as EventDisplay
 from .plots import InformativenessDisplay as InformativenessDisplay
 from .plots import MarketDisplay as MarketDisplay
+from .plots import PitDisplay as PitDisplay
 from .plots import StabilityDisplay as StabilityDisplay
 from .report import render_report as render_report
 from .report import write_report as write_report

@@ -120,7 +120,8 @@ auto to_python(const std::vector<std::vector<T>>& parts) {
 }
 
 inline py::tuple to_python(EventSummaries found) {
-  return py::make_tuple(to_array(std::move(found.rows)), to_array(std::move(found.quantiles)));
+  return py::make_tuple(to_array(std::move(found.rows)), to_array(std::move(found.quantiles)),
+                        to_array(std::move(found.cdf)));
 }
 
 /// The evidence of each market, and its (points, weights, dependence) under each outcome.

@@ -45,10 +45,33 @@ void check_banded_least_squares() {
   }
 }
 
+void check_points() {
+  const std::array<std::array<double, 1>, 3> prices{{{0.2}, {0.6}, {0.2}}};
+  const std::array values{-25.0, 0.0, 25.0};
+  std::vector<History> decision;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    decision.push_back({.price = prices[i], .contract = {3, EventKind::exclusive, values[i], values[i]}});
+  const Forecaster forecaster{Model::market()};
+  std::vector<double> masses;
+  for (const EventOutcome& outcome : event_distribution_path(forecaster, decision))
+    masses.push_back(outcome.probability);
+  EventQuery query;
+  query.values = {0};
+  query.realised[3] = {25};
+  const EventSummaries found = event_summary(forecaster, decision, query);
+  const double side = masses.at(0);
+  expect_near(found.rows.at(0).sd, 25 * std::sqrt(2 * side), 1e-6, "the standard deviation");
+  expect_near(found.cdf.at(0), 1 - side, 1e-6, "the distribution function");
+  expect_near(found.rows[0].pit, 1 - side / 2, 1e-6, "the transform");
+  expect_near(found.rows[0].crps, 25 * (side * side + (1 - side) * (1 - side)), 1e-6, "the score");
+  expect_near(crps(values, masses, 25), found.rows[0].crps, 1e-6, "the score of a list of values");
+}
+
 }  // namespace
 
 int main() {
   check_banded_least_squares();
+  check_points();
 
   const std::vector<std::vector<double>> prices{{0.3, 0.32, 0.33}, {0.5, 0.52, 0.5}, {0.25, 0.24}};
   std::vector<History> histories;

@@ -17,3 +17,7 @@ market.figure_.savefig(HERE / "market.png", dpi=100)
 figure, axes = plt.subplots(2, figsize=(8, 4.8), layout="constrained")
 pmbip.EventDisplay.from_estimator(None, X, "payrolls-1", ax=axes)
 figure.savefig(HERE / "event.png", dpi=100)
+
+X = pmbip.read_histories(EXAMPLES / "jobs_bars.csv", markets=EXAMPLES / "jobs_markets.csv", until="event_time")
+pmbip.EventDisplay.from_estimator(None, X, "U3-2025-12").figure_.savefig(HERE / "jobs.png", dpi=90)
+pmbip.PitDisplay.from_estimator(None, X).figure_.savefig(HERE / "pit.png", dpi=90)

@@ -34,7 +34,7 @@ def score_events(
     book = _books(rows[rows["event_kind"] == "exclusive"], names, clip)
     ladder = _ladders(rows[rows["event_kind"] == "nested"], names)
     paid = book[book["outcome"] == 1].set_index("case")[names]
-    crps, gaps = _crps(pd.concat([_cumulated(book, names), ladder]), names)
+    crps, gaps = _crps(pd.concat([_complete_brackets(book), _ranges(ladder, names)]), names)
     scores: dict[str, Any] = {
         "log_score": -np.log(pd.concat([paid, _paid_range(ladder, names)]).clip(lower=clip)),
         "crps": crps,
@@ -67,13 +67,11 @@ def _books(rows: pd.DataFrame, names: list[str], clip: float) -> pd.DataFrame:
     return book.assign(**shifted, is_complete=book["case"].isin(totals.index[is_complete]))
 
 
-def _cumulated(book: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """The distribution function at the upper bounds of brackets that are all there, as `_ladders` gives it."""
+def _complete_brackets(book: pd.DataFrame) -> pd.DataFrame:
+    """The brackets of the cases in which they are all there."""
     book = book[book["is_listed"] & book["is_complete"]]
     has_bounds = book[["lower", "upper"]].notna().any(axis=1).groupby(book["case"]).transform("all")
-    book = book[has_bounds & (book.groupby("case")["outcome"].transform("sum") == 1)].sort_values(["case", "upper"])
-    sums = book.groupby("case")[["outcome", *names]].cumsum()
-    return sums.assign(case=book["case"], strike=book["upper"]).dropna(subset="strike")
+    return book[has_bounds & (book.groupby("case")["outcome"].transform("sum") == 1)]
 
 
 def _ladders(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -94,18 +92,32 @@ def _paid_range(ladder: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return top - ladder[names].mask(is_under, 0, axis=0).groupby(ladder["case"]).max()
 
 
-def _crps(ladder: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, "pd.Series[float]"]:
-    """The integral of (F - [quantity <= x])^2 by the midpoint rule on the strikes, and their mean gap.
+def _ranges(ladder: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The ranges between and beyond each ladder's strikes, as brackets."""
+    values = ["outcome", *names]
+    top = ladder.drop_duplicates("case").assign(strike=np.nan, **dict.fromkeys(values, 1.0))
+    ladder = pd.concat([ladder, top]).sort_values(["case", "strike"], ignore_index=True)
+    before = ladder.groupby("case")[["strike", *values]].shift()
+    masses = ladder[values] - before[values].fillna(0)
+    return masses.assign(case=ladder["case"], lower=before["strike"], upper=ladder["strike"])
 
-    The outcomes place the quantity only between strikes, so nothing is known beyond the outermost.
+
+def _crps(brackets: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, "pd.Series[float]"]:
+    """Each case's CRPS between its outermost strikes, and their mean gap.
+
+    The outcomes say only which range the quantity fell in. So each range counts as its middle, and an open one as its
+    strike. That is the integral of (F - [quantity <= x])^2 by the trapezoid rule on the strikes.
     """
-    ladder = ladder.reset_index(drop=True)
-    strikes = ladder.groupby("case")["strike"]
-    widths = pd.concat([strikes.diff(), -strikes.diff(-1)], axis=1).mean(axis=1)
-    widths = widths[widths > 0]
-    ladder = ladder.loc[widths.index]
-    terms = (ladder[names].sub(ladder["outcome"], axis=0) ** 2).mul(widths, axis=0)
-    return terms.groupby(ladder["case"]).sum(), widths.groupby(ladder["case"]).mean()
+    brackets = brackets.assign(middle=brackets[["lower", "upper"]].mean(axis=1)).sort_values(["case", "middle"])
+    middles, outcomes = brackets["middle"].to_numpy(float), brackets["outcome"].to_numpy(float)
+    forecasts, ends = brackets[names].to_numpy(float), brackets[["lower", "upper"]].to_numpy(float)
+    scores, gaps = {}, {}
+    for case, rows in brackets.groupby("case").indices.items():
+        if len(strikes := np.unique(ends[rows][np.isfinite(ends[rows])])) > 1:
+            realised = middles[rows][outcomes[rows].argmax()]
+            scores[case] = [_core.crps(middles[rows], masses, realised) for masses in forecasts[rows].T]
+            gaps[case] = np.diff(strikes).mean()
+    return pd.DataFrame(list(scores.values()), list(scores), names, dtype=float), pd.Series(gaps, dtype=float)
 
 
 def summarise(events: pd.DataFrame, names: list[str]) -> Iterator[dict[str, Any]]:

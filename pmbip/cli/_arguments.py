@@ -259,12 +259,18 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_events(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("events").add_argument
-    add("--summary", action="store_true", help="give only each event's mean, median, quantiles and entropy")
-    add("--path", action="store_true", help="give that summary after every bar")
+    group = parser.add_argument_group("events")
+    add, choose = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    choose("--summary", action="store_true", help="give only each event's moments, quantiles and entropy")
+    choose("--distribution", action="store_true", help="give only the probabilities of its outcomes")
+    choose("--cdf", action="append", metavar="VALUE", help="give the probability of this value or less; repeatable")
+    add("--path", action="store_true", help="give the table after every bar (by default the summary)")
+    add("--step", type=float, metavar="STEP", help="the grid on which the quantity is published, such as 0.1")
+    add("--realised", metavar="FILE", help="a CSV file of event_id and realised, for the surprise, PIT and CRPS")
     add("--quantile", action="append", type=float, metavar="P", help="repeatable (default: 0.05, 0.25, 0.75, 0.95)")
     add("--event", action="append", metavar="ID", help="only this event; may be repeated")
     add("--plot", metavar="FILE", help="also draw one event's distribution and fan chart, as .png, .svg or .pdf")
+    add("--plot-pit", metavar="FILE", help="also draw a histogram of the realised values' PIT")
     add("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all that are allowed)")
 
 

@@ -1,6 +1,8 @@
 """`pmbip events`."""
 
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,45 +10,78 @@ import pandas as pd
 
 import pmbip
 
-from .._common._extras import matplotlib
 from ..histories._frame import pack
 from ._inputs import read_open
 from ._messages import say
 from ._output import aligned, destination, write_table
 
-_READABLE_OUTCOMES = ["event_id", "outcome", "probability", "prior", "separated"]
+_READABLE_OUTCOMES = ["event_id", "step", "time", "outcome", "probability", "prior", "separated"]
 _DETAILS = ["lower_tail", "upper_tail", "information_gain", "n_contracts"]
 
 
 def write_events(args: Namespace, model: Any, settings: dict[str, Any]) -> bool:
     """Write the events of the command's files, and tell whether every market could be used."""
-    if args.plot and Path(args.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"--plot must name a .png, .svg or .pdf file, not {args.plot}")
+    for option, path in (("--plot", args.plot), ("--plot-pit", args.plot_pit)):
+        if path and Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise ValueError(f"{option} must name a .png, .svg or .pdf file, not {path}")
     read = read_open(args)
-    X = _usable(read, args)
+    if args.step is not None:
+        read = read.assign(step=args.step)
+    chosen = X = _usable(read, args)
     if args.event:
         ids = X["event_id"].astype(str)
         if unknown := sorted(set(args.event) - set(ids)):
             raise ValueError(f"there is no event {unknown[0]!r}")
         chosen = X[ids.isin(args.event)]
-    else:
-        chosen = X
-    levels = {"quantiles": args.quantile} if args.quantile else {}
+    if args.realised:
+        chosen = chosen.assign(realised=_read_realised(args.realised, X["event_id"]))
 
-    tables = []
-    if args.summary or args.path or args.format == "table":
-        tables.append(pmbip.event_summary(chosen, model, path=args.path, **levels, **settings).reset_index())
-    if not (args.summary or args.path):
-        outcomes = pmbip.event_distribution(chosen, model, **settings).reset_index()
-        tables.insert(0, outcomes.astype({"outcome": "string", "market_id": "string"}))
+    tables = _tables(chosen, model, args, settings)
+    drawing = {name: value for name, value in settings.items() if name != "n_jobs"}
     if args.plot:
-        _draw(chosen, model, settings, args.plot)
+        if (count := chosen["event_id"][chosen["event_kind"].notna()].nunique()) != 1:
+            raise ValueError(f"--plot draws one event, but there are {count}; name it with --event")
+        with _figure(args.plot, (9, 6.5)) as figure:
+            pmbip.EventDisplay.from_estimator(model, chosen, ax=figure.subplots(2), **drawing)
+    if args.plot_pit:
+        with _figure(args.plot_pit, (8, 4)) as figure:
+            pmbip.PitDisplay.from_estimator(model, chosen, ax=figure.subplots(), **drawing)
     with destination(args.output) as stream:
         if args.format == "table":
             stream.write("\n".join(aligned(_readable(table)) for table in tables).encode())
         else:
             write_table(tables[0], stream, args.format)
     return len(X) == len(read)
+
+
+def _tables(X: pd.DataFrame, model: Any, args: Namespace, settings: dict[str, Any]) -> list[pd.DataFrame]:
+    """The table that was asked for. If none was, the outcomes, which a reader gets with their summary."""
+    settings = settings | {"path": args.path}
+    if args.cdf:
+        return [pmbip.event_cdf(X, args.cdf, model, **settings).reset_index()]
+    wants_summary = not args.distribution and (args.summary or args.path or args.realised)
+    tables = []
+    if not wants_summary:
+        outcomes = pmbip.event_distribution(X, model, **settings).reset_index()
+        tables.append(outcomes.astype({"outcome": "string", "market_id": "string"}))
+    if wants_summary or (args.format == "table" and not args.distribution):
+        levels = {"quantiles": args.quantile} if args.quantile else {}
+        tables.append(pmbip.event_summary(X, model, **levels, **settings).reset_index())
+    return tables
+
+
+def _read_realised(path: str, events: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Each market's realised value, from a CSV file with a row for each event."""
+    table = pd.read_csv(path, dtype=str)
+    others = table.columns.drop("event_id", errors="ignore")
+    if "event_id" not in table or not ("realised" in table or len(others) == 1):
+        raise ValueError(f"{path} needs the columns event_id and realised, but has {', '.join(table.columns)}")
+    values = table.set_index("event_id")["realised" if "realised" in table else others[0]]
+    if values.index.has_duplicates:
+        raise ValueError(f"{path} has event {values.index[values.index.duplicated()][0]!r} more than once")
+    if (found := events.astype(str).map(values)).isna().all():
+        raise ValueError(f"{path} gives a value for none of the events, such as {events.iloc[0]!r}")
+    return found
 
 
 def _usable(X: pd.DataFrame, args: Namespace) -> pd.DataFrame:
@@ -63,15 +98,15 @@ def _usable(X: pd.DataFrame, args: Namespace) -> pd.DataFrame:
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
     if "outcome" in table:
-        return table[_READABLE_OUTCOMES]
-    return table.drop(columns=_DETAILS).dropna(axis="columns", how="all")
+        return table.filter(_READABLE_OUTCOMES)
+    return table.drop(columns=_DETAILS).dropna(axis="columns", how="all") if "status" in table else table
 
 
-def _draw(X: pd.DataFrame, model: Any, settings: dict[str, Any], path: str) -> None:
-    if (count := X["event_id"][X["event_kind"].notna()].nunique()) != 1:
-        raise ValueError(f"--plot draws one event, but there are {count}; name it with --event")
-    figure = matplotlib("figure").Figure(figsize=(9, 6.5), layout="constrained")
-    options = {name: value for name, value in settings.items() if name != "n_jobs"}
-    pmbip.EventDisplay.from_estimator(model, X, ax=figure.subplots(2), **options)
+@contextmanager
+def _figure(path: str, size: tuple[float, float]) -> Iterator[Any]:
+    """A figure that is saved once it has been drawn."""
+    from matplotlib.figure import Figure
+
+    yield (figure := Figure(figsize=size, layout="constrained"))
     with destination(path) as stream:
-        figure.savefig(stream, format=Path(path).suffix[1:].lower())
+        figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=200)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -22,7 +22,16 @@ from ..histories._frame import OutcomePrior, Packed
 from ..histories._updates import bar_frame, find_markets, id_kind, read_update
 from ..models._model import LatentTypeModel
 from ..models._source import ModelSource, Source, resolve_source
-from ._events import QUANTILES, Events, distribution_table, summary_table
+from ._events import (
+    QUANTILES,
+    Events,
+    Realised,
+    cdf_query,
+    cdf_table,
+    distribution_table,
+    realised_by_event,
+    summary_table,
+)
 from ._infer import N_PARTICLES, forecast_table, make_options
 from ._prices import PRICE_QUANTILES, When, ask, price_table
 
@@ -88,7 +97,7 @@ class LiveMarkets:
             ``volume`` (traded since the bar before), ``bid``, ``ask``, ``time``, the model's covariates and the
             estimator's outside forecasts are read if they are there. A forecast stands until another comes.
             A market's rows must be in order. To catch up, pass histories: a row for each market,
-            with lists. ``event_id``, ``event_kind``, ``lower`` and ``upper`` are read in a market's first row, and its
+            with lists. The columns of its event, such as ``step``, are read in a market's first row, and its
             results are then read together with its siblings'. A bar with the time, price, volume and quotes of a
             market's latest is that bar sent again. It is dropped, with the market's earlier rows, but a new
             outside forecast that comes with it is taken.
@@ -190,12 +199,25 @@ class LiveMarkets:
             rows = self._core.event_distribution(run)
             return distribution_table(rows, self._ids, self._name_rows(rows))
 
-    def event_summary(self, quantiles: Sequence[float] = QUANTILES) -> pd.DataFrame:
+    def event_summary(
+        self, quantiles: Sequence[float] = QUANTILES, *, realised: Realised = None, random_state: RandomState = 0
+    ) -> pd.DataFrame:
         """The table of `pmbip.event_summary`, now, in the same terms and without ``time``."""
-        levels = np.append(0.5, np.asarray(quantiles, float))
+        if isinstance(realised, pd.Series | Mapping):
+            realised = pd.Series(realised).rename(index=_text)
         with self._lock, running(self.n_jobs) as run:
-            rows, values = self._core.event_summary(levels, run)
-            return summary_table(rows, values, levels, None, self._name_rows(rows))
+            codes = list(self._event_codes.values())
+            known = realised_by_event(realised, Events(pd.Index(list(self._event_codes))), random_state)
+            query = _core.EventQuery(np.append(0.5, quantiles), [], {codes[at]: pair for at, pair in known.items()})
+            rows, values, _ = self._core.event_summary(query, run)
+            return summary_table(rows, values, quantiles, realised is not None, self._name_rows(rows))
+
+    def event_cdf(self, values: ArrayLike) -> pd.DataFrame:
+        """The table of `pmbip.event_cdf`, now, in the same terms."""
+        with self._lock, running(self.n_jobs) as run:
+            columns, query = cdf_query(values, Events(pd.Index([])), len(self._event_codes))
+            rows, _, found = self._core.event_summary(query, run)
+            return cdf_table(rows, found, columns, self._name_rows(rows))
 
     def _named(self, codes: Integers) -> tuple[Integers, Events]:
         """The core's codes as positions among their events' names."""

@@ -17,12 +17,12 @@ LEADING_EVENTS = 6
 _MOST_OUTCOMES = 6
 
 
-def _range(lower: Any, upper: Any) -> str:
+def _range(lower: Any, upper: Any, value: Any) -> str:
     if pd.isna(lower) and pd.isna(upper):
         return "Another outcome"
     if pd.isna(lower) or pd.isna(upper):
         return f"Up to {quantity(upper)}" if pd.isna(lower) else f"Above {quantity(lower)}"
-    return f"{quantity(lower)} to {quantity(upper)}"
+    return f"{quantity(lower)} to {quantity(upper)}" if pd.isna(value) else quantity(value)
 
 
 def _card(contracts: pd.DataFrame, outcomes: pd.DataFrame, summary: "pd.Series[Any]") -> dict[str, Any]:
@@ -39,13 +39,13 @@ def _card(contracts: pd.DataFrame, outcomes: pd.DataFrame, summary: "pd.Series[A
         is_named = is_contract and (has_titles or not is_range)
         rows.append(
             {
-                "label": labels[outcome.market_id] if is_named else _range(outcome.lower, outcome.upper),
+                "label": labels[outcome.market_id] if is_named else _range(outcome.lower, outcome.upper, outcome.value),
                 "probability": np.clip(outcome.probability, 1e-9, 1 - 1e-9),
                 "price": contracts["price"][outcome.market_id] if is_contract else None,
             }
         )
     quantiles = None
-    if pd.notna(summary["median"]):
+    if summary[["q5", "median", "q95"]].notna().all():
         width = summary["q95"] - summary["q5"]
         quantiles = [
             quantity(summary[name], width if isinstance(width, float) else 0) for name in ("q5", "median", "q95")

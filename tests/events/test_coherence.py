@@ -170,5 +170,6 @@ def test_extreme_prices_and_odd_strikes_give_finite_coherent_answers(seed):
     summary = pmbip.event_summary(X)
     assert np.isfinite(summary[["entropy", "information_gain"]]).all(axis=None)
     numeric = summary.dropna(subset="lower_tail")
-    assert np.isfinite(numeric).all(axis=None)
-    assert (np.diff(numeric[["q5", "q25", "median", "q75", "q95"]]) >= 0).all()
+    assert not np.isinf(numeric.select_dtypes("number")).any(axis=None)
+    assert (numeric.isna().any(axis=1) == (numeric["status"].str.contains("open|coarse|certain|one_strike"))).all()
+    assert not (np.diff(numeric[["q5", "q25", "median", "q75", "q95"]]) < 0).any()

@@ -135,7 +135,8 @@ def test_the_display_shows_the_event_s_own_numbers():
     pytest.importorskip("matplotlib").use("agg")
     plt = pytest.importorskip("matplotlib.pyplot")
     top, bottom = pmbip.EventDisplay.from_estimator(None, X, "both0").axes_
-    assert_allclose([bar.get_height() for bar in top.patches], pmbip.event_distribution(X).loc["both0", "probability"])
+    areas = [bar.get_height() * bar.get_width() for bar in top.patches]
+    assert_allclose(areas, pmbip.event_distribution(X).loc["both0", "probability"])
     assert_allclose(bottom.lines[0].get_ydata(), pmbip.event_summary(X, path=True).loc["both0", "median"])
     field = simulated("field", 1, 0, strikes=40, spacing=0.1)[0]
     top, bottom = pmbip.EventDisplay.from_estimator(None, field).axes_

@@ -146,7 +146,7 @@ def test_prices_that_contradict_the_kind_are_named(X):
     [
         ({"event_kind": ["nested", "ladder"]}, "market 'e1': event_kind must be .* not 'ladder'"),
         ({"lower": [1, NAN]}, "market 'e1': a nested contract needs a strike"),
-        ({"upper": [NAN, 2]}, "market 'e1'.* never could with lower 2 and upper 2"),
+        ({"upper": [NAN, 1.5]}, "market 'e1'.* never could with lower 2 and upper 1.5"),
         ({"lower": ["1", "high"]}, "lower must hold numbers or times"),
     ],
 )

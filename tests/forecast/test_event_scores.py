@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.integrate import trapezoid
 
 from pmbip import backtest
 
@@ -11,7 +12,7 @@ RANDOM = np.random.default_rng(0)
 MASSES = RANDOM.dirichlet(np.full(4, 4.0), EVENTS)
 CELLS = np.array([RANDOM.choice(4, p=masses) for masses in MASSES])
 LOG_SCORE = -np.log(MASSES[np.arange(EVENTS), CELLS]).mean()
-CRPS = (2 * (MASSES.cumsum(axis=1)[:, :3] - (CELLS[:, None] <= np.arange(3))) ** 2).sum(axis=1).mean()
+CRPS = trapezoid((MASSES.cumsum(axis=1)[:, :3] - (CELLS[:, None] <= np.arange(3))) ** 2, STRIKES).mean()
 
 
 def scores(prices, outcomes, kind, **bounds):

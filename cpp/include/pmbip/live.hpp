@@ -92,7 +92,7 @@ class LiveMarkets {
 
   // As the functions of events.hpp.
   [[nodiscard]] std::vector<EventOutcome> event_distribution(const Execution& execution = {}) const;
-  [[nodiscard]] EventSummaries event_summary(std::span<const double> levels, const Execution& execution = {}) const;
+  [[nodiscard]] EventSummaries event_summary(const EventQuery& query, const Execution& execution = {}) const;
 
   /// Text that is saved and loaded untouched. Python keeps the names of the events here.
   [[nodiscard]] const std::string& notes() const;

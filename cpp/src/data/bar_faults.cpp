@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/grid.hpp"
 #include "support/check.hpp"
 
 namespace pmbip::detail {
@@ -178,9 +179,23 @@ std::string find_prior_fault(std::optional<double> prior) {
 
 std::string find_contract_fault(const Contract& contract) {
   if (contract.kind == EventKind::none) return {};
-  if (contract.lower >= contract.upper || contract.lower == HUGE_VAL || contract.upper == -HUGE_VAL) {
+  if (contract.lower > contract.upper || contract.lower == HUGE_VAL || contract.upper == -HUGE_VAL) {
     return concatenate("it pays where lower < quantity <= upper, so it never could with lower ", contract.lower,
                        " and upper ", contract.upper);
+  }
+  if (!std::isnan(contract.step)) {
+    const double step = contract.step;
+    if (!(step > 0 && std::isfinite(step)))
+      return concatenate("its step is ", step, "; it must be positive, or missing");
+    for (const double bound : {contract.lower, contract.upper}) {
+      if (std::isfinite(bound) && std::abs(bound) > 1e11 * step)
+        return concatenate("its step of ", step, " is too fine for a strike of ", bound, "; leave the step missing");
+    }
+    if (const Grid grid{step};
+        contract.lower < contract.upper && grid.edge_above(contract.lower) == grid.edge_above(contract.upper)) {
+      return concatenate("no multiple of its step, ", step, ", lies above ", contract.lower, " and at or below ",
+                         contract.upper);
+    }
   }
   return contract.kind == EventKind::nested && !contract.is_bounded()
              ? "a nested contract needs a strike: lower for one that pays above it, or upper for one that pays below"

@@ -23,6 +23,20 @@ double price_variance(const Member& m) {
 
 }  // namespace
 
+// A price at the floor means "at most this". Many brackets there overfill the book through no fault of the others, so
+// they give up the excess first. Together they keep a few ticks, as one of them may still pay.
+void Event::discount_floors() {
+  const auto is_floor = [](const Member& member) { return member.at_floor && member.probability < 2 * kLongShot; };
+  double floors = 0;
+  double others = 0;
+  for (const Member& member : members) (is_floor(member) ? floors : others) += member.probability;
+  const double kept = std::max(1 - others, kTicks);
+  if (kept >= floors) return;
+  for (Member& member : members) {
+    if (is_floor(member)) member.fair = logit(member.probability *= kept / floors);
+  }
+}
+
 // Sets `another`. Returns the shift in log-odds that the lagging contracts would need to mend the total by themselves.
 double Event::close_book() {
   double total = 0;
@@ -49,8 +63,10 @@ double Event::close_book() {
   const double shortfall = 1 - total - std::min(withdrawn_total + lagging_room * lost, lost);
   if (members.size() == 1) {
     closure_ = 0;
-  } else if (shape == Shape::brackets) {
-    closure_ = total >= 1 || std::ranges::count(covered_, 0) == 0 ? 1 : 0;
+  } else if (shape == Shape::brackets && std::ranges::count(covered_, 0) == 0) {
+    closure_ = 1;
+  } else if (shape == Shape::brackets && !has_points_) {
+    closure_ = total >= 1 ? 1 : 0;
   } else {
     // Firm thresholding (Gao and Bruce 1997): a shortfall within the slack is removed, one of twice the slack is kept
     // whole, and the answer is continuous between.

@@ -70,6 +70,7 @@ void Event::read(const FairPriceFilter& venue, std::span<const Standing> standin
   for (Member& member : members) member.probability = sigmoid(member.fair);
   confirm_news(venue);
   contradicted = contradicted || prices_contradict_kind();
+  if (shape == Shape::brackets) discount_floors();
   if (is_exclusive()) {
     allow_for_news(venue, close_book());
     weigh_book(venue);

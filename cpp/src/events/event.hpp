@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/clock.hpp"
+#include "data/grid.hpp"
 #include "events/band.hpp"
 #include "events/shift.hpp"
 #include "fair/belief.hpp"
@@ -42,7 +43,7 @@ struct Standing {
 /// A contract of the event. Its prices are log-odds.
 struct Member {
   std::size_t market = 0, place = 0;  ///< Its position among all markets, and among those of its event.
-  double lower = 0, upper = 0;        ///< Infinite at an open end.
+  double lower = 0, upper = 0;        ///< As edges of the event's grid, and infinite at an open end.
   bool exclusive = false;
   double fair = 0, posterior = 0, forecast = 0;
   double variance = 0;  ///< Of `fair`.
@@ -54,6 +55,7 @@ struct Member {
   double open = 1;                            ///< The probability that it has not been settled.
   double least = -HUGE_VAL, most = HUGE_VAL;  ///< What its quote allows.
   bool is_settled = false;                    ///< Withdrawn, or past its deadline. No sibling moves it.
+  bool at_floor = false;                      ///< Its own price, of YES or of NO, rests at the lowest tick.
 
   std::size_t from = 0, to = 0;  ///< Its bounds, as positions among the edges.
   double unseen = 0;       ///< The variance that its siblings add: of news that it has missed, or that disproves it.
@@ -84,6 +86,7 @@ struct Event {
   std::vector<Member> members;  ///< read() sorts them by their content, so that rounding ignores the order given.
   std::vector<std::size_t> withdrawn;  ///< The places of the contracts that the venue has withdrawn.
   Shape shape = Shape::field;
+  Grid grid;
   bool contradicted = false;
   std::vector<double> edges;  ///< -inf, the distinct bounds, and +inf. Cell j lies between edges j and j + 1.
   std::vector<double> cdf;    ///< At the edges, for the price that was last made coherent.
@@ -105,6 +108,8 @@ struct Event {
   void cohere(Price price, double shortfall);
   // members.cpp
   void take(std::span<const Standing> standings);
+  void place_on_grid(std::span<const Standing> standings);
+  void find_floors();
   void settle_deadlines(std::span<const Standing> standings);
   // news.cpp
   void confirm_news(const FairPriceFilter& venue);
@@ -113,6 +118,7 @@ struct Event {
   // contradiction.cpp
   [[nodiscard]] bool prices_contradict_kind() const;
   // book.cpp
+  void discount_floors();
   double close_book();
   void weigh_book(const FairPriceFilter& siblings);
   void balance_book(Price price, double shortfall);
@@ -122,7 +128,7 @@ struct Event {
   void fit_ranges(Price price);
   // smooth.cpp
   void smooth(const FairPriceFilter& siblings);
-  void choose_axis();
+  void choose_axis(std::size_t first, std::size_t last);
   void measure_bends(double roughness);
 
   /// The curvature of the distribution function's log-odds at one edge.
@@ -143,6 +149,7 @@ struct Event {
     [[nodiscard]] double value() const { return std::clamp(mean, std::min(least, most), std::max(least, most)); }
   };
 
+  bool has_points_ = false;      ///< Some contract pays on one value.
   std::size_t widest_ = 1;       ///< The most cells that a contract with two finite ends spans.
   double closure_ = 0;           ///< How far the exclusive contracts are known to sum to one, from 0 to 1.
   double typical_variance_ = 0;  ///< The median of the members'.

@@ -1,6 +1,7 @@
 // Which contracts take part in an event now, how fresh each is, and what its quote and the venue say of it.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "events/event.hpp"
 #include "support/logistic.hpp"
@@ -14,6 +15,18 @@ constexpr double kQuoteSlack = 0.015;
 /// one falls short of them, the log-odds that it has happened fall by kDoubtWeight.
 constexpr double kDecided = 3;
 constexpr double kDoubtWeight = 4;
+/// Prices are in cents, unless one is under half a cent, which even the mid of a quote in cents cannot be. They are
+/// then taken to be in tenths. A contract is at the floor within this many ticks, as its prints may bounce to the next
+/// one.
+constexpr double kCent = 0.01;
+constexpr double kFloorTicks = 1.7;
+
+/// The greatest common divisor, by Euclid's algorithm. A remainder of rounding counts as none.
+double common_step(double a, double b) {
+  const double rounding = 1e-9 * std::max(a, b);
+  while (b > rounding) a = std::exchange(b, std::abs(std::remainder(a, b)));
+  return a;
+}
 
 double bar_width(const Clock& clock) {
   return (clock.last - clock.first) / std::max(static_cast<double>(clock.bars) - 1, 1.0);
@@ -80,6 +93,47 @@ void Event::take(std::span<const Standing> standings) {
   }
   for (Member& member : members) member.lag -= least_lag;
   if (timed) settle_deadlines(standings);
+  place_on_grid(standings);
+  find_floors();
+}
+
+// The grid is the finest that a contract states, and passes through any points. Points with no range between them, as
+// in a rate decision, state their own grid.
+void Event::place_on_grid(std::span<const Standing> standings) {
+  grid = {};
+  bool has_ranges = false;
+  std::vector<double>& points = trial_;
+  points.clear();
+  for (const Member& member : members) {
+    const double step = standings[member.place].contract.step;
+    if (step > 0 && (grid.step == 0 || step < grid.step)) grid.step = step;
+    if (member.lower == member.upper) points.push_back(member.lower);
+    has_ranges = has_ranges || (member.lower < member.upper && std::isfinite(member.upper - member.lower));
+  }
+  has_points_ = !points.empty();
+  if (has_points_ && (grid.step > 0 || !has_ranges)) {
+    std::ranges::sort(points);
+    for (const double point : points) {
+      if (grid.step == 0 || std::abs(std::remainder(point - points[0], grid.step)) > Grid::kTolerance * grid.step)
+        grid.step = common_step(point - points[0], grid.step);
+    }
+    if (std::abs(grid.nearest(points[0]) - points[0]) > Grid::kTolerance * grid.step) grid.origin = points[0];
+  }
+  for (Member& member : members) {
+    member.lower = member.lower == member.upper ? grid.edge_below(member.lower) : grid.edge_above(member.lower);
+    member.upper = grid.edge_above(member.upper);
+    // A range that falls between two points takes the next value, and so shows as a contradiction.
+    if (member.upper <= member.lower)
+      member.upper = std::max(grid.edge_above(member.lower + grid.step), std::nextafter(member.lower, HUGE_VAL));
+  }
+}
+
+void Event::find_floors() {
+  const auto cheaper_side = [](const Member& member) { return -std::abs(member.belief.log_odds); };
+  static const std::array kLimits{logit(0.45 * kCent), logit(kFloorTicks * kCent), logit(kFloorTicks * kCent / 10)};
+  const bool is_finer = std::ranges::any_of(members, [&](const Member& m) { return cheaper_side(m) < kLimits[0]; });
+  for (Member& member : members)
+    member.at_floor = !member.is_settled && cheaper_side(member) < kLimits[is_finer ? 2 : 1];
 }
 
 // Once a deadline has passed, traders know whether the thing happened by then. A later contract that has traded in

@@ -1,31 +1,43 @@
 // The law of an event's quantity, between and beyond the strikes at which prices give it.
 #pragma once
 
-#include <array>
-#include <span>
-#include <utility>
 #include <vector>
+
+#include "data/grid.hpp"
+#include "events/strikes.hpp"
+#include "pmbip/events.hpp"
 
 namespace pmbip::detail {
 
-/// Between strikes, the distribution function is the monotone cubic of Fritsch and Butland (1984). Beyond them it
-/// is that of the normal law which fits the two outermost strikes on that side.
+/// Between strikes, the distribution function is the monotone cubic of Fritsch and Butland (1984). Beyond them it is
+/// that of a normal law. On a grid, each value takes the probability between the edges on either side of it.
+///
+/// The law is held as a fine histogram, and every answer is exact for that histogram. An answer that the prices do not
+/// determine is NaN, and adds its reason to `doubts`.
 class Quantity {
  public:
-  /// At least two strikes, in rising order. The views must outlive it.
-  Quantity(std::span<const double> strikes, std::span<const double> cdf);
+  Quantity(Strikes strikes, const Grid& grid);
 
-  [[nodiscard]] double quantile(double level) const;
-  [[nodiscard]] std::pair<double, double> mean_and_sd() const;
+  /// Sets the row's moments and tails.
+  void describe(EventSummary& row);
+  /// Sets the row's scores. Expects its mean to be set.
+  void score(const Realised& realised, EventSummary& row);
+  double quantile(double level);
+  double cdf(double value);
+  [[nodiscard]] unsigned doubts() const { return doubts_; }
 
  private:
-  /// The mass that lies in the first share t of the cell above this strike is t (c0 + t (c1 + t c2)).
-  [[nodiscard]] std::array<double, 3> cubic(std::size_t strike) const;
+  void add_cells();
+  void add_tail(std::size_t side);
+  /// Whether the tail on this side holds at most this probability. If not, that becomes a doubt.
+  bool is_light(std::size_t side, double most);
+  bool are_light(double most);
+  [[nodiscard]] double cdf_at_edge(double edge) const;
 
-  std::span<const double> strikes_, cdf_;
-  std::vector<double> density_;
-  std::array<double, 2> ends_{};         ///< The probits at the lowest and highest strike.
-  std::array<double, 2> tail_slopes_{};  ///< Of the probit, below and above.
+  Strikes strikes_;
+  Grid grid_;
+  std::vector<double> edges_, cdf_;  ///< Of the histogram.
+  unsigned doubts_ = 0;
 };
 
 }  // namespace pmbip::detail

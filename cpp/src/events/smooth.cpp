@@ -21,6 +21,11 @@ constexpr double kLeastLevel = 0.02;
 constexpr double kLeastSpread = 0.3;
 /// Log-odds are linearised no nearer than this to a probability of 0 or 1.
 constexpr double kLeastProbability = 1e-4;
+/// Strikes beyond this probability rest near the lowest tick. They may lie anywhere, so they do not set the scale.
+constexpr double kNearFloor = 0.017;
+/// A young contract is noisier than its filter knows. In a ladder most of that shows as disorder, which is counted
+/// elsewhere, so a strike counts as having at least this many bars.
+constexpr double kLeastLadderBars = 10;
 
 double inside(double probability) { return std::clamp(probability, kLeastProbability, 1 - kLeastProbability); }
 double level(double probability) { return 4 * probability * (1 - probability) + kLeastLevel; }
@@ -36,12 +41,14 @@ double unevenness(std::span<const double> points) {
 
 // A venue spaces its strikes on the scale that suits the quantity. So the axis is the quantity or, where that spaces
 // them far more evenly, its logarithm, measured from 0 or from one gap below the first strike, as suits deadlines.
-void Event::choose_axis() {
+void Event::choose_axis(std::size_t first, std::size_t last) {
   axis_ = edges;
   const std::size_t count = edges.size() - 2;
-  const auto inner = [&](const std::vector<double>& values) { return std::span(values).subspan(1, count); };
+  const auto inner = [&](const std::vector<double>& values) {
+    return std::span(values).subspan(first, last + 1 - first);
+  };
   double least = unevenness(inner(axis_)) / 1.1;
-  if (least * static_cast<double>(count - 1) <= 1) return;
+  if (least * static_cast<double>(last - first) <= 1) return;
   for (const double origin : {0.0, 2 * edges[1] - edges[2]}) {
     if (origin >= edges[1]) continue;
     trial_ = edges;
@@ -57,18 +64,24 @@ void Event::measure_bends(double roughness) {
   const std::size_t count = edges.size() - 2;
   bends_.assign(count + 1, {});
   if (count < 3) return;
-  choose_axis();
+  std::size_t first = 1;
+  std::size_t last = count;
+  while (first + 2 < last && std::min(cdf[first], 1 - cdf[last]) < kNearFloor) {
+    if (cdf[first] < kNearFloor) ++first;
+    if (first + 2 < last && 1 - cdf[last] < kNearFloor) --last;
+  }
+  choose_axis(first, last);
   log_odds_.resize(count + 1);
   for (std::size_t j = 1; j <= count; ++j) log_odds_[j] = logit(inside(cdf[j]));
   const auto variance = [&](const std::vector<double>& values) {
     double weights = 0;
     double sum = 0;
     double squares = 0;
-    for (std::size_t j = 1; j <= count; ++j) {
+    for (std::size_t j = first; j <= last; ++j) {
       const double weight = level(cdf[j]);
       weights += weight;
-      sum += weight * (values[j] - values[1]);
-      squares += weight * std::pow(values[j] - values[1], 2);
+      sum += weight * (values[j] - values[first]);
+      squares += weight * std::pow(values[j] - values[first], 2);
     }
     return squares / weights - std::pow(sum / weights, 2);
   };
@@ -98,9 +111,10 @@ void Event::smooth(const FairPriceFilter& venue) {
     const double tail = std::pow(1 - 2 * p, 2) / (level(p) * std::sqrt(level(p)));
     // The filter's variance is itself a noisy estimate, which the siblings' steady.
     const double variance = member.variance + 0.5 * typical_variance_;
-    const double noise = venue.noise_scale * variance +
-                         (venue.base_noise + venue.tail_noise * tail) * std::sqrt(variance) +
-                         venue.early_noise / static_cast<double>(member.bars);
+    const double early =
+        venue.early_noise / std::max(static_cast<double>(member.bars), is_exclusive() ? 1 : kLeastLadderBars);
+    const double noise =
+        venue.noise_scale * variance + (venue.base_noise + venue.tail_noise * tail) * std::sqrt(variance) + early;
     // Brackets stay with their balanced book, since a sum that is off shows an error which they share.
     slopes_.push_back({-slope(member.from), slope(member.to), is_exclusive() ? 0 : member.start - member.fair,
                        member.open * noise + member.unseen + 1e-10});

@@ -98,9 +98,9 @@ std::vector<EventOutcome> event_distribution(const Forecaster& forecaster, std::
   return distribution_of(forecaster, read(forecaster, histories, execution), execution);
 }
 
-EventSummaries event_summary(const Forecaster& forecaster, std::span<const History> histories,
-                             std::span<const double> levels, const Execution& execution) {
-  return summary_of(forecaster, read(forecaster, histories, execution), levels, execution);
+EventSummaries event_summary(const Forecaster& forecaster, std::span<const History> histories, const EventQuery& query,
+                             const Execution& execution) {
+  return summary_of(forecaster, read(forecaster, histories, execution), query, execution);
 }
 
 }  // namespace pmbip

@@ -154,6 +154,26 @@ double count_bars(std::span<const History> histories) {
   return mean_bars(histories) * static_cast<double>(histories.size());
 }
 
+/// For each event, what add(stages, standings, part) makes of every moment at which the event is read.
+template <class Part, class Add>
+std::vector<Part> read_events(const Forecaster& forecaster, std::span<const History> given, const Execution& execution,
+                              const Add& add) {
+  std::vector<History> storage;
+  const std::span<const History> histories = with_priors(forecaster, given, storage);
+  std::vector<Track> tracks(histories.size());
+  for_each_track(forecaster, histories, execution,
+                 [&](std::size_t market, Track& track) { tracks[market] = std::move(track); });
+  const Groups events = events_of(histories, &History::contract);
+  std::vector<Part> parts(events.size());
+  for_each_event(forecaster, events, 2 * count_bars(histories), after_filter(execution, histories.size()),
+                 [&](Team& team, std::size_t event, Stages& stages) {
+                   follow_event(histories, tracks, events[event], team, [&](const Moment& now) {
+                     if (now.is_read) add(stages, now.standings, parts[event]);
+                   });
+                 });
+  return parts;
+}
+
 }  // namespace
 
 std::vector<std::vector<PathPoint>> Forecaster::path(std::span<const History> given, const Execution& execution) const {
@@ -205,23 +225,25 @@ std::vector<std::vector<PathPoint>> posterior_path(const Model& model, std::span
   return Forecaster{.model = model, .options = options}.path(histories, execution);
 }
 
-EventSummaries event_summary_path(const Forecaster& forecaster, std::span<const History> given,
-                                  std::span<const double> levels, const Execution& execution) {
-  require_levels(levels);
-  std::vector<History> storage;
-  const std::span<const History> histories = with_priors(forecaster, given, storage);
-  std::vector<Track> tracks(histories.size());
-  for_each_track(forecaster, histories, execution,
-                 [&](std::size_t market, Track& track) { tracks[market] = std::move(track); });
-  const Groups events = events_of(histories, &History::contract);
-  std::vector<EventSummaries> parts(events.size());
-  for_each_event(forecaster, events, 2 * count_bars(histories), after_filter(execution, histories.size()),
-                 [&](Team& team, std::size_t event, Stages& stages) {
-                   follow_event(histories, tracks, events[event], team, [&](const Moment& now) {
-                     if (now.is_read) stages.summarise(now.standings, levels, parts[event]);
-                   });
-                 });
-  return concatenate_summaries(parts);
+std::vector<EventOutcome> event_distribution_path(const Forecaster& forecaster, std::span<const History> histories,
+                                                  const Execution& execution) {
+  const auto add = [](Stages& stages, std::span<const Standing> standings, std::vector<EventOutcome>& part) {
+    const std::uint64_t moment = part.empty() ? 0 : part.back().moment + 1;
+    for (const EventOutcome& outcome : stages.outcomes(standings)) part.emplace_back(outcome).moment = moment;
+  };
+  std::vector<EventOutcome> outcomes;
+  for (const auto& part : read_events<std::vector<EventOutcome>>(forecaster, histories, execution, add))
+    outcomes.insert(outcomes.end(), part.begin(), part.end());
+  return outcomes;
+}
+
+EventSummaries event_summary_path(const Forecaster& forecaster, std::span<const History> histories,
+                                  const EventQuery& query, const Execution& execution) {
+  require_valid(query);
+  const auto add = [&](Stages& stages, std::span<const Standing> standings, EventSummaries& part) {
+    stages.summarise(standings, query, part);
+  };
+  return concatenate_summaries(read_events<EventSummaries>(forecaster, histories, execution, add));
 }
 
 }  // namespace pmbip

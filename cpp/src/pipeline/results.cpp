@@ -110,14 +110,14 @@ std::vector<EventOutcome> distribution_of(const Forecaster& forecaster, std::spa
   return outcomes;
 }
 
-EventSummaries summary_of(const Forecaster& forecaster, std::span<const Alone> markets, std::span<const double> levels,
+EventSummaries summary_of(const Forecaster& forecaster, std::span<const Alone> markets, const EventQuery& query,
                           const Execution& execution) {
-  require_levels(levels);
+  require_valid(query);
   const Groups events = events_of(markets, contract_of);
   std::vector<EventSummaries> parts(events.size());
   for_each_event(forecaster, events, 2.0 * static_cast<double>(markets.size()), after_filter(execution, markets.size()),
                  [&](Team& /*team*/, std::size_t event, Stages& stages) {
-                   stages.summarise(standings_of(markets, events[event]), levels, parts[event]);
+                   stages.summarise(standings_of(markets, events[event]), query, parts[event]);
                  });
   return concatenate_summaries(parts);
 }

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "events/distribution.hpp"
-#include "support/check.hpp"
-
 namespace pmbip::detail {
 
 namespace {
@@ -88,19 +85,14 @@ std::vector<EventOutcome> Stages::outcomes(std::span<const Standing> standings) 
     own.outside = {};
   }
   answer(unmoved);
-  if (event_.members.empty()) return {};
-  const std::vector<double> prior = masses(event_, standings.size());
+  const std::vector<double> prior = event_.members.empty() ? std::vector<double>() : masses(event_, standings.size());
   answer(standings);
-  return list_outcomes(event_, standings[event_.members.front().place].contract.event, prior);
+  return list_outcomes(event_, standings, prior);
 }
 
-void Stages::summarise(std::span<const Standing> standings, std::span<const double> levels, EventSummaries& table) {
+void Stages::summarise(std::span<const Standing> standings, const EventQuery& query, EventSummaries& table) {
   const std::vector<EventOutcome> listed = outcomes(standings);
-  if (listed.empty()) return;
-  add_summary(event_, listed, levels, table);
-  const Standing& latest = standings[std::ranges::min_element(event_.members, {}, &Member::absent)->place];
-  table.rows.back().market = latest.market;
-  table.rows.back().bar = latest.clock.bars - 1;
+  if (!listed.empty()) add_summary(event_, listed, query, table);
 }
 
 void for_each_event(const Forecaster& forecaster, const Groups& events, double readings, const Execution& execution,
@@ -122,16 +114,12 @@ Execution after_filter(const Execution& execution, std::size_t markets) {
   return {execution.threads, [&execution, markets](auto...) { return execution.progress(markets, markets); }};
 }
 
-void require_levels(std::span<const double> levels) {
-  for (const double level : levels)
-    require(level > 0 && level < 1, "a quantile must lie strictly between 0 and 1, not ", level);
-}
-
 EventSummaries concatenate_summaries(std::span<const EventSummaries> parts) {
   EventSummaries table;
   for (const EventSummaries& part : parts) {
     table.rows.insert(table.rows.end(), part.rows.begin(), part.rows.end());
     table.quantiles.insert(table.quantiles.end(), part.quantiles.begin(), part.quantiles.end());
+    table.cdf.insert(table.cdf.end(), part.cdf.begin(), part.cdf.end());
   }
   return table;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/groups.hpp"
-#include "events/event.hpp"
+#include "events/distribution.hpp"
 #include "pipeline/price_model.hpp"
 #include "pmbip/forecaster.hpp"
 
@@ -34,7 +34,7 @@ class Stages {
   /// The event's outcomes. There are none if no contract has a bar.
   std::vector<EventOutcome> outcomes(std::span<const Standing> standings);
   /// Adds a row for the event to the table.
-  void summarise(std::span<const Standing> standings, std::span<const double> levels, EventSummaries& table);
+  void summarise(std::span<const Standing> standings, const EventQuery& query, EventSummaries& table);
 
  private:
   [[nodiscard]] double calibrate(const Standing& own, double posterior, double correction) const;
@@ -66,7 +66,7 @@ std::vector<Forecast> forecasts_of(const Forecaster& forecaster, std::span<const
                                    const Execution& execution);
 std::vector<EventOutcome> distribution_of(const Forecaster& forecaster, std::span<const Alone> markets,
                                           const Execution& execution);
-EventSummaries summary_of(const Forecaster& forecaster, std::span<const Alone> markets, std::span<const double> levels,
+EventSummaries summary_of(const Forecaster& forecaster, std::span<const Alone> markets, const EventQuery& query,
                           const Execution& execution);
 
 /// That of a market with no sibling.
@@ -80,7 +80,6 @@ std::span<const History> with_priors(const Forecaster& forecaster, std::span<con
 /// allow cancelling.
 Execution after_filter(const Execution& execution, std::size_t markets);
 
-void require_levels(std::span<const double> levels);
 EventSummaries concatenate_summaries(std::span<const EventSummaries> parts);
 
 }  // namespace pmbip::detail

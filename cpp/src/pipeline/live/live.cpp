@@ -344,8 +344,8 @@ std::vector<EventOutcome> LiveMarkets::event_distribution(const Execution& execu
   return distribution_of(forecaster(), state_->all_alone(), execution);
 }
 
-EventSummaries LiveMarkets::event_summary(std::span<const double> levels, const Execution& execution) const {
-  return summary_of(forecaster(), state_->all_alone(), levels, execution);
+EventSummaries LiveMarkets::event_summary(const EventQuery& query, const Execution& execution) const {
+  return summary_of(forecaster(), state_->all_alone(), query, execution);
 }
 
 PosteriorDraws LiveMarkets::draws(std::size_t market) const {

@@ -1,0 +1,192 @@
+// A contract cannot trade below the lowest tick, and nobody is paid for selling it down to there. So far contracts rest
+// at a cent or a few, however unlikely they are. Taken as probabilities, they would decide the mean and the variance.
+#include "events/strikes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "simd/number.hpp"
+#include "support/normal.hpp"
+
+namespace pmbip::detail {
+namespace {
+
+/// A tail's slope is measured over at least this many probits, so that the rounding of two prices does not decide it.
+constexpr double kChord = 0.8;
+/// A price up to kCheap is also a bound if the ladder falls to it kFlat times more slowly than the tail before it did,
+/// by more than rounding.
+constexpr double kCheap = 0.055;
+constexpr double kFlat = 4;
+constexpr double kHalfTick = 0.005;
+/// A bound that is this many usual gaps from the strike before it does not say where the probability between them lies.
+constexpr double kFar = 4;
+/// A far strike under this probability is such a bound, whatever the tick.
+constexpr double kNegligible = 0.01;
+/// In fitting a law to brackets, the rounds taken and the standard deviations that count.
+constexpr int kRounds = 8;
+constexpr double kReach = 4;
+
+double probit(double probability) { return normal_quantile(std::clamp(probability, kPriceBound, 1 - kPriceBound)); }
+
+/// Two half-normal laws, which have a histogram's probability and mean square on either side of its mean.
+struct SplitNormal {
+  double mean = 0;
+  std::array<double, 2> shares{}, scales{};
+
+  SplitNormal(std::span<const double> edges, std::span<const double> mass) {
+    const double total = std::accumulate(mass.begin(), mass.end(), 1e-300);
+    for (std::size_t j = 0; j < mass.size(); ++j) mean += mass[j] / total * std::midpoint(edges[j], edges[j + 1]);
+    for (std::size_t j = 0; j < mass.size(); ++j) {
+      const double width = edges[j + 1] - edges[j];
+      const std::array ends{edges[j] - mean, std::clamp(0.0, edges[j] - mean, edges[j + 1] - mean),
+                            edges[j + 1] - mean};
+      for (std::size_t side = 0; side < 2; ++side) {
+        const double from = ends[side];
+        const double to = ends[side + 1];
+        const double share = mass[j] / total * (width > 0 ? (to - from) / width : 0.5);
+        shares[side] += share;
+        scales[side] += share * (from * from + from * to + to * to) / 3;
+      }
+    }
+    for (std::size_t side = 0; side < 2; ++side)
+      scales[side] = std::sqrt(scales[side] / (shares[side] + 1e-300)) + 1e-300;
+  }
+
+  [[nodiscard]] double between(double lower, double upper) const {
+    const auto below = [&](double x) { return 2 * shares[0] * normal_cdf(std::min(x - mean, 0.0) / scales[0]); };
+    const auto above = [&](double x) { return 2 * shares[1] * normal_cdf(std::min(mean - x, 0.0) / scales[1]); };
+    return (below(upper) - below(lower)) + (above(lower) - above(upper));
+  }
+};
+
+/// The distribution function at the finite edges. Each bracket at the floor gets what the event's split normal law
+/// gives it, or its price if that is less. That law is found by expectation-maximisation. Where the
+/// other brackets' prices leave more than this over, as they do under a heavy tail, the shares grow to fill it.
+std::vector<double> cdf_of_brackets(const Event& event) {
+  const std::vector<double>& edges = event.edges;
+  std::vector<double> mass(edges.size() - 1);
+  std::adjacent_difference(event.cdf.begin() + 1, event.cdf.end(), mass.begin());
+  std::vector<const Member*> floors;
+  double left_over = 1;
+  for (const Member& member : event.members) {
+    if (member.at_floor && member.probability < kCheap) {
+      floors.push_back(&member);
+    } else {
+      left_over -= member.belief.price();
+    }
+  }
+  if (floors.empty() || floors.size() == event.members.size() || mass.size() < 3)
+    return {event.cdf.begin() + 1, event.cdf.end() - 1};
+
+  // An open bracket counts as being as wide as its neighbour.
+  std::vector<double> ends = edges;
+  ends.front() = 2 * edges[1] - edges[2];
+  ends.back() = 2 * edges.end()[-2] - edges.end()[-3];
+  std::vector<double> within_reach = ends;
+  for (const Member* member : floors) mass[member->from] = 0;
+  double low = -HUGE_VAL;
+  double high = HUGE_VAL;
+  for (int round = 0; round < kRounds; ++round) {
+    // A far bracket may be very wide, and its probability lies near its inner end.
+    for (std::size_t j = 0; j < ends.size(); ++j) within_reach[j] = std::clamp(ends[j], low, high);
+    const SplitNormal law(within_reach, mass);
+    low = law.mean - kReach * law.scales[0];
+    high = law.mean + kReach * law.scales[1];
+    double expected = 1e-300;
+    for (const Member* member : floors) expected += mass[member->from] = law.between(member->lower, member->upper);
+    for (const Member* member : floors)
+      mass[member->from] = std::min(mass[member->from] * std::max(left_over / expected, 1.0), member->belief.price());
+  }
+  std::partial_sum(mass.begin(), mass.end(), mass.begin());
+  const double total = mass.back();
+  mass.pop_back();
+  for (double& value : mass) value /= total;
+  return mass;
+}
+
+struct Point {
+  double edge, cdf, probit;
+  bool at_floor = false;
+};
+
+/// The points of the quantity's negative, so that the code for the upper tail serves the lower.
+void mirror(std::vector<Point>& points) {
+  std::ranges::reverse(points);
+  for (Point& point : points) point = {-point.edge, 1 - point.cdf, -point.probit, point.at_floor};
+}
+
+/// The probits gained for each unit of the quantity, on the way up to the last of these points.
+double final_slope(std::span<const Point> points) {
+  const Point& last = points.back();
+  const auto inner = std::ranges::upper_bound(points, last.probit - kChord, {}, &Point::probit);
+  const Point& from = inner == points.begin() ? *inner : inner[-1];
+  return &from == &last ? 0 : (last.probit - from.probit) / (last.edge - from.edge);
+}
+
+/// Drops the points above the first whose price is only a bound. That one takes the value that the tail before it leads
+/// to, if the bound allows it. Returns the probability above the last point that is left, as it was priced.
+double trim_upper_tail(std::vector<Point>& points, double usual_gap) {
+  double least = -HUGE_VAL;  // The probit that even a very heavy tail has reached.
+  for (std::size_t j = 1; j < points.size(); ++j) {
+    const Point before = points[j - 1];
+    const double price = 1 - points[j].cdf;
+    if (price > kCheap) continue;
+    const double gap = points[j].edge - before.edge;
+    const double rise = final_slope(std::span(points).first(j)) * gap;
+    least = std::max(least, before.probit) + rise / kFlat;
+    const bool is_bound = points[j].at_floor || price > normal_cdf(-least) + kHalfTick;
+    const bool is_far = gap > kFar * std::max(usual_gap, j > 1 ? before.edge - points[j - 2].edge : 0);
+    if (is_far && (is_bound || price < kNegligible)) {
+      points.resize(j);
+      break;
+    }
+    if (!is_bound) continue;
+    points.resize(j + 1);
+    if (const double probit = before.probit + rise; probit > points[j].probit)
+      points[j] = {points[j].edge, std::max(normal_cdf(probit), points[j].cdf), probit};
+    return price;
+  }
+  return 1 - points.back().cdf;
+}
+
+double median_gap(std::span<const Point> points) {
+  std::vector<double> gaps;
+  for (std::size_t j = 1; j < points.size(); ++j) gaps.push_back(points[j].edge - points[j - 1].edge);
+  if (gaps.empty()) return 0;
+  const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
+  std::ranges::nth_element(gaps, middle);
+  return *middle;
+}
+
+}  // namespace
+
+Strikes informative_strikes(const Event& event) {
+  const bool has_brackets = event.shape == Shape::brackets;
+  std::vector<Point> points;
+  for (const double cdf :
+       has_brackets ? cdf_of_brackets(event) : std::vector(event.cdf.begin() + 1, event.cdf.end() - 1))
+    points.push_back({event.edges[points.size() + 1], cdf, probit(cdf)});
+  for (const Member& member : event.members) {
+    if (!has_brackets && member.at_floor && event.is_one_sided(member)) points[member.strike() - 1].at_floor = true;
+  }
+
+  Strikes strikes;
+  const double usual_gap = median_gap(points);
+  for (Tail& tail : strikes.tails) {
+    mirror(points);
+    tail.priced = trim_upper_tail(points, usual_gap);
+  }
+  for (Tail& tail : strikes.tails) {
+    mirror(points);
+    tail.probit = points.back().probit;
+    tail.scale = std::min((points.back().edge - points.front().edge) / kChord, 1 / (final_slope(points) + 1e-300));
+  }
+  for (const Point& point : points) {
+    strikes.edges.push_back(point.edge);
+    strikes.cdf.push_back(point.cdf);
+  }
+  return strikes;
+}
+
+}  // namespace pmbip::detail
