@@ -54,6 +54,11 @@ def test_points_have_the_moments_and_scores_of_their_probabilities(step, origin)
     assert found["status"] == "ok"
 
 
+def test_decimal_points_come_back_as_they_were_written():
+    values = [4.1, 4.2, 4.3]
+    assert summary(steady([0.1, 0.7, 0.2], "exclusive", values, values))[["q5", "median", "q95"]].tolist() == values
+
+
 def test_a_point_among_ranges_is_an_atom_of_a_continuous_law():
     X = steady([0.4, 0.35, 0.2, 0.05], "exclusive", [0, 0, 0.5, 1], [0, 0.5, 1, NAN])
     assert summary(X)[["q5", "q25", "status"]].tolist() == [0, 0, "continuous"]

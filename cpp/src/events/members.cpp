@@ -28,6 +28,12 @@ double common_step(double a, double b) {
   return a;
 }
 
+/// A step that is a whole number or the reciprocal of one, but for rounding, is made exact. So 4.2 - 4.1 becomes 0.1.
+double tidy_step(double step) {
+  const double exact = step < 1 ? 1 / std::round(1 / step) : std::round(step);
+  return std::abs(exact - step) < 1e-7 * step ? exact : step;
+}
+
 double bar_width(const Clock& clock) {
   return (clock.last - clock.first) / std::max(static_cast<double>(clock.bars) - 1, 1.0);
 }
@@ -106,7 +112,7 @@ void Event::place_on_grid(std::span<const Standing> standings) {
   points.clear();
   for (const Member& member : members) {
     const double step = standings[member.place].contract.step;
-    if (step > 0 && (grid.step == 0 || step < grid.step)) grid.step = step;
+    if (step > 0 && (grid.step == 0 || step < grid.step)) grid.step = tidy_step(step);
     if (member.lower == member.upper) points.push_back(member.lower);
     has_ranges = has_ranges || (member.lower < member.upper && std::isfinite(member.upper - member.lower));
   }
@@ -115,7 +121,7 @@ void Event::place_on_grid(std::span<const Standing> standings) {
     std::ranges::sort(points);
     for (const double point : points) {
       if (grid.step == 0 || std::abs(std::remainder(point - points[0], grid.step)) > Grid::kTolerance * grid.step)
-        grid.step = common_step(point - points[0], grid.step);
+        grid.step = tidy_step(common_step(point - points[0], grid.step));
     }
     if (std::abs(grid.nearest(points[0]) - points[0]) > Grid::kTolerance * grid.step) grid.origin = points[0];
   }
