@@ -235,3 +235,8 @@ def test_a_table_of_markets_may_give_deadlines_as_bounds(save):
 def test_a_column_that_counts_rows_is_no_step():
     bars = pd.DataFrame({"market_id": "Above 4", "time": [T0, T0 + 60], "price": 0.3, "step": [0, 1]})
     assert "step" not in read_histories(bars, event_kind="nested")
+
+
+def test_a_step_and_a_realised_value_may_have_decimal_commas(save):
+    facts = read_market_facts(save("market_id;outcome;lower;step;realised\na;1;4,1;0,1;4,2\n"))
+    assert facts[["lower", "step", "realised"]].iloc[0].tolist() == [4.1, 0.1, 4.2]

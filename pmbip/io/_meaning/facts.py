@@ -19,6 +19,7 @@ from .times import NAT, read_times, zone_of
 
 #: X has these as one value a market, whether or not they are kept.
 _READ_BY_MODELS = ("event_id", "event_kind", *SCHEDULE)
+_NUMERAL = r"[-+$]?[\d.,\s]+(e.\d+)?"
 
 
 def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, NDArray[Any]]:
@@ -38,10 +39,12 @@ def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, 
             values = np.where(np.isinf(values), np.nan, values)[index]
         elif role in ("step", "realised"):
             # A column of such a name is the user's own if it holds words, or counts a market's rows.
-            plain = read_numbers(table, column) if table.chosen(role) else plain_numbers(table, column)
-            if plain is None or (plain[index] > rows.previous(plain[index], np.nan)).any():
+            cells = table.head(column)
+            if cells and not table.chosen(role) and not any(re.fullmatch(_NUMERAL, cell) for cell in cells):
                 continue
-            values = plain[index]
+            values = read_numbers(table, column)[index]
+            if (values > rows.previous(values, np.nan)).any():
+                continue
         elif role in VALUES:
             words = table.words(column)
             if role == "event_kind":
@@ -99,7 +102,7 @@ def read_kept(table: Table) -> dict[str, Any]:
             continue
         for column in table.exact([name]):
             values = None if pa.types.is_temporal(table.raw(column).type) else plain_numbers(table, column)
-            if values is None and all(re.fullmatch(r"[-+$]?[\d.,\s]+(e.\d+)?", cell) for cell in table.head(column)):
+            if values is None and all(re.fullmatch(_NUMERAL, cell) for cell in table.head(column)):
                 values = read_volumes(table, column, is_signed=True)
             kept[name] = table.text(column).cast(pa.large_string()) if values is None else values
     return kept
