@@ -1,9 +1,6 @@
 """Pictures of one market or event, in the style of scikit-learn's displays."""
 
-from ._event import EventDisplay
-from ._informativeness import InformativenessDisplay
-from ._market import MarketDisplay
-from ._pit import PitDisplay
-from ._stability import StabilityDisplay
+import lazy_loader
 
-__all__ = ["EventDisplay", "InformativenessDisplay", "MarketDisplay", "PitDisplay", "StabilityDisplay"]
+# The displays load on first use, so that the pages do not pay for the analyzers, which need scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

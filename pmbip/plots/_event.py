@@ -18,6 +18,7 @@ from ..inference._periods import posterior_path
 from ..models._source import ModelSource
 from ._common import FORECAST, POSTERIOR, PRICE, abscissa, legend, make_axes, type_colour
 from ._labels import ELLIPSIS, cut, short_labels, split_names
+from ._svg import Picture, picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,7 +44,7 @@ def _one_event(X: Histories, event: Hashable) -> tuple[pd.DataFrame, float]:
     return frame.iloc[rows], np.fmin.reduce(contracts.step[rows]) / (86400 if contracts.dated else 1)
 
 
-def _titles(rows: pd.DataFrame) -> tuple[str, dict[Any, str]]:
+def shared_title(rows: pd.DataFrame) -> tuple[str, dict[Any, str]]:
     """The words that the contracts' titles share, and a short label for each contract."""
     markets = market_index(rows)
     if "title" not in rows or not all(isinstance(title, str) and title for title in rows["title"]):
@@ -155,7 +156,7 @@ class EventDisplay:
                 probability=points.get("probability", points["posterior"]),
             )
             path.index = points.index.get_level_values("bar")
-        title, labels = _titles(rows)
+        title, labels = shared_title(rows)
         is_named = str(event) in title or len(f"{title}{event}") > 65
         name = f"Event {event}" if not title else title if is_named else f"{title} ({event})"
         quantity = cut(title, 40) or str(event)
@@ -236,8 +237,8 @@ class EventDisplay:
         halves = (("q5", "q25", "90%"), ("q75", "q95", None), ("q25", "median", "50%"), ("median", "q75", None))
         for low, high, label in halves:
             style: dict[str, Any] = {"alpha": 0.45 if "median" in (low, high) else 0.18, "label": label}
-            ends = (q[name].repeat(2)[:-1] for name in (low, high))
-            ax.fill_between(x.repeat(2)[1:], *ends, color=POSTERIOR, linewidth=0, **style)
+            lows, highs = (q[name].repeat(2)[:-1] for name in (low, high))
+            ax.fill_between(x.repeat(2)[1:], lows, highs, color=POSTERIOR, linewidth=0, **style)
         ax.step(x, q["median"], where="post", color=POSTERIOR, linewidth=1.8, label="Median")
         if (value := self._realised()) is not None:
             ax.plot(x[-1:], [value], "o", color=FORECAST, label="Realised")
@@ -271,3 +272,19 @@ class EventDisplay:
             line = groups.get_group(market)
             ax.step(x[line.index], line, where="post", color=type_colour(position), label=labels.get(market, market))
         ax.set(ylabel="Probability", ylim=(-0.02, 1.02))
+
+
+def density_picture(contracts: pd.DataFrame, distribution: pd.DataFrame) -> Picture:
+    """The display's top panel for a page, from one event's histories and its rows of `event_distribution`."""
+    step = _one_event(contracts, None)[1]
+
+    def draw(ax: "Axes") -> None:
+        now = distribution.assign(prior=distribution["probability"])
+        EventDisplay(distribution=now, path=pd.DataFrame(), quantity="", step=step)._draw_density(ax)
+        ax.collections[0].remove()  # The lines of the prior.
+        ticks = [tick for tick in ax.get_xticks() if ax.get_xlim()[0] <= tick <= ax.get_xlim()[1]]
+        most = 3 if distribution["upper"].dtype.kind == "M" else 5
+        ax.set(xticks=ticks[:: (len(ticks) - 1) // most + 1 or 1], yticks=[], ylabel="")
+        ax.spines["left"].set_visible(False)
+
+    return picture(draw, (100,), margins=(24, 18))._replace(legend=[])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..inference._events import event_distribution, event_summary
+from ..plots._event import density_picture, shared_title
 from ..plots._labels import ELLIPSIS, split_names
 from ._markets import Markets
 from ._words import quantity
@@ -44,12 +45,13 @@ def _card(contracts: pd.DataFrame, outcomes: pd.DataFrame, summary: "pd.Series[A
                 "price": contracts["price"][outcome.market_id] if is_contract else None,
             }
         )
-    quantiles = None
-    if summary[["q5", "median", "q95"]].notna().all():
-        width = summary["q95"] - summary["q5"]
-        quantiles = [
-            quantity(summary[name], width if isinstance(width, float) else 0) for name in ("q5", "median", "q95")
-        ]
+    if outcomes["upper"].nunique() > 1 and has_titles:  # The rows are ranges, so the heading names the quantity.
+        stem = shared_title(contracts)[0] or stem
+    width = outcomes["upper"].diff().median()
+    quantiles = [
+        None if pd.isna(summary[name]) else quantity(summary[name], width if isinstance(width, float) else 0)
+        for name in ("q5", "median", "q95")
+    ]
     return {
         "stem": stem.replace(f" {ELLIPSIS}", f"\N{NO-BREAK SPACE}{ELLIPSIS}") if has_titles else "",
         "last_time": None if pd.isna(last := contracts["last_time"].max()) else last,
@@ -71,7 +73,10 @@ def describe_events(markets: Markets, order: "pd.Index[int]") -> dict[Hashable, 
     X = markets.frame.loc[table.index]
     outcomes = event_distribution(X, markets.model, **markets.settings)
     summaries = event_summary(X, markets.model, **markets.settings)
-    return {
-        event: _card(table[table["event"] == event], outcomes.loc[event], summaries.loc[event]) | {"number": number}
-        for number, event in enumerate(chosen)
-    }
+    cards: dict[Hashable, dict[str, Any]] = {}
+    for number, event in enumerate(chosen):
+        contracts, own = table[table["event"] == event], outcomes.loc[[event]].droplevel(0)
+        is_drawn = number < LEADING_EVENTS and own["upper"].nunique() > 1
+        density = density_picture(X.loc[contracts.index], own) if is_drawn else None
+        cards[event] = _card(contracts, own, summaries.loc[event]) | {"number": number, "density": density}
+    return cards

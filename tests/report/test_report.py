@@ -171,10 +171,23 @@ def test_contracts_are_grouped_by_event_with_its_distribution():
     assert page.count("Best bid to best offer") == 1
 
 
+def test_a_quantity_gets_its_median_its_range_and_its_density():
+    strikes = np.arange(3.8, 4.45, 0.1).round(1)
+    X = pd.DataFrame({"price": [[price] * 3 for price in (0.98, 0.93, 0.75, 0.5, 0.25, 0.07, 0.02)], "lower": strikes})
+    X = X.assign(event_id="U3", event_kind="nested", title=[f"Jobless rate above {strike}" for strike in strikes])
+    page, summary = render_report(X, details=0), pmbip.event_summary(X).loc["U3"]
+    figures = re.match(
+        r"Jobless rate U3 The market expects about (\S+), .*? from (\S+) to (\S+)\. ", part_of(page, "event-0")
+    )
+    np.testing.assert_allclose(np.array(figures.groups(), float), summary[["median", "q5", "q95"]].tolist(), atol=0.005)
+    assert page.count("<svg") == 1
+
+
 def test_the_notes_say_whether_the_model_fits():
-    X, _ = pmbip.simulate(20, 100, model=LatentTypeModel.market(), random_state=0)
-    assert "checks can tell, yes" in render_report(X, details=0)
-    assert "Not entirely" in render_report(X, LatentTypeModel.paper(), details=1).partition('id="notes"')[2]
+    few, zigzags = frame_of(*quiet_markets(2, 12)), pd.DataFrame({"price": [np.tile([0.3, 0.4, 0.7], 40)] * 20})
+    assert [pmbip.check_model(X).fits for X in (few, zigzags)] == [True, False]
+    assert "checks can tell, yes" in render_report(few, details=0)
+    assert "Not entirely" in render_report(zigzags, details=0).partition('id="notes"')[2]
 
 
 def test_recalibration_is_not_credited_to_the_history():
