@@ -12,7 +12,7 @@ from urllib.parse import quote
 import httpx
 import tenacity
 
-from ._store import Record, hashed, load, save
+from ._store import Record, hashed, load_sound, save
 
 TIMEOUT_SECONDS, ATTEMPTS = 30.0, 8
 _LONGEST_WAIT_SECONDS, _MOST_BYTES = 300, 2**28
@@ -66,8 +66,8 @@ class Client:
         api, _, path = route.partition("/")
         given = {name: value for name, value in params.items() if value is not None}
         kept = self.journal and self.journal / f"{hashed(route, json.dumps(given))}.json"
-        if kept and kept.exists():
-            return load(kept)
+        if kept and (reply := load_sound(kept)) is not None:
+            return reply
         retrying = tenacity.Retrying(
             sleep=sleep,
             stop=tenacity.stop_after_attempt(ATTEMPTS),

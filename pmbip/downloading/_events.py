@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from ._client import RefusedError
-from ._store import Record, Store, load, load_lines, save, save_lines
+from ._store import Record, Store, has_sound_lines, load_lines, load_sound, save, save_lines
 from ._venue import Event, Form, Market, Venue, well_formed
 
 # Caches and indexers can hold a row back for minutes, so a history's last hour is fetched again.
@@ -25,10 +25,10 @@ class EventUpdate:
 
     def run(self, on_market: Callable[[], Any]) -> Record:
         """Return the state of each of the event's histories."""
-        if (self.journal / _PLAN).exists():
+        if plan := load_sound(self.journal / _PLAN):
             # The journal's replies go with the results of their own day. Their cursors may have expired since.
             with suppress(RefusedError):
-                self._carry_out(load(self.journal / _PLAN), lambda: None)
+                self._carry_out(plan, lambda: None)
         shutil.rmtree(self.journal, ignore_errors=True)
         listing, held = self._held()
         histories = self._plan(held)
@@ -40,10 +40,10 @@ class EventUpdate:
         return histories
 
     def _held(self) -> tuple[Record, Record]:
-        """Return the folder's listing and states of histories. One whose file was deleted counts as never fetched."""
-        record = load(self.path) if self.path.exists() else {"listing": {}, "histories": {}}
+        """Return the folder's listing and states of histories. One that is lost or damaged counts as unfetched."""
+        record = load_sound(self.path) or {"listing": {}, "histories": {}}
         return record["listing"], {
-            market: state if self.store.history(self.venue.name, market).exists() else state | {"fetched": 0}
+            market: state if has_sound_lines(self.store.history(self.venue.name, market)) else state | {"fetched": 0}
             for market, state in record["histories"].items()
         }
 

@@ -10,7 +10,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -69,12 +69,20 @@ def _checked(path: Path) -> Iterator[None]:
     try:
         yield
     except (ValueError, EOFError, gzip.BadGzipFile, zlib.error, FileNotFoundError) as error:
-        raise OSError(errno.EIO, "is missing or damaged; delete it and download again", str(path)) from error
+        raise OSError(errno.EIO, "is missing or damaged; download again to mend it", str(path)) from error
 
 
 def load(path: Path) -> Any:
     with _checked(path):
         return json.loads(path.read_bytes())
+
+
+def load_sound(path: Path) -> Any:
+    """A download takes a damaged file for a missing one, which is None, and fetches its content again."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def save(path: Path, content: Any) -> None:
@@ -86,6 +94,14 @@ def save(path: Path, content: Any) -> None:
 def load_lines(path: Path) -> Iterator[bytes]:
     with _checked(path), gzip.open(path) as file:
         yield from file
+        if file.mtime is None:  # gzip takes an empty file for a whole one, but even no rows have a header.
+            raise EOFError
+
+
+def has_sound_lines(path: Path) -> bool:
+    with suppress(OSError):
+        return all(load_lines(path))
+    return False
 
 
 def save_lines(path: Path, pages: Iterable[Any]) -> None:

@@ -17,7 +17,7 @@ except ImportError:
 
 from ._client import Client, UnavailableError
 from ._events import EventUpdate
-from ._store import FORMAT, JOURNALS, MANIFEST, Record, Store, save
+from ._store import FORMAT, JOURNALS, MANIFEST, Record, Store, load_sound, save
 from ._targets import parse_bases, parse_target
 from ._venue import Event, Venue, well_formed
 
@@ -71,7 +71,7 @@ def _claimed(store: Store) -> Iterator[Record]:
     with lock:
         for draft in root.rglob(".pmbip-*.tmp"):  # A kill leaves these behind.
             draft.unlink()
-        yield store.manifest() if (root / MANIFEST).exists() else {"format": FORMAT, "unfinished": []}
+        yield store.manifest() if load_sound(root / MANIFEST) else {"format": FORMAT, "unfinished": []}
 
 
 def _update_events(venue: Venue, store: Store, events: list[Event], freq: str | None, bar: tqdm) -> Counter[str]:

@@ -145,13 +145,13 @@ def test_a_folder_is_not_shared_with_other_files_runs_or_widths(mock, tmp_path):
 
 
 @pytest.mark.parametrize("pattern", ["histories/*", "events/*", "pmbip-download.json"])
-def test_a_damaged_file_is_named_and_its_remedy_works(mock, tmp_path, pattern):
+@pytest.mark.parametrize("end", [-9, 0])
+def test_a_damaged_file_is_named_and_its_remedy_works(mock, tmp_path, pattern, end):
     X = pmbip.read_histories(mock.download(GAMES, tmp_path))
     path = min(tmp_path.glob(pattern))
-    path.write_bytes(path.read_bytes()[:-9])
-    with pytest.raises(OSError, match=f"delete it and download again.*{path.name}"):
+    path.write_bytes(path.read_bytes()[:end])
+    with pytest.raises(OSError, match=f"download again.*{path.name}"):
         pmbip.read_histories(tmp_path)
-    path.unlink()
     assert pmbip.read_histories(mock.download(GAMES, tmp_path)).equals(X)
 
 
