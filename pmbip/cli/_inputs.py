@@ -14,7 +14,7 @@ from ..io._batches.reader import BATCH_SIZE
 from ..io._names import NAMES
 from ..io._read import histories_of
 from ..io._reading import Reading
-from ..io._tables.sources import Item, expand
+from ..io._tables.sources import STDIN, Item, expand
 from ..io._trades import read_trades, trades_and_markets
 from ._messages import say, with_flags
 
@@ -139,7 +139,7 @@ def read_tape(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def file_names(args: Namespace) -> list[str]:
-    return ["/dev/stdin" if name == "-" else name for name in args.files]
+    return [str(STDIN) if name == "-" else name for name in args.files]
 
 
 def _until(args: Namespace, default: str | None) -> str | None:

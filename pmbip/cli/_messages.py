@@ -13,7 +13,9 @@ _OPTIONS = (
 )
 _TEXT = r'"(?:[^"\\]|\\["\\nrt]|\\u[0-9a-f]{4})*"'
 _ROLE = rf'"\w+": (?:{_TEXT}|\[{_TEXT}(?:, {_TEXT})*\])'
-_SETTINGS = "n_(?:splits|repeats|cuts|particles|jobs|markets)|min_edge|random_state|tol|max_draws|outcome_prior"
+_SETTINGS = (
+    "n_(?:splits|repeats|cuts|particles|jobs|markets(?= must))|min_edge|random_state|tol|max_draws|outcome_prior"
+)
 
 
 def say(kind: str, text: str) -> None:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import shlex
+import sys
 
 import pandas as pd
 import pytest
@@ -50,3 +51,16 @@ def test_inspect_shows_a_refusal_whose_flags_read_the_file(save, capfd):
     lines = [line.split() for line in capfd.readouterr().out.splitlines()]
     assert ["price", "price", "cents"] in lines
     assert ["y", "2", "0.8", "0.7"] in lines
+
+
+def test_a_dash_reads_pythons_own_standard_input(monkeypatch, capfd):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("price\n0.4\n0.5\n".encode("utf-16"))))
+    monkeypatch.setattr("pathlib.Path.exists", lambda _: False)  # As on a system with no /dev/stdin.
+    assert main(["infer", "-", "--format", "json"]) == 0
+    assert json.loads(capfd.readouterr().out)[0]["last_price"] == 0.5
+
+
+def test_the_names_of_a_results_columns_are_not_respelt_as_options(save, capfd):
+    rows = "".join(f"m{n},2026-01-{n:02} 0{hour}:00,0.{n + 30},{n % 2}\n" for n in range(1, 25) for hour in range(3))
+    assert main(["calibration", str(save(f"market,time,price,result\n{rows}"))]) == 0
+    assert "n_markets" in capfd.readouterr().out

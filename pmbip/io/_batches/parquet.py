@@ -105,7 +105,7 @@ class ParquetTable:
     def even_cuts(self, size: int) -> Integers:
         """The rows that divide it evenly, since a short last batch might leave its units or dates in doubt."""
         n_batches = min(max(round(sum(piece.n_values for piece in self.pieces) / size), 1), self.n_rows)
-        return np.arange(n_batches + 1) * self.n_rows // n_batches
+        return np.arange(n_batches + 1, dtype=np.int64) * self.n_rows // n_batches
 
 
 def _open(path: Path) -> pq.ParquetFile:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -24,7 +25,7 @@ from .._reading import EmptyError, KindError, ReadError, Reading
 from . import archives
 from .delimited import read_delimited
 from .records import read_json
-from .sources import ROW, Excerpt, Item, default_ids, name_of
+from .sources import ROW, STDIN, Excerpt, Item, default_ids, name_of
 from .table import Table, fields_of
 
 _DAMAGE = (
@@ -72,7 +73,8 @@ def files_of(items: list[Item], reading: Reading) -> Generator[File, None, None]
             continue
         with ExitStack() as stack, blaming(name):
             if not item.is_file() and name not in reading.cache:  # A pipe can be read only once.
-                reading.cache[name] = archives.read_all(name, stack.enter_context(open(item, "rb")))
+                pipe = sys.stdin.buffer if item == STDIN else stack.enter_context(open(item, "rb"))
+                reading.cache[name] = archives.read_all(name, pipe)
             stream = io.BytesIO(reading.cache[name]) if name in reading.cache else stack.enter_context(open(item, "rb"))
             if (members := archives.members(name, stream, reading)) is None:
                 yield File(name, default_id, False, partial(_open_stream, name, stream, reading))

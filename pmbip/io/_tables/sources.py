@@ -19,6 +19,8 @@ from .._reading import ReadError
 
 #: The column in which an excerpt has each row's number in the whole table, from 0.
 ROW = "__pmbip_row__"
+#: The name of standard input. It is read through Python, so it serves on a system that has no such file too.
+STDIN = Path("/dev/stdin")
 
 T = TypeVar("T")
 
@@ -70,7 +72,7 @@ def expand(source: Source, besides: Sequence[Item] = ()) -> list[Item]:
 
 
 def _identity(item: Item) -> object:
-    return os.path.abspath(item) if isinstance(item, Path) else id(item)
+    return os.path.normcase(os.path.abspath(item)) if isinstance(item, Path) else id(item)
 
 
 def _matching_files(path: Path) -> list[Path]:
@@ -78,7 +80,7 @@ def _matching_files(path: Path) -> list[Path]:
     if path.is_dir():
         inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
         files = [file for file in inside if EXTENSION.search(file) and not HIDDEN.search(file, len(str(path)))]
-    elif path.exists():
+    elif path == STDIN or path.exists():
         return [path]
     else:
         files = glob.glob(str(path), recursive=True)
@@ -118,6 +120,6 @@ def default_ids(paths: Sequence[str | None]) -> list[str]:
     if len(set(names)) == len(names):
         return names
     root = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths if path])
-    names = [os.path.relpath(path, root) if path else name for path, name in zip(paths, names, strict=True)]
+    names = [Path(os.path.relpath(p, root)).as_posix() if p else name for p, name in zip(paths, names, strict=True)]
     stems = [EXTENSION.sub("", name) for name in names]
     return stems if len(set(stems)) == len(stems) else names

@@ -131,7 +131,8 @@ def _times(table: Table, column: str | None, kinds: Integers) -> Integers:
     if not (is_missing := times == NAT).any():
         return times
     known = pd.Series(np.where(is_missing, np.nan, times))
-    return np.where(is_missing, np.nan_to_num(np.fmax(known.bfill() - 1, known.ffill()), nan=NAT).astype(int), times)
+    filled = np.nan_to_num(np.fmax(known.bfill() - 1, known.ffill()), nan=NAT)
+    return np.where(is_missing, filled.astype(np.int64), times)
 
 
 def _levels(table: Table, column: str, row: int, cell: list[Any]) -> dict[float, float]:
