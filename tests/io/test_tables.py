@@ -357,3 +357,39 @@ def test_decimal_odds(odds):
 def test_a_long_shot_is_in_cents_beside_whole_quotes_or_in_kalshis_download(save):
     assert history(read_histories(pd.DataFrame({"mid": [3.5], "bid": 3, "ask": 4})))[1] == [0.035]
     assert history(read_histories(save("timestamp,A,B\n2026-01-01T00:00:00Z,3.50,96.20\n")), "A")[1] == [0.035]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("Datum,price", "14.01.2026,0.4\n15.01.2026,0.99"),
+        ("as_of,price", "2026-01-14,0.4\n2026-01-15,0.99"),
+        ("time,open,high,low,last", "2026-01-15 11:00,0.4,0.4,0.4,0.4\n2026-01-15 12:00,0.4,0.99,0.4,0.99"),
+    ],
+)
+def test_a_bar_that_ends_after_the_cut_off_is_dropped_whatever_its_names(save, header, rows):
+    X = read_histories(save(f"{header}\n{rows}\n"), until="2026-01-15 12:30")
+    assert list(X["price"].iloc[0]) == [0.4]
+
+
+def test_a_column_of_zones_is_not_passed_over(save):
+    text = "time,price,Time Zone\n2026-01-15 09:00,0.4,America/New_York\n2026-01-15 10:00,0.99,America/New_York\n"
+    with pytest.raises(ReadError, match=r"names 'America/New_York'.*timezone="):
+        read_histories(save(text))
+    for cells, zone in [(text, "America/New_York"), (text.replace(":00,", ":00-05:00,"), None)]:
+        assert list(read_histories(save(cells), timezone=zone, until="2026-01-15T14:30Z")["price"].iloc[0]) == [0.4]
+
+
+def test_times_that_a_spreadsheet_rounded_are_refused(save):
+    with pytest.raises(ReadError, match="a spreadsheet rounded these times"):
+        read_histories(save("time,price,size\n1.76761E+12,0.5,1\n1.76762E+12,0.9,1\n"))
+    assert len(read_histories(save("time,price\n1.7676e+12,0.5\n1.7676036e+12,0.9\n"))) == 1
+
+
+def test_the_history_of_a_no_token_is_called_so(save):
+    market = {"conditionId": "0xa", "outcomes": ["Yes", "No"], "outcomePrices": ["1", "0"], "closed": True}
+    markets = save([market | {"clobTokenIds": ["71", "72"]}], "markets.json")
+    prices = {"history": [{"t": T0, "p": 0.4}, {"t": T0 + 60, "p": 0.5}]}
+    with pytest.raises(ReadError, match="is a NO token"):
+        read_markets(save(prices, "72.json"), markets)
+    assert read_markets(save(prices, "71.json"), markets)[1].tolist() == [1]

@@ -137,11 +137,14 @@ def market_facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataFr
 
 def _join(markets: pd.DataFrame, listing: Listing, resolved_only: bool, reading: Reading) -> pd.DataFrame:
     at = listing.positions(markets.index.tolist())
+    remedy = f"Choose the id with {columns_option(market_id='NAME')}"
+    if (at < 0).all() and markets.index[0] in listing.tokens:
+        remedy = "The first is a NO token; give the history of its market's YES token"
     reading.require_any(
         "markets",
         bool((at >= 0).any()),
         f"no market id is in both tables: the histories have {markets.index[0]!r}, and the markets "
-        f"{listing.markets.index[0]!r}. Choose the id with {columns_option(market_id='NAME')}",
+        f"{listing.markets.index[0]!r}. {remedy}",
     )
     if resolved_only:
         reading.note("listed markets with no history", len(listing.markets) - len(set(at[at >= 0])))

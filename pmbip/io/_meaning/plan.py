@@ -114,7 +114,8 @@ def usual_plan(table: Table, layout: str, **given: str | None) -> Plan:
         unwanted += ("lower", "upper", "step", "realised")
     roles = {role: column for role, column in roles.items() if role not in unwanted or table.chosen(role)}
     time = name_key(roles.get("time", ""))
-    stamp = "start" if not is_trades and time not in BAR_ENDS and (is_candles or time in BAR_STARTS) else None
+    is_at_start = is_candles or table.has("open", "high", "low") or time in BAR_STARTS
+    stamp = "start" if not is_trades and time not in BAR_ENDS and is_at_start else None
     is_total = name_key(roles.get("volume", "")) in TOTALS
     return Plan(table, layout, roles, find_ids(table, is_trades=is_trades), kind, stamp=stamp, is_total=is_total)
 

@@ -3,12 +3,13 @@
 import numpy as np
 
 from ..._common._arrays import Integers
-from .._names import DAYS, name_key
+from .._names import DAYS, NAMES, name_key, word_set, words_of
 from .plan import Kind, Plan
 from .rows import Rows
 from .times import DAY, HOUR, from_wall_clock, to_wall_clock, zone_of
 
 RESTAMPED = "bars restamped from their start to their end"
+_CLOCK_WORDS = word_set("time timestamp datetime ts")
 
 
 def stamp_at_ends(plan: Plan, rows: Rows) -> Rows:
@@ -18,7 +19,7 @@ def stamp_at_ends(plan: Plan, rows: Rows) -> Rows:
     """
     reading = plan.table.reading
     stamp = (None if plan.kind == Kind.TRADES else reading.stamp) or plan.stamp
-    if stamp == "end" or (stamp is None and name_key(plan.roles["time"]) not in DAYS):
+    if stamp == "end" or (stamp is None and _names_moments(plan)):
         return rows
     zone, time = zone_of(plan.table, plan.roles["time"], plan.zone), rows["time"]
     wall = to_wall_clock(time, zone)
@@ -33,6 +34,12 @@ def stamp_at_ends(plan: Plan, rows: Rows) -> Rows:
     reading.note(RESTAMPED, np.count_nonzero(width))
     plan.units["time"] += ", moved to the bar's end" * bool(width.any())
     return Rows(rows.ids, rows.columns | {"time": ends})
+
+
+def _names_moments(plan: Plan) -> bool:
+    """Under `time` a midnight is a moment. Under `date`, or an unknown name such as `Datum`, it may be a whole day."""
+    key, words = name_key(plan.roles["time"]), words_of(plan.roles["time"])
+    return key not in DAYS and (plan.is_fixed or key in NAMES["time"] or bool(words & _CLOCK_WORDS))
 
 
 def _widths(rows: Rows, wall: Integers) -> Integers:

@@ -29,6 +29,7 @@ _CLOCK = (
     r"(?: ?(?P<half>[ap])\.?m\.?)?(?P<zone>(?:[^\d.:].*)?)$"
 )
 _THREE_NUMBERS = re.compile(r"(?<![\d:/.-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d:])")
+_ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")  # Six digits of an epoch time are right only to within hours.
 #: The words by which a column's name may give its zone.
 _ZONES = {
     "America/New_York": word_set("et est edt eastern"),
@@ -92,6 +93,8 @@ def read_times(
         clock = stamps.cast(pa.timestamp("us", None if is_local else "UTC"), safe=False).view(pa.int64())
         clock = np.asarray((clock.fill_null(NAT) if clock.null_count else clock).to_numpy())
     elif (numbers := plain_numbers(table, column)) is not None:
+        if (head := table.head(column)) and all(map(_ROUNDED.fullmatch, head)):
+            raise table.error(f"{table.describe(column, 0)}: a spreadsheet rounded these times; use the original file")
         clock, is_local = _from_numbers(numbers)
     else:
         if any(re.search(r"\sET$", cell) for cell in table.head(column)):
@@ -101,6 +104,12 @@ def read_times(
         clock = np.where((clock < _EARLIEST) | (clock > _LATEST), NAT, clock)
         if strict and (clock == NAT).sum() > raw.null_count:
             table.flag(column, (clock == NAT) & ~table.words(column).is_in(MISSING), "which is not a date or time")
+    is_assumed = zone == "UTC" and table.reading.timezone is None and "utc" not in words_of(column)
+    if is_assumed and np.any(is_local) and (zones := set(table.head(table.named("timezone", "tz"))) - {"UTC", "GMT"}):
+        raise table.error(
+            f"column {column!r} states no zone, but another names {min(zones)!r}; write each time with its offset or, "
+            'if all are in one zone, give timezone="Area/City" or timezone="UTC"'
+        )
     if zone != "UTC" and np.any(is_local):
         is_first = True if series is None else ~pd.DataFrame({"series": series, "time": clock}).duplicated().to_numpy()
         clock = np.where(is_local, from_wall_clock(clock, zone, is_first), clock)
