@@ -14,7 +14,7 @@ LEAST_DIFFERENCE = 0.02
 
 _DOUBTS = {
     "no_moves": "The price never moved.",
-    "stale": "It has not traded for a long time.",
+    "stale": "Its last price may be out of date.",
     "budget": "The computation stopped short of its target accuracy.",
     "heavy_tails": "The computation may be less accurate than it seems.",
     "unreliable": "The computation failed its own check.",

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .. import _core
 from .._common._arrays import Floats, ragged, sigmoid
-from ..histories._bars import bar_times, bar_volumes
+from ..histories._bars import bar_times
 from ..histories._frame import price_lists
 from ..histories._optional import quotes
 from ..models._source import ModelSource, Source
@@ -39,7 +39,8 @@ class Markets:
         """One market's ``price`` and ``volume``, and its ``time``, ``bid`` and ``ask`` where it has them."""
         history = self.frame.loc[[row]]
         price = price_lists(history).values
-        bars = pd.DataFrame({"price": price, "volume": np.nan_to_num(bar_volumes(history, len(price)))})
+        volume = ragged(history["volume"]).values if "volume" in history else np.empty(0)
+        bars = pd.DataFrame({"price": price, "volume": np.pad(np.nan_to_num(volume), (len(price) - len(volume), 0))})
         bars = bars.assign(**{name: side.values for name, side in quotes(history).items() if len(side.values)})
         times = _times(history, np.array([len(price)]), np.zeros(len(price), np.int64), np.arange(len(price)))
         if times is not None and times.is_monotonic_increasing:
