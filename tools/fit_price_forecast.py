@@ -23,10 +23,13 @@ from pmbip.histories._frame import pack
 
 TABLE = Path(__file__).parents[1] / "cpp/src/prices/terms.inc"
 TERM = re.compile(r"^(PMBIP_TERM\((\w+), .*,\n *).*\)$", re.MULTILINE)
-SIMULATED_SHARE = 0.5
+#: As how many of the 200,000 examples that start counts.
+FIRMNESS = 30
+#: Beside a real set's 1.
+SHARES = {"simulated fair price": 1.5, "simulated random walk": 0.5, "simulated resolution": 0.3}
 #: The search starts from a random walk, and not from the built coefficients, which have seen every venue.
 START = {name: [0.0] * 4 for _, name in TERM.findall(TABLE.read_text())} | {
-    "constant": [1, -2, -2.5, -2],
+    "constant": [1, -2, -2.5, -1],
     "horizon": [1, 0.5, 0.5, 0],
 }
 
@@ -39,7 +42,7 @@ def real_sets(folders):
 
 def simulated_sets(markets=600):
     random = np.random.default_rng(0)
-    yield "simulated fair price", pmbip.simulate(markets, 80, theta="prior", random_state=0)[0]
+    yield "simulated fair price", pmbip.simulate(markets, 80, model=pmbip.LatentTypeModel.market(), theta="prior", random_state=0)[0]
 
     def history(price, **more):
         decimals = random.choice([2, 2, 3, 12])
@@ -50,7 +53,10 @@ def simulated_sets(markets=600):
     walks, bridges = [], []
     for bars in random.integers(20, 300, markets):
         scale, noise = np.exp(random.uniform(-4.5, -1.5)), random.choice([0, 0, 1]) * random.normal(size=bars)
-        walks.append(history(expit(random.normal() + scale * (random.normal(size=bars).cumsum() + noise))))
+        walk = random.normal() + scale * (random.standard_t(random.choice([3, 30]), bars).cumsum() + noise)
+        # Most of them print a new price only at some of their bars.
+        is_new = random.random(bars) < min(np.exp(random.uniform(-3.5, 1)), 1)
+        walks.append(history(expit(walk[np.maximum.accumulate(np.arange(bars) * is_new)])))
         # The probability that a random walk ends above 0, where it ends at the close.
         walk = random.normal(0, 0.7 * bars**0.5) + random.normal(size=bars).cumsum()
         bridges.append(history(ndtr(walk / np.sqrt(np.arange(bars)[::-1] + 1e-9)), close_time=3600.0 * (bars - 1)))
@@ -65,10 +71,10 @@ def venue_of(name):
 def fit(sets):
     """The core draws from a market in proportion to its weight and the root of its length."""
     weights = [
-        np.full(len(packed), (SIMULATED_SHARE if venue_of(name) == "simulated" else 1) / np.sqrt(packed.lengths).sum())
+        np.full(len(packed), SHARES.get(name, 1) / np.sqrt(packed.lengths).sum())
         for name, packed in sets.items()
     ]
-    return _core.learn_price_terms([packed.core for packed in sets.values()], np.concatenate(weights), START)
+    return _core.learn_price_terms([packed.core for packed in sets.values()], np.concatenate(weights), START, FIRMNESS)
 
 
 def write(terms):

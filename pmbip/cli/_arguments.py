@@ -77,6 +77,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     infer = command("infer", "give each market's probability of YES; needs no outcomes", "trades.json --freq 1h")
     _add_output(infer)
+    _add_ahead(infer)
     _add_model(infer)
     _add_accuracy(infer, distributes=True)
     _add_reading(infer, needs_outcomes=False)
@@ -90,6 +91,7 @@ def make_parser() -> argparse.ArgumentParser:
     predict = command("predict", "forecast markets with a saved model", "open.csv --model model")
     predict.add_argument("--model", required=True, metavar="FILE", help="a file that `pmbip fit` wrote (required)")
     _add_output(predict)
+    _add_ahead(predict)
     _add_accuracy(predict, distributes=True)
     _add_reading(predict, needs_outcomes=False)
 
@@ -200,6 +202,12 @@ def _add_reading(parser: argparse.ArgumentParser, *, needs_outcomes: bool) -> No
     add("--encoding", metavar="NAME", help="of text that is not UTF-8 or UTF-16 (default: cp1252)")
     add("--use-yes-price", action="store_true", help="Kalshi's book was recorded with that setting")
     add("--blocks", action="append", metavar="FILE", help="the times of blocks, for on-chain fills that have none")
+
+
+def _add_ahead(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("later price").add_argument
+    add("--ahead", metavar="WHEN", help="also forecast the price: after 1h or '4 bars', or at 2026-11-03T18:00Z")
+    add("--above", type=float, metavar="PRICE", help="with --ahead, the probability of a higher price than this")
 
 
 def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: bool = False) -> None:

@@ -57,12 +57,13 @@ def run(args: Namespace) -> int:
 
 def infer(args: Namespace) -> int:
     work = partial(pmbip.infer, model=_model(args), on_error=args.on_error, **_given(args, *_INFERENCE))
-    return DONE if write_forecasts(work, args) else SOME_MARKETS_FAILED
+    return DONE if write_forecasts(work, _model(args), args) else SOME_MARKETS_FAILED
 
 
 def predict(args: Namespace) -> int:
-    work = partial(_saved_estimator(args).evidence, on_error=args.on_error)
-    return DONE if write_forecasts(work, args) else SOME_MARKETS_FAILED
+    estimator = _saved_estimator(args)
+    work = partial(estimator.evidence, on_error=args.on_error)
+    return DONE if write_forecasts(work, estimator, args) else SOME_MARKETS_FAILED
 
 
 def fit(args: Namespace) -> int:

@@ -9,7 +9,9 @@ from importlib import import_module
 import pandas as pd
 
 from .._common._run import progress_bar
+from ..inference._prices import price_forecast
 from ..io import ReadWarning
+from ..models._source import ModelSource
 from ._inputs import batch_settings, file_names, prior_column, read_batches, with_prior
 from ._messages import with_flags
 from ._output import destination, write_tables
@@ -17,12 +19,17 @@ from ._output import destination, write_tables
 Work = Callable[[pd.DataFrame], pd.DataFrame]
 
 _READABLE = ("market_id", "last_price", "probability", "posterior", "fair_lower", "fair_upper", "log_bf", "log_bf_se",
-             "n_periods", "status")  # fmt: skip
+             "ahead_q5", "ahead_q50", "ahead_q95", "ahead_p_above", "n_periods", "status")  # fmt: skip
 _TITLE_WIDTH = 60
 
 
-def write_forecasts(work: Work, args: Namespace) -> bool:
+def write_forecasts(work: Work, model: ModelSource, args: Namespace) -> bool:
     """Write what `work` makes of the command's files, and tell whether every market could be used."""
+    if args.ahead is not None:
+        settings = {name: getattr(args, name) for name in ("above", "on_error", "n_jobs")}
+        work = partial(_with_later_prices, work, partial(price_forecast, when=args.ahead, model=model, **settings))
+    elif args.above is not None:
+        raise ValueError("--above needs --ahead, which says when")
     task = partial(_forecast, work, prior_column(args))
     all_valid = True
 
@@ -36,6 +43,16 @@ def write_forecasts(work: Work, args: Namespace) -> bool:
     with destination(args.output) as stream:
         write_tables(tables(), stream, args.format)
     return all_valid
+
+
+def _with_later_prices(work: Work, forecast: Work, X: pd.DataFrame) -> pd.DataFrame:
+    """A market whose later price cannot be forecast takes that status."""
+    table, later = work(X), forecast(X)
+    table["status"] = table["status"].mask(later["status"].str.startswith("invalid").to_numpy(), later["status"].array)
+    later = later.drop(columns=["last_price", "fair_price", "status"])
+    if "time" not in later:  # Every batch must have the same columns.
+        later.insert(0, "time", pd.Series(pd.NaT, later.index, "datetime64[us, UTC]").array)
+    return table.assign(**{f"ahead_{name}": column.array for name, column in later.items()})
 
 
 def _forecast(work: Work, prior: str | None, X: pd.DataFrame) -> pd.DataFrame:

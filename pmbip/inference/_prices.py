@@ -21,7 +21,7 @@ When: TypeAlias = Any
 
 PRICE_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 # In the order of the core's Horizon::Unit.
-_SECONDS, _TIME, _BARS = range(3)
+SECONDS, TIME, BARS = range(3)
 _IN_BARS = re.compile(r"\s*([-+]?[\d.]+(?:e[-+]?\d+)?)\s*bars?\s*")
 _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 _KINDS = "a duration such as '1h', a number of bars such as '4 bars', or a time such as '2026-11-03T18:00Z'"
@@ -58,12 +58,12 @@ def _horizons(when: "pd.Index[Any]") -> tuple[Floats, int]:
     first = known[0] if len(known) else pd.NaT
     try:
         if isinstance(first, str) and _IN_BARS.fullmatch(first):
-            return when.astype(object).str.extract(f"^{_IN_BARS.pattern}$")[0].to_numpy(float), _BARS
+            return when.astype(object).str.extract(f"^{_IN_BARS.pattern}$")[0].to_numpy(float), BARS
         if first is pd.NaT or hasattr(first, "year") or (isinstance(first, str) and _DATE.match(first)):
-            return moments_in_seconds(when), _TIME
+            return moments_in_seconds(when), TIME
         # A bare number could be seconds, bars or a time, and pandas would take it for nanoseconds.
         if when.dtype.kind == "m" or pd.to_numeric(known.astype(str), errors="coerce").isna().all():
-            return np.asarray(pd.to_timedelta(when).total_seconds(), float), _SECONDS
+            return np.asarray(pd.to_timedelta(when).total_seconds(), float), SECONDS
     except (TypeError, ValueError) as error:
         raise ValueError(f"when must be {_KINDS}, and of one kind for all markets ({error})") from None
     raise ValueError(f"when must be {_KINDS}, not the bare number {first}")

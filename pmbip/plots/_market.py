@@ -16,6 +16,7 @@ from ..histories._frame import Histories, OutcomePrior
 from ..inference._periods import posterior_path, type_probabilities
 from ..models._source import ModelSource
 from ._common import FAIR, FORECAST, POSTERIOR, PRICE, QUOTES, abscissa, legend, make_axes, name_of, type_colour
+from ._fan import draw_fan, price_fans
 from ._pooling import largest_moves
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ _UNSEEN = 1e-3
 
 @public
 class MarketDisplay:
-    """One market over time: its price, quotes, fair price, posterior and volume, and the types behind its moves.
+    """One market over time: its price, quotes, fair price, posterior and volume, the types behind its moves, and the
+    fan of its later prices.
 
     Parameters
     ----------
@@ -38,6 +40,8 @@ class MarketDisplay:
     types : DataFrame indexed by bar
         A column for each type, as from `type_probabilities`.
     name : str
+    fan : DataFrame, optional
+        Rows of `price_forecast` from the last bar on, with ``bar`` and its default quantiles.
 
     Attributes
     ----------
@@ -45,10 +49,16 @@ class MarketDisplay:
     axes_ : list of three Axes
     """
 
-    def __init__(self, *, path: pd.DataFrame, types: pd.DataFrame, name: str = "") -> None:
+    #: A display that an earlier release pickled has none.
+    fan: pd.DataFrame | None = None
+
+    def __init__(
+        self, *, path: pd.DataFrame, types: pd.DataFrame, name: str = "", fan: pd.DataFrame | None = None
+    ) -> None:
         self.path = path
         self.types = types
         self.name = name
+        self.fan = fan
 
     @classmethod
     def from_estimator(
@@ -80,7 +90,8 @@ class MarketDisplay:
         for side in ("bid", "ask"):
             if side in row and len(quotes := ragged(row[side]).values) == len(path):
                 path[side] = quotes
-        return cls(path=path, types=types.iloc[:, int("time" in path) :], name=name_of(row)).plot(ax)
+        fan = price_fans(row, estimator, outcome_prior)
+        return cls(path=path, types=types.iloc[:, int("time" in path) :], name=name_of(row), fan=fan).plot(ax)
 
     def plot(self, ax: "Sequence[Axes] | None" = None) -> Self:
         """Draw on three axes, or on a new figure."""
@@ -103,6 +114,8 @@ class MarketDisplay:
             top.step(x, path[side], where="post", color=QUOTES, linewidth=0.7, label=label, zorder=1)
         if "probability" in path:
             top.step(x, path["probability"], where="post", color=FORECAST, linewidth=1.2, label="Forecast")
+        if self.fan is not None:
+            draw_fan(top, self.fan, x[-1])
         top.set(ylabel="Probability of YES", ylim=(-0.02, 1.02))
         legend(top)
 

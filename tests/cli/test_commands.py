@@ -241,3 +241,15 @@ def test_mistaken_options_are_answered_in_the_commands_terms(run):
     )
     assert "--tol must be positive" in run("infer bars.csv --tol 0")[2]
     assert "first 50% of each" in run("backtest bars.csv --outcomes markets.csv --horizons 0.5 --n-splits 2")[1]
+
+
+def test_ahead_adds_the_price_forecast(run):
+    found = parse_csv(run("infer bars.csv --ahead 2h --above 0.5 --format csv")[1])
+    expected = pmbip.price_forecast(pmbip.read_histories("bars.csv"), "2h", above=0.5)
+    names = ["mean", "sd", "p_above", "q5", "q95"]
+    np.testing.assert_allclose(found[[f"ahead_{name}" for name in names]], expected[names])
+    assert "ahead_q95" in run("infer bars.csv --ahead 2h --format table")[1]
+    code, out, _ = run("infer batch.csv --ahead 2026-01-01T10:30 --on-error status --format csv")
+    assert (code, parse_csv(out)["ahead_q5"].notna().to_dict()) == (3, {"'=cmd()": False, "bad": False, "one": True})
+    assert "needs --ahead" in run("infer bars.csv --above 0.5")[2]
+    assert "bare number" in run("infer bars.csv --ahead 4")[2]

@@ -10,15 +10,15 @@
 namespace pmbip::detail {
 
 inline constexpr std::size_t kTerms = 43;
-/// The last terms are those of the hour, whose coefficients are 0 until a fit has seen the venue.
-inline constexpr std::size_t kHourTerms = 4;
+/// What the last terms mean, such as the hour, differs by venue. Their coefficients are 0 until a fit has seen one.
+inline constexpr std::size_t kVenueTerms = 9;
 using Coefficients = std::array<std::array<float, kPredictors>, kTerms>;
 
 /// A forecast's origin and the price that followed.
 template <class T>
 struct LaterPrice {
   T weight;                                ///< 1, or 0 in a lane that is not used.
-  T last_probit, gap_to_fair, can_return;  ///< As Mixture takes them.
+  T fair_probit, gap_to_fair, can_return;  ///< As Mixture takes them.
   T bottom, top;                           ///< The probits of the edges of the later price's tick.
   T stayed, returned;                      ///< 1 if it did, or else 0.
 };

@@ -14,7 +14,11 @@ namespace pmbip::detail {
 namespace {
 
 constexpr Index kSize = kTerms * kPredictors;
+/// A horizon's logarithm is uniform between these, and it is then rounded to at least one bar, as three in ten are.
+constexpr double kShortestHorizon = 0.35;
 constexpr double kLongestHorizon = 50;
+/// Jumps are rare, and hard to tell from a larger scale, so the prior holds their coefficients this much more firmly.
+constexpr double kJumpFirmness = 5;
 
 /// A market on its way through the bars that examples start from.
 struct Walker {
@@ -65,7 +69,8 @@ struct Examples {
     const Activity& activity = walker.activity;
     const Outlook outlook{activity, belief, belief.price(), Schedule().note(*walker.history)};
     const double gap = bar > 0 ? outlook.gap() : walker.times[1] - walker.times[0];
-    const double horizon = gap * std::round(0.8 * std::pow(kLongestHorizon / 0.8, walker.random.uniform()));
+    const double bars = kShortestHorizon * std::pow(kLongestHorizon / kShortestHorizon, walker.random.uniform());
+    const double horizon = gap * std::max(std::round(bars), 1.0);
     const std::size_t later = later_bar(walker.times, bar, horizon, gap);
     if (later == walker.times.size() || !(horizon > 0)) return;
 
@@ -75,11 +80,11 @@ struct Examples {
     for (std::size_t i = 0; i < kTerms; ++i) blocks.back().terms[i][lane] = terms[i];
     const PriceGrid grid(activity.price, activity.tick());
     const double cell = grid.nearest(walker.history->price_at(later));
-    const double last = probit_of_price(activity.price);
+    const double fair = probit_of_price(outlook.fair_price);
     const auto flag = [](bool holds) { return holds ? 1.0 : 0.0; };
     blocks.back().later.set(
         lane, convert_record<float>(LaterPrice<double>{
-                  1, last, probit_of_price(outlook.fair_price) - last, flag(activity.previous != activity.price),
+                  1, fair, fair - probit_of_price(activity.price), flag(activity.previous != activity.price),
                   grid.top(cell - 1), grid.top(cell), flag(cell == 0), flag(cell == grid.nearest(activity.previous))}));
   }
 };
@@ -143,7 +148,8 @@ PriceTerms learn_price_terms(const FairPriceFilter& venue, std::span<const Histo
   variances[0] = 0.1;
   VectorXd precision =
       (1 + learning.prior_examples * variances.transpose().replicate(Index{kPredictors}, 1).array()).reshaped();
-  if (!learning.by_hour) precision.tail(kHourTerms * kPredictors).setConstant(1e12);
+  precision.reshaped(Index{kPredictors}, Index{kTerms}).row(kJumpOdds).tail(kTerms - 1) *= kJumpFirmness;
+  if (!learning.for_one_venue) precision.tail(kVenueTerms * kPredictors).setConstant(1e12);
 
   struct Point {
     VectorXd at, slope;

@@ -11,7 +11,7 @@ namespace pmbip::detail {
 struct PriceLearning {
   std::size_t examples = 10'000;  ///< The most that are drawn.
   double prior_examples = 100;    ///< The coefficients that the search starts from count for about this many.
-  bool by_hour = true;
+  bool for_one_venue = true;
   int most_steps = 25;
 };
 

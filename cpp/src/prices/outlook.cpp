@@ -54,6 +54,11 @@ PriceTerms terms_of(const Coefficients& coefficients) {
   return terms;
 }
 
+double Outlook::target() const {
+  const double own = belief.price();
+  return std::clamp(fair_price, std::min(own, activity.price), std::max(own, activity.price));
+}
+
 double Outlook::gap() const {
   if (std::isnan(activity.time)) return 1;
   if (activity.gap() > 0) return activity.gap();
@@ -72,7 +77,7 @@ std::array<float, kTerms> Outlook::terms(double horizon) const {
   const double level = std::log(4 * activity.price * (1 - activity.price) + 0.004);
   const double last_move = activity.price - activity.previous;
   const bool has_moved = last_move != 0;
-  const double to_fair = fair_price - activity.price;
+  const double to_fair = target() - activity.price;
   const bool is_quoted = belief.bid > 0 || belief.ask < 1;
 
   // Moves in a usual gap, the size of a move, and the volume of a bar.
@@ -127,9 +132,10 @@ PriceDistribution Outlook::while_open(const Coefficients& coefficients, double h
     for (std::size_t j = 0; j < kPredictors; ++j) predictors[j] += static_cast<double>(coefficients[i][j]) * values[i];
   }
   if (horizon < gap()) shorten(predictors, std::max(horizon / gap(), 1e-9));
-  const double last = probit_of_price(activity.price);
-  const Mixture<double> mixture(predictors, last, probit_of_price(fair_price) - last,
-                                activity.previous != activity.price ? 1 : 0);
+  // The rest of the siblings' correction, such as that for an overround, comes true as the uncertainty is resolved.
+  const double fair = probit_of_price(std::lerp(target(), fair_price, sigmoid(2 * predictors[kScale])));
+  const double gap_to_fair = probit_of_price(target()) - probit_of_price(activity.price);
+  const Mixture<double> mixture(predictors, fair, gap_to_fair, activity.previous != activity.price ? 1 : 0);
   found.stays = mixture.stays;
   found.returns = mixture.returns;
   for (std::size_t k = 0; k < found.moves.size(); ++k)

@@ -22,6 +22,8 @@ struct Outlook {
   double fair_price;  ///< With its siblings' correction.
   Schedule schedule;
 
+  /// Where moves lead at first: the market's own fair price, or nearer its last price if its siblings confirm that.
+  [[nodiscard]] double target() const;
   /// The usual time between bars. With a single bar it is a guess.
   [[nodiscard]] double gap() const;
   /// The regressions' terms for a price this long after the last bar. Without times, a bar lasts one unit.

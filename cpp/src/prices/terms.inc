@@ -6,83 +6,85 @@
 
 // clang-format off
 PMBIP_TERM(constant, 1,
-           2.246, -2.015, -2.585, -0.537)
+           2.643, -2.398, -1.478, -4.977)
 PMBIP_TERM(horizon, std::log(whole_steps) - 1,
-           1.027, 0.495, 0.554, -0.063)
+           1.038, 0.597, 0.482, 0.171)
 PMBIP_TERM(short_horizon, reach,
-           -0.149, 0.035, -0.085, -0.022)
+           -0.24, 0.113, -0.026, 0.304)
 PMBIP_TERM(level, level,
-           -0.087, -0.519, 0.267, -0.913)
+           -0.056, -0.216, -0.041, 0.109)
 PMBIP_TERM(level_squared, square(level) / 4,
-           -0.215, -0.585, 0.13, 0.246)
+           0.061, -0.325, 0.054, 0.249)
 PMBIP_TERM(tick, std::log(activity.tick() / 0.01 + 0.1),
-           0.093, 0.602, -0.057, 0.319)
+           0.106, 0.459, 0.1, 0.978)
 PMBIP_TERM(first_bar, activity.bars == 1,
-           0.241, 0.028, 1.065, -6.514)
+           0.013, -0.016, 0.1, -0.587)
 PMBIP_TERM(youth, 1 / std::sqrt(0.5 + 0.5 * activity.bars),
-           -1.117, -1.619, 0.031, 2.46)
+           -0.352, -1.751, 0.263, 1.749)
 PMBIP_TERM(just_moved, activity.still_time == 0 && has_moved,
-           0.561, 0.243, 0.064, 0.85)
+           0.642, 0.246, 0.236, -0.289)
 PMBIP_TERM(stillness, std::log(1 + activity.still_time / usual_gap),
-           0.372, -0.4, 0.125, 0.82)
+           0.451, -0.313, 0.258, 0.004)
 PMBIP_TERM(short_rate, log_rate(Activity::kShort),
-           0.457, 0.071, 0.11, 0.452)
+           0.486, -0.049, 0.126, -0.125)
 PMBIP_TERM(medium_rate, rate,
-           0.513, 0.205, -0.093, 0.483)
+           0.697, 0.143, 0.215, -0.288)
 PMBIP_TERM(long_rate, log_rate(Activity::kLong),
-           0.637, 0.306, -0.037, 0.619)
+           0.669, 0.316, -0.038, -0.384)
 PMBIP_TERM(last_size, std::log(std::abs(last_move) / spread + 0.005) + 3,
-           -0.248, -0.35, -0.016, -0.245)
+           -0.148, -0.24, -0.036, -0.013)
 PMBIP_TERM(short_size, log_size(Activity::kShort),
-           0.2, 0.049, 0.039, 0.44)
+           0.155, -0.157, 0.066, 0.189)
 PMBIP_TERM(medium_size, size,
-           0.342, 0.167, -0.18, 0.765)
+           0.332, 0.066, 0.155, -0.131)
 PMBIP_TERM(long_size, log_size(Activity::kLong),
-           -0.2, 0.047, 0.314, 0.39)
+           -0.261, 0.155, 0.203, -0.282)
 PMBIP_TERM(undone_share, (slow[Activity::kUndone] + 0.2) / (slow[Activity::kMoves] + 1),
-           -0.867, 1.801, 0.166, -3.03)
+           -0.956, 2.128, -0.997, 0.655)
 PMBIP_TERM(relative_volume, std::log((mean_volume(Activity::kShort) + 0.1 * usual_volume) / (1.1 * usual_volume)),
-           -0.004, -0.04, 0.076, -0.098)
+           0.028, 0.029, 0.125, 0.087)
 PMBIP_TERM(traded_share, activity.sums[Activity::kMedium][Activity::kTrades] / (activity.sums[Activity::kMedium][Activity::kBars] + 0.2),
-           0.858, 0.379, 0.197, 0.286)
+           0.996, 0.174, 0.129, 0.295)
 PMBIP_TERM(filter_scale, std::log(belief.scale + 0.002) + 2,
-           -0.003, -0.093, 0.077, 0.37)
+           -0.176, -0.052, 0.134, -0.142)
 PMBIP_TERM(filter_deviation, 0.5 * std::log(std::min(belief.variance, 25.0) + 1e-4) + 2,
-           0.198, -0.057, 0.465, -0.75)
+           0.333, -0.135, 0.419, 0.167)
 PMBIP_TERM(idleness, std::log(1 + std::min(belief.idle, 1e4)),
-           -0.245, 0.107, -0.033, -0.273)
+           -0.195, 0.07, -0.071, 0.408)
 PMBIP_TERM(gap_to_fair, std::log(1 + 100 * std::abs(to_fair) / spread),
-           0.043, 0.446, -0.006, 0.115)
+           -0.031, 0.398, -0.11, 0.005)
 PMBIP_TERM(fair_is_back, has_moved ? std::tanh(-2 * to_fair / last_move) : 0,
-           0.01, 0.263, -0.008, -0.046)
+           -0.089, 0.044, 0.012, -0.079)
 PMBIP_TERM(quoted, is_quoted,
-           -0.2, 0.472, 0.502, -2.036)
+           0.217, 0.73, 0.444, 0.64)
 PMBIP_TERM(spread, is_quoted ? std::log(std::max(belief.ask - belief.bid, 0.0F) + 0.005) + 3.5 : 0,
-           -0.163, -0.098, -0.189, -0.027)
+           -0.19, -0.029, -0.253, 0.013)
 PMBIP_TERM(rate_by_horizon, rate * reach / 2,
-           -0.177, -0.159, 0.271, -0.391)
+           -0.221, -0.029, 0.296, -0.031)
 PMBIP_TERM(size_by_horizon, size * reach / 2,
-           0.364, 0.544, -0.048, -0.384)
+           0.169, 0.079, -0.055, -0.413)
 PMBIP_TERM(level_by_horizon, level * reach / 2,
-           -0.052, -0.146, 0.039, 0.06)
-PMBIP_TERM(event_within_2, share_within(2),
-           1.053, 0.355, 0.759, -6.029)
-PMBIP_TERM(event_within_8, share_within(8),
-           -0.041, -0.048, -0.04, -0.772)
-PMBIP_TERM(event_within_24, share_within(24),
-           0.379, 0.405, -0.007, 1.459)
-PMBIP_TERM(event_within_48, share_within(48),
-           0.601, 0.154, -0.009, 4.14)
+           -0.125, 0.139, 0.05, -0.047)
 PMBIP_TERM(event_is_passed, past_event > 0 && to_event >= 0 ? past_event / (past_event + 0.05) : 0,
-           1.937, 0.928, 0.61, 1.821)
+           2.394, 0.149, 0.976, 1.443)
 PMBIP_TERM(share_after_event, std::isnan(to_event) ? 0 : within(past_event / steps, 0, 1),
-           0.279, -0.26, 0.932, -2.559)
+           -0.528, -0.102, -0.077, 1.802)
 PMBIP_TERM(event_was_passed, to_event < 0,
-           0.203, -0.055, 0.906, 0.148)
-PMBIP_TERM(closing, closing,
-           1.099, 1.656, -0.002, -2.68)
+           0.435, -0.403, 0.708, 1.254)
 PMBIP_TERM(closing_by_pace, closing > 0 ? closing * pace / (pace + 0.03) : 0,
-           0.892, -1.903, 0.54, 7.111)
+           4.37, -0.1, 1.154, 0.117)
+
+// These are learnt only by a fit to one venue.
+PMBIP_TERM(event_within_2, share_within(2),
+           0, 0, 0, 0)
+PMBIP_TERM(event_within_8, share_within(8),
+           0, 0, 0, 0)
+PMBIP_TERM(event_within_24, share_within(24),
+           0, 0, 0, 0)
+PMBIP_TERM(event_within_48, share_within(48),
+           0, 0, 0, 0)
+PMBIP_TERM(closing, closing,
+           0, 0, 0, 0)
 PMBIP_TERM(day_cosine, day * std::cos(hour),
            0, 0, 0, 0)
 PMBIP_TERM(day_sine, day * std::sin(hour),

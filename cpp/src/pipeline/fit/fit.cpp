@@ -1,5 +1,5 @@
-// Forecaster::fit in stages: the venue's noise and the siblings', from the histories; then, from the outcomes, the
-// trader types if they are called for, the anchor, and the weights of any outside forecasts.
+// Forecaster::fit in stages: the venue's noise, the siblings' and the price forecast, from the histories; then, from
+// the outcomes, the trader types if they are called for, the anchor, and the weights of any outside forecasts.
 #include <algorithm>
 
 #include "data/bar_faults.hpp"
@@ -8,6 +8,7 @@
 #include "fair/learn.hpp"
 #include "pipeline/fit/steps.hpp"
 #include "pipeline/outside.hpp"
+#include "prices/learn.hpp"
 #include "support/check.hpp"
 
 namespace pmbip {
@@ -47,14 +48,24 @@ void prepare_periods(Training& training) {
   training.arrange();
 }
 
-FairPriceFilter with_siblings(Training& training) {
-  // An event's contracts share one unit of weight for its one outcome, but each has later prices of its own.
+/// An event's contracts share one unit of weight for its one outcome, but each has later prices of its own.
+std::vector<double> contract_weights(const Training& training) {
   std::vector<double> sizes(training.events);
   for (const Example& market : training.markets) ++sizes[market.event];
   std::vector<double> weights;
   for (const Example& market : training.markets) weights.push_back(market.weight * sizes[market.event]);
-  return learn_siblings(training.model.spec().filter, training.histories(&Example::whole), weights,
+  return weights;
+}
+
+FairPriceFilter with_siblings(Training& training) {
+  return learn_siblings(training.model.spec().filter, training.histories(&Example::whole), contract_weights(training),
                         training.next_pass());
+}
+
+PriceTerms learn_later_prices(Training& training) {
+  Team team(training.next_pass());
+  return learn_price_terms(training.model.spec().filter, training.histories(&Example::whole),
+                           contract_weights(training), team);
 }
 
 void learn_outside(Training& training, std::span<const Model> models, Forecaster& forecaster) {
@@ -89,6 +100,7 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
   filter.siblings = filter.siblings && fit_options.anchor != Anchoring::only;
   training.model = training.model.with_filter(filter);
   result.model = model.with_filter(filter);
+  if (learns_noise) result.price_terms = learn_later_prices(training);
   result.summary = {.n_markets = training.markets.size(), .n_events = training.events, .converged = converged};
   if (markets.outcomes.empty()) return result;
   result.anchor.until_event_time = std::ranges::none_of(training.markets, [](const Example& market) {
