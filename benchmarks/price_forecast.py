@@ -63,7 +63,9 @@ def questions(bars, markets):
     prices = bars[["market_id", "t", "price"]]
 
     rows = markets.dropna(subset="start").reset_index().merge(pd.Series(range(1, CUTS + 1), name="cut"), how="cross")
-    rows["t"] = rows["start"] + ((rows["end"] - rows["start"]) * (rows["cut"] / (CUTS + 1)) / width).round() * width + 1e-3
+    rows["t"] = (
+        rows["start"] + ((rows["end"] - rows["start"]) * (rows["cut"] / (CUTS + 1)) / width).round() * width + 1e-3
+    )
     events = rows["event_id"].drop_duplicates().sample(frac=min(MOST_ORIGINS / len(rows), 1), random_state=0)
     rows = rows[rows["event_id"].isin(events)].merge(pd.Series(HORIZONS, name="bars"), how="cross")
     rows["then"] = np.minimum(rows["t"] + rows["bars"] * width, rows["end"] + 2e-3)
@@ -83,7 +85,7 @@ def moving_average(rows, features, train):
     angle, usual = np.arcsin(np.sqrt(rows["price"])), features["size4"][train].mean()
     scale = (0.7 * features["size4"].fillna(usual) + 0.3 * usual) * np.sqrt(features["steps"])
     surprise = (np.arcsin(np.sqrt(rows["later"])) - angle) / scale
-    moves = surprise[train].groupby(rows["bars"]).quantile(LEVELS).unstack().loc[rows["bars"]].to_numpy()  # noqa: PD010
+    moves = surprise[train].groupby(rows["bars"]).quantile(LEVELS).unstack().loc[rows["bars"]].to_numpy()
     return (np.sin((angle.to_numpy()[:, None] + scale.to_numpy()[:, None] * moves).clip(0, np.pi / 2)) ** 2)[~train]
 
 
@@ -143,10 +145,16 @@ def score(folder, held_out):
     check = pmbip.check_model(whole, pmbip.MarketOutcomeEstimator().fit(whole))
     return {
         "pinball loss": (loss / loss["no change"]).drop("no change"),
-        "share within the 90% range": pd.Series({name: low[-1] - low[0] for name, low in below.items()}).drop("no change"),
-        "check_model on whole histories, fitted": pd.concat([pd.Series({"fits": float(check.fits)}), check.checks["observed"]]),
+        "share within the 90% range": pd.Series({name: low[-1] - low[0] for name, low in below.items()}).drop(
+            "no change"
+        ),
+        "check_model on whole histories, fitted": pd.concat(
+            [pd.Series({"fits": float(check.fits)}), check.checks["observed"]]
+        ),
         "CPU seconds": pd.Series(cpu),
-        "ratios of CPU time": pd.Series({"forecast over infer": cost, "LightGBM over ours": cpu["LightGBM"] / (cpu["fit"] + cpu["forecast"])}),
+        "ratios of CPU time": pd.Series(
+            {"forecast over infer": cost, "LightGBM over ours": cpu["LightGBM"] / (cpu["fit"] + cpu["forecast"])}
+        ),
     }
 
 

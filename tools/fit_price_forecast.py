@@ -23,8 +23,6 @@ from pmbip.histories._frame import pack
 
 TABLE = Path(__file__).parents[1] / "cpp/src/prices/terms.inc"
 TERM = re.compile(r"^(PMBIP_TERM\((\w+), .*,\n *).*\)$", re.MULTILINE)
-#: As how many of the 200,000 examples that start counts.
-FIRMNESS = 30
 #: Beside a real set's 1.
 SHARES = {"simulated fair price": 1.5, "simulated random walk": 0.5, "simulated resolution": 0.3}
 #: The search starts from a random walk, and not from the built coefficients, which have seen every venue.
@@ -42,7 +40,10 @@ def real_sets(folders):
 
 def simulated_sets(markets=600):
     random = np.random.default_rng(0)
-    yield "simulated fair price", pmbip.simulate(markets, 80, model=pmbip.LatentTypeModel.market(), theta="prior", random_state=0)[0]
+    yield (
+        "simulated fair price",
+        pmbip.simulate(markets, 80, model=pmbip.LatentTypeModel.market(), theta="prior", random_state=0)[0],
+    )
 
     def history(price, **more):
         decimals = random.choice([2, 2, 3, 12])
@@ -71,10 +72,9 @@ def venue_of(name):
 def fit(sets):
     """The core draws from a market in proportion to its weight and the root of its length."""
     weights = [
-        np.full(len(packed), SHARES.get(name, 1) / np.sqrt(packed.lengths).sum())
-        for name, packed in sets.items()
+        np.full(len(packed), SHARES.get(name, 1) / np.sqrt(packed.lengths).sum()) for name, packed in sets.items()
     ]
-    return _core.learn_price_terms([packed.core for packed in sets.values()], np.concatenate(weights), START, FIRMNESS)
+    return _core.learn_price_terms([packed.core for packed in sets.values()], np.concatenate(weights), START)
 
 
 def write(terms):

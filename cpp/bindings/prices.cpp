@@ -44,15 +44,16 @@ void register_prices(py::module_& module) {
                });
              });
   // For tools/fit_price_forecast.py: coefficients for all venues, and a pipeline that uses them.
-  module.def("learn_price_terms", [](const std::vector<const Histories*>& sets, const Array<double>& weights,
-                                     const PriceTerms& start, double firmness) {
-    std::vector<History> histories;
-    for (const Histories* set : sets) histories.insert(histories.end(), set->items.begin(), set->items.end());
-    detail::Team team({});
-    const detail::PriceLearning learning{
-        .examples = 200'000, .prior_examples = firmness, .for_one_venue = false, .most_steps = 300};
-    return learn_price_terms({}, histories, view(weights), team, learning, start);
-  });
+  module.def("learn_price_terms",
+             [](const std::vector<const Histories*>& sets, const Array<double>& weights, const PriceTerms& start) {
+               std::vector<History> histories;
+               for (const Histories* set : sets)
+                 histories.insert(histories.end(), set->items.begin(), set->items.end());
+               detail::Team team({});
+               const detail::PriceLearning learning{
+                   .examples = 200'000, .prior_examples = 30, .for_one_venue = false, .most_steps = 300};
+               return learn_price_terms({}, histories, view(weights), team, learning, start);
+             });
   module.def("with_price_terms", [](Forecaster forecaster, PriceTerms terms) {
     forecaster.price_terms = std::move(terms);
     return forecaster;

@@ -131,6 +131,8 @@ def check_model(
 ) -> ModelCheck:
     """Check that the histories' moves look like those that the model expects. No outcomes are needed.
 
+    The default model, fitted or not, is judged by its `price_forecast` one bar ahead, all along each history.
+
     A period's *rank* is the model's probability of a smaller surprise. If the model is right, ranks are independent
     and uniform. The checks are of their ``uniformity``, their ``tails``, their serial dependence in ``direction`` and
     in size (``clustering``), and the rate of exact ``reversals``.

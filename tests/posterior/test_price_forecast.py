@@ -177,7 +177,11 @@ def test_live_markets_give_the_batch_s_forecast_also_once_saved(tmp_path):
     live = LiveMarkets(fitted)
     for bar in [*range(30), 29, *range(30, 50)]:
         time = START.timestamp() + HOUR * bar
-        live.update(pd.DataFrame({"market_id": X.index, "price": prices[:, bar], "volume": volume[:, bar], "time": time, **known}))
+        live.update(
+            pd.DataFrame(
+                {"market_id": X.index, "price": prices[:, bar], "volume": volume[:, bar], "time": time, **known}
+            )
+        )
         if bar == 20:
             live.save(tmp_path / "live")
             live = LiveMarkets.load(tmp_path / "live")
