@@ -3,8 +3,8 @@
     python benchmarks/price_forecast.py [SET_FOLDER...] [--held-out FILE]
 
 From 10 points along each history before its event_time, each method gives 19 quantiles of the price 1, 4 and 16 bars
-later. The score is the pinball loss over that of "no change", in three folds of whole days or events. `--held-out` takes
-the file that tools/fit_price_forecast.py wrote, and also scores each venue with the coefficients that did not see it.
+later. The score is the pinball loss over that of "no change", in three folds of whole days or events. `--held-out`
+takes the file that tools/fit_price_forecast.py wrote, and also scores each venue with coefficients that did not see it.
 """
 
 import argparse
