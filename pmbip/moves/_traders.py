@@ -1,5 +1,6 @@
 """Whose trades the price follows."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
@@ -65,6 +66,12 @@ def traders(
     by_trader, by_market = trader_tables(trades, outcomes, fdr)
     if by == "trader" and len(trades) and by_trader.empty:
         raise ValueError('the trades do not say who made them, in a column "trader"; by="market" needs no names')
+    if by == "trader" and by_market["n_trades"][by_market["n_traders"] == 1].sum() > len(trades) / 2:
+        warnings.warn(
+            "Most of these trades are in markets that show one account alone, so its type and edge say nothing, and "
+            "open markets are valued at its own last price. Give every trade of each market.",
+            stacklevel=2,
+        )
     return by_trader if by == "trader" else by_market
 
 
@@ -80,6 +87,8 @@ def trader_tables(
         raise TypeError(f"trades must be a frame, as from pmbip.read_trades, not {type(trades).__name__}")
     if missing := [name for name in ("market_id", "price", "taker_side") if name not in trades]:
         raise ValueError(f"trades need the column {missing[0]!r}, as from pmbip.read_trades; they have {list(trades)}")
+    if "time" not in trades and (clocks := _clocks(trades)):
+        raise ValueError(f"trades have times in {clocks[0]}; make them the column 'time', or drop them to go by row")
     _refuse(trades["market_id"], trades["market_id"].isna(), "but every trade needs one")
     (market,), markets = _codes([trades["market_id"]])
     (taker, maker), accounts = _codes([trades.get(name) for name in _ACCOUNTS])
@@ -102,6 +111,14 @@ def _refuse(column: "pd.Series[Any]", is_bad: Any, why: str) -> None:
         raise ValueError(f"trade {row} has the {column.name} {column.iloc[row : row + 1].tolist()[0]!r}, {why}")
 
 
+def _clocks(trades: pd.DataFrame) -> list[str]:
+    """Where the trades' times seem to be. Without them, a list with the newest first would be read backward."""
+    if isinstance(trades.index, pd.DatetimeIndex):
+        return ["the index"]
+    counts = trades.filter(regex="(?i)(time|stamp|date|_at|^ts)$").groupby(trades["market_id"].to_numpy()).nunique()
+    return [repr(name) for name in counts.columns[(counts > 1).any()]]
+
+
 def _codes(columns: "list[pd.Series[Any] | None]") -> tuple[list[NDArray[np.int32]], "pd.Index[Any]"]:
     """Number the labels of some columns together, in the labels' order. A missing or empty label is -1."""
     own = []
@@ -109,6 +126,8 @@ def _codes(columns: "list[pd.Series[Any] | None]") -> tuple[list[NDArray[np.int3
         codes, labels = pd.factorize(pd.Series([]) if column is None else column)
         plain = labels.astype(labels.categories.dtype) if isinstance(labels, pd.CategoricalIndex) else labels
         own.append((codes.astype(np.int32), plain))
+    if len({labels.inferred_type == "string" for _, labels in own if len(labels)}) > 1:  # 7 and "7" are one account.
+        own = [(codes, pd.Index(labels.to_series().convert_dtypes()).astype(str)) for codes, labels in own]
     known = [labels for _, labels in own if len(labels)] or [own[0][1]]
     everyone = known[0].append(known[1:]).unique()
     everyone = pd.factorize(everyone.drop("", errors="ignore"), sort=True)[1]

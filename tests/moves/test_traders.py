@@ -97,6 +97,13 @@ def test_outcomes_show_a_trader_whom_prices_do_not_follow():
     assert pmbip.traders(trades, outcomes).query("flagged and p_informed > 0.99").index.tolist() == [INFORMED]
 
 
+def test_outcomes_that_are_known_for_one_side_alone_make_no_one_informed():
+    """A question of the form "by June?" settles early only if it is YES."""
+    trades, outcomes = tape(7, 200)
+    trades["trader"] += 500 * ((trades["trader"] < 3) & (trades["taker_side"] == "yes"))
+    assert not pmbip.traders(trades, outcomes[outcomes == 1])["flagged"].any()
+
+
 def test_split_fills_count_once():
     trades, outcomes = tape(2, n_skilled=3)
     pieces = np.where(trades["trader"] % 7 == 0, 100, 1)
@@ -113,8 +120,13 @@ def test_a_bet_repeated_across_an_event_counts_once():
     assert_same(repeated, pmbip.traders(trades, outcomes), [*INFERRED[3:], "n_events"])
 
 
-def test_one_event_flags_no_one():
-    assert not pmbip.traders(tape(4, n_skilled=3)[0].assign(event_id="all"))["flagged"].any()
+def test_one_event_flags_no_one_and_gives_no_shares_of_types():
+    trades = tape(4, n_skilled=3)[0]
+    assert not pmbip.traders(trades.assign(event_id="all"))["flagged"].any()
+    assert pmbip.traders(trades.assign(event_id="all"), by="market")["informed_share"].isna().all()
+    own = trades[trades["market_id"] == 0]
+    share = np.average(pmbip.traders(trades).loc[own["trader"], "p_informed"], weights=own["size"])
+    assert pmbip.traders(trades, by="market").loc[0, "informed_share"] == pytest.approx(share)
 
 
 def test_the_edge_is_the_markout_to_come_and_its_interval_covers_it():
@@ -142,6 +154,7 @@ def test_the_rows_order_the_names_and_the_kind_of_frame_do_not_matter():
     pd.testing.assert_frame_equal(pmbip.traders(trades.sample(frac=1, random_state=0), outcomes), expected)
     for other in (
         trades.drop(columns="time"),
+        trades.assign(time=trades["time"].dt.floor("h"))[::-1],
         pl.from_pandas(trades),
         trades.astype({"time": str, "trader": "category"}),
     ):
@@ -163,7 +176,6 @@ def test_volumes_profits_and_returns():
     market = pmbip.traders(trades, {"m": 1}, by="market").loc["m"]
     assert market[["n_trades", "n_traders", "volume", "resolved"]].tolist() == [3, 3, 35, True]
     assert (market["taker_return"], market["maker_return"]) == pytest.approx((-2 / 17, 2 / 18))
-    assert market["informed_share"] == pytest.approx(np.average(table["p_informed"][:2], weights=[10, 20]))
     np.testing.assert_allclose(pmbip.traders(trades).sort_index()["profit"], [2, -2, 0], atol=1e-12)
     nameless = pmbip.traders(trades.drop(columns=["trader", "maker"]), {"m": 1}, by="market").loc["m"]
     assert nameless["taker_return"] == market["taker_return"]
@@ -195,8 +207,18 @@ def test_a_chain_that_never_returns_is_no_ring():
     assert pmbip.traders(chain, by="market")["circular_share"].item() == 0
 
 
+def test_an_account_is_one_whatever_its_column_s_type():
+    trades = by_hand((None, "2", "yes", 0.4, 1), (2, "pool", "no", 0.5, 1))
+    assert pmbip.traders(trades).loc["2", "n_trades"] == 2
+
+
+def test_one_account_s_own_history_gets_a_warning():
+    with pytest.warns(UserWarning, match="one account alone"):
+        pmbip.traders(tape(0)[0].query("trader == 0"))
+
+
 def test_tiny_tables():
-    one = by_hand(("a", None, "yes", 1.0, np.nan))
+    one = by_hand(("a", "b", "yes", 1.0, np.nan))
     assert pmbip.traders(one[:0]).empty
     assert pmbip.traders(one[:0], by="market").empty
     assert pmbip.traders(one).loc["a", ["volume", "flagged"]].tolist() == [1, False]
@@ -215,6 +237,7 @@ def test_tiny_tables():
         ({"taker_side": None}, {}, "no trade has a taker_side"),
         ({"time": ["2026-01-01", None]}, {}, "trade 1 has the time"),
         ({"time": "1/2/26"}, {}, "not a time"),
+        ({"timestamp": [2, 1]}, {}, "have times in 'timestamp'"),
         ({"market_id": None}, {}, "every trade needs one"),
         ({"event_id": ["e", "f"]}, {}, "other trades of its market have another"),
         ({"trader": None, "maker": None}, {}, "do not say who made them"),

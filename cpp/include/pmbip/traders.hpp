@@ -17,7 +17,7 @@ struct Trades {
 
   // The columns below may be empty.
   std::span<const std::int32_t> taker{}, maker{};  ///< -1 is an unknown account.
-  std::span<const std::int64_t> time{};            ///< In any unit. Trades at one time keep the order given.
+  std::span<const std::int64_t> time{};            ///< In any unit. Ties keep their order, unless times fall.
   std::span<const double> size{};                  ///< In contracts. NaN counts as 1.
   std::span<const double> price_after{};           ///< Where the trade left the price, if not at `price`; else NaN.
 
@@ -45,7 +45,8 @@ struct TraderSummary {
 struct MarketTraders {
   std::int64_t n_trades = 0, n_traders = 0;
   double volume = 0;
-  /// Of the volume whose taker is known, by the probabilities of the taker's type. NaN if there is none.
+  /// Of the volume whose taker is known, by the probabilities of the taker's type. NaN if there is none, or if no
+  /// account has kLeastEventsToFlag events.
   double informed_share = 0, noise_share = 0, adversarial_share = 0;
   double taker_return = 0, maker_return = 0;  ///< Profit over the money staked, before fees.
   double circular_share = 0;                  ///< Of the volume whose two accounts are known. NaN if there is none.

@@ -130,6 +130,7 @@ void add_bets(std::span<const Fill> fills, std::int32_t market, double outcome, 
         .result = order.is_first ? static_cast<float>(result) : kNone,
         .level = static_cast<std::uint8_t>(std::ranges::upper_bound(kLevels, paid + kRounding) - kLevels.begin()),
         .size = static_cast<std::uint8_t>(std::clamp(std::log(order.size) - usual_log_size + 3.5, 0.0, 10.0)),
+        .is_yes = static_cast<std::uint8_t>(order.side > 0),
         .activity = 0,
     });
     total_move += std::abs(follow);

@@ -25,8 +25,8 @@ struct Bet {
   float markout;  ///< From the price paid to the later price.
   float follow;   ///< How far other traders then moved the mid, scaled to lie between -1 and 1.
   float result;   ///< From there to the outcome, doubled. NaN but for a taker's first order in a resolved market.
-  /// The classes of the price paid, of the size, and of how many orders the taker has.
-  std::uint8_t level, size, activity;
+  /// The classes of the price paid, of the size, of the side, and of how many orders the taker has.
+  std::uint8_t level, size, is_yes, activity;
 };
 
 /// Appends the bets of one market, whose fills are in order of time.

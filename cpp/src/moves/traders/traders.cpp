@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -88,7 +89,10 @@ class Tape {
     for (std::size_t at = starts_[market]; at < starts_[market + 1]; ++at) {
       if (const Fill fill = fill_at(trades_, rows_[at]); fill.size > 0) fills.push_back(fill);
     }
-    if (!std::ranges::is_sorted(fills, {}, &Fill::time)) std::ranges::stable_sort(fills, {}, &Fill::time);
+    if (std::ranges::is_sorted(fills, {}, &Fill::time)) return fills;
+    // A list that has the newest first has its ties in that order too.
+    if (std::ranges::is_sorted(fills, std::greater{}, &Fill::time)) std::ranges::reverse(fills);
+    std::ranges::stable_sort(fills, {}, &Fill::time);
     return fills;
   }
 
@@ -148,7 +152,10 @@ void add_circulation(std::span<const Fill> fills, MarketTraders& market, std::sp
 }
 
 void share_volume(const Trades& trades, TraderTables& tables) {
-  for (std::size_t row = 0; row < trades.taker.size(); ++row) {
+  // If no one has a record to learn the types' shares from, they would only repeat the prior.
+  const bool is_learnt =
+      std::ranges::any_of(tables.traders, [](const auto& trader) { return trader.n_events >= kLeastEventsToFlag; });
+  for (std::size_t row = 0; is_learnt && row < trades.taker.size(); ++row) {
     if (trades.taker[row] < 0) continue;
     const TraderSummary& taker = tables.traders[static_cast<std::size_t>(trades.taker[row])];
     MarketTraders& market = tables.markets[static_cast<std::size_t>(trades.market[row])];

@@ -65,7 +65,8 @@ double reach_of(std::span<const Position> positions, float Bet::* response) {
 
 /// Each taker's score for one response.
 std::vector<Score> scores_of(const Records& records, std::size_t n_traders, float Bet::* response) {
-  const Baseline baseline(records, response, {&Bet::level, &Bet::size}, 0);
+  // Markets that settle early mostly settle one way, and then everyone on that side looks right.
+  const Baseline baseline(records, response, {&Bet::level, &Bet::size, &Bet::is_yes}, 0);
   const auto against_coin = [](const Bet& /*bet*/, double value) { return Score{value, value * value}; };
   // With this blend of the realised and the expected variance, tails are sub-Gaussian under any skew (Delyon 2009).
   const auto against_others = [&](const Bet& bet, double value) {
