@@ -9,25 +9,34 @@ from .._common._arrays import Integers
 from ..histories._optional import moments_in_seconds
 
 
-def concentration(
-    trades: pd.DataFrame, markets: "pd.Index[Any]", rows: Integers, after: Any, until: Any
-) -> pd.DataFrame:
-    """For each of these rows of `markets`, the takers of its trades later than `after` and no later than `until`.
-
-    Without sizes, each trade counts once. A trade with no trader counts toward the total alone.
-    """
+def market_rows(trades: pd.DataFrame, markets: "pd.Index[Any]") -> Integers:
+    """Check trades that are to be matched with X. Return the row of each one's market, or -1 if X lacks it."""
     if not isinstance(trades, pd.DataFrame):
         raise TypeError(f"trades must be a DataFrame, as read_trades gives, not {type(trades).__name__}")
     if missing := [name for name in ("market_id", "time", "trader") if name not in trades]:
         raise ValueError(f"trades has no column {missing[0]!r}; it has {list(trades.columns)}")
-    if markets.empty:
-        after = until = []
-    if after is None or not markets.is_unique:
-        raise ValueError("to be matched with trades, X needs a list of times and an id of its own for each market")
+    if not (names := markets.map(str)).is_unique:
+        raise ValueError("to be matched with trades, each market of X needs an id of its own")
     codes, ids = pd.factorize(trades["market_id"], use_na_sentinel=False)
-    owners = markets.map(str).get_indexer(ids.map(str))[codes]
-    if len(trades) and len(markets) and owners.max() < 0:
+    rows = names.get_indexer(ids.map(str))[codes]
+    if len(trades) and len(markets) and rows.max() < 0:
         raise ValueError(f"no trade's market_id is in X: trades has {ids[0]!r}, and X has {markets[0]!r}")
+    return rows
+
+
+def concentration(
+    trades: pd.DataFrame, markets: "pd.Index[Any]", rows: Integers, after: Any, first: Any, until: Any
+) -> pd.DataFrame:
+    """For each of these rows of `markets`, the takers of its trades later than `after` and no later than `until`.
+
+    Those at the time of the `first` bar count even if the bar before shares it, as when one order sweeps the book.
+    Without sizes, each trade counts once. A trade with no trader counts toward the total alone.
+    """
+    owners = market_rows(trades, markets)
+    if markets.empty:
+        after = first = until = []
+    if after is None:
+        raise ValueError("to be matched with trades, X needs a list of times for each market")
     trades, owners = trades[np.isin(owners, rows)], owners[np.isin(owners, rows)]
     times = moments_in_seconds(trades["time"])
     order = np.lexsort((times, owners))
@@ -38,9 +47,10 @@ def concentration(
         raise ValueError(f"the size of a trade cannot be negative, but one is {np.nanmin(sizes):g}")
 
     found: list[tuple[Any, Any, float]] = []
-    for row, *ends in zip(rows, moments_in_seconds(after), moments_in_seconds(until), strict=True):
-        first, last = owners.searchsorted([row, row + 1])
-        during = slice(*(first + times[first:last].searchsorted(ends, "right")))
+    after = np.minimum(moments_in_seconds(after), np.nextafter(moments_in_seconds(first), -np.inf))
+    for row, *ends in zip(rows, after, moments_in_seconds(until), strict=True):
+        start, stop = owners.searchsorted([row, row + 1])
+        during = slice(*(start + times[start:stop].searchsorted(ends, "right")))
         known = takers[during] >= 0
         if np.isnan(ends).any() or not known.any():
             found.append((None, None, np.nan))

@@ -85,6 +85,7 @@ def scan(
             How many points the posterior moved at most during it, and how many were left at its end.
         n_traders, top_trader, top_share
             Given `trades`: how many traders took part as takers, the one who took most, and that one's share.
+            A round trip or a stray print counts only up to its peak, since others usually bring the price back.
     """
     source, frame = resolve_source(model, outcome_prior), as_frame(X)
     packed = source.pack(frame)
@@ -122,5 +123,8 @@ def scan(
     )
     if trades is None:
         return table
-    before = bar_times(frame, packed.lengths, rows, bars["start"] - 1)
-    return table.join(concentration(trades, markets, rows, before, times["end_time"]))
+    last = np.where(table["kind"].isin(["round_trip", "stray_print"]), bars["peak"], bars["end"])
+    before, first, until = (
+        bar_times(frame, packed.lengths, rows, at) for at in (bars["start"] - 1, bars["start"], last)
+    )
+    return table.join(concentration(trades, markets, rows, before, first, until))

@@ -46,12 +46,13 @@ def _concentration(episode: Any) -> str:
     if pd.isna(getattr(episode, "n_traders", None)):
         return ""
     accounts, share = counted(episode.n_traders, "account"), percent(episode.top_share)
+    part = " of the first move" if episode.kind in ("round_trip", "stray_print") else ""
     if episode.top_share < 0.5:
-        return f"The trades came from {accounts}, and none had more than {share} of the volume."
+        return f"The trades{part} came from {accounts}, and none had more than {share} of the volume."
     if episode.top_share > 0.9995:
-        return Markup("Account <bdi>{}</bdi> started every trade.").format(episode.top_trader)
-    text = Markup("The trades came from {}, and account <bdi>{}</bdi> had {} of the volume.")
-    return text.format(accounts, episode.top_trader, share)
+        return Markup("Account <bdi>{}</bdi> started every trade{}.").format(episode.top_trader, part)
+    text = Markup("The trades{} came from {}, and account <bdi>{}</bdi> had {} of the volume.")
+    return text.format(part, accounts, episode.top_trader, share)
 
 
 def _rarity(p_value: float) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..histories._optional import moments_in_seconds
+from ..moves._concentration import market_rows
 from ..moves._traders import FDR, trader_tables
 from ._words import counted, percent
 
@@ -55,16 +56,7 @@ class Traders:
 
 def judge_traders(trades: pd.DataFrame, table: pd.DataFrame) -> Traders:
     """Fit the trades of the usable markets of `summarise`'s table, as far as their bars go."""
-    if not isinstance(trades, pd.DataFrame):
-        raise TypeError(f"trades must be a DataFrame, as read_trades gives, not {type(trades).__name__}")
-    if missing := [name for name in ("market_id", "time", "trader") if name not in trades]:
-        raise ValueError(f"trades has no column {missing[0]!r}; it has {list(trades.columns)}")
-    if not (ids := pd.Index(table["id"].map(str))).is_unique:
-        raise ValueError("to be matched with trades, each market of X needs an id of its own")
-    codes, labels = pd.factorize(trades["market_id"], use_na_sentinel=False)
-    rows = ids.get_indexer(labels.map(str))[codes]
-    if not (rows >= 0).any():
-        raise ValueError("no trade's market_id is in X")
+    rows = market_rows(trades, pd.Index(table["id"]))
     ends = moments_in_seconds(table["last_time"])[rows]
     is_kept = (rows >= 0) & table["is_usable"].to_numpy()[rows] & ~(moments_in_seconds(trades["time"]) > ends)
     trades = trades[is_kept].assign(market_id=rows[is_kept])

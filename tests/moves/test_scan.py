@@ -155,7 +155,7 @@ def test_trades_tell_how_concentrated_an_episode_was():
     episode = pmbip.scan(X).set_index("market_id").loc[["a"]].iloc[0]
     times = [HOURS[episode.start - 1], HOURS[60] - np.timedelta64(1, "m"), HOURS[60], HOURS[60], HOURS[episode.end]]
     trades = pd.DataFrame(
-        {"market_id": "a", "time": times, "trader": ["early", "u", "v", None, "u"], "size": [999, 50, 30, 10, 10]}
+        {"market_id": "a", "time": times, "trader": ["early", "u", "v", None, "late"], "size": [999, 60, 30, 10, 500]}
     )[::-1]
 
     def concentration(trades, X=X):
@@ -163,7 +163,9 @@ def test_trades_tell_how_concentrated_an_episode_was():
 
     assert concentration(trades).loc["a"].to_dict() == {"n_traders": 2, "top_trader": "u", "top_share": 0.6}
     assert concentration(trades).loc["b"].isna().all()
-    assert concentration(trades.drop(columns="size")).loc["a", "top_share"] == 0.5
+    tied = np.where(np.arange(len(HOURS)) == 59, HOURS[60], HOURS)
+    assert concentration(trades, X.assign(time=[tied] * 2)).loc["a", "top_trader"] == "v"
+    assert concentration(trades.drop(columns="size")).loc["a", "top_share"] == 1 / 3
     assert concentration(trades[:0]).isna().all(axis=None)
     with pytest.raises(ValueError, match="no column 'trader'"):
         concentration(trades.drop(columns="trader"))

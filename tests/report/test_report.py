@@ -253,7 +253,7 @@ def test_an_episode_names_the_account_behind_it():
     trades = pd.DataFrame({"market_id": "m0", "time": times, "price": prices[0], "size": 70, "taker_side": "yes"})
     trades["trader"] = np.where(trades.index.isin([30, 31]), TITLE, "other")
     page = render_report(frame_of(prices, times), trades=trades, details=0)
-    assert f"Account {TITLE} started every trade." in part_of(page, "episodes")
+    assert f"Account {TITLE} started every trade of the first move." in part_of(page, "episodes")
     assert "<img" not in page
 
 
