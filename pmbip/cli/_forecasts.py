@@ -12,7 +12,7 @@ from .._common._run import progress_bar
 from ..inference._prices import price_forecast
 from ..io import ReadWarning
 from ..models._source import ModelSource
-from ._inputs import batch_settings, file_names, prior_column, read_batches, with_prior
+from ._inputs import batch_settings, prior_column, read_batches, with_prior
 from ._messages import with_flags
 from ._output import destination, write_tables
 
@@ -75,7 +75,7 @@ def _on_cluster(task: Work, args: Namespace) -> Iterator[pd.DataFrame]:
     from ..dask import map_histories
 
     with warnings.catch_warnings(action="default", category=ReadWarning):  # No notes come back from a cluster.
-        parts = map_histories(task, file_names(args), pd.DataFrame(), read=batch_settings(args)).to_delayed()
+        parts = map_histories(task, args.files, pd.DataFrame(), read=batch_settings(args)).to_delayed()
     has_rows = False
     with import_module("distributed").Client(args.scheduler) as client, progress_bar("partition") as show:
         waiting = client.compute(parts)[::-1]

@@ -14,7 +14,7 @@ from ..io._batches.reader import BATCH_SIZE
 from ..io._names import NAMES
 from ..io._read import histories_of
 from ..io._reading import Reading
-from ..io._tables.sources import STDIN, Item, expand
+from ..io._tables.sources import Item, expand
 from ..io._trades import read_trades, trades_and_markets
 from ._messages import say, with_flags
 
@@ -25,7 +25,7 @@ _MOST_ROWS_AT_ONCE = 2 * BATCH_SIZE
 
 def input_paths(args: Namespace) -> list[Path]:
     others = [name for option in ("markets", "blocks", "trade_files") for name in getattr(args, option, None) or ()]
-    return [item for item in expand([*file_names(args), *others]) if isinstance(item, Path)]
+    return [item for item in expand([*args.files, *others]) if isinstance(item, Path)]
 
 
 def is_stored(args: Namespace) -> bool:
@@ -34,12 +34,12 @@ def is_stored(args: Namespace) -> bool:
 
 
 def _history_items(args: Namespace) -> list[Item]:
-    return expand(file_names(args), expand(args.markets) if args.markets else ())
+    return expand(args.files, expand(args.markets) if args.markets else ())
 
 
 def read_open(args: Namespace) -> pd.DataFrame:
     """Read histories. A bad market keeps its row, with its fault in `read_error`."""
-    X = read_histories(file_names(args), **batch_settings(args))
+    X = read_histories(args.files, **batch_settings(args))
     _report(X, args)
     return with_prior(X, prior_column(args))
 
@@ -47,7 +47,7 @@ def read_open(args: Namespace) -> pd.DataFrame:
 def read_with_traders(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """As `read_open`, and also the trades, if the files say who took each and on which side."""
     reading, until = Reading(**_options(args)), _until(args, None)
-    X = histories_of(file_names(args), args.freq, until, args.markets, reading)
+    X = histories_of(args.files, args.freq, until, args.markets, reading)
     X.attrs["notes"] = reading.report()
     _report(X, args)
     X = with_prior(X, prior_column(args))
@@ -56,7 +56,7 @@ def read_with_traders(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | Non
     again = Reading(**_options(args))
     again.cache = reading.cache  # A pipe can be read only once.
     try:
-        trades = trades_and_markets(file_names(args), args.markets, until, again)[0]
+        trades = trades_and_markets(args.files, args.markets, until, again)[0]
     except ReadError as error:
         problem = with_flags(str(error))
     else:
@@ -77,7 +77,7 @@ def read_trade_files(args: Namespace) -> pd.DataFrame:
 
 
 def inspection(args: Namespace) -> Inspection:
-    return inspect_files(file_names(args), **batch_settings(args))
+    return inspect_files(args.files, **batch_settings(args))
 
 
 def read_batches(args: Namespace) -> Iterator[pd.DataFrame]:
@@ -119,7 +119,7 @@ def batch_settings(args: Namespace) -> dict[str, Any]:
 
 def read_resolved(args: Namespace, until: str | None = "auto") -> tuple[pd.DataFrame, "pd.Series[int]", int]:
     """Read histories and outcomes, less the bad markets; and count those."""
-    X, y = read_markets(file_names(args), args.markets, freq=args.freq, until=_until(args, until), **_options(args))
+    X, y = read_markets(args.files, args.markets, freq=args.freq, until=_until(args, until), **_options(args))
     faults = _report(X, args)
     n_bad = len(faults) + X.attrs["notes"].get("markets left out as unreadable", 0)
     if "event_id" not in X and not args.quiet:
@@ -131,15 +131,11 @@ def read_resolved(args: Namespace, until: str | None = "auto") -> tuple[pd.DataF
 def read_tape(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read trades, less those of bad markets; and their markets' facts and outcomes."""
     reading = Reading(**_options(args))
-    trades, markets = trades_and_markets(file_names(args), args.markets, _until(args, None), reading)
+    trades, markets = trades_and_markets(args.files, args.markets, _until(args, None), reading)
     _tell(reading.report(), list(trades.attrs["left_out"].items())[:_NAMED_FAULTS], True, args)
     if "event_id" not in trades and not args.quiet:
         say("note", _NO_EVENTS)
     return trades, markets
-
-
-def file_names(args: Namespace) -> list[str]:
-    return [str(STDIN) if name == "-" else name for name in args.files]
 
 
 def _until(args: Namespace, default: str | None) -> str | None:

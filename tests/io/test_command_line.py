@@ -60,6 +60,12 @@ def test_a_dash_reads_pythons_own_standard_input(monkeypatch, capfd):
     assert json.loads(capfd.readouterr().out)[0]["last_price"] == 0.5
 
 
+def test_the_table_of_markets_may_be_standard_input(save, monkeypatch, capfd):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"market,title\na,Rain\n")))
+    assert main(["infer", str(save("market,price\na,0.4\na,0.5\n")), "--markets", "-"]) == 0
+    assert "Rain" in capfd.readouterr().out
+
+
 def test_the_names_of_a_results_columns_are_not_respelt_as_options(save, capfd):
     rows = "".join(f"m{n},2026-01-{n:02} 0{hour}:00,0.{n + 30},{n % 2}\n" for n in range(1, 25) for hour in range(3))
     assert main(["calibration", str(save(f"market,time,price,result\n{rows}"))]) == 0

@@ -19,7 +19,7 @@ from .._reading import ReadError
 
 #: The column in which an excerpt has each row's number in the whole table, from 0.
 ROW = "__pmbip_row__"
-#: The name of standard input. It is read through Python, so it serves on a system that has no such file too.
+#: Standard input, or "-". It is read through Python, so it serves on a system that has no such file too.
 STDIN = Path("/dev/stdin")
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ def expand(source: Source, besides: Sequence[Item] = ()) -> list[Item]:
     if type(source).__name__ == "LazyFrame" or hasattr(source, "to_arrow"):  # From polars.
         return [(source.collect() if hasattr(source, "collect") else source).to_arrow()]
     if isinstance(source, str | os.PathLike):
-        files: list[Item] = list(_matching_files(Path(source).expanduser()))
+        files: list[Item] = list(_matching_files(STDIN if source == "-" else Path(source).expanduser()))
         if len(files) > 1 and (others := set(map(_identity, besides))):
             return [file for file in files if _identity(file) not in others] or files
         return files
