@@ -170,8 +170,8 @@ def reliability(probability: Floats, rows: pd.DataFrame, n_bins: int) -> pd.Data
     """A row for each bin in use. The interval is Wilson's, at the size that independent markets would need to
     give the clustered variance (Korn and Graubard 1998).
 
-    A size above the bin's count of clusters must allow for the error in that variance, and for a cluster that goes
-    wholly against the price. It is at most the count of events.
+    A size above the bin's effective count of clusters must allow for the error in that variance, and for a cluster
+    that goes wholly against the price. It is at most the count of events.
     """
     facts = {name: rows[name].to_numpy() for name in ("outcome", "cluster", "event", "row")}
     found = {}
@@ -179,7 +179,7 @@ def reliability(probability: Floats, rows: pd.DataFrame, n_bins: int) -> pd.Data
         sample, frequency, markets = Sample(part), part["outcome"].mean(), part["row"].nunique()
         deviations, spread = part["outcome"].to_numpy() - frequency, frequency * (1 - frequency)
         variance = (np.bincount(sample.clusters, deviations) ** 2).sum() / len(part) ** 2
-        size = min(spread / variance if variance > 0 else np.inf, sample.n_clusters)
+        size = min(spread / variance if variance > 0 else np.inf, sample.n_effective)
         cautious = spread * (_Z / sample.margin(deviations, (len(part) / sample.n_effective) ** 2)) ** 2
         pull = _Z**2 / max(size, min(cautious, sample.events.max() + 1))
         half = np.sqrt(pull * (frequency * (1 - frequency) + pull / 4))
