@@ -161,7 +161,10 @@ def calibration_line(sample: Sample, probability: Floats, outcome: Floats) -> tu
     sums = np.stack([np.bincount(sample.clusters, term) for term in terms], axis=1)
     without = (sums.sum(axis=0) - sums)[:, 2:].reshape(-1, 2, 2)
     shifts = (np.linalg.pinv(without) @ sums[:, :2, None])[..., 0]
-    halves = sample.student * np.sqrt((shifts**2).sum(axis=0)) if np.isfinite(sample.student) else np.full(2, np.inf)
+    # Satterthwaite's degrees of freedom, which are few where a few clusters make up most of the variance.
+    variances = (shifts**2).sum(axis=0)
+    freedom = np.minimum(3 * variances**2 / np.maximum((shifts**4).sum(axis=0), 1e-300), sample.n_effective - 1)
+    halves = stdtrit(freedom, 0.975) * np.sqrt(variances) if np.isfinite(sample.student) else np.full(2, np.inf)
     intercept, slope = (Interval(value, value - half, value + half) for value, half in zip(line, halves, strict=True))
     return intercept, slope
 

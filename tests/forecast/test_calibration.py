@@ -29,7 +29,8 @@ def test_the_line_and_its_interval_match_scikit_learn_and_the_jackknife(venue):
     row = calibration(X, y, horizons=1, groups=days).summary.iloc[0]
     assert_allclose(row[["intercept", "slope"]], line(price, y), rtol=1e-4)
     shifts = np.array([line(price[days != day], y[days != day]) for day in range(30)]) - line(price, y)
-    halves = stats.t.ppf(0.975, 29) * np.sqrt((shifts**2).sum(axis=0))
+    freedom = np.minimum(3 * (shifts**2).sum(axis=0) ** 2 / (shifts**4).sum(axis=0), 29)
+    halves = stats.t.ppf(0.975, freedom) * np.sqrt((shifts**2).sum(axis=0))
     assert_allclose(row[["intercept_upper", "slope_upper"]] - line(price, y), halves, rtol=0.05)
     assert row["brier"] == pytest.approx(brier_score_loss(y, price))
 
