@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ._common import FORECAST, GRID, POSTERIOR, PRICE, QUIET, QUOTES, abscissa, type_colour
+from ._fan import draw_fan
 from ._pooling import columns_of, extremes, first_in_each
 from ._svg import Picture, picture
 
@@ -54,11 +55,13 @@ def draw_history(
     bars: pd.DataFrame,
     others: Mapping[str, pd.DataFrame] | None = None,
     marked: Sequence[tuple[int, int]] = (),
+    fan: pd.DataFrame | None = None,
 ) -> None:
     """Prices in cents on `top`, and volume on `bottom`.
 
     `bars` is indexed by bar. It has ``price``, and any of ``time``, ``volume``, ``estimate``, ``bid`` and ``ask``.
     `others` are markets to draw beside it, and `marked` holds the first and last bars of the stretches to shade.
+    `fan` has its rows of `price_fans`.
     """
     for label, other in (others or {}).items():
         _line(top, abscissa(other, top), other["price"], color=type_colour(0), linewidth=1.4, label=label)
@@ -66,12 +69,14 @@ def draw_history(
     if "bid" in bars and "ask" in bars and (bars["ask"] - bars["bid"]).notna().any():
         _band(top, x, bars["bid"], bars["ask"], color=QUOTES, alpha=0.35, label="Best bid to best offer")
     if "estimate" in bars:
-        _line(top, x, bars["estimate"], color=POSTERIOR, linewidth=2.2, label="Estimate")
+        _line(top, x, bars["estimate"], color=POSTERIOR, linewidth=1.8, label="Estimate")
     _line(top, x, bars["price"], color=PRICE, linewidth=1 if "estimate" in bars else 1.6, label="Price")
     top.plot(x[-1:], bars["price"].iloc[-1:], "o", color=PRICE, markersize=3)
     for number, stretch in enumerate(marked):
         left, right = x[bars.index.get_indexer(pd.Index(stretch))]
         top.axvspan(left, right, color=FORECAST, alpha=0.15, linewidth=3, label=None if number else "Episode", zorder=0)
+    if fan is not None:
+        draw_fan(top, fan, x[-1])
     if bottom is not None:
         _volume(bottom, x, bars["volume"])
 

@@ -151,6 +151,17 @@ def test_only_an_unconfirmed_last_move_is_said_to_hold_the_estimate():
     assert f"The last move took the estimate from {before:.0%} to {after:.0%}" in part_of(page, "market-1")
 
 
+def test_only_an_open_market_gets_the_range_of_its_later_price():
+    prices, times = quiet_markets(3)
+    prices[2, -5:] = 0.99
+    X = frame_of(prices, times, close_time=[pd.NaT, times[-1], pd.NaT])
+    page = render_report(X)
+    days, *ends = re.search(r"Looking (\d+) days .* between (\d+)¢ and (\d+)¢", part_of(page, "market-0")).groups()
+    expected = pmbip.price_forecast(X[:1], f"{days}D").loc["m0", ["q5", "q95"]].tolist()
+    np.testing.assert_allclose(np.array(ends, float) / 100, expected, atol=0.001)
+    assert page.count("Looking ") == page.count("Later price") == 1
+
+
 def test_contracts_are_grouped_by_event_with_its_distribution():
     prices = [[0.6, 0.62], [0.3, 0.3], [0.3, 0.31], [0.6, 0.9], [0.2, 0.17], [0.4, 1.7]]
     X = pd.DataFrame({"price": prices, "event_id": [TITLE, None, TITLE, "lone", TITLE, TITLE]}, index=list("abcdef"))
