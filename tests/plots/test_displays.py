@@ -45,8 +45,8 @@ def test_the_default_shows_the_fair_price_its_band_and_the_quotes():
     row = pd.DataFrame({"price": [[0.5, 0.6, 0.4]], "bid": [[0.48, np.nan, 0.5]], "ask": [[0.52, 0.62, 0.55]]})
     top = MarketDisplay.from_estimator(None, row).axes_[0]
     path = pmbip.posterior_path(row)
-    np.testing.assert_allclose([line.get_ydata() for line in top.lines[1:]], [path.fair_price, row.bid[0], row.ask[0]])
-    (band,) = top.collections
+    np.testing.assert_allclose([line.get_ydata() for line in top.lines[1:4]], [path.fair_price, row.bid[0], row.ask[0]])
+    band, _, _ = top.collections  # The other two are the fan of later prices.
     assert set(band.get_paths()[0].vertices[:, 1]) == {*path.fair_lower, *path.fair_upper}
 
 
