@@ -46,11 +46,10 @@ def _by_market(values: Any, index: "pd.Index[Any]", name: str) -> "pd.Index[Any]
         elif not isinstance(values.index, pd.RangeIndex):
             cause = f"lacks {market_at(index, missing)}" if missing.any() else "names a market twice"
             raise ValueError(f"{name} {cause}")
-    if np.ndim(values) == 0:
-        return pd.Index([values])
-    if np.shape(values) != (len(index),):
+    if np.shape(values) not in {(), (len(index),)}:
         raise ValueError(f"{name} must be one value or one for each of {len(index)} markets, not {np.shape(values)}")
-    return pd.Index(values)
+    found: pd.Index[Any] = pd.Index(values if np.ndim(values) else [values])
+    return found
 
 
 def _horizons(when: "pd.Index[Any]") -> tuple[Floats, int]:
@@ -62,7 +61,7 @@ def _horizons(when: "pd.Index[Any]") -> tuple[Floats, int]:
         if first is pd.NaT or hasattr(first, "year") or (isinstance(first, str) and _DATE.match(first)):
             return moments_in_seconds(when), TIME
         # A bare number could be seconds, bars or a time, and pandas would take it for nanoseconds.
-        if when.dtype.kind == "m" or pd.to_numeric(known.astype(str), errors="coerce").isna().all():
+        if when.dtype.kind == "m" or pd.to_numeric(pd.Series(known.astype(str)), errors="coerce").isna().all():
             return np.asarray(pd.to_timedelta(when).total_seconds(), float), SECONDS
     except (TypeError, ValueError) as error:
         raise ValueError(f"when must be {_KINDS}, and of one kind for all markets ({error})") from None

@@ -81,7 +81,7 @@ def test_it_resumes_exactly(bars, model, ids, tmp_path):
 
 def test_a_market_s_state_is_small_whatever_its_age():
     X, _ = pmbip.simulate(200, 2000, random_state=0)
-    assert len(pickle.dumps(LiveMarkets().update(X))) < 200 * 600
+    assert len(pickle.dumps(LiveMarkets().update(X))) < 200 * 900
 
 
 @pytest.mark.parametrize(

@@ -6,73 +6,73 @@
 
 // clang-format off
 PMBIP_TERM(constant, 1,
-           2.478, -2.592, -1.846, -4.744)
+           2.454, -2.595, -1.851, -4.764)
 PMBIP_TERM(horizon, std::log(whole_steps) - 1,
-           1.067, 0.538, 0.567, 0.169)
+           1.069, 0.54, 0.564, 0.167)
 PMBIP_TERM(short_horizon, reach,
-           -0.267, 0.003, -0.115, 0.283)
+           -0.262, 0.005, -0.111, 0.282)
 PMBIP_TERM(level, level,
-           -0.046, -0.223, -0.104, 0.188)
+           -0.053, -0.226, -0.104, 0.189)
 PMBIP_TERM(level_squared, square(level) / 4,
-           0.036, -0.088, 0.017, 0.329)
+           0.036, -0.1, 0.016, 0.326)
 PMBIP_TERM(tick, std::log(activity.tick() / 0.01 + 0.1),
-           0.05, 0.603, 0.094, 0.882)
+           0.05, 0.6, 0.093, 0.889)
 PMBIP_TERM(first_bar, activity.bars == 1,
-           -0.057, -0.033, 0.2, -0.402)
+           -0.017, -0.022, 0.201, -0.369)
 PMBIP_TERM(youth, 1 / std::sqrt(0.5 + 0.5 * activity.bars),
-           -0.335, -1.191, 0.544, 1.625)
+           -0.29, -1.188, 0.538, 1.586)
 PMBIP_TERM(just_moved, activity.still_time == 0 && has_moved,
-           0.585, 0.22, 0.234, -0.109)
-PMBIP_TERM(stillness, std::log(1 + activity.still_time / usual_gap),
-           0.455, -0.428, 0.219, 0.031)
+           0.598, 0.213, 0.232, -0.112)
+PMBIP_TERM(stillness, std::log(1 + std::min(activity.still_time / usual_gap, 50.0)),
+           0.502, -0.448, 0.209, 0.015)
 PMBIP_TERM(short_rate, log_rate(Activity::kShort),
-           0.458, -0.132, 0.082, -0.069)
+           0.482, -0.144, 0.079, -0.069)
 PMBIP_TERM(medium_rate, rate,
-           0.744, 0.15, 0.156, -0.28)
+           0.795, 0.143, 0.155, -0.287)
 PMBIP_TERM(long_rate, log_rate(Activity::kLong),
-           0.617, 0.242, -0.086, -0.319)
+           0.586, 0.249, -0.09, -0.342)
 PMBIP_TERM(last_size, std::log(std::abs(last_move) / spread + 0.005) + 3,
-           -0.168, -0.377, 0.016, -0.047)
+           -0.161, -0.378, 0.014, -0.036)
 PMBIP_TERM(short_size, log_size(Activity::kShort),
-           0.145, -0.069, 0.022, 0.207)
+           0.146, -0.073, 0.023, 0.202)
 PMBIP_TERM(medium_size, size,
-           0.403, 0.021, 0.121, -0.072)
+           0.388, 0.027, 0.124, -0.073)
 PMBIP_TERM(long_size, log_size(Activity::kLong),
-           -0.274, 0.014, 0.249, -0.106)
+           -0.263, 0.018, 0.252, -0.095)
 PMBIP_TERM(undone_share, (slow[Activity::kUndone] + 0.2) / (slow[Activity::kMoves] + 1),
-           -0.837, 1.898, -1.197, 0.581)
+           -0.839, 1.903, -1.201, 0.587)
 PMBIP_TERM(relative_volume, std::log((mean_volume(Activity::kShort) + 0.1 * usual_volume) / (1.1 * usual_volume)),
-           0.031, 0.033, 0.128, 0.047)
+           0.033, 0.029, 0.127, 0.035)
 PMBIP_TERM(traded_share, activity.sums[Activity::kMedium][Activity::kTrades] / (activity.sums[Activity::kMedium][Activity::kBars] + 0.2),
-           1.019, 0.002, 0.313, 0.223)
+           1.004, 0.007, 0.322, 0.223)
 PMBIP_TERM(filter_scale, std::log(belief.scale + 0.002) + 2,
-           -0.146, -0.043, 0.136, -0.216)
+           -0.14, -0.044, 0.129, -0.219)
 PMBIP_TERM(filter_deviation, 0.5 * std::log(std::min(belief.variance, 25.0) + 1e-4) + 2,
-           0.436, -0.12, 0.295, 0.136)
-PMBIP_TERM(idleness, std::log(1 + std::min(belief.idle, 1e4)),
-           -0.246, 0.01, -0.004, 0.332)
+           0.408, -0.123, 0.299, 0.134)
+PMBIP_TERM(idleness, std::log(1 + std::min(belief.idle, 50.0)),
+           -0.206, 0.003, 0.001, 0.36)
 PMBIP_TERM(gap_to_fair, std::log(1 + 100 * std::abs(to_fair) / spread),
-           -0.044, 0.545, -0.105, -0.051)
+           -0.036, 0.543, -0.106, -0.052)
 PMBIP_TERM(fair_is_back, has_moved ? std::tanh(-2 * to_fair / last_move) : 0,
-           -0.06, 0.109, 0.007, -0.133)
+           -0.063, 0.11, 0.008, -0.134)
 PMBIP_TERM(quoted, is_quoted,
-           0.485, 0.651, 0.274, 0.303)
+           0.453, 0.649, 0.282, 0.302)
 PMBIP_TERM(spread, is_quoted ? std::log(std::max(belief.ask - belief.bid, 0.0F) + 0.005) + 3.5 : 0,
-           -0.201, 0.035, -0.198, 0.165)
+           -0.201, 0.036, -0.197, 0.159)
 PMBIP_TERM(rate_by_horizon, rate * reach / 2,
-           -0.207, -0.16, 0.316, -0.119)
+           -0.2, -0.157, 0.317, -0.123)
 PMBIP_TERM(size_by_horizon, size * reach / 2,
-           0.128, 0.153, -0.029, -0.401)
+           0.123, 0.154, -0.027, -0.407)
 PMBIP_TERM(level_by_horizon, level * reach / 2,
-           -0.225, -0.095, 0.035, -0.173)
+           -0.222, -0.089, 0.036, -0.173)
 PMBIP_TERM(event_is_passed, past_event > 0 && to_event >= 0 ? past_event / (past_event + 0.05) : 0,
-           2.555, 0.367, 0.973, 1.474)
+           2.592, 0.386, 0.975, 1.473)
 PMBIP_TERM(share_after_event, std::isnan(to_event) ? 0 : within(past_event / steps, 0, 1),
-           -1.015, 0.067, -0.102, 1.683)
+           -1.043, 0.07, -0.102, 1.692)
 PMBIP_TERM(event_was_passed, to_event < 0,
-           0.955, -0.52, 0.821, 1.175)
+           0.978, -0.519, 0.823, 1.174)
 PMBIP_TERM(closing_by_pace, closing > 0 ? closing * pace / (pace + 0.03) : 0,
-           3.231, 0.141, 0.872, 0.992)
+           3.174, 0.163, 0.869, 1.025)
 
 // These are learnt only by a fit to one venue.
 PMBIP_TERM(event_within_2, share_within(2),
