@@ -44,7 +44,7 @@ def _volume(ax: "Axes", x: Any, volume: "pd.Series[float]") -> None:
     heights = np.kron(totals[totals > 0], [0, 1, np.nan])
     width = np.clip(2 * np.diff(np.unique(columns)).min(initial=_COLUMNS), 2, 8)
     ax.plot(middles.repeat(3), heights, color=QUIET, linewidth=width, solid_capstyle="butt", label="Contracts traded")
-    ax.set(ylim=(0, totals.max()), yticks=[float(f"{0.7 * totals.max():.1g}")])
+    ax.set(ylim=(0, totals.max()), yticks=[float(f"{0.5 * totals.max():.1g}")])
     ax.yaxis.set_major_formatter(EngFormatter(sep=""))
 
 

@@ -77,9 +77,9 @@ def _outlook(bars: pd.DataFrame, fan: pd.DataFrame) -> str:
     wait = duration(then["time"] - now["time"]) if "time" in bars else counted(round(then["bar"] - now["bar"]), "bar")
     low, high = (cents(round(then[name], 3)) for name in ("q5", "q95"))
     if then["q95"] - then["q5"] > 0.9:
-        return f"Looking {wait} past its last bar, the price could be almost anywhere."
+        return f"Looking {wait} beyond its data, the price could be almost anywhere."
     where = f"still be {low}" if low == high else f"lie between {low} and {high}"
-    return f"Looking {wait} past its last bar, there are about 9 chances in 10 that the price will {where}."
+    return f"Looking {wait} beyond its data, there are about 9 chances in 10 that the price will {where}."
 
 
 def _course(bars: pd.DataFrame) -> str:
