@@ -158,11 +158,9 @@ def calibration(
         raise ValueError(f"n_bins must be at most {MAX_BINS:,}, not {n_bins:,}")
     frame = frame_of(X)
     keys, fees = _keys(frame, by), fees_of(frame, fee)
-    kinds = (
-        keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy(np.int64)
-        if keys.shape[1]
-        else np.zeros(len(frame), int)
-    )
+    kinds = np.zeros(len(frame), np.int64)
+    if keys.shape[1]:
+        kinds[:] = keys.groupby(list(keys), dropna=False, observed=True).ngroup()
     if kinds.max(initial=0) >= MAX_GROUPS:
         raise ValueError(
             f"by makes {kinds.max() + 1:,} groups, and the limit is {MAX_GROUPS:,}; pandas.qcut bins numbers"

@@ -45,7 +45,7 @@ def moments_at(horizon: Any, timeline: Timeline, ends: Floats) -> Floats:
     if is_share(horizon):
         if not 0 < horizon <= 1:
             raise ValueError(f"a horizon that is a number is a share of the bars, in (0, 1], not {horizon!r}")
-        return np.minimum(ends - (1 - float(horizon)) * (ends - timeline.starts), ends)
+        return np.asarray(np.minimum(ends - (1 - float(horizon)) * (ends - timeline.starts), ends))
     try:
         lead = pd.Timedelta(horizon)
     except (TypeError, ValueError):

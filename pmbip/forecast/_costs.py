@@ -134,7 +134,7 @@ def fees_of(frame: pd.DataFrame, fee: FeeLike) -> Fees:
         }
     )
     found = [_venue_fee(*key) for key in keys.drop_duplicates().itertuples(index=False)]
-    codes = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy(np.int64)
+    codes = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy().astype(np.int64)
     return Fees(tuple(fee for fee, _ in found), tuple(name for _, name in found), codes)
 
 

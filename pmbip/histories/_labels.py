@@ -187,7 +187,7 @@ def market_codes(frame: pd.DataFrame) -> Integers:
         return np.arange(len(frame))
     if ids.is_unique:
         return np.arange(len(frame))
-    codes = event_codes(ids.astype("string").to_numpy(object, na_value=None))
+    codes = event_codes(pd.Series(ids, dtype="string"))
     venues = event_codes(frame["venue"].astype("string").fillna("")) if "venue" in frame else 0
     return event_codes(codes + len(frame) * venues)
 

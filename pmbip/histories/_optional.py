@@ -51,7 +51,7 @@ def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
         numbers = pd.to_numeric(distinct[rest].astype(str), errors="coerce").to_numpy(float)
         others = pd.to_datetime(distinct[rest].where(np.isnan(numbers)), errors, utc=True, format="mixed")
         seconds[rest] = np.where(np.isnan(numbers), np.asarray(to_seconds(pa.array(others))), from_epoch(numbers))
-    return np.append(seconds, np.nan)[codes]
+    return np.asarray(np.append(seconds, np.nan)[codes])
 
 
 def _time_lists(frame: pd.DataFrame) -> Any:

@@ -303,7 +303,9 @@ def realised_by_event(realised: Realised, events: Events, random_state: RandomSt
         )
     values = pd.Series(_numbers(given, "realised", events), positions)[positions >= 0].dropna().groupby(level=0)
     if (is_unclear := values.nunique() > 1).any():
-        raise ValueError(f"event {events.labels[is_unclear.idxmax()]!r} has more than one realised value")
+        raise ValueError(
+            f"event {events.labels[is_unclear.index[is_unclear]].tolist()[0]!r} has more than one realised value"
+        )
     first, seed = values.first(), to_seed(random_state)
     keys = np.array([f"{seed} {label}" for label in events.labels[first.index]], object)
     draws = pd.util.hash_array(keys) / 2.0**64
