@@ -31,6 +31,11 @@ def test_kalshis_strikes_are_nested_only_on_one_quantity():
     assert "event_kind" not in read_market_facts([kalshi("E-MIL3", "greater", 3.5), kalshi("E-IND6", "greater", 6.5)])
 
 
+def test_kalshis_strikes_that_are_a_millionth_too_low_keep_their_step():
+    facts = read_market_facts([kalshi("E-T4.1", "greater", 4.099999), kalshi("E-T4.2", "greater", 4.2)])
+    assert facts[["lower", "step"]].to_numpy().tolist() == [[4.1, 0.1], [4.2, 0.1]]
+
+
 def test_each_venue_says_which_events_are_exclusive(save):
     event = {"event_ticker": "E", "mutually_exclusive": True}
     answers = {"id": "E", "outcomeType": "MULTIPLE_CHOICE", "answers": [{"id": "a"}], "shouldAnswersSumToOne": True}

@@ -134,6 +134,11 @@ def starts(table: Table, tickers: Labels) -> np.ndarray:
     return np.where(is_game & ~np.isnat(occurs), np.fmin(occurs, expires) - _GAME_LENGTH, occurs)
 
 
+def _meant(strike: float, digits: int) -> float:
+    """Kalshi gives some strikes a millionth too low, such as 4.099999 for the contract "T4.1: Above 4.1%"."""
+    return rounded if abs((rounded := round(strike, digits)) - strike) < 2e-5 * min(abs(strike), 0.1) else strike
+
+
 def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:
     """An event is exclusive if it says so or has brackets, and nested if its strikes are all on one quantity."""
     types = table.words(table.named("striketype")).map(str)
@@ -146,7 +151,7 @@ def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:
         # A ladder's tickers spell its strikes in full. A bracket's spells its middle.
         has_brackets = "between" in types[event]
         digits = 0 if has_brackets else max(decimals(tickers[at]) for at in event)
-        found = bounds([Strike(types[at], floors[at], caps[at], digits) for at in event])
+        found = bounds([Strike(types[at], _meant(floors[at], digits), caps[at], digits) for at in event])
         is_open = np.isnan(found[:, :2])
         # The strikes of two teams or players share an event, but not the letters before their tickers' numbers.
         stems = {re.sub(r"-?[TB]?N?-?[\d.]+$", "", tickers[at][-80:]) for at in event}
