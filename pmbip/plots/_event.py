@@ -50,6 +50,8 @@ def shared_title(rows: pd.DataFrame) -> tuple[str, dict[Any, str]]:
     if "title" not in rows or not all(isinstance(title, str) and title for title in rows["title"]):
         return "", dict(zip(markets, short_labels(markets), strict=True))
     stem, rests = split_names([title[:300] for title in rows["title"]])
+    if stem.startswith(ELLIPSIS) and 2 * len(stem) < min(map(len, rests)):  # A shared last word or two is no title.
+        stem = ""
     title = re.sub(_BEFORE_A_STRIKE, f" {ELLIPSIS}", stem).strip(f" ?{ELLIPSIS}")
     return title, dict(zip(markets, short_labels(rests if rows["title"].is_unique else markets), strict=True))
 

@@ -44,7 +44,7 @@ def short_labels(names: Iterable[object], longest: int = 28) -> list[str]:
     if max(map(len, texts), default=0) <= longest:
         return texts
     worded = list(map(_words, split_names(texts)[1]))
-    counts = Counter(word for words in worded for word in set(words))
+    counts = Counter(word for words in worded for word in set(map(str.strip, words)))
 
     def spell(words: list[str], kept: set[int]) -> str:
         runs = groupby(range(len(words)), kept.__contains__)
@@ -52,7 +52,9 @@ def short_labels(names: Iterable[object], longest: int = 28) -> list[str]:
 
     labels = []
     for words in worded:
-        rarest = sorted(range(len(words)), key=lambda at: counts[words[at]])[:longest]
+        users = [counts[word.strip()] for word in words]
+        own = [at for at, count in enumerate(users) if count < len(texts)] or range(len(words))
+        rarest = sorted(own, key=users.__getitem__)[:longest]
         tries = (spell(words, set(rarest[:count])) for count in range(len(rarest), 0, -1))
         fitting = next((label for label in tries if len(label) <= longest), None)
         # One word that is too long, such as a hash, keeps both of its ends.

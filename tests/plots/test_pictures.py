@@ -39,6 +39,8 @@ def test_short_labels_still_tell_names_apart():
     assert len(set(labels)) == len(names)
     assert max(map(len, labels)) <= 24
     assert short_labels(["ab", "ac"]) == ["ab", "ac"]
+    names = ["The Fed cuts rates at its July 2024 meeting", "No change by the Fed in rates at its 2024 meeting July"]
+    assert short_labels(names) == ["The…cuts…", "No change by the…in…"]
 
 
 def test_a_picture_keeps_text_as_text_whatever_the_users_settings():
