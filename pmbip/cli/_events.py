@@ -24,6 +24,8 @@ def write_events(args: Namespace, model: Any, settings: dict[str, Any]) -> bool:
     for option, path in (("--plot", args.plot), ("--plot-pit", args.plot_pit)):
         if path and Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
             raise ValueError(f"{option} must name a .png, .svg or .pdf file, not {path}")
+    if args.step is not None and not 0 < args.step < float("inf"):
+        raise ValueError(f"--step must be positive, not {args.step:g}")
     read = read_open(args)
     if args.step is not None:
         read = read.assign(step=args.step)

@@ -78,6 +78,12 @@ def test_a_normal_law_is_recovered_from_prices_in_cents(strikes, is_ladder, on_g
     assert_allclose(found["sd"], truth["sd"], rtol=0.1)
 
 
+@pytest.mark.parametrize("law", [stats.gamma(9), stats.gumbel_l()], ids=["right", "left"])
+def test_brackets_at_the_floor_continue_a_skew(law):
+    X, truth = BENCHMARK["simulate"](law, BENCHMARK["STRIKES"]["dense"], False, False, 20, noise=0.01)
+    assert abs((pmbip.event_summary(X)["mean"] - truth["mean"]).mean()) < 0.05
+
+
 @pytest.mark.parametrize("on_grid", [False, True])
 @pytest.mark.parametrize("strikes", [np.arange(-3, 4.0), np.array([-0.5, 0, 0.5])], ids=["wide", "open tails"])
 def test_the_randomised_pit_is_uniform_and_sees_a_bias(strikes, on_grid):
@@ -99,6 +105,8 @@ def test_a_far_strike_changes_next_to_nothing(price):
     ("prices", "strikes", "given", "status"),
     [
         ([0.6, 0.5, 0.4], [1, 2, 3], ["median"], "open_lower_tail+open_upper_tail"),
+        ([0.5, 0.5, 0.5], [1, 2, 3], [], "open_lower_tail+open_upper_tail"),
+        ([0.98, 0.7, 0.25], [1, 2, 3], ["mean", "median", "q5"], "open_upper_tail"),
         ([0.98, 0.8, 0.35], [1, 2, 3], ["median", "q5"], "open_upper_tail"),
         ([0.98, 0.8, 0.35, 0.01], [1, 2, 3, 50], ["median", "q5"], "open_upper_tail"),
         ([0.98, 0.6, 0.15], [1, 2, 3], ["mean", "median", "sd", "q5"], "open_upper_tail"),
@@ -178,6 +186,8 @@ def test_live_markets_and_the_command_give_the_same_tables(capfd, tmp_path):
     assert_allclose(table("--summary")["pit"], expected["pit"])
     assert_allclose(table("--realised", str(realised))["surprise"], expected["surprise"] + 1)
     assert_allclose(table("--summary", "--step", "0.001")["mean"], expected["mean"] - 0.05, atol=0.005)
+    assert main(["events", JOBS[0], "--markets", JOBS[1], "--step", "0"]) != 0
+    assert "--step must be positive" in capfd.readouterr().err
     assert_allclose(table("--cdf", "4.2")["4.2"], cdf[4.2])
     assert_allclose(table("--distribution", "--path")["prior"], pmbip.event_distribution(X, path=True)["prior"])
 
@@ -212,6 +222,8 @@ def test_the_pictures_keep_the_quantitys_scale_and_the_words_that_differ():
     ids = [f"will-the-fed-increase-interest-rates-by-{n}-bps-after-its-february-meeting" for n in (0, 25, 50)]
     top, _ = pmbip.EventDisplay.from_estimator(None, steady([0.6, 0.3, 0.1]).set_axis(ids)).axes_
     assert [label.get_text() for label in top.get_xticklabels()] == ["by-0", "by-25", "by-50"]
+    X = steady([0.6, 0.4]).assign(title=["The Fed cuts rates at its meeting", "No change in rates at the July meeting"])
+    assert pmbip.EventDisplay.from_estimator(None, X).name == "Event e"
     (ax,) = pmbip.PitDisplay(pit=[0.1, 0.2, NAN, 0.9], bins=2).plot().axes_
     assert [bar.get_height() for bar in ax.containers[0]] == [2, 1]
     plt.close("all")

@@ -12,13 +12,15 @@
 namespace pmbip::detail {
 namespace {
 
-/// The most that a tail may hold for the mean, the standard deviation and the CRPS to be given. Were a tail of this
-/// size half as long again as the normal law makes it, the mean would move by 0.06 standard deviations and the standard
-/// deviation by a tenth. The skew needs a lighter tail.
+/// The most that a tail may hold for a number to be given. Were such a tail half as long again as the normal law makes
+/// it, the mean or the standard deviation would move by a tenth of a standard deviation.
+constexpr double kHeaviestTailForMean = 0.3;
 constexpr double kHeaviestTail = 0.2;
 constexpr double kHeaviestTailForSkew = 0.1;
 /// A price is good to about two cents, so a quantile may lie that far into a tail, though never more than halfway.
 constexpr double kPriceError = 0.02;
+/// Strikes that hold less than this between them are a young ladder's first prints, and place no quantile.
+constexpr double kLeastBetweenStrikes = 0.15;
 /// Where one range between strikes holds more than this, the prices bound the spread and do not measure it.
 constexpr double kFullestCell = 0.9;
 
@@ -132,11 +134,11 @@ void Quantity::describe(EventSummary& row) {
   row.lower_tail = strikes_.tails[0].priced;
   row.upper_tail = strikes_.tails[1].priced;
   const bool has_skew = are_light(kHeaviestTailForSkew);
-  if (!are_light(kHeaviestTail)) return;
+  if (!are_light(kHeaviestTailForMean)) return;
   row.mean = 0;
   for (std::size_t j = 0; j + 1 < edges_.size(); ++j)
     row.mean += (cdf_[j + 1] - cdf_[j]) * std::midpoint(edges_[j], edges_[j + 1]);
-  if ((doubts_ & EventDoubt::coarse) != 0) return;
+  if (!are_light(kHeaviestTail) || (doubts_ & EventDoubt::coarse) != 0) return;
   double second = 0;
   double third = 0;
   for (std::size_t j = 0; j + 1 < edges_.size(); ++j) {
@@ -157,9 +159,11 @@ void Quantity::describe(EventSummary& row) {
 }
 
 double Quantity::quantile(double level) {
-  // Strikes that hold next to none of the probability are a young ladder's first prints, and place no quantile.
-  const auto most = [](double beyond) { return std::min(beyond + std::min(beyond, kPriceError), 1 - kHeaviestTail); };
-  if (!is_light(0, most(level)) || !is_light(1, most(1 - level))) return kUnknown;
+  for (std::size_t side = 0; side < 2; ++side) {
+    const double beyond = side == 0 ? level : 1 - level;
+    if (!is_light(side, beyond + std::min(beyond, kPriceError))) return kUnknown;
+  }
+  if (strikes_.tails[0].priced + strikes_.tails[1].priced > 1 - kLeastBetweenStrikes) return kUnknown;
   const auto j = static_cast<std::size_t>(std::ranges::lower_bound(cdf_, level) - cdf_.begin()) - 1;
   const double found = std::lerp(edges_[j], edges_[j + 1], (level - cdf_[j]) / (cdf_[j + 1] - cdf_[j]));
   if (grid_.step == 0) return grid_.holds_one_value(edges_[j], edges_[j + 1]) ? edges_[j + 1] : found;

@@ -23,44 +23,45 @@ constexpr double kHalfTick = 0.005;
 constexpr double kFar = 4;
 /// A far strike under this probability is such a bound, whatever the tick.
 constexpr double kNegligible = 0.01;
-/// In fitting a law to brackets, the rounds taken and the standard deviations that count.
+/// In fitting a law to brackets, the rounds taken, the standard deviations that count and the greatest skew.
 constexpr int kRounds = 8;
 constexpr double kReach = 4;
+constexpr double kMostSkew = 1.5;
+/// Rounding to cents makes a skew of about this size, which must not be carried into the tails.
+constexpr double kSkewError = 0.15;
 
 double probit(double probability) { return normal_quantile(std::clamp(probability, kPriceBound, 1 - kPriceBound)); }
 
-/// Two half-normal laws, which have a histogram's probability and mean square on either side of its mean.
-struct SplitNormal {
+/// The shifted lognormal law that has a histogram's mean, standard deviation and skew. With no skew it is normal.
+struct SkewedLaw {
   double mean = 0;
-  std::array<double, 2> shares{}, scales{};
+  double sd = 0;
+  double variation = 0;  ///< The standard deviation over the mean's distance from the shift, with the sign of the skew.
 
-  SplitNormal(std::span<const double> edges, std::span<const double> mass) {
+  SkewedLaw(std::span<const double> edges, std::span<const double> mass) {
     const double total = std::accumulate(mass.begin(), mass.end(), 1e-300);
     for (std::size_t j = 0; j < mass.size(); ++j) mean += mass[j] / total * std::midpoint(edges[j], edges[j + 1]);
+    double second = 1e-200;
+    double third = 0;
     for (std::size_t j = 0; j < mass.size(); ++j) {
-      const double width = edges[j + 1] - edges[j];
-      const std::array ends{edges[j] - mean, std::clamp(0.0, edges[j] - mean, edges[j + 1] - mean),
-                            edges[j + 1] - mean};
-      for (std::size_t side = 0; side < 2; ++side) {
-        const double from = ends[side];
-        const double to = ends[side + 1];
-        const double share = mass[j] / total * (width > 0 ? (to - from) / width : 0.5);
-        shares[side] += share;
-        scales[side] += share * (from * from + from * to + to * to) / 3;
-      }
+      const double from = edges[j] - mean;
+      const double to = edges[j + 1] - mean;
+      second += mass[j] / total * (from * from + from * to + to * to) / 3;
+      third += mass[j] / total * (from + to) * (from * from + to * to) / 4;
     }
-    for (std::size_t side = 0; side < 2; ++side)
-      scales[side] = std::sqrt(scales[side] / (shares[side] + 1e-300)) + 1e-300;
+    sd = std::sqrt(second);
+    const double seen = std::min(std::abs(third) / (second * sd), kMostSkew);
+    const double skew = std::copysign(1e-6 - seen * std::expm1(-square(seen / kSkewError)), third);
+    variation = 2 * std::sinh(std::asinh(skew / 2) / 3);  // The root of v^3 + 3 v = skew.
   }
 
-  [[nodiscard]] double between(double lower, double upper) const {
-    const auto below = [&](double x) { return 2 * shares[0] * normal_cdf(std::min(x - mean, 0.0) / scales[0]); };
-    const auto above = [&](double x) { return 2 * shares[1] * normal_cdf(std::min(mean - x, 0.0) / scales[1]); };
-    return (below(upper) - below(lower)) + (above(lower) - above(upper));
+  [[nodiscard]] double cdf(double x) const {
+    const double sigma = std::copysign(std::sqrt(std::log1p(square(variation))), variation);
+    return normal_cdf(std::log1p(std::max(variation * (x - mean) / sd, -1.0)) / sigma + sigma / 2);
   }
 };
 
-/// The distribution function at the finite edges. Each bracket at the floor gets what the event's split normal law
+/// The distribution function at the finite edges. Each bracket at the floor gets what the event's skewed law
 /// gives it, or its price if that is less. That law is found by expectation-maximisation. Where the
 /// other brackets' prices leave more than this over, as they do under a heavy tail, the shares grow to fill it.
 std::vector<double> cdf_of_brackets(const Event& event) {
@@ -90,11 +91,12 @@ std::vector<double> cdf_of_brackets(const Event& event) {
   for (int round = 0; round < kRounds; ++round) {
     // A far bracket may be very wide, and its probability lies near its inner end.
     for (std::size_t j = 0; j < ends.size(); ++j) within_reach[j] = std::clamp(ends[j], low, high);
-    const SplitNormal law(within_reach, mass);
-    low = law.mean - kReach * law.scales[0];
-    high = law.mean + kReach * law.scales[1];
+    const SkewedLaw law(within_reach, mass);
+    low = law.mean - kReach * law.sd;
+    high = law.mean + kReach * law.sd;
     double expected = 1e-300;
-    for (const Member* member : floors) expected += mass[member->from] = law.between(member->lower, member->upper);
+    for (const Member* member : floors)
+      expected += mass[member->from] = law.cdf(member->upper) - law.cdf(member->lower);
     for (const Member* member : floors)
       mass[member->from] = std::min(mass[member->from] * std::max(left_over / expected, 1.0), member->belief.price());
   }
