@@ -81,3 +81,32 @@ def test_a_frame_with_a_column_of_ids_still_suits_scikit_learn():
     union = make_union(pmbip.InformationGainAnalyzer(n_simulations=4)).set_output(transform="pandas")
     assert union.fit_transform(X).index.equals(X.index)
     assert "m7" in pmbip.render_report(X, details=["m7"])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda days: days,
+        lambda days: days.tz_convert("Asia/Tokyo").array,
+        lambda days: days.astype(str),
+        lambda days: days.tz_localize(None).to_numpy().astype("M8[D]"),
+        pd.Series,
+    ],
+)
+def test_times_are_read_from_any_kind_of_array(form):
+    days = pd.date_range("2026", periods=3, tz="UTC")[[0, 2, 1]]
+    with pytest.raises(ValueError, match="period 2 has a time 86400 s before"):
+        pmbip.infer({"price": [PRICE], "time": [form(days)]})
+
+
+@pytest.mark.parametrize("text", ["01/02/2026", "13/02/2026", "1.2.26 10:00", "Mon 01-02-2026"])
+def test_a_date_that_could_be_read_in_two_orders_is_refused(text):
+    for columns in ({"time": [[text] * 3]}, {"close_time": [text]}, {"event_time": [text]}):
+        with pytest.raises(ValueError, match="whether the day or the month comes first"):
+            pmbip.infer({"price": [PRICE], **columns})
+
+
+@pytest.mark.parametrize("text", ["2026/01/02", "Jan 2, 2026", "2 January 2026 00:00", "Fri, 02 Jan 2026 00:00:00 GMT"])
+def test_other_spellings_of_a_date_are_read(text):
+    with pytest.raises(ValueError, match="period 1 has a time 86400 s before"):
+        pmbip.OnlinePosterior().update(0.4, time=text).update(0.5, time="2026-01-01")

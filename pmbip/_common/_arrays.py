@@ -16,6 +16,7 @@ Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 
 _LISTS = pa.large_list(pa.float64())
+_ARRAYS = np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
 
 
 @public
@@ -89,8 +90,17 @@ def list_lengths(lists: Any) -> Integers:
 
 
 def _to_arrow(column: "pd.Series[Any]") -> Any:
-    cells = pa.array(column if isinstance(column.dtype, pd.ArrowDtype) else column.to_numpy(object), from_pandas=True)
+    given = column if isinstance(column.dtype, pd.ArrowDtype) else column.to_numpy(object)
+    try:
+        cells = pa.array(given, from_pandas=True)
+    except (pa.ArrowException, TypeError):
+        cells = pa.array([_plain(cell) if isinstance(cell, _ARRAYS) else cell for cell in given], from_pandas=True)
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _plain(cell: Any) -> NDArray[Any]:
+    """Within a list, Arrow reads neither pandas' arrays nor NumPy's times in days, hours or minutes."""
+    return np.asarray(cell, f"{cell.dtype.kind}8[us]" if cell.dtype.kind in "mM" else None)
 
 
 def as_lists(column: "pd.Series[Any]") -> Any:
@@ -98,7 +108,7 @@ def as_lists(column: "pd.Series[Any]") -> Any:
     if isinstance(column.dtype, pd.ArrowDtype):
         return _to_arrow(column) if hasattr(column.dtype.pyarrow_dtype, "value_field") else None
     cells = column.dropna()
-    if cells.empty or not isinstance(cells.iloc[0], list | tuple | np.ndarray | pd.Series | pd.Index):
+    if cells.empty or not isinstance(cells.iloc[0], list | tuple | _ARRAYS):
         return None
     return _to_arrow(column)
 

@@ -11,19 +11,21 @@ from .._common._arrays import Floats, Integers, Ragged, as_lists, is_list, list_
 QUOTES = ("bid", "ask", "bid_size", "ask_size")
 SCHEDULE = ("close_time", "event_time", "withdrawn_time")
 _BLANKS, _SAMPLED_WORDS = {"", "nat", "nan"}, 100
+#: Such dates are refused even where one order alone is possible, or a feed would be read for only part of each month.
+_DAY_OR_MONTH_FIRST = r"(?:^|[\s,])\d\d?[-/. ]+\d\d?[-/. ]+\d\d"
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 #: Seconds since 1970 from 1979 to 2286. A thousand or a million times as much is a finer unit, and less is no date.
-_EARLIEST, _LATEST = 3e8, 1e10
+EARLIEST, _LATEST = 3e8, 1e10
 
 
 def are_dates(seconds: Floats) -> bool:
-    return bool((np.abs(seconds) >= _EARLIEST).any())
+    return bool((np.abs(seconds) >= EARLIEST).any())
 
 
 def from_epoch(values: Floats) -> Floats:
     """Numbers in seconds, where their size shows them to be milli-, micro- or nanoseconds since 1970."""
     top = np.fmax.reduce(values, axis=None, initial=0)
-    per_second = next((size for size in _PER_SECOND.values() if _EARLIEST <= top / size < _LATEST), 1)
+    per_second = next((size for size in _PER_SECOND.values() if EARLIEST <= top / size < _LATEST), 1)
     return values if per_second == 1 else values / per_second
 
 
@@ -48,7 +50,13 @@ def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
     codes, distinct = pd.factorize(values.astype(object))
     seconds = np.array(to_seconds(pa.array(pd.to_datetime(distinct, "coerce", utc=True, format="ISO8601"))))
     if len(rest := np.flatnonzero(np.isnan(seconds))):
-        numbers = pd.to_numeric(distinct[rest].astype(str), errors="coerce").to_numpy(float)
+        words = distinct[rest].astype(str)
+        if len(unclear := words[words.str.contains(_DAY_OR_MONTH_FIRST)]):
+            raise ValueError(
+                f"dates such as {unclear[0]!r} do not say whether the day or the month comes first. Write them as "
+                "2026-02-13, or convert them with pandas.to_datetime and a format"
+            )
+        numbers = pd.to_numeric(words, errors="coerce").to_numpy(float)
         others = pd.to_datetime(distinct[rest].where(np.isnan(numbers)), errors, utc=True, format="mixed")
         seconds[rest] = np.where(np.isnan(numbers), np.asarray(to_seconds(pa.array(others))), from_epoch(numbers))
     return np.asarray(np.append(seconds, np.nan)[codes])
@@ -71,9 +79,9 @@ def with_timestamps(frame: pd.DataFrame) -> pd.DataFrame:
     if (lists := _time_lists(frame)) is None or to_seconds((text := lists.flatten())[:0]) is not None:
         return frame
     words = text.to_numpy(zero_copy_only=False)
-    if np.isnan(moments_in_seconds(words[:_SAMPLED_WORDS], "coerce")).all():
-        return frame
     try:
+        if np.isnan(moments_in_seconds(words[:_SAMPLED_WORDS], "coerce")).all():
+            return frame
         seconds = moments_in_seconds(words)
     except (TypeError, ValueError) as error:
         raise ValueError(f"the column time must hold times: {str(error).splitlines()[0]}") from None

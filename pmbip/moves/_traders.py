@@ -14,6 +14,7 @@ from .._common._arguments import number
 from .._common._arrays import Floats
 from .._common._run import running
 from ..histories._labels import event_codes
+from ..histories._optional import moments_in_seconds
 
 Outcomes: TypeAlias = "pd.Series[Any] | Mapping[Any, Any] | None"
 
@@ -158,9 +159,9 @@ def _times(column: "pd.Series[Any] | None") -> NDArray[np.int64]:
     _refuse(column, column.isna(), "but every trade needs one")
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy() if column.dtype == np.int64 else pd.factorize(column, sort=True)[0]
-    times = pd.to_datetime(column, utc=True, format="ISO8601", errors="coerce", cache=False)
-    _refuse(column, times.isna(), "which is not a time; convert the column with pandas.to_datetime")
-    return np.asarray(pd.DatetimeIndex(times, copy=False).tz_localize(None)).view(np.int64)
+    seconds = moments_in_seconds(column, "coerce")
+    _refuse(column, np.isnan(seconds), "which is not a time; convert the column with pandas.to_datetime")
+    return np.asarray(np.rint(seconds * 1e6), np.int64)
 
 
 def _events(column: "pd.Series[Any] | None", market: NDArray[np.int32], markets: "pd.Index[Any]") -> NDArray[np.int64]:
