@@ -1,6 +1,7 @@
 """Outside forecasts in a backtest: each is hidden from the cuts before it was known."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,17 @@ from ..histories._frame import list_columns, pack
 from ..histories._outside import made_at, outside_lists
 from ..histories._timeline import Timeline
 from ._horizons import Cut
+
+
+def names_in(part: Any, is_outside: bool = False) -> list[str]:
+    """Every value of ``outside`` within an estimator, including those that a search would try."""
+    if hasattr(part, "get_params") and not isinstance(part, type):
+        part = part.get_params(deep=False)
+    if isinstance(part, Mapping):
+        return [name for key, value in part.items() for name in names_in(value, str(key).split("__")[-1] == "outside")]
+    if isinstance(part, str) or not isinstance(part, Collection if is_outside else list | tuple):
+        return [part] if is_outside and isinstance(part, str) else []
+    return [name for value in part for name in names_in(value, is_outside)]
 
 
 class OutsideForecasts:

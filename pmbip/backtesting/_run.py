@@ -20,7 +20,7 @@ from . import _folds
 from ._design import Design
 from ._forecasts import Forecaster, Plan, as_classifier, for_folds, market_estimators_in, yes_column
 from ._horizons import Cut, Horizon
-from ._outside import OutsideForecasts
+from ._outside import OutsideForecasts, names_in
 from ._result import BacktestResult
 from ._study import Study, frame_of, named_events
 
@@ -99,8 +99,7 @@ def backtest(
     estimator = as_classifier(estimator)
     inner = next(reversed(market_estimators_in(estimator)), None)
     column = "event_id" if inner is None else inner.event
-    wanted = [name for part in market_estimators_in(estimator) for name in outside_names(part.outside)]
-    outside = OutsideForecasts(frame_of(X), wanted)
+    outside = OutsideForecasts(frame_of(X), outside_names(names_in(estimator)))
     frame = outside.frame
     if horizons is None and outside.names and outside.undated == outside.names:
         horizons = 1.0

@@ -47,7 +47,7 @@ def outside_lists(frame: pd.DataFrame, names: Sequence[str], lists: Mapping[str,
 def outside_by_row(frame: pd.DataFrame, names: Sequence[str], times: Floats | None) -> dict[str, Floats]:
     """The same from a table with a row for each bar."""
     return {
-        name: np.where(made_at(frame, name) > (np.nan if times is None else times), np.nan, _values(frame[name]))
+        name: np.where(made_at(frame, name, times) > (np.nan if times is None else times), np.nan, _values(frame[name]))
         for name in names
         if name in frame
     }
@@ -65,12 +65,16 @@ def _values(column: "pd.Series[float]") -> Floats:
         ) from None
 
 
-def made_at(frame: pd.DataFrame, name: str) -> Floats:
-    """When each market's forecast was made, in seconds; NaN where X does not say."""
+def made_at(frame: pd.DataFrame, name: str, times: Floats | None = None) -> Floats:
+    """When each market's forecast was made, on the clock of the bars' `times`; NaN where X does not say."""
     if (column := f"{name}_time") not in frame:
         return np.full(len(frame), np.nan)
     try:
-        return _optional.moments_in_seconds(frame[column])
+        made = _optional.moments_in_seconds(frame[column])
+        # A bar's number, or a date as 20260213, would read as a time in 1970, and so be known at every bar.
+        if times is not None and _optional.are_dates(times) and (np.abs(made) < _optional.EARLIEST).any():
+            raise ValueError("the bars have dates, so give timestamps, ISO 8601 text or seconds since 1970")
+        return made
     except (TypeError, ValueError) as error:
         raise ValueError(f"the column {column!r} must hold the time at which each forecast was made: {error}") from None
 
@@ -82,8 +86,9 @@ def _from_one_value(frame: pd.DataFrame, name: str, lists: Mapping[str, Ragged])
     from the last one by the event_time.
     """
     _, starts, stops = lists.get("log_odds") or lists["price"]
-    bars, values, made = stops - starts, _values(frame[name]), made_at(frame, name)
+    bars, values = stops - starts, _values(frame[name])
     times = lists.get("time", Ragged(np.empty(0), 0 * bars, 0 * bars))
+    made = made_at(frame, name, times.values)
     is_timed, is_stated = times.stops - times.starts == bars, ~np.isnan(made + values)
     if (is_stated & ~is_timed).any():
         raise ValueError(f"the column '{name}_time' needs a time for each bar, in the list column 'time'")

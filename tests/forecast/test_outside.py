@@ -10,6 +10,7 @@ from scipy.special import expit, logit, softmax
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
 
 import pmbip
 from pmbip import LiveMarkets, MarketOutcomeEstimator, backtest, expected_value
@@ -257,6 +258,22 @@ def test_a_backtest_hides_a_forecast_from_the_cuts_before_it(seen):
     rows = added(X.assign(mine_time=np.stack(X["time"])[:, 5]), y, "mine")[0].predictions
     assert_array_equal(rows["model"] != rows["market_alone"], rows["hours_left"] <= 48)
     assert "known from the first bar" in str(added(X.assign(mine=[[v] * BARS for v in X["mine"]]), y, "mine")[0])
+
+
+@pytest.mark.filterwarnings("ignore:the outside forecast")
+def test_a_forecast_that_a_search_tries_is_hidden_too(seen):
+    X, y = seen[0][:100], seen[1][:100]
+    search = GridSearchCV(MarketOutcomeEstimator(), [{"outside": [None, ["mine"]]}], cv=2)
+    rows = backtest(search, X.assign(mine=0.05 + 0.9 * y), y, horizons="2D", n_splits=2).predictions
+    assert_array_equal(rows["model"], rows["market_alone"])
+
+
+@pytest.mark.parametrize("made", [5, 20260213])
+def test_a_forecast_s_time_must_be_on_the_clock_of_the_bars(seen, daily, made):
+    with pytest.raises(ValueError, match=r"'mine_time' must hold the time .* the bars have dates"):
+        backtest(MarketOutcomeEstimator(outside="mine"), seen[0].assign(mine_time=made), seen[1])
+    with pytest.raises(ValueError, match="the bars have dates"):
+        LiveMarkets(daily).update({"market_id": "a", "price": 0.4, "time": "2026", "daily": 0.5, "daily_time": made})
 
 
 @pytest.mark.parametrize("name", ["mine", "daily"])
