@@ -22,7 +22,8 @@ Sloped log_probability(const std::array<Floats, kPredictors>& predictors, std::s
   const auto fixed = [](const Floats& value) { return Sloped(value, Floats(0.0F)); };
   std::array<Sloped, kPredictors> sloped;
   for (std::size_t j = 0; j < kPredictors; ++j) sloped[j] = {predictors[j], Floats(j == by ? 1.0F : 0.0F)};
-  const Mixture<Sloped> mixture(sloped, fixed(later.fair_probit), fixed(later.gap_to_fair), fixed(later.can_return));
+  const PriceMixture<Sloped> mixture(sloped, fixed(later.fair_probit), fixed(later.gap_to_fair),
+                                     fixed(later.can_return));
   Sloped total = mixture.stays * fixed(later.stayed) + mixture.returns * fixed(later.returned) + kLeastProbability;
   for (std::size_t k = 0; k < mixture.scale.size(); ++k) {
     const Sloped low = (fixed(later.bottom) - mixture.centre[k]) / mixture.scale[k];

@@ -18,7 +18,7 @@ using Coefficients = std::array<std::array<float, kPredictors>, kTerms>;
 template <class T>
 struct LaterPrice {
   T weight;                                ///< 1, or 0 in a lane that is not used.
-  T fair_probit, gap_to_fair, can_return;  ///< As Mixture takes them.
+  T fair_probit, gap_to_fair, can_return;  ///< As PriceMixture takes them.
   T bottom, top;                           ///< The probits of the edges of the later price's tick.
   T stayed, returned;                      ///< 1 if it did, or else 0.
 };

@@ -19,7 +19,7 @@ enum Predictor : unsigned char {
 /// A price whose probit is normal with the mean z sqrt(1 + s^2) and the deviation s has the mean Phi(z), whatever s is.
 /// As s grows, it tends to an outcome with that probability. Here Phi(z) is the fair price.
 template <class T>
-struct Mixture {
+struct PriceMixture {
   static constexpr std::array kRelativeScales{1 / 3.0, 1.0, 3.6};
   /// The odds of a jump lie between this and 1 more. Without these bounds a fit may let jumps stand in for ordinary
   /// moves, which leaves no heavy tail.
@@ -31,8 +31,8 @@ struct Mixture {
   std::array<T, 3> weight, centre, scale;
 
   /// `can_return` is 1 if the price has moved before, or else 0.
-  Mixture(const std::array<T, kPredictors>& predictors, const T& fair_probit, const T& gap_to_fair,
-          const T& can_return) {
+  PriceMixture(const std::array<T, kPredictors>& predictors, const T& fair_probit, const T& gap_to_fair,
+               const T& can_return) {
     const auto exponential = [&](Predictor which, double bound) {
       return exp_2(within(predictors[which], -bound, bound) * kLog2E);
     };

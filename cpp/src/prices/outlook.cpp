@@ -135,7 +135,7 @@ PriceDistribution Outlook::while_open(const Coefficients& coefficients, double h
   // The rest of the siblings' correction, such as that for an overround, comes true as the uncertainty is resolved.
   const double fair = probit_of_price(std::lerp(target(), fair_price, sigmoid(2 * predictors[kScale])));
   const double gap_to_fair = probit_of_price(target()) - probit_of_price(activity.price);
-  const Mixture<double> mixture(predictors, fair, gap_to_fair, activity.previous != activity.price ? 1 : 0);
+  const PriceMixture<double> mixture(predictors, fair, gap_to_fair, activity.previous != activity.price ? 1 : 0);
   found.stays = mixture.stays;
   found.returns = mixture.returns;
   for (std::size_t k = 0; k < found.moves.size(); ++k)

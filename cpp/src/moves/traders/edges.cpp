@@ -56,7 +56,7 @@ void add_shrunk(std::span<const Average> parts, std::span<TraderSummary> traders
       values[k] = (parts[i].sum * parts[i].sum * variance + std::log(variance / spreads[k])) / 2;
     }
   };
-  Mixture mixture(log_likelihood, sample, prior_counts);
+  EmpiricalPrior mixture(log_likelihood, sample, prior_counts);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::span<const double> probabilities = mixture.posterior(i);
     double mean = 0, square = 0;

@@ -21,8 +21,8 @@ void normalise(std::span<double> values) {
 
 }  // namespace
 
-Mixture::Mixture(LogLikelihood log_likelihood, std::span<const std::size_t> sample,
-                 std::span<const double> prior_counts)
+EmpiricalPrior::EmpiricalPrior(LogLikelihood log_likelihood, std::span<const std::size_t> sample,
+                               std::span<const double> prior_counts)
     : log_likelihood_(std::move(log_likelihood)),
       weights_(prior_counts.begin(), prior_counts.end()),
       row_(prior_counts.size()) {
@@ -48,13 +48,13 @@ Mixture::Mixture(LogLikelihood log_likelihood, std::span<const std::size_t> samp
   }
 }
 
-void Mixture::find_likelihoods(std::size_t trader) {
+void EmpiricalPrior::find_likelihoods(std::size_t trader) {
   log_likelihood_(trader, row_);
   const double largest = std::ranges::max(row_);
   for (double& value : row_) value = std::exp(value - largest);
 }
 
-std::span<const double> Mixture::posterior(std::size_t trader) {
+std::span<const double> EmpiricalPrior::posterior(std::size_t trader) {
   find_likelihoods(trader);
   for (std::size_t k = 0; k < row_.size(); ++k) row_[k] *= weights_[k];
   normalise(row_);

@@ -9,13 +9,14 @@
 
 namespace pmbip::detail {
 
-class Mixture {
+class EmpiricalPrior {
  public:
   /// Writes a trader's log likelihood under each component, up to a constant.
   using LogLikelihood = std::function<void(std::size_t trader, std::span<double> values)>;
 
   /// The weights are learnt from `sample`, as if it held `prior_counts` more traders of each component.
-  Mixture(LogLikelihood log_likelihood, std::span<const std::size_t> sample, std::span<const double> prior_counts);
+  EmpiricalPrior(LogLikelihood log_likelihood, std::span<const std::size_t> sample,
+                 std::span<const double> prior_counts);
 
   /// The probability of each component. The view lasts until the next call.
   std::span<const double> posterior(std::size_t trader);

@@ -145,7 +145,7 @@ void infer_types(const Records& records, std::span<TraderSummary> traders) {
       values[k] = log_ratio(prices[i], components[k].price_tilt) + log_ratio(outcomes[i], components[k].outcome_tilt);
     }
   };
-  Mixture mixture(log_likelihood, regulars, prior_counts);
+  EmpiricalPrior mixture(log_likelihood, regulars, prior_counts);
   for (std::size_t i = 0; i < traders.size(); ++i) {
     const std::span<const double> probabilities = mixture.posterior(i);
     for (std::size_t k = 0; k < components.size(); ++k) traders[i].*components[k].type += probabilities[k];
