@@ -169,14 +169,11 @@ struct Objective {
   /// formula of Broyden, Fletcher, Goldfarb and Shanno.
   [[nodiscard]] Quadratic move(const Quadratic& from, const VectorXd& centre) const {
     Quadratic local = update_slope({centre, from.slope, from.curvature});
-    local.curvature = invert_positive(uphill_inverse(from.curvature));
+    MatrixXd inverse = uphill_inverse(from.curvature);
     const VectorXd step = centre - from.centre;
-    const VectorXd seen = from.slope - local.slope;
-    const VectorXd expected = product(local.curvature, step);
-    if (seen.dot(step) > 0) {
-      local.curvature += product(seen, seen.transpose()) / seen.dot(step) -
-                         product(expected, expected.transpose()) / expected.dot(step);
-    }
+    const VectorXd change = from.slope - local.slope;
+    if (step.dot(change) > 0) update_inverse_curvature(inverse, step, change);
+    local.curvature = invert_positive(inverse);
     return local;
   }
 };

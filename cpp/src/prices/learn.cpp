@@ -175,12 +175,7 @@ PriceTerms learn_price_terms(const FairPriceFilter& venue, std::span<const Histo
     if (length < 1) continue;
     const VectorXd change = best.slope - next.slope;
     best = next;
-    if (const double bend = step.dot(change); bend > 0) {
-      const VectorXd mapped = inverse * change / bend;
-      const VectorXd half = 0.5 * (1 + change.dot(mapped)) / bend * step - mapped;
-      inverse.noalias() += half * step.transpose();
-      inverse.noalias() += step * half.transpose();
-    }
+    if (step.dot(change) > 0) update_inverse_curvature(inverse, step, change);
   }
   return terms_of(shaped(best.at));
 }

@@ -24,6 +24,13 @@ double log_determinant(const MatrixXd& positive_definite) {
   return 2 * cholesky(positive_definite).diagonal().array().log().sum();
 }
 
+void update_inverse_curvature(MatrixXd& inverse, const VectorXd& step, const VectorXd& change) {
+  const double curvature = change.dot(step);
+  const VectorXd image = inverse * change;
+  const VectorXd half = ((1 + change.dot(image) / curvature) / 2 * step - image) / curvature;
+  for (Index i = 0; i < half.size(); ++i) inverse.col(i) += step[i] * half + half[i] * step;
+}
+
 VectorXd eigenvalues(const MatrixXd& symmetric) {
   return Eigen::SelfAdjointEigenSolver<MatrixXd>(symmetric, Eigen::EigenvaluesOnly).eigenvalues();
 }

@@ -18,6 +18,10 @@ MatrixXd solve_positive(const MatrixXd& positive_definite, const MatrixXd& right
 MatrixXd invert_positive(const MatrixXd& positive_definite);
 double log_determinant(const MatrixXd& positive_definite);
 
+/// The BFGS update of an inverse curvature, after a step over which the slope fell by `change`. Their product must be
+/// positive.
+void update_inverse_curvature(MatrixXd& inverse, const VectorXd& step, const VectorXd& change);
+
 /// In rising order.
 VectorXd eigenvalues(const MatrixXd& symmetric);
 /// The symmetric matrix with the same eigenvectors, and `map` applied to its eigenvalues.

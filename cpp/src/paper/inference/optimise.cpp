@@ -53,14 +53,11 @@ class Bfgs {
 
  private:
   void update_inverse(const VectorXd& change) {
-    const double curvature = change.dot(step_);
-    if (curvature <= 1e-8 * change.norm() * step_.norm()) {
+    if (change.dot(step_) > 1e-8 * change.norm() * step_.norm()) {
+      update_inverse_curvature(inverse_, step_, change);
+    } else {
       inverse_ *= 2;  // The surface is not concave along this step, so the next one is longer.
-      return;
     }
-    const VectorXd image = inverse_.lazyProduct(change);
-    const VectorXd half = ((1 + change.dot(image) / curvature) / 2 * step_ - image) / curvature;
-    for (Index i = 0; i < half.size(); ++i) inverse_.col(i) += step_[i] * half + half[i] * step_;
   }
 
   MatrixXd inverse_;
