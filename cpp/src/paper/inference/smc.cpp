@@ -37,7 +37,7 @@ bool is_check_due(const Smc& smc) {
 Smc::Smc(const Target& target, std::size_t count, std::uint64_t seed)
     : particles{Particles(target, 0, count, seed), Particles(target, 1, count, seed)} {}
 
-void Smc::advance(const Target& target, Team& team, const std::function<void(bool)>& observer) {
+void Smc::advance(const Target& target, Team& team, const std::function<void(bool)>& observer, Checks checks) {
   while (observations() < target.observations()) {
     // Densities come several observations ahead, to spread the kernel's set-up. A renewal voids the rest, and renewals
     // grow rarer.
@@ -58,7 +58,7 @@ void Smc::advance(const Target& target, Team& team, const std::function<void(boo
         rivals[y].take(of_rivals[y], row, particles[y].counters.log_m - former);
       }
       renewed = share < kResamplingShare;
-      if (target.dimension() > 0 && (share < kCollapse || is_check_due(*this))) {
+      if (checks == Checks::when_due && target.dimension() > 0 && (share < kCollapse || is_check_due(*this))) {
         check(*target.first(observations()), team);
         renewed = true;
       }
@@ -117,8 +117,9 @@ Marginals Smc::marginals() const {
 
 Marginals sequential_monte_carlo(const Problem& problem, Sample* sample) {
   Smc smc(problem.target, problem.options.n_particles, problem.seed);
-  smc.advance(problem.target, problem.team);
-  if (rejuvenations(smc) > 0 && smc.checked_observations < smc.observations()) smc.check(problem.target, problem.team);
+  // A batch reports only the last answer, and so checks only that.
+  smc.advance(problem.target, problem.team, {}, Smc::Checks::never);
+  if (rejuvenations(smc) > 0) smc.check(problem.target, problem.team);
   if (sample != nullptr) *sample = {smc.particles[0].draws(), smc.particles[1].draws()};
   return smc.marginals();
 }

@@ -21,12 +21,15 @@ struct Smc {
   std::uint64_t checked_rejuvenations = 0;  ///< Likewise, of both sets of particles.
   std::uint64_t doubts = 0;                 ///< That the checks have raised.
 
+  enum class Checks : unsigned char { when_due, never };
+
   Smc() = default;
   Smc(const Target& target, std::size_t count, std::uint64_t seed);
 
   /// Takes those of the target's observations that are new, and checks when that is due. After each it calls
   /// `observer`, if given, with whether the particles moved or were checked.
-  void advance(const Target& target, Team& team, const std::function<void(bool renewed)>& observer = {});
+  void advance(const Target& target, Team& team, const std::function<void(bool renewed)>& observer = {},
+               Checks checks = Checks::when_due);
   /// Widens the error to what the check finds. Particles that fall far short of it restart from its draws.
   void check(const Target& target, Team& team);
 
