@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pmbip VERSION 0.1.0 LANGUAGES CXX)
+project(pmbip VERSION 0.2.0 LANGUAGES CXX)
 include(GNUInstallDirs)
 
 option(PMBIP_PYTHON "Build the Python extension" OFF)
@@ -14,17 +14,7 @@ endif()
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/Dependencies.cmake)
-
-function(pmbip_configure target)
-  target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/include ${PROJECT_SOURCE_DIR}/cpp/src)
-  target_include_directories(${target} SYSTEM PRIVATE ${PMBIP_EIGEN_DIR} ${PMBIP_XSIMD_DIR} ${PMBIP_JSON_DIR})
-  target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno)
-  # Without this, GCC 12 can take a loop's stores for null accesses and drop the call.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-delete-null-pointer-checks>)
-  target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE)
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-endfunction()
+include(cmake/Options.cmake)
 
 file(GLOB_RECURSE pmbip_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 list(FILTER pmbip_sources EXCLUDE REGEX "/(sampler_)?kernels\\.cpp$")
@@ -33,12 +23,13 @@ add_library(pmbip::pmbip ALIAS pmbip)
 pmbip_configure(pmbip)
 # Parsing these would be a third of a build. ccache needs GCC's option, and its own sloppiness=pch_defines,time_macros.
 target_precompile_headers(pmbip PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <functional> <map> <memory> <numeric>
-                          <optional> <random> <span> <sstream> <string> <thread> <vector> <Eigen/Core>)
-target_compile_options(pmbip PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+                          <optional> <span> <sstream> <string> <thread> <vector> <Eigen/Core>)
+pmbip_options(pmbip GCC -fpch-preprocess)
 # Describing, checking and saving a model takes no time to speak of, but optimising that code does.
 set(pmbip_cold_sources ${pmbip_sources})
 list(FILTER pmbip_cold_sources INCLUDE REGEX "/([a-z_]*json|saved|layout|presets|model)\\.cpp$")
-set_source_files_properties(${pmbip_cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
+pmbip_spell(pmbip_quick -O1)
+set_source_files_properties(${pmbip_cold_sources} PROPERTIES COMPILE_OPTIONS ${pmbip_quick})
 target_include_directories(pmbip PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
 
 # The kernels are always optimised: an inline function left out of line here, built for AVX-512, could be the copy
@@ -48,9 +39,9 @@ function(pmbip_kernels isa arch)
               cpp/src/fair/kernels.cpp cpp/src/prices/kernels.cpp)
   pmbip_configure(pmbip_${isa})
   target_compile_definitions(pmbip_${isa} PRIVATE PMBIP_ISA=${isa} PMBIP_ISA_NAME="${isa}" "PMBIP_ARCH=${arch}")
-  target_compile_options(pmbip_${isa} PRIVATE -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})
+  pmbip_options(pmbip_${isa} -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})
   # GCC would otherwise undo simd/interleaved.hpp, and put each chain of instructions back in one piece.
-  target_compile_options(pmbip_${isa} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
+  pmbip_options(pmbip_${isa} GCC -fno-tree-ter)
   target_compile_options(pmbip_${isa} PRIVATE ${PMBIP_KERNEL_OPTIONS})
   target_sources(pmbip PRIVATE $<TARGET_OBJECTS:pmbip_${isa}>)
 endfunction()
@@ -59,8 +50,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   pmbip_kernels(baseline sse2)
   pmbip_kernels(avx2 "fma3<xsimd::avx2>" -mavx2 -mfma)
   # GCC 12 warns about its own AVX-512 header.
-  pmbip_kernels(avx512 avx512dq -mavx512f -mavx512cd -mavx512dq -mfma -Wno-uninitialized
-                $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  pmbip_kernels(avx512 avx512dq -mavx512f -mavx512cd -mavx512dq -mfma GCC -Wno-uninitialized -Wno-maybe-uninitialized)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   pmbip_kernels(neon neon64)
 else()
@@ -88,7 +78,7 @@ if(PMBIP_PYTHON)
     set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   endif()
   # Bindings only convert, so a quick build is worth more there than optimisation.
-  target_compile_options(_core PRIVATE -Wall -Wextra -O1)
+  pmbip_options(_core -Wall -Wextra -O1)
   install(TARGETS _core DESTINATION pmbip COMPONENT python)
 endif()
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <random>
 #include <vector>
 
 #include "paper/model/layout.hpp"
@@ -40,7 +39,7 @@ inline void add_covariates(ModelSpec& spec) {
 inline void draw_covariates(std::span<Period> periods) {
   detail::Random random(4);
   for (Period& period : periods) {
-    for (double& value : period.named) value = std::normal_distribution<>()(random);
+    for (double& value : period.named) value = random.normal();
   }
 }
 

@@ -1,7 +1,6 @@
 // The condensed likelihood against the exact one. The samplers correct its errors, so they would hide a fault in it.
 #include <algorithm>
 #include <numeric>
-#include <random>
 
 #include "expect.hpp"
 #include "paper/market/condensed.hpp"
@@ -17,8 +16,8 @@ std::vector<FastPeriod> some_periods(std::size_t count) {
   Random random(1);
   std::vector<double> moves(count);
   std::vector<double> volumes(count);
-  for (double& move : moves) move = 0.3 * std::student_t_distribution(5.0)(random);
-  for (double& volume : volumes) volume = std::gamma_distribution(2.0, 2.0)(random);
+  for (double& move : moves) move = 0.3 * random.student_t(5);
+  for (double& volume : volumes) volume = 2 * random.gamma(2);
   return narrow(prepare_moves({}, moves, volumes));
 }
 

@@ -2,11 +2,11 @@
 #include <Eigen/Dense>
 #include <cmath>
 #include <pmbip/pmbip.hpp>
-#include <random>
 #include <vector>
 
 #include "events/band.hpp"
 #include "expect.hpp"
+#include "support/random.hpp"
 
 using namespace pmbip;
 using namespace pmbip::testing;
@@ -15,8 +15,7 @@ namespace {
 
 void check_banded_least_squares() {
   constexpr int kSize = 8;
-  std::mt19937_64 random(0);
-  std::normal_distribution<> normal;
+  detail::Random random;
   detail::BandedLeastSquares squares;
   squares.reset(kSize, 3);
   Eigen::Matrix<double, kSize + 2, kSize + 2> curvature = decltype(curvature)::Zero();
@@ -25,10 +24,10 @@ void check_banded_least_squares() {
     const std::size_t low = term % (kSize - 1);
     const std::size_t high = low + 1 + term % 3;
     decltype(slope) row = decltype(slope)::Zero();
-    const double first = row.data()[low] = normal(random);
-    const double second = row.data()[high] = normal(random);
-    const double target = normal(random);
-    const double weight = std::exp(normal(random));
+    const double first = row.data()[low] = random.normal();
+    const double second = row.data()[high] = random.normal();
+    const double target = random.normal();
+    const double weight = std::exp(random.normal());
     squares.add({{low, first}, {high, second}}, target, weight);
     curvature += weight * row * row.transpose();
     slope += weight * target * row;

@@ -1,6 +1,5 @@
 // The filter's kernels on every instruction set, and live markets.
 #include <cmath>
-#include <random>
 #include <vector>
 
 #include "data/readings.hpp"
@@ -20,8 +19,8 @@ void check_kernels_against_double_precision() {
   constexpr std::size_t kSteps = 200;
   const FairPriceFilter venue;
   Random random(1);
-  std::student_t_distribution<float> heavy(3);
-  std::uniform_real_distribution<float> unit;
+  const auto heavy = [&] { return static_cast<float>(random.student_t(3)); };
+  const auto unit = [&] { return static_cast<float>(random.uniform()); };
   std::vector<RecordLanes<Reading>> readings(kSteps);
   RecordLanes<FilterState> first;
   Lanes counts;
@@ -30,9 +29,8 @@ void check_kernels_against_double_precision() {
     counts[lane] = static_cast<float>(kSteps - 10 * lane);
     float level = 0;
     for (auto& row : readings) {
-      level += 0.05F * heavy(random);
-      row.set(lane, {std::exp(0.05F * heavy(random)), level, 10 * unit(random), 60 * unit(random), unit(random),
-                     0.1F * unit(random), unit(random)});
+      level += 0.05F * heavy();
+      row.set(lane, {std::exp(0.05F * heavy()), level, 10 * unit(), 60 * unit(), unit(), 0.1F * unit(), unit()});
     }
   }
   for (const FilterKernels* table : available<FilterKernels>()) {

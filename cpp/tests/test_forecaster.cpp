@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "expect.hpp"
+#include "support/random.hpp"
 
 using namespace pmbip;
 using namespace pmbip::testing;
@@ -16,16 +17,15 @@ namespace {
 /// Random walks whose outcomes follow twice the last log-odds.
 Forecaster fit_timid_prices(const FitOptions& settings, const Execution& execution = {},
                             const Model& model = Model::market()) {
-  std::mt19937_64 random(0);
-  std::normal_distribution<> normal;
+  detail::Random random;
   std::vector<std::vector<double>> paths(1000);
   std::vector<History> histories;
   std::vector<int> outcomes;
   for (std::vector<double>& path : paths) {
-    path = {normal(random)};
-    for (int t = 0; t < 10; ++t) path.push_back(path.back() + 0.2 * normal(random));
+    path = {random.normal()};
+    for (int t = 0; t < 10; ++t) path.push_back(path.back() + 0.2 * random.normal());
     histories.push_back({.log_odds = path});
-    outcomes.push_back(std::bernoulli_distribution(sigmoid(2 * path.back()))(random) ? 1 : 0);
+    outcomes.push_back(random.uniform() < sigmoid(2 * path.back()) ? 1 : 0);
   }
   return Forecaster::fit(model, {histories, outcomes}, settings, execution);
 }

@@ -1,7 +1,6 @@
 // The kernels' derivatives against central differences of the double-precision density.
 #include <algorithm>
 #include <numeric>
-#include <random>
 
 #include "expect.hpp"
 #include "paper/kernel/sampler_kernels.hpp"
@@ -21,8 +20,8 @@ std::vector<Period> some_periods(const Model& model) {
   Random random(1);
   std::vector<double> moves(kPeriods);
   std::vector<double> volumes(kPeriods);
-  for (double& move : moves) move = 0.3 * std::student_t_distribution<>(4)(random);
-  for (double& volume : volumes) volume = std::gamma_distribution<>(2, 2)(random);
+  for (double& move : moves) move = 0.3 * random.student_t(4);
+  for (double& volume : volumes) volume = 2 * random.gamma(2);
   std::vector<Period> periods = prepare_moves(model.spec().preparation, moves, volumes);
   draw_covariates(periods);
   return periods;

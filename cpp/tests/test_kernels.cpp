@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <random>
 
 #include "expect.hpp"
 #include "paper/inference/proposal.hpp"
@@ -70,8 +69,8 @@ std::vector<Period> some_periods(bool extreme) {
   Random random(1);
   std::vector<double> moves(101);
   std::vector<double> volumes(moves.size());
-  for (double& move : moves) move = std::normal_distribution(0.0, 0.4)(random);
-  for (double& volume : volumes) volume = std::gamma_distribution(2.0, 2.0)(random);
+  for (double& move : moves) move = 0.4 * random.normal();
+  for (double& volume : volumes) volume = 2 * random.gamma(2);
   if (extreme) {
     std::ranges::copy(std::array{0.0, 27.0, -27.0, 1e-12, 1000.0, -1000.0}, moves.end() - 6);
     std::ranges::copy(std::array{0.0, 1e-9, 0.0, 30.0}, volumes.end() - 5);

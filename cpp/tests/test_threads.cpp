@@ -1,12 +1,15 @@
 // Sharing between threads, cancellation, forks and CPU quotas.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <filesystem>
 #include <fstream>
 #include <future>
 #include <map>
 #include <pmbip/pmbip.hpp>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -51,6 +54,7 @@ void test_cancellation() {
   expect_throws<std::logic_error>([&] { infer(Model::paper(), markets.histories, endless, failing); }, "own");
 }
 
+#ifndef _WIN32
 void test_fork(const Forecaster& forecaster, const Markets& markets) {
   const std::vector<double> expected = forecaster.predict_log_odds(markets.histories, {2});
   const pid_t child = fork();
@@ -62,15 +66,16 @@ void test_fork(const Forecaster& forecaster, const Markets& markets) {
   waitpid(child, &status, 0);
   expect(status == 0, "a forked child", status);
 }
+#endif
 
 int cores_under(const std::string& membership, std::map<std::string, std::string> files) {
-  const auto root = std::filesystem::temp_directory_path() / ("pmbip-cgroup-" + std::to_string(getpid()));
+  const auto root = std::filesystem::temp_directory_path() / ("pmbip-cgroup-" + std::to_string(std::random_device()()));
   files["membership"] = membership;
   for (const auto& [name, text] : files) {
     std::filesystem::create_directories((root / name).parent_path());
     std::ofstream(root / name) << text << '\n';
   }
-  const int cores = detail::cgroup_cores((root / "membership").c_str(), root.c_str());
+  const int cores = detail::cgroup_cores((root / "membership").string().c_str(), root.string().c_str());
   std::filesystem::remove_all(root);
   return cores;
 }
@@ -95,7 +100,9 @@ int main() {
   const Markets markets(12, 30);
   const Forecaster forecaster =
       Forecaster::fit(Model::paper(), {markets.histories, markets.outcomes}, {Pooling::none, Anchoring::off});
+#ifndef _WIN32
   test_fork(forecaster, markets);
+#endif
   test_sharing(forecaster, markets);
   test_cancellation();
   test_quotas();

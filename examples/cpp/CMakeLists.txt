@@ -6,7 +6,7 @@ set(PMBIP_SOURCE "" CACHE PATH "A pmbip checkout to build along with this projec
 if(PMBIP_SOURCE)
   add_subdirectory(${PMBIP_SOURCE} pmbip)
 else()
-  find_package(pmbip 0.1 REQUIRED)
+  find_package(pmbip 0.2 REQUIRED)
 endif()
 
 foreach(program follow_market follow_event)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 namespace pmbip::detail {
 
@@ -14,12 +13,11 @@ PriceSimulator::PriceSimulator(const FairPriceFilter& filter, double first_log_o
 double PriceSimulator::next(double volume, const std::function<double(double)>& log_likelihood_ratio, Random& random) {
   Reading<double> bar{.odds = 1, .volume = volume, .elapsed = 1, .fresh = 1};
   const Prediction<double> law = predict(settings_, state_, bar);
-  std::uniform_real_distribution<> uniform;
   std::size_t kind = 0;
-  for (double left = uniform(random) * law.total_odds(); kind + 1 < kKinds && left >= law.odds[kind]; ++kind) {
+  for (double left = random.uniform() * law.total_odds(); kind + 1 < kKinds && left >= law.odds[kind]; ++kind) {
     left -= law.odds[kind];
   }
-  const double unit = std::student_t_distribution<>(degrees_of_freedom(kind))(random);
+  const double unit = random.student_t(degrees_of_freedom(kind));
   const double size = std::abs(unit) * std::sqrt(law.variance(kind));
 
   const double expected = law.mean();
@@ -33,7 +31,7 @@ double PriceSimulator::next(double volume, const std::function<double(double)>& 
   const double down = log_ratio_at(expected - size);
   const double up = log_ratio_at(expected + size);
   const double rise = up * down < 0 ? std::expm1(-down) / std::expm1(up - down) * std::exp(up) : 0.5;
-  if (uniform(random) >= rise) bar.log_odds = expected - size;
+  if (random.uniform() >= rise) bar.log_odds = expected - size;
   update(settings_, state_, bar);
   return std::clamp(state_.origin + bar.log_odds, -kMaxLogOdds, kMaxLogOdds);
 }

@@ -13,18 +13,20 @@ constexpr std::uint64_t derive(std::uint64_t key, std::uint64_t index) {
   return x ^ (x >> 31U);
 }
 
-/// A generator for <random>'s distributions, whose whole state is two integers.
+/// A generator whose whole state is two integers. It has its own distributions, because those of <random> give
+/// different draws in each standard library. Draw once in a statement, since compilers order an expression's calls
+/// differently.
 class Random {
  public:
-  using result_type = std::uint64_t;
-
   explicit Random(std::uint64_t key = 0) : key_(derive(key, 0)) {}
 
-  static constexpr result_type min() { return 0; }
-  static constexpr result_type max() { return ~result_type{0}; }
-  result_type operator()() { return derive(key_, counter_++); }
+  std::uint64_t operator()() { return derive(key_, counter_++); }
   /// In (0, 1).
   double uniform() { return (static_cast<double>((*this)() >> 12U) + 0.5) * 0x1p-52; }
+  double normal();
+  /// With a scale of 1.
+  double gamma(double shape);
+  double student_t(double degrees_of_freedom);
 
  private:
   std::uint64_t key_;

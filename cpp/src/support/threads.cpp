@@ -1,8 +1,5 @@
 #include "support/threads.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <system_error>
@@ -14,21 +11,30 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#elif defined(__linux__)
+#include <sched.h>
+#endif
+#ifndef _WIN32
+#include <unistd.h>
 #endif
 
 namespace pmbip {
 namespace {
 
-// Set as the library loads, not on first use: a fork could copy a function-local static half made, with its lock held.
+// Constants are set as the library loads: a fork could copy a function-local static half made, with its lock held.
+#ifdef _WIN32
+bool is_forked() { return false; }
+#else
 const pid_t kLoadingProcess = getpid();
+/// A forked child inherits libgomp's pool without its threads, and would wait for them for ever.
+bool is_forked() { return getpid() != kLoadingProcess; }
+#endif
+
 const int kQuota = detail::cgroup_cores("/proc/self/cgroup", "/sys/fs/cgroup");
 const int kCores = static_cast<int>(std::thread::hardware_concurrency());  // 0 if unknown.
 
 /// More never helps, and OpenMP ends the process if it cannot start them.
 constexpr int kMostThreadsPerCore = 4;
-
-/// A forked child inherits libgomp's pool without its threads, and would wait for them for ever.
-bool is_forked() { return getpid() != kLoadingProcess; }
 
 int cores_in_affinity() {
 #if defined(_OPENMP)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "data/bar_faults.hpp"
 #include "diagnostics/identifiability/error_rate.hpp"
@@ -52,9 +51,8 @@ double simulate_gain(const Model& model, const Conditions& given, std::size_t in
                      Team& team) {
   const auto [volume, covariates, first_log_odds, prior_log_odds] = given;
   Random random(derive(options.seed, index));
-  std::normal_distribution<> normal;
   std::vector<double> point(model.dimension());
-  for (double& value : point) value = normal(random);
+  for (double& value : point) value = random.normal();
   const std::vector<double> theta = model.parameters_at(point, 1);
   const std::array<std::int64_t, 2> offsets{0, std::ssize(volume)};
   const int outcome = static_cast<int>(index % 2);

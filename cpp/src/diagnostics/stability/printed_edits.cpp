@@ -1,7 +1,6 @@
 // Under the paper's model, a change to a price is a change to the periods themselves.
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "diagnostics/stability/edits.hpp"
 #include "pipeline/price_model.hpp"
@@ -13,18 +12,17 @@ namespace {
 std::vector<Period> noisy_copy(const Model& model, History history, const Prepared& prepared,
                                const StabilityOptions& options, std::uint64_t key, Team& team) {
   Random random(key);
-  std::normal_distribution<> normal;
   std::vector<double> log_odds{history.log_odds_at(0)};
   std::vector<double> volumes;
   double shift = 0;
   for (std::size_t t = 0, bar = 1; bar < history.bars(); ++bar) {
     if (t < prepared.bar.size() && bar == prepared.bar[t]) {
-      shift += options.noise * normal(random);
+      shift += options.noise * random.normal();
       ++t;
     }
     log_odds.push_back(history.log_odds_at(bar) + shift);
     if (const auto volume = history.volume_at(bar)) {
-      const double factor = options.volume_noise > 0 ? std::exp(options.volume_noise * normal(random)) : 1;
+      const double factor = options.volume_noise > 0 ? std::exp(options.volume_noise * random.normal()) : 1;
       volumes.push_back(std::min(*volume * factor, kMaxVolume));
     }
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <random>
 #include <unsupported/Eigen/SpecialFunctions>
 
 namespace pmbip::detail {
@@ -32,8 +31,8 @@ double gamma_slope(double alpha, double x) {
 
 DirichletBlock::DirichletBlock(std::span<const double> log_alpha, Random& random) {
   for (const double logarithm : log_alpha) {
-    std::gamma_distribution<> gamma(alpha_.emplace_back(std::exp(logarithm)));
-    for (double& total : total_) total += gamma_.emplace_back(std::max(gamma(random), kLeastGamma));
+    const double alpha = alpha_.emplace_back(std::exp(logarithm));
+    for (double& total : total_) total += gamma_.emplace_back(std::max(random.gamma(alpha), kLeastGamma));
   }
 }
 

@@ -7,7 +7,6 @@
 
 #include <array>
 #include <numbers>
-#include <random>
 #include <string_view>
 
 #include "paper/model/fields.hpp"
@@ -162,7 +161,7 @@ struct GaussianNoise {
   static constexpr PartInfo info{"gaussian"};
   [[nodiscard]] T log2_peak() const { return T(-1.3257480647361594); }  // -log2(2 pi) / 2
   T operator()(const T& square) const { return square * (-0.5 * kLog2E); }
-  double draw(Random& random) const { return std::normal_distribution<>()(random); }
+  double draw(Random& random) const { return random.normal(); }
 };
 
 template <class T>
@@ -189,7 +188,7 @@ struct StudentNoise {
     return 0.5 * log_2(product * product * y * inverse_nu * std::numbers::inv_pi) + series * kLog2E;
   }
   T operator()(const T& square) const { return power * log_2(1.0 + square * inverse_nu); }
-  double draw(Random& random) const { return std::student_t_distribution<>(nu)(random); }
+  double draw(Random& random) const { return random.student_t(nu); }
 };
 
 // Gates give the logit a_k(v) of equation (1).

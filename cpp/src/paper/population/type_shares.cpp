@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "paper/model/laws.hpp"
 #include "paper/model/layout.hpp"
@@ -29,8 +28,7 @@ enum : Index { kInformed = kPoints, kNoise, kAdversarial, kDrift, kRows };
 /// The mean itself, then draws from its uncertainty.
 MatrixXd plausible_means(const PopulationFit& fit) {
   Random random;
-  std::normal_distribution<> normal;
-  MatrixXd normals = MatrixXd::NullaryExpr(fit.mean.size(), kPoints, [&] { return normal(random); });
+  MatrixXd normals = MatrixXd::NullaryExpr(fit.mean.size(), kPoints, [&] { return random.normal(); });
   normals.col(0).setZero();
   const MatrixXd root = map_eigenvalues(fit.covariance, [](double value) { return std::sqrt(std::max(value, 0.0)); });
   return product(root, normals).colwise() + fit.mean;
