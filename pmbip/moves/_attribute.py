@@ -48,7 +48,7 @@ def _parts(moves: NDArray[Any], when: str, prefix: str) -> dict[str, Any]:
     lasting, noise, pressure, reversal = np.array(list(points.values())) * np.sign(moves["move"])
     passes = noise + pressure > lasting + reversal
     # A print that lagged a long fall counts as noise, but the move that catches up with the fall turns nothing back.
-    turns = np.diff(np.sign(moves["move"]), prepend=0) != 0
+    turns = (np.diff(np.sign(moves["move"]), prepend=0) != 0) & (np.diff(moves["market"].astype(int), prepend=-1) == 0)
     kind = np.where(passes, np.where(noise >= pressure, 1, 2), np.where(turns & (reversal > lasting), 3, 0))
     return {f"{prefix}kind": pd.Categorical.from_codes(kind, pd.Index(PARTS)), **points}
 

@@ -257,11 +257,12 @@ def test_an_empty_book_is_no_locked_quote(empty):
     assert_allclose(infer(price=then(price, 0.5), volume=then(100 * price, 0), **quotes), 0.5, atol=1e-3)
 
 
-@pytest.mark.parametrize("bad", [False, 0, "soon", ""])
+@pytest.mark.parametrize("bad", [False, 0, "soon"])
 def test_a_withdrawal_that_cannot_be_read_is_refused(random, bad):
     X = field(random, [(0.5, 9)], [(0.5, 9)])
     with pytest.raises(ValueError, match="withdrawn_time must hold"):
         pmbip.infer(X.assign(withdrawn_time=[bad, None]))
+    assert pmbip.infer(X.assign(withdrawn_time=["", None])).equals(pmbip.infer(X))
     with pytest.raises(ValueError, match="withdrawn_time needs"):
         pmbip.infer(X.assign(withdrawn_time=[X["time"][0][5], None]).drop(columns="time"))
 

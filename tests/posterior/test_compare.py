@@ -54,7 +54,7 @@ def test_fixed_models_match_the_closed_form(markets, resolved):
 
 def test_copies_of_a_market_in_one_event_add_no_certainty(markets):
     X = markets[0]
-    copies = pd.concat([X.assign(event_id=X.index)] * 4)
+    copies = pd.concat([X.assign(event_id=X.index)] * 4, ignore_index=True)
     once = compare_models(MODELS, X)
     np.testing.assert_allclose(compare_models(MODELS, copies)["difference_se"], 4 * once["difference_se"])
     assert compare_models(MODELS, copies, event=None)["difference_se"].iloc[1] < 2.1 * once["difference_se"].iloc[1]
