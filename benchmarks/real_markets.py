@@ -117,7 +117,7 @@ def scores(folders):
     show("all the sets", list(tables.values()))
 
 
-def lives(folders):
+def whole_lives(folders):
     sys.path.append(str(Path(__file__).parents[1] / "tools"))
     from fit_filter import label_bars
 
@@ -131,7 +131,11 @@ def lives(folders):
                 ratios["after" if after else "before", folder.name] = losses["fair"] / losses["price"]
     table = pd.Series(ratios).unstack(0)
     table.loc["geometric mean"] = np.exp(np.log(table).mean())
-    print(table.round(4))
+    return table
+
+
+def lives(folders):
+    print(whole_lives(folders).round(4))
 
 
 def jumps(folders):
