@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from math import inf, sqrt
 
+import numpy as np
+
 from ..models._model import LatentTypeModel
 from ..models._source import ModelSource, resolve_source
 
@@ -35,12 +37,14 @@ def calibrate(given: ModelSource) -> Calibrated:
         return Calibrated(model, direction_is_known=is_known)
 
     slope, se = forecaster.anchor[1], sqrt(forecaster.summary.anchor_covariance[4])
-    # The slope also answers to first prices, so it may be positive where the moves point away from the outcome.
-    is_known = len(types) == 0 or bool(slope * (types["informed"] - types["adversarial"]).sum() > 0)
-    tilts = {entry if isinstance(entry, str) else entry["name"] for d in drifts for entry in d["parameters"].values()}
+    names = [{role: p if isinstance(p, str) else p["name"] for role, p in d["parameters"].items()} for d in drifts]
+    tilts = {name for own in names for name in own.values()}
     vector, n_types = model._parameters_at([], 1)[0], len(drifts)
     values = dict(zip(model._theta.names[n_types:], vector[n_types:].tolist(), strict=True))
     scaled = {name: value * (slope if name in tilts else 1) for name, value in values.items()}
+    if len(types):  # The tilts must point the way that the outcomes showed the types to point.
+        signs = np.sign([scaled[own["b"]] for own in names])
+        is_known = bool(signs @ (types["informed"] - types["adversarial"]) > 0)
     omega = tuple(vector[:n_types] / vector[:n_types].sum())
     fixed = LatentTypeModel._from_description(description).replace(omega=omega, **scaled)
     return Calibrated(fixed, se / abs(slope) if slope else inf, is_known, slope)

@@ -46,8 +46,8 @@ def test_outcomes_show_which_way_moves_point(sign, role):
     assert MarketOutcomeEstimator(pooling="complete").fit(X, y).types_[role].sum() > 0.7
     estimator = MarketOutcomeEstimator().fit(X, y)
     assert estimator.types_.empty == (sign == 1)  # A calibrated venue has no call for types.
-    # The first prices keep the slope positive, so moves that point away are read the wrong way round.
-    assert identifiable(X, estimator=FrozenEstimator(estimator)) == pytest.approx(max(sign, 0), abs=0.1)
+    # Moves that point away from the outcome tell as much as those that point to it, once the fit has learnt that.
+    assert identifiable(X, estimator=FrozenEstimator(estimator)) > 0.9
 
 
 def test_a_fitted_slope_scales_the_diagnostics():
