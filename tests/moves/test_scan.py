@@ -15,9 +15,8 @@ EMPTY_MARKETS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/plant
 HOURS = pd.date_range("2026-03-01", periods=BARS, freq="h", tz="UTC").to_numpy("datetime64[ns]")
 
 
-def walks(count, seed=0, bars=BARS):
+def walks(count, random, bars=BARS):
     """Log-odds and volumes that hold nothing."""
-    random = np.random.default_rng(seed)
     return random.normal(0, 0.04, (count, bars)).cumsum(axis=1), random.gamma(2, 50, (count, bars))
 
 
@@ -29,8 +28,8 @@ def top_scores(X, kind):
     return pmbip.scan(X, level=1).query("kind == @kind").set_index("market_id")["score"].sort_index()
 
 
-def test_each_kind_is_found_where_it_was_planted_with_its_prices_and_money():
-    x, volume = walks(5)
+def test_each_kind_is_found_where_it_was_planted_with_its_prices_and_money(random):
+    x, volume = walks(5, random)
     x -= x[:, [50]]
     x[0, 50:57] += 2 * np.array([1, 2, 3, 4, 3, 2, 1]) / 4
     volume[0, 50:58] += 400
@@ -66,9 +65,9 @@ def test_each_kind_is_found_where_it_was_planted_with_its_prices_and_money():
     assert found["sibling_id"].isna().all()
 
 
-def test_p_values_hold_where_nothing_was_planted():
+def test_p_values_hold_where_nothing_was_planted(random):
     # 50 counts are checked, so each may pass its bound by chance once in 50,000 times.
-    for name, X in EMPTY_MARKETS(400, 60, np.random.default_rng(0)):
+    for name, X in EMPTY_MARKETS(400, 60, random):
         found = pmbip.scan(X, level=1)
         assert len(found) >= 5 * 390
         assert not found.duplicated(["market_id", "kind"]).any()
@@ -78,19 +77,19 @@ def test_p_values_hold_where_nothing_was_planted():
             assert counts.max() <= binom.ppf(1 - 2e-5, 400, level), name
 
 
-def test_plain_random_walks_seldom_have_any_episode():
-    assert pmbip.scan(frame(*walks(1000)), top=1000)["market_id"].nunique() <= binom.ppf(0.9999, 1000, 0.03)
+def test_plain_random_walks_seldom_have_any_episode(random):
+    assert pmbip.scan(frame(*walks(1000, random)), top=1000)["market_id"].nunique() <= binom.ppf(0.9999, 1000, 0.03)
 
 
-def test_volume_that_comes_with_moves_is_less_like_churn():
-    x, volume = walks(20)
+def test_volume_that_comes_with_moves_is_less_like_churn(random):
+    x, volume = walks(20, random)
     volume[:, 60:66] += 1500
     moved = x + np.r_[np.zeros(60), np.arange(1, 7), np.full(BARS - 66, 6)] * 0.25
     assert (top_scores(frame(x, volume), "churn") - top_scores(frame(moved, volume), "churn")).median() > 0.5
 
 
-def test_two_episodes_of_one_kind_are_both_listed_and_do_not_overlap():
-    x, volume = walks(1, bars=600)
+def test_two_episodes_of_one_kind_are_both_listed_and_do_not_overlap(random):
+    x, volume = walks(1, random, bars=600)
     x *= 0.5
     volume[0, 100:110] += 10000
     volume[0, 400:406] += 10000
@@ -98,8 +97,8 @@ def test_two_episodes_of_one_kind_are_both_listed_and_do_not_overlap():
     np.testing.assert_allclose(sorted(found[["start", "end"]].to_numpy().tolist()), [[100, 109], [400, 405]], atol=2)
 
 
-def test_a_burst_that_the_whole_venue_has_at_that_hour_is_ordinary():
-    x, volume = walks(30, bars=24)
+def test_a_burst_that_the_whole_venue_has_at_that_hour_is_ordinary(random):
+    x, volume = walks(30, random, bars=24)
     volume[1:, 10:14] += 3000
     volume[0, 17:21] += 3000
     X = frame(x, volume)
@@ -110,8 +109,8 @@ def test_a_burst_that_the_whole_venue_has_at_that_hour_is_ordinary():
 
 
 @pytest.mark.parametrize("timed", [True, False])
-def test_a_spike_that_both_sides_of_an_event_show_is_one_episode_and_no_less_rare(timed):
-    x, volume = walks(4)
+def test_a_spike_that_both_sides_of_an_event_show_is_one_episode_and_no_less_rare(timed, random):
+    x, volume = walks(4, random)
     x += np.array([[-2.4], [2.4], [0], [0]]) - x[:, [59]]
     x[0, 60], x[1, 60] = 4, 0.5
     volume[:2, 60] = 2000
@@ -126,8 +125,8 @@ def test_a_spike_that_both_sides_of_an_event_show_is_one_episode_and_no_less_rar
     assert episode.event_money == pytest.approx((volume * expit(x).round(2))[:2, episode.start : episode.end + 1].sum())
 
 
-def test_size_and_money_rank_above_mere_rarity():
-    x, volume = walks(4)
+def test_size_and_money_rank_above_mere_rarity(random):
+    x, volume = walks(4, random)
     x[:2], volume[:2] = x[2] - x[2, 59], volume[2] * np.array([[1], [1000]])
     x[:2, 60] += 2
     x[2:] = -4.6  # Contracts at one cent, in one of which a great deal changes hands.
@@ -137,8 +136,8 @@ def test_size_and_money_rank_above_mere_rarity():
     assert found["p_value"].idxmin() == found.index[2]
 
 
-def test_the_most_important_are_listed_unflagged_unless_a_level_is_given():
-    x, volume = walks(30)
+def test_the_most_important_are_listed_unflagged_unless_a_level_is_given(random):
+    x, volume = walks(30, random)
     x[:, 60:] += 0.45
     X = frame(x, volume)
     found, flagged = pmbip.scan(X), pmbip.scan(X, level=0.01)
@@ -148,8 +147,8 @@ def test_the_most_important_are_listed_unflagged_unless_a_level_is_given():
     assert len(pmbip.scan(X, top=15)) >= 15
 
 
-def test_trades_tell_how_concentrated_an_episode_was():
-    x, volume = walks(2)
+def test_trades_tell_how_concentrated_an_episode_was(random):
+    x, volume = walks(2, random)
     x[:, 60] += 2
     X = frame(x, volume, time=[HOURS] * 2, market_id=["a", "b"])
     episode = pmbip.scan(X).set_index("market_id").loc[["a"]].iloc[0]
@@ -175,8 +174,8 @@ def test_trades_tell_how_concentrated_an_episode_was():
         concentration(trades, X.drop(columns="time"))
 
 
-def test_order_threads_units_and_the_side_do_not_matter():
-    x, volume = walks(200)
+def test_order_threads_units_and_the_side_do_not_matter(random):
+    x, volume = walks(200, random)
     X = frame(x, volume, time=[HOURS] * 200, event_id=np.arange(200) // 3, market_id=np.arange(200))
 
     def scanned(X, **options):
@@ -189,8 +188,8 @@ def test_order_threads_units_and_the_side_do_not_matter():
     np.testing.assert_allclose(mirrored["score"], found["score"], atol=1e-2)
 
 
-def test_short_flat_and_unreported_histories():
-    x, volume = walks(1)
+def test_short_flat_and_unreported_histories(random):
+    x, volume = walks(1, random)
     assert pmbip.scan(frame(x[:, :10], volume[:, :10]), level=1).empty
     assert len(pmbip.scan(frame(x[:, :11], volume[:, :11]), level=1)) == 5
     assert pmbip.scan(frame(x, volume)[:0]).empty
@@ -203,8 +202,8 @@ def test_short_flat_and_unreported_histories():
         pmbip.scan(frame(x, volume), level=5)
 
 
-def test_the_command_lists_episodes_and_carries_on_past_a_bad_market(tmp_path, capfd):
-    x, volume = walks(3)
+def test_the_command_lists_episodes_and_carries_on_past_a_bad_market(tmp_path, capfd, random):
+    x, volume = walks(3, random)
     volume[1, 30:38] += 4000
     volume[2, 5] = -1
     X = frame(x, volume, time=[HOURS] * 3, market_id=list("abc"), title=["A", "=B()", "C"])
@@ -215,7 +214,7 @@ def test_the_command_lists_episodes_and_carries_on_past_a_bad_market(tmp_path, c
     assert "market 'c'" in err
     assert main(["scan", str(bars), "--level", "1", "-o", str(tmp_path / "all.csv")]) == 3
     written = pd.read_csv(tmp_path / "all.csv")
-    assert (len(written), written["title"][0]) == (10, "'=B()")
+    assert (len(written), set(written["title"])) == (10, {"A", "'=B()"})
     assert main(["scan", str(bars), "--level", "1e-300"]) == 3
     trades = pd.DataFrame({"market_id": "b", "time": HOURS[34:36], "price": 0.5, "size": [3, 1], "taker_side": "yes"})
     trades.assign(trader=["u", "v"]).to_csv(path := tmp_path / "trades.csv", index=False)
