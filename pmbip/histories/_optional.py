@@ -71,9 +71,11 @@ def _time_lists(frame: pd.DataFrame) -> Any:
 
 def with_timestamps(frame: pd.DataFrame) -> pd.DataFrame:
     """With timestamps in place of times that are written as text, so that they are parsed once."""
-    column = frame.get("time", pd.Series())
+    if "time" not in frame or frame.empty:
+        return frame
     # The first cell spares a column of Python's own timestamps a slow conversion.
-    first = np.ravel(column.iloc[0])[:1] if column.dtype == object and len(column) else ()
+    column = frame["time"]
+    first = np.ravel(column.iloc[0])[:1] if column.dtype == object else ()
     if any(value is not None and not isinstance(value, str) for value in first):
         return frame
     if (lists := _time_lists(frame)) is None or to_seconds((text := lists.flatten())[:0]) is not None:
