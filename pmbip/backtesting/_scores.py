@@ -141,7 +141,8 @@ def calibration_line(sample: Sample, probability: Floats, outcome: Floats) -> tu
     """The intercept and slope of a logistic regression on the log-odds (Cox 1958); NaN if they have no finite value.
 
     The intervals come from the jackknife over clusters, each left out by one Newton step. Unlike the usual sandwich,
-    it allows for a few clusters with much leverage (MacKinnon, Nielsen and Webb 2023).
+    it allows for a few clusters with much leverage (MacKinnon, Nielsen and Webb 2023). A sample that lacks upsets
+    shows too little variance, so the floor is that of one outcome for each market, drawn from the fitted line.
     """
     unknown = Interval(np.nan, np.nan, np.nan)
     x = logit(probability.clip(_CLIP, 1 - _CLIP))
@@ -165,6 +166,9 @@ def calibration_line(sample: Sample, probability: Floats, outcome: Floats) -> tu
     variances = (shifts**2).sum(axis=0)
     freedom = np.minimum(3 * variances**2 / np.maximum((shifts**4).sum(axis=0), 1e-300), sample.n_effective - 1)
     halves = stdtrit(freedom, 0.975) * np.sqrt(variances) if np.isfinite(sample.student) else np.full(2, np.inf)
+    stakes = np.linalg.pinv(weighted @ design.T) @ design * np.sqrt(fitted * (1 - fitted))
+    floors = np.sqrt([(np.bincount(sample.markets, part) ** 2).sum() for part in stakes])
+    halves = np.maximum(halves, sample.student * floors)
     intercept, slope = (Interval(value, value - half, value + half) for value, half in zip(line, halves, strict=True))
     return intercept, slope
 

@@ -35,6 +35,15 @@ def test_the_line_and_its_interval_match_scikit_learn_and_the_jackknife(venue):
     assert row["brier"] == pytest.approx(brier_score_loss(y, price))
 
 
+def test_a_sample_that_lacks_upsets_has_at_least_the_textbook_interval():
+    price = np.linspace(0.02, 0.15, 100)
+    row = calibration({"price": price[:, None]}, np.isin(np.arange(100), [88, 92, 95])).summary.iloc[0]
+    design = np.c_[np.ones(100), logit(price)]
+    fitted = stats.logistic.cdf(design @ row[["intercept", "slope"]].to_numpy(float))
+    error = np.sqrt(np.linalg.inv(design.T * fitted * (1 - fitted) @ design)[1, 1])
+    assert row["slope_upper"] - row["slope"] == pytest.approx(stats.t.ppf(0.975, 99) * error)
+
+
 def test_murphy_s_parts_and_the_returns_of_two_prices():
     X = {"price": [[0.2]] * 10 + [[0.7]] * 10, "bid": [[0.1]] * 20, "ask": [[0.25]] * 10 + [[0.75]] * 10}
     result = calibration(X, [1] + [0] * 9 + [1] * 9 + [0], fee="predictit")
