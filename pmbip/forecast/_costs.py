@@ -16,7 +16,7 @@ from ..histories import _optional
 from ..histories._frame import Histories, as_frame, market_index
 from ..histories._labels import one_for_each
 from ..histories._timeline import Timeline
-from ..histories._updates import to_frame
+from ..histories._updates import FEE_COLUMNS, to_frame
 from ..inference._live import LiveMarkets
 
 _BASES = {"price": "of the price paid", "profit": "of the profit", "variance": "of price x (1 - price)"}
@@ -122,7 +122,7 @@ def fees_of(frame: pd.DataFrame, fee: FeeLike) -> Fees:
     if not isinstance(fee, str):
         chosen = fee if isinstance(fee, Fee) else Fee(fee or 0)
         return Fees((chosen,), (str(chosen),), np.zeros(len(frame), np.int64))
-    table = frame.reindex(columns=["venue", "fee_rate", "fee_exponent"])
+    table = frame.reindex(columns=FEE_COLUMNS)
     ids = market_index(frame)
     tickers = ids.get_level_values("market_id" if "market_id" in ids.names else 0).astype("string")
     keys = pd.DataFrame(
@@ -212,7 +212,7 @@ def expected_value(
     ----------
     X : histories, LiveMarkets or a table of quotes
         A table of quotes has a row for each market, with the numbers ``bid`` and ``ask``, or ``price``. Live markets
-        do not know their venue, so name it in ``fee``.
+        keep the columns of the fee from their first bars, and lend them to a table of quotes that has none.
     probability : array-like of shape (n_markets,) or LiveMarkets, optional
         The forecast that YES wins. Live markets give theirs for each ``market_id``, and by default their own.
     fee : "venue", the name of a venue, float or Fee
@@ -231,11 +231,14 @@ def expected_value(
     check_share("spread", spread)
     if isinstance(X, LiveMarkets):
         with X._lock:  # So that the quotes and the forecasts are of one moment.
-            frame = market = X.quotes()
+            frame, market = X._fee_table(), X.quotes()
             forecast = _forecasts(frame, X if probability is None else probability)
     else:
         frame, market = _quote_table(X) or _last_quotes(as_frame(X))
         forecast = _forecasts(frame, probability)
+        if isinstance(probability, LiveMarkets) and frame.columns.intersection(FEE_COLUMNS).empty:
+            known = probability._fee_table().reindex(market_index(frame))
+            frame = frame.assign(**{name: known[name].array for name in FEE_COLUMNS})
     if spread is None and market["price"].notna().any() and market[["bid", "ask"]].isna().all(axis=None):
         raise ValueError(
             "no market ends with a bid or an ask that still holds; give the spread to assume, such as spread=0.02"

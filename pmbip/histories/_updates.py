@@ -14,6 +14,8 @@ from ._contracts import Contracts, contracts_of
 from ._frame import OutcomePrior, as_frame, list_columns, market_index, priors_of
 from ._outside import outside_by_row, outside_lists
 
+FEE_COLUMNS = ["venue", "fee_rate", "fee_exponent"]
+
 
 class Update(NamedTuple):
     #: Of the markets that have bars: among the known ones, and then among `new_ids`.
@@ -88,6 +90,15 @@ def bar_frame(given: Any) -> tuple[pd.DataFrame, "pd.Index[Any]"]:
     if len(frame) and ids.name is None and isinstance(ids, pd.RangeIndex):
         raise ValueError("new bars need a market_id, as a column or as the index")
     return frame, ids
+
+
+def fee_terms(frame: pd.DataFrame, ids: "pd.Index[Any]", new_ids: "pd.Index[Any]") -> dict[str, list[Any]]:
+    """What the first row of each new market says of its fee."""
+    if not len(new_ids) or not any(name in frame for name in FEE_COLUMNS):
+        return {}
+    firsts = frame.reindex(columns=FEE_COLUMNS).set_axis(ids)[~ids.duplicated()].loc[new_ids]
+    terms = firsts.astype({"venue": "string", "fee_rate": float, "fee_exponent": float}).fillna({"venue": ""})
+    return dict(zip(map(str, new_ids.tolist()), terms.to_numpy().tolist(), strict=True))
 
 
 def read_update(

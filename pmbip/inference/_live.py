@@ -19,7 +19,7 @@ from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._contracts import warn_of_contradictions
 from ..histories._frame import OutcomePrior, Packed
-from ..histories._updates import bar_frame, find_markets, id_kind, read_update
+from ..histories._updates import FEE_COLUMNS, bar_frame, fee_terms, find_markets, id_kind, read_update
 from ..models._model import LatentTypeModel
 from ..models._source import ModelSource, Source, resolve_source
 from ._events import (
@@ -82,6 +82,8 @@ class LiveMarkets:
         self._core, self._source, self.n_jobs = core, source, n_jobs
         self._id_kind = kind
         self._event_codes = events
+        #: The values of `FEE_COLUMNS` that came with a market's first bar, by its id as text.
+        self._fees: dict[str, list[Any]] = {}
         self._new_codes = count(max(events.values(), default=-1) + 1)
         self._cached_ids: pd.Index[Any] = pd.Index([], name="market_id")
         # Updates release the GIL. Re-entrant, because a signal handler may read or save the markets during one.
@@ -97,10 +99,10 @@ class LiveMarkets:
             ``volume`` (traded since the bar before), ``bid``, ``ask``, ``time``, the model's covariates and the
             estimator's outside forecasts are read if they are there. A forecast stands until another comes.
             A market's rows must be in order. To catch up, pass histories: a row for each market,
-            with lists. The columns of its event, such as ``step``, are read in a market's first row, and its
-            results are then read together with its siblings'. A bar with the time, price, volume and quotes of a
-            market's latest is that bar sent again. It is dropped, with the market's earlier rows, but a new
-            outside forecast that comes with it is taken.
+            with lists. The columns of its venue's fee and of its event, such as ``step``, are read in a market's first
+            row, and its results are then read together with its siblings'. A bar with the time, price, volume and
+            quotes of a market's latest is that bar sent again. It is dropped, with the market's earlier rows, but a
+            new outside forecast that comes with it is taken.
         """
         bars, ids = bar_frame(frame)
         if not len(ids):
@@ -118,6 +120,7 @@ class LiveMarkets:
                     self._event_codes.setdefault(_text(label), next(self._new_codes)) for label in contracts.labels
                 ]
                 columns = (np.array([*codes, -1])[contracts.codes], *contracts.columns[1:])
+            self._fees |= fee_terms(bars, ids, new_ids)
             with running(self.n_jobs) as run:
                 fault = self._core.update(positions, new_bars, list(map(str, new_ids.tolist())), priors, columns, run)
             if fault:
@@ -130,6 +133,7 @@ class LiveMarkets:
             positions = self._positions(markets)
             self._cached_ids = self._cached_ids[:0]
             self._core.remove(positions)
+            self._fees = {name: self._fees[name] for name in self._core.ids if name in self._fees} if self._fees else {}
             kept = set(self._core.events.tolist())
             self._event_codes = {name: code for name, code in self._event_codes.items() if code in kept}
         return self
@@ -192,6 +196,10 @@ class LiveMarkets:
         """
         with self._lock:
             return pd.DataFrame(self._core.quotes(), self._ids)
+
+    def _fee_table(self) -> pd.DataFrame:
+        rows = [self._fees.get(str(name), [None] * len(FEE_COLUMNS)) for name in self._ids.tolist()]
+        return pd.DataFrame(rows, self._ids, FEE_COLUMNS).astype({"fee_rate": float, "fee_exponent": float})
 
     def event_distribution(self) -> pd.DataFrame:
         """The table of `pmbip.event_distribution`, now. Event ids are text, and dated strikes are in seconds."""
@@ -267,7 +275,7 @@ class LiveMarkets:
     def __getstate__(self) -> tuple[bytes, int | None]:
         with self._lock:
             notes = {"outcome_prior": self._source.outcome_prior, "integer_ids": self._id_kind == "integer"}
-            self._core.notes = json.dumps(notes | {"event_codes": self._event_codes}, default=float)
+            self._core.notes = json.dumps(notes | {"event_codes": self._event_codes, "fees": self._fees}, default=float)
             return self._core.to_bytes(), self.n_jobs
 
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
@@ -282,7 +290,8 @@ class LiveMarkets:
             events = {name: int(code) for name, code in notes.get("event_codes", {}).items()}
             events |= {str(code): code for code in set(core.events.tolist()) - {-1, *events.values()}}
             self._adopt(core, source, "integer" if notes.get("integer_ids") else "string", events, state[1])
-            _ = self._ids
+            self._fees = dict(notes.get("fees", {}))
+            _ = self._fee_table()
         except (AttributeError, TypeError, ValueError) as error:
             raise ValueError(f"the saved markets are damaged: their notes cannot be right ({error})") from None
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from pmbip import Fee, backtest, expected_value
+from pmbip import Fee, LiveMarkets, backtest, expected_value
 
 QUOTED = {"price": [[0.5]] * 4, "bid": [[0.48], [0.48], [0.48], [0.0]], "ask": [[0.5], [0.5], [0.5], [np.nan]]}
 
@@ -132,3 +132,15 @@ def test_a_profit_at_an_assumed_spread_is_no_finding(venue):
     row = backtest(None, *venue(600, 0, slope=3), horizons=1, spread=0.02, n_splits=2).profit.iloc[0]
     assert row["realised_lower"] > 0
     assert row["finding"] == "assumed_spread"
+
+
+def test_live_markets_keep_their_venues(tmp_path):
+    bars = pd.DataFrame({"market_id": [3, 1, 2], "bid": 0.39, "ask": 0.41})
+    named = bars.assign(venue=["betfair", "polymarket", None], fee_rate=[None, 0.02, None])
+    LiveMarkets().update(named).update(bars).save(tmp_path / "live")
+    live = LiveMarkets.load(tmp_path / "live")
+    wanted = expected_value(named, live.probability)
+    assert wanted["fee"].nunique() == 3
+    for found in (expected_value(live), expected_value(bars, live)):
+        pd.testing.assert_frame_equal(found, wanted)
+    assert "assumed" in expected_value(live.remove([3]).update(bars)).loc[3, "fee"]
