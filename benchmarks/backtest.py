@@ -127,6 +127,22 @@ def without(make, *columns):
     return less
 
 
+def moved_closes(count, random):
+    """Deadlines whose close_time is the day of the news, as some venues rewrite it."""
+    X, y = deadlines(count, random)
+    return X.assign(close_time=X["event_time"] + pd.Timedelta(days=1)).drop(columns="event_time"), y
+
+
+def resolved_so_far(count, random):
+    """Deadlines that open within 70 days. Only those that had resolved by the 75th are in the data."""
+    X, y = deadlines(2 * count, random)
+    shifts = (random.integers(70, size=len(X)) - np.arange(len(X))).astype("m8[D]")
+    X["time"] = [times + shift for times, shift in zip(X["time"], shifts, strict=True)]
+    X = X.assign(event_time=X["event_time"] + shifts, close_time=X["close_time"] + shifts)
+    is_resolved = (X["event_time"] < np.datetime64("2020-01-01") + 75).to_numpy()
+    return X[is_resolved], y[is_resolved]
+
+
 TIME_FORMS = {
     "timestamps": lambda times: times,
     "seconds": lambda times: times.astype(np.int64) / 1e6,
@@ -145,6 +161,8 @@ TRAPS = {
     "late quotes": partial(stale_quotes, lag=3),
     "copies": copies,
     "forms of time": any_form_of_time,
+    "moved closes": moved_closes,
+    "resolved so far": resolved_so_far,
 }
 
 
@@ -220,4 +238,5 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=200, help="in each cell")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "the last prices do not clearly favour")
+    warnings.filterwarnings("ignore", ".*(close_time foretells|ended early)")
     jobs[arguments.job](arguments.runs)

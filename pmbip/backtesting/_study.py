@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .._common._arguments import count
 from .._common._arrays import Flags, Floats, Integers, market_at
 from ..histories._frame import Histories, as_frame, market_index, pack
+from ..histories._hindsight import EARLY_CLOSES, UNDUE, ends_foretell, review_closes
 from ..histories._labels import encode_outcomes, event_codes, events_of, join_copies, market_codes, one_for_each
 from ..histories._optional import check_one_clock
 from ..histories._timeline import Timeline, check_decided
@@ -20,8 +21,6 @@ from ._horizons import Cut, Horizon, Prices, moments_at
 MAX_CUTS = 1000
 #: With fewer events, the ages at which a group is cut would tell too much of each one's own life.
 _SMALLEST_POOL = 30
-#: Standard errors at which the ends of histories plainly depend on what happened.
-_PLAINLY, _TESTED_CUTS = 3, 10
 
 
 def frame_of(X: Histories) -> pd.DataFrame:
@@ -69,13 +68,14 @@ class Study:
         self._names, self.events = events
         self.keeps_decided = decided == "keep"
         self.prices = Prices(timeline)
-        #: False for a row that repeats an earlier one.
+        #: False for a row that repeats an earlier one, or that is left out for another reason.
         self.is_original = self._find_originals()
         self._pools = self._find_pools(kinds)
-        self._tested = self.spread(_TESTED_CUTS)
+        self.notes: list[str] = []
+        self._review_closes()
+        timeline = self.timeline
         #: The ends that horizons count back from.
         self.ends = timeline.ends
-        self.notes: list[str] = []
         is_unscheduled = self._depend_on_outcomes(self.ends)
         if is_unscheduled:
             self.ends = np.where(np.isnan(timeline.closes), self.ends, timeline.closes)
@@ -95,6 +95,16 @@ class Study:
         facts = [market_codes(self.frame), self.events, self.outcomes, timeline.bars, *sums]
         return ~pd.DataFrame(dict(enumerate(facts))).duplicated().to_numpy()
 
+    def _review_closes(self) -> None:
+        is_undue, fair = review_closes(self.timeline, self._pools, self.outcomes, self.events)
+        if fair is not self.timeline:
+            self.timeline, self.frame = fair, fair.frame
+            self.notes.append(EARLY_CLOSES)
+        if is_undue.any():
+            self.is_original = self.is_original & (is_undue.all() | ~is_undue)
+            fate = "That biases the results." if is_undue.all() else "They are left out."
+            self.notes.append(f"{UNDUE.format(is_undue.sum())} {fate}")
+
     def _find_pools(self, kinds: Integers | None) -> Integers:
         """Venues differ in how long their markets live, so each has its own ages."""
         keys = self.frame.reindex(columns=["venue"]).astype("string").assign(kind=0 if kinds is None else kinds)
@@ -103,22 +113,8 @@ class Study:
         return np.where(sizes >= _SMALLEST_POOL, pools, -1)
 
     def _depend_on_outcomes(self, ends: Floats) -> bool:
-        """Whether the time left to these ends foretells how far a price is from the outcome, as no schedule can.
-
-        These are the score tests of an intercept and a slope that vary with the rank of the time left at each cut.
-        """
-        timeline, cuts = self.timeline, self._tested
-        steps, rows = np.nonzero(np.reshape([cut.is_scored for cut in cuts], (len(cuts), len(ends))))
-        price = np.reshape([timeline.last_of(timeline.prices, cut.kept) for cut in cuts], (len(cuts), len(ends)))[
-            steps, rows
-        ]
-        scheduled = timeline.closes - timeline.starts
-        lives = (ends - timeline.starts) / np.where(scheduled > 0, scheduled, 1)
-        peers = pd.Series(lives[rows].round(9)).groupby((2 * self._pools + (scheduled > 0))[rows] * len(cuts) + steps)
-        ranks = (peers.rank() - 0.5) / peers.transform("size") - 0.5
-        terms = ranks.to_numpy() * (self.outcomes[rows] - price)
-        sums = np.array([np.bincount(self.events[rows], part) for part in (terms, terms * (2 * price - 1))])
-        return bool((np.abs(sums.sum(axis=1)) > _PLAINLY * np.sqrt((sums**2).sum(axis=1))).any())
+        ends = np.where(self.is_original, ends, np.nan)
+        return ends_foretell(self.timeline, ends, self._pools, self.outcomes, self.events)
 
     def cut(self, horizon: Horizon, points: Any, is_open: Any = None) -> Cut:
         """From the core's points."""

@@ -20,10 +20,11 @@ from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._bars import bar_width
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
+from ..histories._hindsight import EARLY_CLOSES, UNDUE, review_closes
 from ..histories._labels import check_aligned, encode_outcomes, event_codes, events_of, join_copies, one_for_each
 from ..histories._optional import check_one_clock
 from ..histories._outside import Outside, outside_names
-from ..histories._timeline import Decided, check_decided, clocks_of
+from ..histories._timeline import Decided, Timeline, check_decided, clocks_of
 from ..inference._infer import MAX_DRAWS, N_PARTICLES, TOL, Method, forecast_table, make_options, run_pipeline
 from ..models._filter import PARAMETERS, FairPriceFilter
 from ..models._model import LatentTypeModel, resolve_model
@@ -159,6 +160,16 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         else:
             events = join_copies(frame, event_codes(one_for_each(frame, groups, "groups")))
         check_one_clock(frame)
+        if outcomes is not None and self.decided == "cut" and "close_time" in frame:
+            is_undue, fair = review_closes(Timeline(frame, self.event), np.zeros_like(events), outcomes, events)
+            if is_undue.any() and not is_undue.all():
+                weights = (1.0 if weights is None else weights) * ~is_undue
+            if is_undue.mean() > 0.1:  # The latest few of any set are, and those need no warning.
+                fate = "That biases the fit." if is_undue.all() else "They are left out."
+                warnings.warn(f"{UNDUE.format(is_undue.sum())} {fate}", stacklevel=2)
+            if fair.frame is not frame:
+                warnings.warn(f'{EARLY_CLOSES} If it does, give decided="keep".', stacklevel=2)
+                packed = pack(fair.frame, self.outcome_prior, covariates=model._columns, events=True, outside=outside)
         with running(self.n_jobs) as run:
             forecaster = _core.Forecaster.fit(
                 model._core,

@@ -37,7 +37,7 @@ class Timeline:
     """
 
     def __init__(self, frame: pd.DataFrame, event: str | None) -> None:
-        self.frame = frame
+        self.frame, self.event = frame, event
         self.core = pack(frame).core
         self.prices, self.firsts, stops = price_lists(frame)
         self.bars = stops - self.firsts

@@ -32,6 +32,25 @@ def test_a_backtest_claims_nothing(name):
     assert not any(found[claim] for claim in ("price", "recalibration", "profit"))
 
 
+def test_a_close_time_that_moved_to_the_result_is_not_used():
+    X, y = markets("moved closes")
+    result, plain = (backtest(None, table, y, n_splits=2) for table in (X, X.drop(columns="close_time")))
+    pd.testing.assert_frame_equal(result.predictions, plain.predictions)
+    assert "close_time foretells the outcomes" in str(result)
+    with pytest.warns(UserWarning, match="close_time foretells the outcomes"):
+        anchor = MarketOutcomeEstimator().fit(X, y).anchor_
+    assert_allclose(anchor, MarketOutcomeEstimator().fit(X.drop(columns="close_time"), y).anchor_)
+
+
+def test_markets_that_are_in_the_data_only_for_ending_early_are_left_out():
+    X, y = markets("resolved so far", 2000)
+    with pytest.warns(UserWarning, match="only because they ended early. They are left out"):
+        result, anchor = calibration(X, y), MarketOutcomeEstimator().fit(X, y).anchor_
+    assert "only because they ended early" in str(result)
+    assert result.summary["bias_lower"].item() < 0 < result.summary["bias_upper"].item()
+    assert (abs(anchor["estimate"] - [0, 1, np.nan]) < 3 * anchor["se"]).iloc[:2].all()
+
+
 def test_each_cut_holds_the_markets_that_were_open_at_one_age():
     X, y = markets("deadlines, no close_time")
     rows, bars = calibration(X, y, decided="keep").prices, X["price"].map(len)
