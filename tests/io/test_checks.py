@@ -310,3 +310,8 @@ def test_markets_side_by_side_get_no_remedy_that_reads_only_one():
     renamed = frame[["time", *closes]].set_axis(["time", "A", "B", "C"], axis=1)
     assert prices(renamed) == {"A": LOW, "B": HIGH, "C": LOW}
     assert prices(renamed[["time", "A"]].assign(A=200), price_unit="odds") == {"A": [0.005] * 6}
+
+
+def test_the_outcome_cannot_be_kept_in_x():
+    with pytest.raises(ReadError, match="keep= cannot take 'outcome'"):
+        read_markets("examples/bars.csv", "examples/markets.csv", keep=["outcome"])

@@ -39,6 +39,8 @@ def listed(
     found |= {role: column for role, column in (roles or {}).items() if not table.chosen(role)}
     facts = read_facts(table, {role: column for role, column in found.items() if column}, rows)
     kept = {name: np.asarray(values) for name, values in read_kept(table).items()} | _times_of_kept(table)
+    if taken := kept.keys() & {"outcome", "payout", "reason", "fault", "market"}:
+        raise table.error(f"keep= cannot take {min(taken)!r} from a table of markets; rename the column to keep it")
     for name, values in {"payout": payout, "reason": reason, **more, **kept}.items():
         if values is not None and (name in ("payout", *kept) or not pd.isna(values).all()):
             first = rows.first_known(values[index])
