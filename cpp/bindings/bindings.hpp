@@ -127,6 +127,7 @@ inline py::tuple to_python(EventSummaries found) {
 /// The evidence of each market, and its (points, weights, dependence) under each outcome.
 py::tuple to_python(std::vector<PosteriorDraws> posteriors);
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): bound_with uses each reference while its argument lives.
 /// What Python passes for an argument of the core, and the argument that the core gets for it.
 template <class T>
 struct Argument {
@@ -157,6 +158,7 @@ struct Argument<Execution> {
   using Given = Run;
   static const Execution& from(const Given& /*given*/, const Execution& execution) { return execution; }
 };
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 template <class... Arguments, class Function>
 auto bound_with(Function function) {

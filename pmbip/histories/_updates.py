@@ -134,7 +134,9 @@ def read_update(
         by_row = outside_by_row(frame, outside, columns.get("time"))
         counts = np.ones(len(positions), np.int64)
         if not (np.diff(positions) > 0).all():
-            order = np.argsort(positions, kind="stable")
+            order = np.sort(positions * len(counts) + np.arange(len(counts))) % len(
+                counts
+            )  # Quicker than a stable sort.
             columns = {name: values[order] for name, values in columns.items()}
             by_row = {name: values[order] for name, values in by_row.items()}
             firsts = np.flatnonzero(np.diff(positions[order], prepend=-1))
