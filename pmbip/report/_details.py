@@ -64,7 +64,9 @@ def _while_open(fan: pd.DataFrame, markets: Markets, row: int) -> pd.DataFrame:
     if "time" not in fan:
         return fan
     times, ends = moments_in_seconds(fan["time"]), schedule(markets.frame.loc[[row]])
-    # A market may go on trading once its event has begun.
+    # A market may go on trading once its event has begun. If it then fell silent while others traded on, it is over.
+    if ends.get("event_time", [np.inf])[0] <= times[0] and fan["time"].iloc[-1] < markets.table["last_time"].max():
+        return fan[:0]
     coming = [end for name, (end,) in ends.items() if end > times[0] or (name != "event_time" and end <= times[0])]
     fan = fan[~(times > min(coming, default=np.inf))]
     return fan if len(fan) > 1 else fan[:0]

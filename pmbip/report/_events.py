@@ -1,5 +1,6 @@
 """Each event's distribution over its outcomes."""
 
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -28,8 +29,11 @@ def _range(lower: Any, upper: Any, value: Any) -> str:
 
 def _card(contracts: pd.DataFrame, outcomes: pd.DataFrame, summary: "pd.Series[Any]") -> dict[str, Any]:
     stem, rests = split_names(names := list(contracts["name"]))
-    if 2 * len(stem) < min(map(len, names)):  # They share too little to serve as a heading.
+    # A heading must hold most of a name, and leave out no word that they all have, which may be the subject.
+    left_out = set.intersection(*(set(re.findall(r"[^\W\d]{4,}", rest)) for rest in rests))
+    if 2 * len(stem) < min(map(len, names)) or left_out:
         stem, rests = "", names
+    stem = re.sub(rf"(?:\s+-|:)\s+{ELLIPSIS}$", "", stem)  # "Who wins? - Ann" needs no gap to be filled.
     has_titles = contracts["title"].ne("").all()
     labels = dict(zip(contracts.index, rests, strict=True))
     shown = outcomes.iloc[np.sort(np.argsort(-outcomes["probability"].to_numpy(), kind="stable")[:_MOST_OUTCOMES])]

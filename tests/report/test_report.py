@@ -162,6 +162,26 @@ def test_only_an_open_market_gets_the_range_of_its_later_price():
     assert page.count("Looking ") == page.count("Later price") == 1
 
 
+def test_a_market_that_stopped_after_its_event_gets_no_later_price():
+    prices, times = quiet_markets(2)
+    X = frame_of(prices, times, event_time=times[-2])
+    assert render_report(X).count("Looking ") == 2
+    X["time"] = [times, [time + pd.Timedelta(days=365) for time in times]]
+    assert "Looking " not in part_of(render_report(X), "market-0")
+
+
+@pytest.mark.parametrize(
+    ("titles", "heading"),
+    [
+        (["Who wins Ohio? - Ann", "Who wins Ohio? - Bob"], "Who wins Ohio? OH Ann"),
+        (["will a D win ohio senate election", "will a R win ohio us senate election"], "OH will"),
+    ],
+)
+def test_an_event_s_heading_keeps_its_subject(titles, heading):
+    X = pd.DataFrame({"price": [[0.6], [0.4]], "title": titles, "event_id": "OH", "event_kind": "exclusive"})
+    assert part_of(render_report(X), "event-0").startswith(heading)
+
+
 def test_contracts_are_grouped_by_event_with_its_distribution():
     prices = [[0.6, 0.62], [0.3, 0.3], [0.3, 0.31], [0.6, 0.9], [0.2, 0.17], [0.4, 1.7]]
     X = pd.DataFrame({"price": prices, "event_id": [TITLE, None, TITLE, "lone", TITLE, TITLE]}, index=list("abcdef"))
