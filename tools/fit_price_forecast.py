@@ -2,8 +2,9 @@
 
     python tools/fit_price_forecast.py FOLDER... [--write] [--hold-out FILE]
 
-Each folder holds bars.parquet and markets.csv, and its name begins with its venue's. Every set counts alike. Simulated
-markets are added, so that the defaults also suit prices that move at every bar or resolve exactly at their close.
+Each folder holds bars.parquet and markets.csv, and its name begins with its venue's. Every set counts alike. If it has
+trades.parquet, bars of one minute are another set, in which most bars are empty. Simulated markets are added,
+so that the defaults also suit prices that move at every bar or resolve exactly at their close.
 `--hold-out` also fits once without each venue, and writes those coefficients for benchmarks/price_forecast.py to score.
 """
 
@@ -24,7 +25,8 @@ from pmbip.histories._frame import pack
 TABLE = Path(__file__).parents[1] / "cpp/src/prices/terms.inc"
 TERM = re.compile(r"^(PMBIP_TERM\((\w+), .*,\n *).*\)$", re.MULTILINE)
 #: Beside a real set's 1.
-SHARES = {"simulated fair price": 1.5, "simulated random walk": 0.5, "simulated resolution": 0.3}
+SHARES = {"simulated fair price": 3, "simulated random walk": 0.5, "simulated resolution": 0.3}
+MARKETS_BY_THE_MINUTE = 60
 #: The search starts from a random walk, and not from the built coefficients, which have seen every venue.
 START = {name: [0.0] * 4 for _, name in TERM.findall(TABLE.read_text())} | {
     "constant": [1, -2, -2.5, -1],
@@ -36,6 +38,12 @@ def real_sets(folders):
     for folder in folders:
         with warnings.catch_warnings(action="ignore"):
             yield folder.name, pmbip.read_markets(folder / "bars.parquet", folder / "markets.csv", until=None)[0]
+            if (folder / "trades.parquet").exists():
+                trades = pd.read_parquet(folder / "trades.parquet")
+                ids = trades["market_id"].drop_duplicates().sample(frac=1, random_state=1)[:MARKETS_BY_THE_MINUTE]
+                markets = pd.read_csv(folder / "markets.csv").drop(columns="outcome")
+                X = pmbip.read_histories(trades[trades["market_id"].isin(ids)], markets=markets, freq="1min")
+                yield f"{folder.name} by the minute", X
 
 
 def simulated_sets(markets=600):

@@ -48,6 +48,14 @@ def test_a_model_passes_on_its_own_simulations(name):
     pd.testing.assert_frame_equal(pmbip.check_model(X[3:5], model).markets, check.markets[3:5], check_exact=True)
 
 
+@pytest.mark.parametrize(("markets", "bars"), [(6000, 5), (60, 400)])
+def test_the_default_is_well_within_the_limits_on_its_own_simulations(markets, bars):
+    X = pmbip.simulate(markets, bars, model=LatentTypeModel.market(), random_state=0)[0]
+    observed = pmbip.check_model(X).checks["observed"]
+    assert observed["uniformity"] < 0.04
+    assert observed["tails"] < 0.018
+
+
 def test_ranks_and_expected_reversals_match_the_closed_form():
     moves = SCALE * np.random.default_rng(0).standard_t(4, (20, 200))
     X = walks(moves)

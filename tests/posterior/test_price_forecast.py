@@ -146,6 +146,24 @@ def test_a_market_that_resolves_at_an_even_pace_is_forecast_nearly_as_by_the_tru
         assert pinball(price_forecast(X, f"{ahead}h", quantiles=LEVELS), prices[:, 60 + ahead]) < 1.12 * best
 
 
+def test_bars_much_finer_than_the_trading_do_not_widen_the_range():
+    """A price moves once in 500 bars, so after 100 it is unchanged with a probability of about 0.85."""
+    prices = sticky_walks(200, 8000, 0, chance=0.002)
+    X = histories(prices[:, :5000])
+    assert 0.75 < price_forecast(X, "100 bars")["p_unchanged"].mean() < 0.95
+    table, later = price_forecast(X, "3000 bars", quantiles=LEVELS), prices[:, -1]
+    assert pinball(table, later) < 0.8 * np.abs(later - prices[:, 4999]).mean() / 2
+
+
+def test_a_fit_is_not_carried_over_to_bars_of_another_width(tmp_path):
+    MarketOutcomeEstimator().fit(histories(sticky_walks(100, 100, 0, chance=0.9))).save(tmp_path / "model")
+    X = histories(sticky_walks(50, 3000, 1, chance=0.002))
+    X["time"] = [START.timestamp() + 60 * np.arange(3000)] * len(X)
+    fitted = MarketOutcomeEstimator.load(tmp_path / "model")
+    found, unfitted = (price_forecast(X, "1h", model)["p_unchanged"].mean() for model in (fitted, None))
+    assert found == pytest.approx(unfitted, abs=0.03)
+
+
 def test_a_mirrored_market_has_the_mirrored_forecast(X):
     table, mirrored = price_forecast(X, "5h"), price_forecast(X.assign(price=[1 - p for p in X["price"]]), "5h")
     np.testing.assert_allclose(quantiles_of(table), 1 - quantiles_of(mirrored)[:, ::-1], atol=1e-6)

@@ -52,7 +52,7 @@ std::vector<PriceForecast> later_prices(const Forecaster& forecaster, std::span<
   if (markets == 0) return {};
   require(when.size() == 1 || (!when.empty() && when.size() % markets == 0), markets,
           " markets need one horizon, or one each, not ", when.size());
-  const Coefficients coefficients = coefficients_of(forecaster.price_terms);
+  const Regressions regressions(forecaster.price_terms);
   std::vector<PriceForecast> found(std::max(when.size(), markets));
   std::vector<std::string> faults(markets);
   Team(after_filter(execution, markets)).for_each(markets, kNanosecondsAForecast, [&](std::size_t market) {
@@ -69,7 +69,8 @@ std::vector<PriceForecast> later_prices(const Forecaster& forecaster, std::span<
       }
       const double length = std::max(length_of(horizon, outlook), 0.0);
       found[row] = {activity.time + length, outlook.fair_price,
-                    distribution_after(length, outlook, coefficients, forecast), forecast.evidence.status};
+                    distribution_after(length, outlook, regressions.suited_to(activity), forecast),
+                    forecast.evidence.status};
     }
   });
   for (std::size_t market = 0; market < markets && forecaster.options.on_error == OnError::raise; ++market) {

@@ -21,9 +21,9 @@ struct Activity {
   enum Sum : unsigned char { kBars, kTime, kMoves, kSize, kVolume, kTrades, kUndone, kSums };
   static constexpr std::array<std::string_view, kSums> kSumNames{"bars",   "time",   "moves", "size",
                                                                  "volume", "trades", "undone"};
-  /// The share of each sum that is left after a bar: half-lives of 1, 5 and 34 bars.
-  enum Memory : unsigned char { kShort, kMedium, kLong, kMemories };
-  static constexpr std::array<float, kMemories> kKept{0.5F, 0.87F, 0.98F};
+  /// The share of each sum that is left after a bar: half-lives of 1, 5, 34 and 2,300 bars.
+  enum Memory : unsigned char { kShort, kMedium, kLong, kLongest, kMemories };
+  static constexpr std::array<float, kMemories> kKept{0.5F, 0.87F, 0.98F, 0.9997F};
   /// Ticks for each unit of price. Prices on none of these grids are given the tick kFinestTick.
   static constexpr std::array kGrids{100.0, 200.0, 1000.0};
   static constexpr double kFinestTick = 1e-4;
@@ -60,6 +60,14 @@ struct Activity {
   /// The usual time between bars, or 0 if there has been none.
   [[nodiscard]] double gap() const {
     return bars > 1 && sums[kLong][kTime] > 1e-9F ? sums[kLong][kTime] / sums[kLong][kBars] : 0;
+  }
+
+  /// The same in seconds, or unknown.
+  [[nodiscard]] double timed_gap() const { return std::isnan(time) || gap() == 0 ? kUnknown : gap(); }
+
+  /// The moves in a time of this length.
+  [[nodiscard]] double rate(Memory memory, double length) const {
+    return (sums[memory][kMoves] + 0.2) / (sums[memory][kTime] / length + 0.5);
   }
 
   /// The coarsest grid that three quarters of the recent prices lie on.

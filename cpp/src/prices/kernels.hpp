@@ -9,7 +9,7 @@
 
 namespace pmbip::detail {
 
-inline constexpr std::size_t kTerms = 43;
+inline constexpr std::size_t kTerms = 47;
 /// What the last terms mean, such as the hour, differs by venue. Their coefficients are 0 until a fit has seen one.
 inline constexpr std::size_t kVenueTerms = 9;
 using Coefficients = std::array<std::array<float, kPredictors>, kTerms>;

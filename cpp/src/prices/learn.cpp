@@ -1,4 +1,4 @@
-// The examples are later prices at horizons of 1 to 50 bars, from bars drawn at random. The coefficients maximise their
+// The examples are later prices at random horizons, from bars drawn at random. The coefficients maximise their
 // likelihood under a normal prior about the defaults.
 #include "prices/learn.hpp"
 
@@ -14,9 +14,8 @@ namespace pmbip::detail {
 namespace {
 
 constexpr Index kSize = kTerms * kPredictors;
-/// A horizon's logarithm is uniform between these, and it is then rounded to at least one bar, as three in ten are.
+/// A horizon's logarithm is uniform from this to Outlook::most_steps, and it is then rounded to at least one bar.
 constexpr double kShortestHorizon = 0.35;
-constexpr double kLongestHorizon = 50;
 /// Jumps are rare, and hard to tell from a larger scale, so the prior holds their coefficients this much more firmly.
 constexpr double kJumpFirmness = 5;
 
@@ -62,6 +61,7 @@ std::vector<Walker> draw_origins(std::span<const History> histories, std::span<c
 struct Examples {
   std::vector<PriceExamples> blocks;
   std::size_t count = 0;
+  double least_gap = kUnknown, greatest_gap = kUnknown;
 
   /// From the bar that the walker has reached, unless the history ends within the horizon.
   void add(Walker& walker, std::size_t bar) {
@@ -69,11 +69,13 @@ struct Examples {
     const Activity& activity = walker.activity;
     const Outlook outlook{activity, belief, belief.price(), Schedule().note(*walker.history)};
     const double gap = bar > 0 ? outlook.gap() : walker.times[1] - walker.times[0];
-    const double bars = kShortestHorizon * std::pow(kLongestHorizon / kShortestHorizon, walker.random.uniform());
+    const double bars = kShortestHorizon * std::pow(outlook.most_steps() / kShortestHorizon, walker.random.uniform());
     const double horizon = gap * std::max(std::round(bars), 1.0);
     const std::size_t later = later_bar(walker.times, bar, horizon, gap);
     if (later == walker.times.size() || !(horizon > 0)) return;
 
+    least_gap = std::fmin(least_gap, activity.timed_gap());
+    greatest_gap = std::fmax(greatest_gap, activity.timed_gap());
     const std::size_t lane = count++ % kLanes;
     if (lane == 0) blocks.emplace_back();
     const std::array<float, kTerms> terms = outlook.terms(horizon);
@@ -177,7 +179,9 @@ PriceTerms learn_price_terms(const FairPriceFilter& venue, std::span<const Histo
     best = next;
     if (step.dot(change) > 0) update_inverse_curvature(inverse, step, change);
   }
-  return terms_of(shaped(best.at));
+  PriceTerms learnt = terms_of(shaped(best.at));
+  if (examples.least_gap > 0) learnt[kFittedGaps] = {std::log(examples.least_gap), std::log(examples.greatest_gap)};
+  return learnt;
 }
 
 }  // namespace pmbip::detail

@@ -23,6 +23,11 @@ constexpr double kHour = 3600;
 constexpr double kRadiansASecond = 2 * std::numbers::pi / (24 * kHour);
 /// A market with one bar is taken to have this many before its scheduled end, or else one an hour.
 constexpr double kUsualBars = 40;
+/// The regressions reach this many bars ahead, or as far as this many moves take in a market that seldom moves.
+constexpr double kBarsInReach = 50;
+constexpr double kMovesInReach = 2;
+/// Bars are alike if their gaps differ by at most this factor.
+constexpr double kLikeGaps = 4;
 
 /// The regressions hold from one bar on. Within a bar, moves arrive as a Poisson process whose rate gives the whole bar
 /// its odds of a change. The variance of a change is in proportion to the moves that it holds on average.
@@ -33,6 +38,12 @@ void shorten(std::array<double, kPredictors>& predictors, double share_of_a_bar)
   predictors[kMoveOdds] += std::log(shorter / odds);
   predictors[kReturnOdds] += std::log(shorter / odds);
   predictors[kScale] += 0.5 * std::log(share_of_a_bar * (1 + 1 / shorter) / (1 + 1 / odds));
+}
+
+/// Beyond their reach the price is a random walk, whose variance grows in proportion to the time.
+void lengthen(std::array<double, kPredictors>& predictors, double factor) {
+  predictors[kMoveOdds] += std::log(factor);
+  predictors[kScale] += 0.5 * std::log(factor);
 }
 
 }  // namespace
@@ -54,6 +65,15 @@ PriceTerms terms_of(const Coefficients& coefficients) {
   return terms;
 }
 
+Regressions::Regressions(const PriceTerms& learnt) : learnt_(coefficients_of(learnt)), defaults_(coefficients_of({})) {
+  if (const auto found = learnt.find(kFittedGaps); found != learnt.end()) log_gaps_ = found->second;
+}
+
+const Coefficients& Regressions::suited_to(const Activity& activity) const {
+  const double gap = activity.timed_gap();
+  return std::log(gap * kLikeGaps) < log_gaps_[0] || std::log(gap / kLikeGaps) > log_gaps_[1] ? defaults_ : learnt_;
+}
+
 double Outlook::target() const {
   const double own = belief.price();
   return std::clamp(fair_price, std::min(own, activity.price), std::max(own, activity.price));
@@ -66,11 +86,14 @@ double Outlook::gap() const {
   return left > 0 ? within(left / kUsualBars, 1, 24 * kHour) : kHour;
 }
 
+double Outlook::most_steps() const {
+  return std::max(kBarsInReach, kMovesInReach / activity.rate(Activity::kLongest, gap()));
+}
+
 std::array<float, kTerms> Outlook::terms(double horizon) const {
   const double usual_gap = gap();
   const double steps = within(horizon / usual_gap, 1e-9, 1e9);
-  const double whole_steps = std::max(steps, 1.0);
-  // It levels off, so that far beyond the horizons of a fit only the logarithm of the horizon counts.
+  const double whole_steps = within(steps, 1, most_steps());
   const double reach = 4 * whole_steps / (whole_steps + 4) - 2;
 
   const double spread = usual_spread(activity.price);
@@ -81,10 +104,7 @@ std::array<float, kTerms> Outlook::terms(double horizon) const {
   const bool is_quoted = belief.bid > 0 || belief.ask < 1;
 
   // Moves in a usual gap, the size of a move, and the volume of a bar.
-  const auto log_rate = [&](Activity::Memory memory) {
-    const auto& sums = activity.sums[memory];
-    return std::log((sums[Activity::kMoves] + 0.2) / (sums[Activity::kTime] / usual_gap + 0.5));
-  };
+  const auto log_rate = [&](Activity::Memory memory) { return std::log(activity.rate(memory, usual_gap)); };
   const auto log_size = [&](Activity::Memory memory) {
     return std::log((activity.sums[memory][Activity::kSize] + 0.01) / (activity.sums[memory][Activity::kMoves] + 0.2)) +
            3;
@@ -94,6 +114,8 @@ std::array<float, kTerms> Outlook::terms(double horizon) const {
   };
   const double rate = log_rate(Activity::kMedium);
   const double size = log_size(Activity::kMedium);
+  // Where bars are much finer than trading, the shorter memories hold no move, and only the longest knows the rate.
+  const double longest_rate = activity.rate(Activity::kLongest, usual_gap);
   const double usual_volume = mean_volume(Activity::kLong);
   const auto& slow = activity.sums[Activity::kLong];
 
@@ -131,7 +153,9 @@ PriceDistribution Outlook::while_open(const Coefficients& coefficients, double h
   for (std::size_t i = 0; i < kTerms; ++i) {
     for (std::size_t j = 0; j < kPredictors; ++j) predictors[j] += static_cast<double>(coefficients[i][j]) * values[i];
   }
-  if (horizon < gap()) shorten(predictors, std::max(horizon / gap(), 1e-9));
+  const double steps = within(horizon / gap(), 1e-9, 1e9);
+  if (steps < 1) shorten(predictors, steps);
+  if (steps > most_steps()) lengthen(predictors, steps / most_steps());
   // The rest of the siblings' correction, such as that for an overround, comes true as the uncertainty is resolved.
   const double fair = probit_of_price(std::lerp(target(), fair_price, sigmoid(2 * predictors[kScale])));
   const double gap_to_fair = probit_of_price(target()) - probit_of_price(activity.price);

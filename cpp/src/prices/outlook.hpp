@@ -16,6 +16,20 @@ namespace pmbip::detail {
 Coefficients coefficients_of(const PriceTerms& learnt);
 PriceTerms terms_of(const Coefficients& coefficients);
 
+/// Beside its terms, a fit on timed bars notes under this name the logarithms of their least and greatest usual gap.
+inline constexpr const char* kFittedGaps = "log_gaps";
+
+/// What a fit has learnt holds for bars like those that it saw. The defaults serve much finer or coarser ones.
+class Regressions {
+ public:
+  explicit Regressions(const PriceTerms& learnt);
+  [[nodiscard]] const Coefficients& suited_to(const Activity& activity) const;
+
+ private:
+  Coefficients learnt_, defaults_;
+  std::array<double, kPredictors> log_gaps_{kUnknown, kUnknown};
+};
+
 struct Outlook {
   const Activity& activity;
   const Belief& belief;
@@ -26,6 +40,8 @@ struct Outlook {
   [[nodiscard]] double target() const;
   /// The usual time between bars. With a single bar it is a guess.
   [[nodiscard]] double gap() const;
+  /// The longest horizon that the regressions are fitted to, in usual gaps.
+  [[nodiscard]] double most_steps() const;
   /// The regressions' terms for a price this long after the last bar. Without times, a bar lasts one unit.
   [[nodiscard]] std::array<float, kTerms> terms(double horizon) const;
   /// Given that the market has not been settled by then.

@@ -88,7 +88,7 @@ class Checker {
 };
 
 /// Each period is the usual gap between bars, and starts at the first bar that the period before has not passed.
-CheckSums check_prices(const Coefficients& coefficients, const History& history, std::span<const Belief> beliefs,
+CheckSums check_prices(const Regressions& regressions, const History& history, std::span<const Belief> beliefs,
                        std::span<const PathPoint> path, std::uint64_t seed) {
   Checker checker(history, seed);
   const std::vector<double> times = bar_times(history, has_times(history));
@@ -107,7 +107,7 @@ CheckSums check_prices(const Coefficients& coefficients, const History& history,
       continue;
     }
     // That the history goes on shows that the market was not settled. A price's rank is drawn from those of its tick.
-    const PriceDistribution forecast = outlook.while_open(coefficients, gap);
+    const PriceDistribution forecast = outlook.while_open(regressions.suited_to(activity), gap);
     const PriceGrid grid(forecast.last_price, forecast.tick);
     const double below =
         1 - forecast.above(grid.price(grid.nearest(end))) - checker.random.uniform() * forecast.at(end);
@@ -195,11 +195,11 @@ ModelCheck check_model(const Forecaster& forecaster, std::span<const History> hi
     // The fair price does not depend on the trader types, so the default's stand in for them.
     const FairPriceFilter& venue = model.spec().filter;
     const auto paths = posterior_path(Model::market().with_filter(venue), histories, options, execution);
-    const Coefficients coefficients = coefficients_of(forecaster.price_terms);
+    const Regressions regressions(forecaster.price_terms);
     Team team(execution);
     team.for_each(histories.size(), kNanosecondsABar * mean_bars(histories), [&](std::size_t market) {
       const std::vector<Belief> beliefs = std::move(trace_beliefs(venue, histories.subspan(market, 1), team)[0]);
-      sums[market] = check_prices(coefficients, histories[market], beliefs, paths[market], options.seed);
+      sums[market] = check_prices(regressions, histories[market], beliefs, paths[market], options.seed);
     });
   } else {
     std::vector<History> storage;

@@ -53,7 +53,7 @@ const std::vector<std::string>& covariance_names() {
 const std::vector<std::string>& activity_names() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> found;
-    for (const char* memory : {"short", "medium", "long"}) {
+    for (const char* memory : {"short", "medium", "long", "longest"}) {
       for (const std::string_view sum : Activity::kSumNames) found.push_back(concatenate(memory, "_", sum));
     }
     for (const double grid : Activity::kGrids) found.push_back(concatenate("on_grid_", grid));
