@@ -49,7 +49,7 @@ def second_tests(result: BacktestTables, horizon: Any) -> list[str]:
     if "recalibration" in later and "market_alone" not in result.predictions:
         found.append(
             f"On later prices, against recalibration alone: divergence ratio {later['recalibration']}. "
-            "That is a sharper test, and no gain in log loss."
+            "This test detects a small gain sooner, but its ratio is not one of log loss."
         )
     return found
 

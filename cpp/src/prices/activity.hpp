@@ -25,7 +25,7 @@ struct Activity {
   enum Memory : unsigned char { kShort, kMedium, kLong, kLongest, kMemories };
   static constexpr std::array<float, kMemories> kKept{0.5F, 0.87F, 0.98F, 0.9997F};
   /// Ticks for each unit of price. Prices on none of these grids are given the tick kFinestTick.
-  static constexpr std::array kGrids{100.0, 200.0, 1000.0};
+  static constexpr std::array<double, 3> kGrids{100.0, 200.0, 1000.0};
   static constexpr double kFinestTick = 1e-4;
 
   double bars = 0;
@@ -104,7 +104,7 @@ struct Activity {
   void note_grid() {
     for (std::size_t i = 0; i < kGrids.size(); ++i) {
       const double ticks = price * kGrids[i];
-      const bool is_on = std::abs(ticks - static_cast<int>(ticks + 0.5)) < 1e-3;
+      const bool is_on = ticks - static_cast<int>(ticks + 1e-3) < 1e-3;
       on_grid[i] = 0.9F * on_grid[i] + (is_on ? 1.0F : -3.0F);
     }
   }

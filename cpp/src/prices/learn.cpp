@@ -46,7 +46,9 @@ std::vector<Walker> draw_origins(std::span<const History> histories, std::span<c
   for (std::size_t market = 0; market < histories.size(); ++market) {
     const History& history = histories[market];
     Walker walker{&history, Random(market)};
-    for (due += per_share * shares[market]; due >= 1; due -= 1) {
+    const auto count = static_cast<std::size_t>(due += per_share * shares[market]);
+    due -= static_cast<double>(count);
+    for (std::size_t draw = 0; draw < count; ++draw) {
       const auto bar = static_cast<std::size_t>(walker.random.uniform() * static_cast<double>(history.bars() - 1));
       if (walker.random.uniform() < 2 * usual_spread(history.price_at(bar))) walker.origins.push_back(bar);
     }

@@ -20,7 +20,7 @@ enum Predictor : unsigned char {
 /// As s grows, it tends to an outcome with that probability. Here Phi(z) is the fair price.
 template <class T>
 struct PriceMixture {
-  static constexpr std::array kRelativeScales{0.46, 1.0, 4.0};
+  static constexpr std::array<double, 3> kRelativeScales{0.46, 1.0, 4.0};
   /// The odds of a jump lie between this and 1 more. Without these bounds a fit may let jumps stand in for ordinary
   /// moves, which leaves no heavy tail.
   static constexpr double kLeastJumpOdds = 0.05;
