@@ -73,7 +73,7 @@ class BacktestTables:
     def later_scores(self) -> pd.DataFrame:
         """By ``baseline``: the ``ratio`` of the model's divergence from a later price to the baseline's.
 
-        It is a sharper test than outcomes give, and no gain in log loss. For ``recalibration``, the later price is
+        It detects a gain sooner than outcomes do, but is not log loss. For ``recalibration``, the later price is
         recalibrated too.
         """
         return self._later_scores(self.horizons)
