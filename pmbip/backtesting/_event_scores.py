@@ -44,7 +44,7 @@ def score_events(
         rows.groupby("case")[["horizon", "event", "cluster", "siblings"]].first().rename(columns={"siblings": "row"})
     )
     tables: list[pd.DataFrame] = [table.join(about).assign(metric=metric) for metric, table in scores.items()]
-    return pd.concat(tables)
+    return pd.concat([table for table in tables if len(table)] or tables[:1])
 
 
 def _books(rows: pd.DataFrame, names: list[str], clip: float) -> pd.DataFrame:

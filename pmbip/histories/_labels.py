@@ -199,7 +199,8 @@ def join_copies(frame: pd.DataFrame, events: Integers) -> Integers:
         return events
     from scipy.sparse import coo_array, csgraph
 
-    links = coo_array((np.ones(len(events)), (events, markets + len(events))), shape=(2 * len(events),) * 2)
+    ends = np.array([events, markets + len(events)], np.int32)  # SciPy 1.11 joins everything under 64-bit indices.
+    links = coo_array((np.ones(len(events)), (ends[0], ends[1])), shape=(2 * len(events),) * 2)
     return event_codes(csgraph.connected_components(links, directed=False)[1][events])
 
 

@@ -42,7 +42,7 @@ def to_seconds(times: Any) -> Floats | None:
 
 def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
     """A sequence of numbers, timestamps or text, in seconds since 1970. A time without a zone is in UTC."""
-    values = pd.Index(moments).infer_objects()
+    values = pd.Index(moments, dtype=moments.dtype if isinstance(moments, pd.Series) else None).infer_objects()
     if isinstance(values, pd.DatetimeIndex | pd.TimedeltaIndex):
         return np.asarray(to_seconds(pa.array(values)))
     if pd.api.types.is_numeric_dtype(values):

@@ -51,7 +51,7 @@ def _card(contracts: pd.DataFrame, outcomes: pd.DataFrame, summary: "pd.Series[A
         )
     if outcomes["upper"].nunique() > 1 and has_titles:  # The rows are ranges, so the heading names the quantity.
         stem = shared_title(contracts)[0] or stem
-    width = outcomes["upper"].diff().median()
+    width = outcomes["upper"].diff().dropna().quantile(0.5)
     quantiles = [
         None if pd.isna(summary[name]) else quantity(summary[name], width if isinstance(width, float) else 0)
         for name in ("q5", "median", "q95")

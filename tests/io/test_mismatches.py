@@ -109,7 +109,7 @@ def test_a_runner_that_returns_was_withdrawn_only_for_a_while():
 
 def test_a_race_with_a_non_runner_is_scored_on_a_full_book():
     X, _ = read_markets(CASES / "betfair_non_runner_season.jsonl.gz")
-    books = X["price"].list[0].groupby(X["event_id"]).sum()
+    books = X["price"].list[0].groupby(X["event_id"].to_numpy()).sum()
     np.testing.assert_allclose(books.to_numpy(float), np.ones(300), atol=0.01)
 
 
