@@ -122,7 +122,7 @@ def _largest_jumps(bars: pd.DataFrame) -> dict[str, Any]:
     clock: Any = pd.Index(bars.get("time", bars.index))
     wait: Any = _LATER
     if "time" in bars:
-        wait = SPANS[min(int((_LATER * bars["time"].diff().median() > SPANS).sum()), len(SPANS) - 1)]
+        wait = SPANS[min(int((_LATER * bars["time"].diff().dropna().quantile() > SPANS).sum()), len(SPANS) - 1)]
     jumps = [
         {
             "when": moment(bars, bar),
