@@ -12,6 +12,7 @@ from . import _optional
 
 Outside: TypeAlias = str | Sequence[str] | None
 
+_DAY = 86_400
 _RESERVED = {"price", "log_odds", "volume", "time", *_optional.QUOTES}
 
 
@@ -82,13 +83,14 @@ def made_at(frame: pd.DataFrame, name: str, times: Floats | None = None) -> Floa
 def _from_one_value(frame: pd.DataFrame, name: str, lists: Mapping[str, Ragged]) -> Ragged:
     """A forecast is known from the first bar at or after its time.
 
-    With no time stated it may have been made as late as any forecast could be. It is then known from the last bar, or
-    from the last one by the event_time.
+    It may have been made as late as its time allows. So a date, which is a time at midnight UTC, stands for the end of
+    that day. With no time stated it is known from the last bar, or from the last one by the event_time.
     """
     _, starts, stops = lists.get("log_odds") or lists["price"]
     bars, values = stops - starts, _values(frame[name])
     times = lists.get("time", Ragged(np.empty(0), 0 * bars, 0 * bars))
     made = made_at(frame, name, times.values)
+    made = made + _DAY * ((made % _DAY == 0) & (np.abs(made) >= _optional.EARLIEST))
     is_timed, is_stated = times.stops - times.starts == bars, ~np.isnan(made + values)
     if (is_stated & ~is_timed).any():
         raise ValueError(f"the column '{name}_time' needs a time for each bar, in the list column 'time'")

@@ -159,6 +159,8 @@ def test_one_value_counts_from_its_time_or_else_from_the_end(seen, daily):
     assert bars_changed(X) == [7]
     assert bars_changed(X.assign(event_time=first + 5.5 * DAY)) == [5]
     assert bars_changed(X.assign(daily_time=first + 4.5 * DAY)) == [5, 6, 7]
+    for date in (first + 5 * DAY, pd.Series(first + 5 * DAY).dt.strftime("%Y-%m-%d").to_numpy()):
+        assert bars_changed(X.assign(daily_time=date)) == [6, 7]
     with pytest.warns(UserWarning, match="in 5 markets the forecast 'daily' was made after the last bar"):
         assert bars_changed(X.assign(daily_time=first + 9 * DAY)) == []
 
@@ -255,7 +257,7 @@ def test_a_backtest_hides_a_forecast_from_the_cuts_before_it(seen):
         result, _ = added(X, y, "mine", horizons="2D")
     assert_array_equal(result.predictions["model"], result.predictions["market_alone"])
     assert "beside 0% of the prices" in str(result)
-    rows = added(X.assign(mine_time=np.stack(X["time"])[:, 5]), y, "mine")[0].predictions
+    rows = added(X.assign(mine_time=np.stack(X["time"])[:, 5] - DAY / 2), y, "mine")[0].predictions
     assert_array_equal(rows["model"] != rows["market_alone"], rows["hours_left"] <= 48)
     assert "known from the first bar" in str(added(X.assign(mine=[[v] * BARS for v in X["mine"]]), y, "mine")[0])
 
