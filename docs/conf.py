@@ -18,7 +18,11 @@ autosummary_generate = False
 default_role = "code"
 napoleon_use_ivar = True
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "exclude-members": "set_fit_request, set_score_request"}
+autodoc_default_options = {
+    "members": True,
+    "inherited-members": "BaseEstimator, _MetadataRequester, TransformerMixin, _SetOutputMixin, BaseException, object",
+    "exclude-members": "set_fit_request, set_score_request",
+}
 
 
 def write_reference(app):
