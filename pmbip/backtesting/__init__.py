@@ -1,7 +1,6 @@
 """Score forecasts on held-out markets, against the markets' own prices; and those prices against outcomes."""
 
-from ._calibration import CalibrationResult, calibration
-from ._result import BacktestResult
-from ._run import backtest
+import lazy_loader
 
-__all__ = ["BacktestResult", "CalibrationResult", "backtest", "calibration"]
+# The names load on first use, so that `calibration` does not pay for scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

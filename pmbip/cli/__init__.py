@@ -1,5 +1,7 @@
 """The `pmbip` command. Only the standard library loads until the arguments have been parsed."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -14,6 +16,10 @@ FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code; docs/cli.md lists the codes."""
+    if argv is None:  # The process is the command's own.
+        # Python would search the libraries' objects for cycles as they load and at exit, for a fifth of a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     args = make_parser().parse_args(argv)
     try:
         if args.command == "download":

@@ -202,8 +202,15 @@ def python(*arguments):
     return subprocess.Popen([sys.executable, *arguments], env=environment, text=True, **pipes)
 
 
-@pytest.mark.parametrize(("line", "unwanted"), [("--help", "sklearn pandas polars numpy"), ("infer -", "sklearn")])
-def test_commands_load_only_what_they_need(line, unwanted):
+@pytest.mark.parametrize(
+    ("line", "unwanted"),
+    [
+        ("--help", "sklearn pandas polars numpy"),
+        ("infer -", "sklearn"),
+        ("calibration bars.csv --outcomes markets.csv", "sklearn matplotlib"),
+    ],
+)
+def test_commands_load_only_what_they_need(run, line, unwanted):
     with python("-X", "importtime", "-m", "pmbip", *line.split()) as process:
         out, err = process.communicate("price\n0.4\n0.5\n")
     loaded = {row.rpartition("|")[2].strip().partition(".")[0] for row in err.splitlines()}
