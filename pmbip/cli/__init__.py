@@ -7,7 +7,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from . import _download
 from ._arguments import make_parser
 from ._messages import describe, say, with_flags
 
@@ -23,7 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
     try:
         if args.command == "download":
-            return _download.run(args)
+            from ._download import download
+
+            return download(args)
         from . import _commands
 
         with warnings.catch_warnings():

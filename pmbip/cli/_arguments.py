@@ -1,12 +1,11 @@
 """The commands' arguments and help."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import pmbip
 
-from ._backtest_arguments import add_backtest, add_calibration, number_or_text
-from ._download import add_download
 from ._messages import printable
 
 FORMATS = ("table", "csv", "json", "parquet")
@@ -73,7 +72,7 @@ def make_parser() -> argparse.ArgumentParser:
         sub.add_argument("--traceback", action="store_true", help="show Python's traceback on an error")
         return sub
 
-    add_download(command("download", "fetch a venue's series, event or market into a folder", "kalshi:KXHIGHNY data"))
+    _add_download(command("download", "fetch a venue's series, event or market into a folder", "kalshi:KXHIGHNY data"))
 
     infer = command("infer", "give each market's probability of YES; needs no outcomes", "trades.json --freq 1h")
     _add_output(infer)
@@ -99,14 +98,14 @@ def make_parser() -> argparse.ArgumentParser:
         "backtest", "score held-out forecasts against the markets' own prices", "bars.csv --outcomes markets.csv"
     )
     _add_output(backtest)
-    add_backtest(backtest)
+    _add_backtest(backtest)
     _add_model(backtest, learns=True)
     _add_accuracy(backtest)
     _add_reading(backtest, needs_outcomes=True)
 
     calibration = command("calibration", "compare prices with outcomes", "bars.csv --outcomes markets.csv --by venue")
     _add_output(calibration)
-    add_calibration(calibration)
+    _add_calibration(calibration)
     _add_reading(calibration, needs_outcomes=True)
 
     report = command(
@@ -218,7 +217,7 @@ def _add_model(parser: argparse.ArgumentParser, *, learns: bool = False, loads: 
         add("--model", type=_preset, default="market", help="market, for real venues (default), or paper")
     add(
         "--outcome-prior",
-        type=number_or_text,
+        type=_number_or_text,
         metavar="PRIOR",
         help="P(YES) before the history: first_price (default), a probability, or the name of a column",
     )
@@ -254,6 +253,72 @@ def _add_accuracy(parser: argparse.ArgumentParser, *, distributes: bool = False)
 
 def _add_trades(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument("--trades", dest="trade_files", action="append", metavar="FILE", help=purpose)
+
+
+def _add_download(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("target", metavar="TARGET", help="kalshi:TICKER, polymarket:SLUG, manifold:SLUG, or the address of its page")
+    add("folder", metavar="FOLDER", help="a new folder, or an earlier download to resume, update or add to")
+    add(
+        "--freq",
+        choices=("1min", "1h", "trade"),
+        help="for Kalshi, the candles' width, or trades in their place (default: 1h, or 1min for a short event)",
+    )
+    add("--base-url", metavar="URL", help="the address of the venue's API, in place of the usual one")
+
+
+def _add_cuts(add: Callable[..., Any]) -> None:
+    add("--cluster", choices=("day", "event"), help="what is independent: each resolution day (default), or each event")
+    add("--n-cuts", type=int, metavar="N", help="how many points along each history are scored (default: 10)")
+    add(
+        "--horizons",
+        "--horizon",
+        action="append",
+        type=_number_or_text,
+        metavar="WHEN",
+        help="score only at this share of each history (0.5) or this long before the event (2D); may be repeated",
+    )
+
+
+def _add_fee(add: Callable[..., Any]) -> None:
+    add("--fee", type=_number_or_text, metavar="FEE", help="venue (default), a venue's name, or a rate such as 2%%")
+    add("--fee-on", choices=("price", "profit", "variance"), help="what that rate multiplies (default: price)")
+
+
+def _add_calibration(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("study").add_argument
+    add("--by", action="append", metavar="NAME", help="study each value of this column apart; may be repeated")
+    _add_cuts(add)
+    add("--price", choices=("last", "mid"), help="the last price (default), or the quote's mid")
+    add("--n-bins", type=int, metavar="N", help="equal bins of price (default: 10)")
+    add("--decided", choices=("cut", "keep"), help="prices that already show the result (default: cut)")
+    _add_fee(add)
+
+    add = parser.add_argument_group("also write").add_argument
+    add("--bins", metavar="FILE", help="the frequency of YES and the return at each price")
+    add("--plot", metavar="FILE", help="the reliability diagram, as .png, .svg or .pdf")
+    add("--plot-returns", metavar="FILE", help="the return from buying at each price")
+
+
+def _add_backtest(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("backtest").add_argument
+    add("--split", choices=("event", "forward"), help="deal days at random (default), or go forward in time")
+    add("--n-splits", type=int, metavar="N", help="folds (default: 5)")
+    add("--n-repeats", type=int, metavar="N", help="how often they are dealt afresh (default: 1)")
+    _add_cuts(add)
+
+    add = parser.add_argument_group("costs").add_argument
+    _add_fee(add)
+    add("--spread", type=_number_or_text, metavar="SIZE", help="to assume where there is no quote, such as 0.02")
+    add("--min-edge", type=_number_or_text, metavar="SIZE", help="the expected profit that a trade needs (default: 0)")
+
+    add = parser.add_argument_group("also write").add_argument
+    add("--report", metavar="FILE", help="an HTML page with the verdict, the scores and the charts")
+    add("--predictions", metavar="FILE", help="every held-out forecast")
+    add("--trades", metavar="FILE", help="every trade")
+    add("--plot", metavar="FILE", help="the reliability diagram, as .png, .svg or .pdf")
+    add("--plot-gain", metavar="FILE", help="the gain against the time left")
+    add("--plot-profit", metavar="FILE", help="the cumulative profit")
 
 
 def _add_report(parser: argparse.ArgumentParser) -> None:
@@ -303,3 +368,10 @@ def _preset(text: str) -> str:
     if text not in PRESETS:
         raise argparse.ArgumentTypeError(f"expected market or paper, not {text!r}; `pmbip predict` takes a saved model")
     return text
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        return text

@@ -1,9 +1,7 @@
 """`pmbip events`."""
 
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,19 +9,17 @@ import pandas as pd
 import pmbip
 
 from ..histories._frame import pack
-from ._inputs import read_open
+from ._inputs import given, read_model, read_open
 from ._messages import say
-from ._output import aligned, destination, write_table
+from ._output import aligned, destination, write_plot, write_table
 
 _READABLE_OUTCOMES = ["event_id", "step", "time", "outcome", "probability", "prior", "separated"]
 _DETAILS = ["lower_tail", "upper_tail", "information_gain", "n_contracts"]
 
 
-def write_events(args: Namespace, model: Any, settings: dict[str, Any]) -> bool:
-    """Write the events of the command's files, and tell whether every market could be used."""
-    for option, path in (("--plot", args.plot), ("--plot-pit", args.plot_pit)):
-        if path and Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise ValueError(f"{option} must name a .png, .svg or .pdf file, not {path}")
+def events(args: Namespace) -> bool:
+    settings = given(args, "outcome_prior", "random_state")
+    model, _ = read_model(args)
     if args.step is not None and not 0 < args.step < float("inf"):
         raise ValueError(f"--step must be positive, not {args.step:g}")
     read = read_open(args)
@@ -38,16 +34,22 @@ def write_events(args: Namespace, model: Any, settings: dict[str, Any]) -> bool:
     if args.realised:
         chosen = chosen.assign(realised=_read_realised(args.realised, X["event_id"]))
 
-    tables = _tables(chosen, model, args, settings)
-    drawing = {name: value for name, value in settings.items() if name != "n_jobs"}
+    tables = _tables(chosen, model, args, settings | given(args, "n_jobs", "path"))
     if args.plot:
         if (count := chosen["event_id"][chosen["event_kind"].notna()].nunique()) != 1:
             raise ValueError(f"--plot draws one event, but there are {count}; name it with --event")
-        with _figure(args.plot, (9, 6.5)) as figure:
-            pmbip.EventDisplay.from_estimator(model, chosen, ax=figure.subplots(2), **drawing)
+        with destination(args.plot) as stream:
+            draw = partial(pmbip.EventDisplay.from_estimator, model, chosen, **settings)
+            write_plot(draw, stream, args.plot, (9, 6.5), panels=2, dpi=200)
     if args.plot_pit:
-        with _figure(args.plot_pit, (8, 4)) as figure:
-            pmbip.PitDisplay.from_estimator(model, chosen, ax=figure.subplots(), **drawing)
+        with destination(args.plot_pit) as stream:
+            write_plot(
+                partial(pmbip.PitDisplay.from_estimator, model, chosen, **settings),
+                stream,
+                args.plot_pit,
+                (8, 4),
+                dpi=200,
+            )
     with destination(args.output) as stream:
         if args.format == "table":
             stream.write("\n".join(aligned(_readable(table)) for table in tables).encode())
@@ -58,7 +60,6 @@ def write_events(args: Namespace, model: Any, settings: dict[str, Any]) -> bool:
 
 def _tables(X: pd.DataFrame, model: Any, args: Namespace, settings: dict[str, Any]) -> list[pd.DataFrame]:
     """The table that was asked for. If none was, the outcomes, which a reader gets with their summary."""
-    settings = settings | {"path": args.path}
     if args.cdf:
         return [pmbip.event_cdf(X, args.cdf, model, **settings).reset_index()]
     wants_summary = not args.distribution and (args.summary or args.path or args.realised)
@@ -72,7 +73,7 @@ def _tables(X: pd.DataFrame, model: Any, args: Namespace, settings: dict[str, An
     return tables
 
 
-def _read_realised(path: str, events: "pd.Series[Any]") -> "pd.Series[Any]":
+def _read_realised(path: str, ids: "pd.Series[Any]") -> "pd.Series[Any]":
     """Each market's realised value, from a CSV file with a row for each event."""
     table = pd.read_csv(path, dtype=str)
     others = table.columns.drop("event_id", errors="ignore")
@@ -81,8 +82,8 @@ def _read_realised(path: str, events: "pd.Series[Any]") -> "pd.Series[Any]":
     values = table.set_index("event_id")["realised" if "realised" in table else others[0]]
     if values.index.has_duplicates:
         raise ValueError(f"{path} has event {values.index[values.index.duplicated()][0]!r} more than once")
-    if (found := events.astype(str).map(values)).isna().all():
-        raise ValueError(f"{path} gives a value for none of the events, such as {events.iloc[0]!r}")
+    if (found := ids.astype(str).map(values)).isna().all():
+        raise ValueError(f"{path} gives a value for none of the events, such as {ids.iloc[0]!r}")
     return found
 
 
@@ -102,13 +103,3 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     if "outcome" in table:
         return table.filter(_READABLE_OUTCOMES)
     return table.drop(columns=_DETAILS).dropna(axis="columns", how="all") if "status" in table else table
-
-
-@contextmanager
-def _figure(path: str, size: tuple[float, float]) -> Iterator[Any]:
-    """A figure that is saved once it has been drawn."""
-    from matplotlib.figure import Figure
-
-    yield (figure := Figure(figsize=size, layout="constrained"))
-    with destination(path) as stream:
-        figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=200)

@@ -8,11 +8,13 @@ from importlib import import_module
 
 import pandas as pd
 
+import pmbip
+
 from .._common._run import progress_bar
 from ..inference._prices import price_forecast
 from ..io import ReadWarning
 from ..models._source import ModelSource
-from ._inputs import batch_settings, prior_column, read_batches, with_prior
+from ._inputs import batch_settings, prior_column, read_batches, read_model, with_prior
 from ._messages import with_flags
 from ._output import destination, write_tables
 
@@ -23,8 +25,17 @@ _READABLE = ("market_id", "last_price", "probability", "posterior", "fair_lower"
 _TITLE_WIDTH = 60
 
 
-def write_forecasts(work: Work, model: ModelSource, args: Namespace) -> bool:
-    """Write what `work` makes of the command's files, and tell whether every market could be used."""
+def infer(args: Namespace) -> bool:
+    model, settings = read_model(args)
+    return _write(partial(pmbip.infer, model=model, on_error=args.on_error, **settings), model, args)
+
+
+def predict(args: Namespace) -> bool:
+    estimator, _ = read_model(args)
+    return _write(partial(estimator.evidence, on_error=args.on_error), estimator, args)
+
+
+def _write(work: Work, model: ModelSource, args: Namespace) -> bool:
     if args.ahead is not None:
         settings = {name: getattr(args, name) for name in ("above", "on_error", "n_jobs")}
         work = partial(_with_later_prices, work, partial(price_forecast, when=args.ahead, model=model, **settings))

@@ -1,4 +1,4 @@
-"""Read a command's files, and tell the user what reading did."""
+"""A command's model and files. It tells the user what reading them did."""
 
 from argparse import Namespace
 from collections import Counter
@@ -8,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..io import Inspection, ReadError, ReadOptions, inspect_files, iter_histories, read_histories, read_markets
+import pmbip
+
+from ..io import ReadError, ReadOptions, iter_histories, read_histories, read_markets
 from ..io._batches.parquet import ParquetTable, changes_asked, holds_histories
 from ..io._batches.reader import BATCH_SIZE
 from ..io._names import NAMES
@@ -16,21 +18,53 @@ from ..io._read import histories_of
 from ..io._reading import Reading
 from ..io._tables.sources import Item, expand
 from ..io._trades import read_trades, trades_and_markets
-from ._messages import say, with_flags
+from ._arguments import PRESETS
+from ._messages import note, say, with_flags
 
+_ACCURACY = ("method", "tol", "max_draws", "n_particles", "n_jobs")
 _NAMED_FAULTS = 5
 _NO_EVENTS = "there is no event_id column, so every market counts as an independent event"
 _MOST_ROWS_AT_ONCE = 2 * BATCH_SIZE
 
 
+def given(args: Namespace, *names: str) -> dict[str, Any]:
+    """The options that the user set, so that every default stays the library's."""
+    return {name: value for name in names if (value := vars(args).get(name)) is not None}
+
+
 def input_paths(args: Namespace) -> list[Path]:
-    others = [name for option in ("markets", "blocks", "trade_files") for name in getattr(args, option, None) or ()]
-    return [item for item in expand([*args.files, *others]) if isinstance(item, Path)]
+    names = [name for files in given(args, "files", "markets", "blocks", "trade_files").values() for name in files]
+    single = given(args, "realised", *["model"] * _names_a_saved_model(args)).values()
+    return [*(item for item in expand(names) if isinstance(item, Path)), *map(Path, single)]
 
 
-def is_stored(args: Namespace) -> bool:
-    """Tell whether the files hold whole histories, which are taken as they are."""
-    return holds_histories(_history_items(args)[0], Reading(**_options(args)))
+def _names_a_saved_model(args: Namespace) -> bool:
+    return args.command == "predict" or vars(args).get("model", PRESETS[0]) not in PRESETS
+
+
+def read_model(args: Namespace) -> tuple[Any, dict[str, Any]]:
+    """A preset with the options of `infer`; or a saved estimator, which holds them and says how to read the files."""
+    if not _names_a_saved_model(args):
+        return getattr(pmbip.LatentTypeModel, args.model)(), given(args, *_ACCURACY, "outcome_prior", "random_state")
+    if given(args, "outcome_prior"):
+        raise ValueError("a saved model brings its own prior, so --outcome-prior cannot be given")
+    estimator = pmbip.MarketOutcomeEstimator.load(args.model).set_params(**given(args, *_ACCURACY))
+    args.outcome_prior = estimator.outcome_prior
+    args.keep = list(dict.fromkeys([*args.keep, *estimator.model_._columns, *estimator.outside_.index]))
+    # Whole histories are taken as they are.
+    if (
+        args.freq is None
+        and estimator.freq_
+        and not holds_histories(_history_items(args)[0], Reading(**_options(args)))
+    ):
+        args.freq = estimator.freq_
+        note(args, f"reading with --freq {args.freq}, as the model was fitted")
+    return estimator, {}
+
+
+def new_estimator(args: Namespace) -> "pmbip.MarketOutcomeEstimator":
+    model, settings = read_model(args)
+    return pmbip.MarketOutcomeEstimator(model, **settings, **given(args, "outside", "pooling", "anchor", "decided"))
 
 
 def _history_items(args: Namespace) -> list[Item]:
@@ -39,9 +73,7 @@ def _history_items(args: Namespace) -> list[Item]:
 
 def read_open(args: Namespace) -> pd.DataFrame:
     """Read histories. A bad market keeps its row, with its fault in `read_error`."""
-    X = read_histories(args.files, **batch_settings(args))
-    _report(X, args)
-    return with_prior(X, prior_column(args))
+    return _reported(read_histories(args.files, **batch_settings(args)), args)
 
 
 def read_with_traders(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | None]:
@@ -49,8 +81,7 @@ def read_with_traders(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | Non
     reading, until = Reading(**_options(args)), _until(args, None)
     X = histories_of(args.files, args.freq, until, args.markets, reading)
     X.attrs["notes"] = reading.report()
-    _report(X, args)
-    X = with_prior(X, prior_column(args))
+    X = _reported(X, args)
     if "trader" not in reading.columns and reading.seen_columns.keys().isdisjoint(NAMES["trader"]):
         return X, None
     again = Reading(**_options(args))
@@ -63,8 +94,7 @@ def read_with_traders(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | Non
         if "trader" in trades and "time" in trades and trades["taker_side"].notna().any():
             return X, trades
         problem = "that needs each trade's time, its taker and the taker's side"
-    if not args.quiet:
-        say("note", f"the traders are left out: {problem}")
+    note(args, f"the traders are left out: {problem}")
     return X, None
 
 
@@ -72,12 +102,8 @@ def read_trade_files(args: Namespace) -> pd.DataFrame:
     """Options such as --column describe the main files, so they serve --trades only if those are the same."""
     settings = {name: value for name, value in batch_settings(args).items() if name != "freq"}
     if args.trade_files != args.files:
-        settings = {name: settings[name] for name in ("markets", "blocks", "timezone", "on_error")}
+        settings = given(args, "markets", "blocks", "timezone", "on_error")
     return read_trades(args.trade_files, **settings)
-
-
-def inspection(args: Namespace) -> Inspection:
-    return inspect_files(args.files, **batch_settings(args))
 
 
 def read_batches(args: Namespace) -> Iterator[pd.DataFrame]:
@@ -120,12 +146,12 @@ def batch_settings(args: Namespace) -> dict[str, Any]:
 def read_resolved(args: Namespace, until: str | None = "auto") -> tuple[pd.DataFrame, "pd.Series[int]", int]:
     """Read histories and outcomes, less the bad markets; and count those."""
     X, y = read_markets(args.files, args.markets, freq=args.freq, until=_until(args, until), **_options(args))
-    faults = _report(X, args)
+    X, faults = _reported(X, args), _faults(X)
     n_bad = len(faults) + X.attrs["notes"].get("markets left out as unreadable", 0)
-    if "event_id" not in X and not args.quiet:
-        say("note", _NO_EVENTS)
+    if "event_id" not in X:
+        note(args, _NO_EVENTS)
     is_good = ~X.index.isin(faults.index)
-    return with_prior(X.loc[is_good], prior_column(args)), y.loc[is_good], n_bad
+    return X.loc[is_good], y.loc[is_good], n_bad
 
 
 def read_tape(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -133,8 +159,8 @@ def read_tape(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
     reading = Reading(**_options(args))
     trades, markets = trades_and_markets(args.files, args.markets, _until(args, None), reading)
     _tell(reading.report(), list(trades.attrs["left_out"].items())[:_NAMED_FAULTS], True, args)
-    if "event_id" not in trades and not args.quiet:
-        say("note", _NO_EVENTS)
+    if "event_id" not in trades:
+        note(args, _NO_EVENTS)
     return trades, markets
 
 
@@ -154,35 +180,20 @@ def with_prior(X: pd.DataFrame, name: str | None) -> pd.DataFrame:
     return X.rename(columns={"prior": name}) if name else X
 
 
-def _options(args: Namespace) -> ReadOptions:
+def _options(args: Namespace) -> dict[str, Any]:
     columns: dict[str, list[str]] = {}
     for role, name in args.column:
         columns.setdefault(role, []).append(name)
     if prior := prior_column(args):
         columns.setdefault("prior", [prior])
-    return {
-        "columns": columns,
-        "keep": args.keep,
-        "event_kind": args.event_kind,
-        "volume_kind": args.volume_kind,
-        "blocks": args.blocks,
-        "market_id": args.market_id,
-        "price_unit": args.price_unit,
-        "decimal": args.decimal,
-        "dayfirst": args.dayfirst,
-        "timezone": args.timezone,
-        "stamp": args.stamp,
-        "encoding": args.encoding,
-        "use_yes_price": args.use_yes_price,
-        "on_error": args.on_error,
-    }
+    return {"columns": columns} | given(args, *ReadOptions.__annotations__)
 
 
-def _report(X: pd.DataFrame, args: Namespace) -> "pd.Series[str]":
-    """Print the notes and the first faults, and return all the faults."""
+def _reported(X: pd.DataFrame, args: Namespace) -> pd.DataFrame:
+    """Print the notes and the first faults, and return the histories as the model takes them."""
     faults = _faults(X)
     _tell(X.attrs["notes"], list(faults.head(_NAMED_FAULTS).items()), len(faults) < len(X), args)
-    return faults
+    return with_prior(X, prior_column(args))
 
 
 def _faults(X: pd.DataFrame) -> "pd.Series[str]":
@@ -193,8 +204,7 @@ def _tell(notes: Mapping[str, int], faults: list[tuple[Hashable, str]], any_good
     lines = [f"market {market!r}: {fault}" for market, fault in faults]
     if not any_good:
         raise ValueError(lines[0])
-    if not args.quiet:
-        for what, count in notes.items():
-            say("note", f"{with_flags(what)}: {count:,}")
+    for what, count in notes.items():
+        note(args, f"{with_flags(what)}: {count:,}")
     for line in lines:
         say("warning", with_flags(line))

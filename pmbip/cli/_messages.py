@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+from argparse import Namespace
 
 UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+"
 
@@ -20,6 +21,11 @@ _SETTINGS = (
 
 def say(kind: str, text: str) -> None:
     print(f"pmbip: {kind}: {printable(text)}", file=sys.stderr)
+
+
+def note(args: Namespace, text: str) -> None:
+    if not args.quiet:
+        say("note", text)
 
 
 def printable(text: str) -> str:

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, pairwise
 from pathlib import Path
@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from .._common._atomic import atomic_write
 from ..io._write import write_arrow
-from ._messages import UNPRINTABLE, printable
+from ._messages import UNPRINTABLE, printable, with_flags
 
 _EXTENSIONS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".pq": "parquet", ".txt": "table"}
 
@@ -62,6 +62,22 @@ def write_table(frame: pd.DataFrame, stream: BinaryIO, form: str) -> None:
     write_tables([frame], stream, form)
 
 
+def write_summary(result: object, stream: BinaryIO) -> None:
+    """What ``print`` gives for a result of the library, in the command line's terms."""
+    stream.write("".join(f"{printable(with_flags(line))}\n" for line in str(result).split("\n")).encode())
+
+
+def write_plot(
+    draw: Callable[..., object], stream: BinaryIO, path: str, size: tuple[float, float], panels: int = 1, **style: Any
+) -> None:
+    """Call ``draw(ax=...)`` on a new figure, and save it in the format that `path` names."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=size, layout="constrained")
+    draw(ax=figure.subplots(panels))
+    figure.savefig(stream, format=Path(path).suffix[1:].lower(), **style)
+
+
 def write_tables(frames: Iterable[pd.DataFrame], stream: BinaryIO, form: str) -> None:
     """Write the parts of one table, each once the next has come, so that a job of one part fails with no output.
 
@@ -82,9 +98,8 @@ def write_tables(frames: Iterable[pd.DataFrame], stream: BinaryIO, form: str) ->
         stream.write(b"]\n")
 
 
-def _to_arrow(frame: pd.DataFrame | pa.Table) -> pa.Table:
-    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1) if isinstance(frame, pd.DataFrame) else frame
-    return pa.table(table).replace_schema_metadata()
+def _to_arrow(frame: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).replace_schema_metadata()
 
 
 def _as_text(column: Any) -> Any:
@@ -100,10 +115,6 @@ def _as_text(column: Any) -> Any:
     return text
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return not (pa.types.is_primitive(kind) or pa.types.is_null(kind))
-
-
 def _json_records(table: pa.Table, is_terminal: bool) -> bytes:
     columns = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
@@ -116,7 +127,7 @@ def _json_records(table: pa.Table, is_terminal: bool) -> bytes:
 def _write_csv(table: pa.Table, stream: BinaryIO, has_header: bool) -> None:
     def cells(column: Any) -> Any:
         text = _as_text(column)
-        if _is_text(column.type):
+        if not (pa.types.is_primitive(column.type) or pa.types.is_null(column.type)):  # It is text.
             text = pc.replace_substring_regex(text, UNPRINTABLE, " ") if stream.isatty() else text
             # A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text. Where its
             # separator is a semicolon or a tab, a cell also starts after one of those, or after a line break.
@@ -135,7 +146,7 @@ def _write_csv(table: pa.Table, stream: BinaryIO, has_header: bool) -> None:
 
 def aligned(frame: pd.DataFrame | pa.Table) -> str:
     """Lay a table out in columns: text to the left, and numbers to the right."""
-    table, columns = _to_arrow(frame), []
+    table, columns = _to_arrow(frame) if isinstance(frame, pd.DataFrame) else frame, []
     for name, column in zip(table.column_names, table.columns, strict=True):
         is_float = pa.types.is_floating(column.type)
         spell = "{:.4f}".format if is_float else lambda cell: printable(str(cell))

@@ -1,17 +1,16 @@
 """`pmbip scan`."""
 
 from argparse import Namespace
-from typing import Any
 
 import pandas as pd
 
 import pmbip
 
 from .. import _core
-from ..models._source import ModelSource, resolve_source
+from ..models._source import resolve_source
 from ..moves._scan import LEVEL
-from ._inputs import read_open, read_trade_files
-from ._messages import say
+from ._inputs import given, read_model, read_open, read_trade_files
+from ._messages import note, say
 from ._output import destination, write_table
 
 _TITLE_WIDTH = 60
@@ -25,8 +24,8 @@ _FORMATS = {
 }
 
 
-def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool:
-    """Scan the files, write the episodes, and tell whether every market could be used."""
+def scan(args: Namespace) -> bool:
+    model, settings = read_model(args)
     X = read_open(args)
     source = resolve_source(model, settings.get("outcome_prior"))
     faults = source.pack(X, args.on_error).faults
@@ -35,9 +34,8 @@ def write_episodes(args: Namespace, model: ModelSource, **settings: Any) -> bool
             say("warning", f"market {X.index[position]!r}: {fault}")
     X = X[~pd.RangeIndex(len(X)).isin(list(faults))]
     trades = read_trade_files(args) if args.trade_files else None
-    episodes = pmbip.scan(X, model, args.level, top=args.top, trades=trades, **settings)
-    if not args.quiet:
-        say("note", _summary(episodes, len(X), LEVEL if args.level is None else args.level))
+    episodes = pmbip.scan(X, model, args.level, top=args.top, trades=trades, **settings | given(args, "n_jobs"))
+    note(args, _summary(episodes, len(X), LEVEL if args.level is None else args.level))
     if "title" in X and X.index.is_unique:
         episodes["title"] = X["title"].reindex(episodes["market_id"]).to_numpy()
     with destination(args.output) as stream:

@@ -4,9 +4,11 @@ from argparse import Namespace
 
 import pandas as pd
 
-from ..moves._traders import DISCLAIMER, FDR, traders
+import pmbip
+
+from ..moves._traders import DISCLAIMER, FDR
 from ._inputs import read_tape
-from ._messages import say
+from ._messages import note
 from ._output import destination, write_table
 
 _ROWS_FOR_READING = 20
@@ -15,25 +17,23 @@ _TRADERS_FOR_READING = (
 )
 
 
-def write_traders(args: Namespace) -> bool:
-    """Judge the traders in the files, write the table, and tell whether every market could be read."""
+def traders(args: Namespace) -> bool:
     if args.freq:
         raise ValueError("--freq does not apply, since trades are read one by one")
     trades, markets = read_tape(args)
-    fdr, notes = FDR if args.fdr is None else args.fdr, []
-    table = traders(trades, markets.get("outcome"), fdr=fdr, by=args.by)
+    fdr = FDR if args.fdr is None else args.fdr
+    table = pmbip.traders(trades, markets.get("outcome"), fdr=fdr, by=args.by)
     if args.by == "trader":
-        notes.append(
-            f"{table['flagged'].sum():,} of {len(table):,} traders flagged, at a false discovery rate of {fdr:g}"
+        note(
+            args, f"{table['flagged'].sum():,} of {len(table):,} traders flagged, at a false discovery rate of {fdr:g}"
         )
     elif "title" in markets:
         table["title"] = markets["title"]
     table = table.reset_index()
     if args.by == "trader" and args.format == "table":
         table = _for_reading(table)
-        notes.append("this table has only the main rows and columns; CSV, JSON and Parquet have them all")
-    for note in () if args.quiet else (*notes, DISCLAIMER):
-        say("note", note)
+        note(args, "this table has only the main rows and columns; CSV, JSON and Parquet have them all")
+    note(args, DISCLAIMER)
     with destination(args.output) as stream:
         write_table(table, stream, args.format)
     return not trades.attrs["left_out"]

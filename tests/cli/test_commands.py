@@ -165,6 +165,8 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(run):
         ("infer bars.csv --tol -1", 1, "tol"),
         ("infer bars.csv --n-particles 0", 1, "--n-particles must"),
         ("infer bars.csv -o bars.csv", 1, "also an input"),
+        ("events bars.csv --realised batch.csv -o batch.csv", 1, "also an input"),
+        ("events bars.csv --plot a.png --plot-pit a.png", 1, "another output"),
         ("infer bars.csv -o none/out.csv", 1, "No such folder"),
         ("predict bars.csv --model markets.csv", 1, "markets.csv: "),
         ("fit bars.csv -o model", 1, "results as --outcomes, or"),
