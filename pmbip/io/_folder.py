@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -37,24 +36,20 @@ def _records(paths: list[Path]) -> Iterator[tuple[Store, Record]]:
     return ((Store(path.parents[1]), load(path)) for path in paths if path.name != MANIFEST)
 
 
-def _histories(store: Store, record: Record) -> Iterator[tuple[str, Path]]:
-    for market, state in record["histories"].items():
-        if state["fetched"]:
-            yield state["form"], store.history(record["venue"], market)
-
-
-def _packed_size(path: Path) -> int:
-    """A history with no rows counts for nothing."""
-    return path.stat().st_size if next(load_lines(path), None) else 0
+def _histories(paths: list[Path]) -> Iterator[tuple[str, Path, int]]:
+    """Yield the name of its folder, venue and form, the file, and its size, for each history that has rows."""
+    for store, record in _records(paths):
+        for market, state in record["histories"].items():
+            if state["fetched"] and next(load_lines(path := store.history(record["venue"], market)), None):
+                yield f"{store.root} ({record['venue']}, {state['form']})", path, path.stat().st_size
 
 
 def history_files(items: list[Item], reading: Reading) -> Generator[File, None, None]:
     """As `files_of`, but a download's pages are joined into a few tables, each of one venue and form."""
     groups: dict[str, dict[Path, int]] = defaultdict(dict)
-    for store, record in _records(downloaded(items)):
-        for form, path in _histories(store, record):
-            if size := _packed_size(path):  # A large history has tables of its own, which keeps its pages in order.
-                groups[str(path) if size > _PACKED_BYTES else f"{store.root} ({record['venue']}, {form})"][path] = size
+    for name, path, size in _histories(downloaded(items)):
+        # A large history has tables of its own, which keeps its pages in order.
+        groups[str(path) if size > _PACKED_BYTES else name][path] = size
     if not groups and not others(items):
         raise ReadError(f"{name_of(items[0])}: {_NO_PRICE}")
     for name, sizes in groups.items():
@@ -66,9 +61,7 @@ def history_files(items: list[Item], reading: Reading) -> Generator[File, None, 
 
 def event_batches(paths: list[Path], n_rows: int) -> Iterator[list[Path]]:
     """Group the records of the events that have prices, about this many rows at a time."""
-    sizes = {
-        path: sum(_packed_size(file) for found in _records([path]) for _, file in _histories(*found)) for path in paths
-    }
+    sizes = {path: sum(size for _, _, size in _histories([path])) for path in paths}
     if not any(sizes.values()):
         raise ReadError(f"{paths[0].parent}: {_NO_PRICE}")
     return runs(filter(sizes.get, paths), n_rows * _PACKED_BYTES_A_ROW, sizes.__getitem__)
@@ -85,7 +78,11 @@ def listed_markets(paths: list[Path], reading: Reading) -> Iterator[pd.DataFrame
     events: dict[str, list[Record]] = defaultdict(list)
     facts: dict[str, Record] = {}
     for _, record in _records(paths):
-        events[record["venue"]].append(_EVENTS[record["venue"]](record["listing"], record["details"], facts))
+        venue, listing, details = record["venue"], record["listing"], record["details"]
+        if venue == "manifold":  # The details are the market in full.
+            events[venue].append(details or listing)
+        else:
+            events[venue].append(_kalshi(listing, details, facts) if venue == "kalshi" else _polymarket(listing, facts))
         for state in record["histories"].values():
             reading.note(state.get("left_out", ""), "left_out" in state, surprise=True)
     for venue, found in events.items():
@@ -116,16 +113,9 @@ def _kalshi(listing: Record, milestones: list[Record], facts: dict[str, Record])
     return {"event": event}
 
 
-def _polymarket(listing: Record, _: None, facts: dict[str, Record]) -> Record:
+def _polymarket(listing: Record, facts: dict[str, Record]) -> Record:
     markets = [market for market in listing["event"].get("markets") or () if market.get("conditionId")]
     for market in markets:
         schedule = (market.get("feeSchedule") or {}) if market.get("feesEnabled") else {"rate": 0, "exponent": 1}
         facts[market["conditionId"]] = _fee(schedule.get("rate"), schedule.get("exponent"))
     return {"event": listing["event"] | {"markets": markets}}
-
-
-def _manifold(listing: Record, full: Record | None, _: dict[str, Record]) -> Record:
-    return full or listing
-
-
-_EVENTS: dict[str, Any] = {"kalshi": _kalshi, "polymarket": _polymarket, "manifold": _manifold}

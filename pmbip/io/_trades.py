@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ._bars.cutoffs import Cutoffs, Until
-from ._bars.gather import gather_histories, gather_listing
-from ._bars.histories import market_facts, to_public
+from ._bars.gather import gather_listing
+from ._bars.histories import read_until, to_public
 from ._bars.repeats import drop_repeats
 from ._folder import downloaded
 from ._meaning.listing import market_error
@@ -67,30 +67,21 @@ def trades_and_markets(
     items = expand(source, listings)
     if listings or downloaded(items):
         reading.listing = gather_listing([*listings, *downloaded(items)], reading, need_outcome=False)
-    part = gather_histories(items, cutoffs, reading)
-    reading.check_columns()
-    facts, rows, is_trades = market_facts(part, False, reading), part.rows, part.traits["kind"] == Kind.TRADES
+    part, facts, times = read_until(items, None, cutoffs, reading)
+    is_trades = part.traits["kind"] == Kind.TRADES
     if not is_trades.any():
         option = columns_option(size="NAME", trader="NAME")
         raise ReadError(f"{part.paths[0]}: holds bars or quotes, not trades; if its rows are trades, give {option}")
     reading.note("markets that have bars or quotes but no trades left out", (~is_trades).sum(), surprise=True)
-    if (times := cutoffs.final(facts, part.has_clock, reading)) is not None:
-        if not part.has_clock:
-            raise ReadError("until= needs times, and the table has only an order; give until=None")
-        reading.note("rows after the cut-off dropped", (is_late := rows["time"] > rows.spread(times)).sum())
-        rows = rows.take(~is_late)
     faults = {facts.index[market]: text for market, text in part.faults.items()}
-    rows = rows.take(rows.spread(is_trades & ~facts.index.isin(faults)))
+    rows = part.rows.take(part.rows.spread(is_trades & ~facts.index.isin(faults)))
     if faults and (reading.on_error == "raise" or not len(rows)):
         raise market_error(faults)
     reading.note("markets that could not be read", len(faults), surprise=True)
     if len(rows):
         rows = drop_repeats(rows, part, False, reading)
-        is_empty = rows.columns.get("volume", np.ones(len(rows))) == 0
-        is_unpriced = np.isnan(rows["price"]) & ~is_empty
-        reading.note("rows with a size of 0 dropped", is_empty.sum())
-        reading.note("trades with no price dropped", is_unpriced.sum(), surprise=True)
-        rows = rows.take(~is_empty & ~is_unpriced)
+        rows = rows.drop(rows.columns.get("volume", np.ones(len(rows))) == 0, "rows with a size of 0 dropped", reading)
+        rows = rows.drop(np.isnan(rows["price"]), "trades with no price dropped", reading, surprise=True)
     if not len(rows):
         raise ReadError(f"{part.paths[0]}: no market has a trade{'' if times is None else ' by the cut-off'}")
     facts = to_public(facts, facts.index)

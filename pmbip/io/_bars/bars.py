@@ -59,10 +59,8 @@ def _spell_width(width: int) -> str:
 
 def default_widths(rows: Rows, is_trades: Flags, reading: Reading) -> Integers:
     """Give each market of trades the widest usual bar that it spans 30 times, whatever the others get."""
-    ladder, span = (
-        np.array(list(_DEFAULT_SECONDS.values())) * SECOND,
-        rows.last(rows["time"]) - rows.first(rows["time"]),
-    )
+    ladder = np.array(list(_DEFAULT_SECONDS.values())) * SECOND
+    span = rows.last(rows["time"]) - rows.first(rows["time"])
     rung = np.maximum(np.searchsorted(ladder * _DEFAULT_MIN_BARS, span, side="right") - 1, 0)
     counts = np.bincount(rung[is_trades & (rows.sizes > 0)], minlength=len(ladder))
     for name, count in zip(_DEFAULT_SECONDS, counts, strict=True):

@@ -171,24 +171,19 @@ def _read_parts(items: list[Item], cutoffs: Cutoffs, reading: Reading) -> list[t
 def _joined(parts: list[Part], own_codes: list[NDArray[Any]], ids: list[str]) -> Rows:
     if len(parts) == 1 and parts[0].rows.ids == ids:
         return parts[0].rows
-    firsts = np.cumsum([0, *(len(part.paths) for part in parts)], dtype=np.int32)
-    tables = [
-        part.rows.columns
-        | {
-            "market": own[part.rows["market"]],
-            "file": first + part.rows.columns.get("file", np.zeros(len(part.rows), np.int32)),
-        }
-        for own, part, first in zip(own_codes, parts, firsts, strict=False)
-    ]
+    tables, n_paths = [], 0
+    for own, part in zip(own_codes, parts, strict=True):
+        file = n_paths + part.rows.columns.get("file", np.zeros(len(part.rows), np.int32))
+        tables.append(part.rows.columns | {"market": own[part.rows["market"]], "file": file})
+        n_paths += len(part.paths)
     joined = {}
     for name in dict.fromkeys(name for table in tables for name in table):
         pieces = [table[name] if name in table else np.full(len(table["row"]), np.nan) for table in tables]
         if all(isinstance(piece, np.ndarray) for piece in pieces):
             joined[name] = np.concatenate(pieces)
         else:
-            joined[name] = pa.concat_arrays(
-                [pa.array(piece, from_pandas=True).cast(pa.large_string()) for piece in pieces]
-            )
+            texts = [pa.array(piece, from_pandas=True).cast(pa.large_string()) for piece in pieces]
+            joined[name] = pa.concat_arrays(texts)
     if "log_odds" in joined:  # Only some of the files may have them.
         price = joined["price"].clip(1e-6, 1 - 1e-6)
         joined["log_odds"] = np.where(np.isnan(joined["log_odds"]), np.log(price / (1 - price)), joined["log_odds"])

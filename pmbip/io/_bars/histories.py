@@ -13,7 +13,7 @@ from .._listing import Listing
 from .._meaning.events import with_one_time, with_stated_kind
 from .._meaning.listing import market_error
 from .._meaning.plan import Kind
-from .._meaning.read import Part
+from .._meaning.read import CUT, Part
 from .._meaning.rows import Rows
 from .._meaning.tokens import levels
 from .._reading import WANTED, MixedError, ReadError, Reading, columns_option
@@ -52,23 +52,30 @@ def read_aligned(
         raise ReadError(f"{error}{error.last_resort}. {WANTED}") from None
 
 
-def _read_aligned(
-    items: list[Item], width: int | None, cutoffs: Cutoffs, reading: Reading, resolved_only: bool
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_until(
+    items: list[Item], width: int | None, cutoffs: Cutoffs, reading: Reading, resolved_only: bool = False
+) -> tuple[Part, pd.DataFrame, Integers | None]:
+    """Return a source's rows up to the cut-offs, its markets' facts, and those cut-offs if there are any."""
     part = gather_histories(items, cutoffs, reading)
     reading.check_columns()
-    markets = market_facts(part, resolved_only, reading)
-    rows, times = part.rows, cutoffs.final(markets, part.has_clock, reading)
+    markets = _market_facts(part, resolved_only, reading)
+    times = cutoffs.final(markets, part.has_clock, reading)
     if not part.has_clock and (times is not None or width):
         remedy = " and ".join(["leave out freq="] * bool(width) + ["give until=None"] * (times is not None))
         raise ReadError(f"the table has an order but no times, so it has no bars or cut-off; {remedy}")
+    if times is not None:
+        part.rows = part.rows.drop(part.rows["time"] > part.rows.spread(times), CUT, reading)
+    return part, markets, times
+
+
+def _read_aligned(
+    items: list[Item], width: int | None, cutoffs: Cutoffs, reading: Reading, resolved_only: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    part, markets, times = read_until(items, width, cutoffs, reading, resolved_only)
+    rows = part.rows
     is_wanted = markets["outcome"].notna().to_numpy() if resolved_only else np.ones(len(markets), bool)
     if not is_wanted.any():
         raise ReadError(f"no market has an outcome: {markets.index[0]!r} is {markets['reason'].iloc[0]}")
-    if times is not None:
-        is_late = rows["time"] > rows.spread(times)
-        reading.note("rows after the cut-off dropped", is_late.sum())
-        rows = rows.take(~is_late)
     if "withdrawn_time" in markets:
         if resolved_only and "event_id" in markets and len(rows):
             rows = _since_voided_siblings(rows, markets, reading)
@@ -112,19 +119,16 @@ def _since_voided_siblings(rows: Rows, markets: pd.DataFrame, reading: Reading) 
     Earlier prices leave room for a contract that the outcomes lack, so any forecast that filled it would seem to win.
     """
     is_slight = rows.last(rows.carried(levels(rows))) < _SLIGHT_CHANCE
-    is_rival = markets.get("event_kind", "") != "nested"
-    withdrawn = markets["withdrawn_time"].where(markets["outcome"].isna() & is_rival & ~is_slight)
+    is_sibling = markets.get("event_kind", "") != "nested"
+    withdrawn = markets["withdrawn_time"].where(markets["outcome"].isna() & is_sibling & ~is_slight)
     starts = withdrawn.groupby(markets["event_id"]).transform("max").to_numpy("M8[us]").view(np.int64)
-    is_early = rows["time"] < rows.spread(starts)
-    reading.note(_VOIDED, is_early.sum(), surprise=True)
-    return rows.take(~is_early)
+    return rows.drop(rows["time"] < rows.spread(starts), _VOIDED, reading, surprise=True)
 
 
-def market_facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataFrame:
+def _market_facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataFrame:
     if (events := part.facts.get("event_id")) is not None:
         part.facts["event_id"] = np.where(events == "", part.traits["origin"], events)
-    markets = pd.DataFrame(part.facts, pd.Index(part.rows.ids, dtype=object))
-    markets = with_one_time(markets, reading)
+    markets = with_one_time(pd.DataFrame(part.facts, pd.Index(part.rows.ids, dtype=object)), reading)
     if reading.listing is not None:
         markets = _join(markets, reading.listing, resolved_only, reading)
     if reading.event_kind is not None:
@@ -140,12 +144,8 @@ def _join(markets: pd.DataFrame, listing: Listing, resolved_only: bool, reading:
     remedy = f"Choose the id with {columns_option(market_id='NAME')}"
     if (at < 0).all() and markets.index[0] in listing.tokens:
         remedy = "The first is a NO token; give the history of its market's YES token"
-    reading.require_any(
-        "markets",
-        bool((at >= 0).any()),
-        f"no market id is in both tables: the histories have {markets.index[0]!r}, and the markets "
-        f"{listing.markets.index[0]!r}. {remedy}",
-    )
+    examples = f"the histories have {markets.index[0]!r}, and the markets {listing.markets.index[0]!r}"
+    reading.require_any("markets", bool((at >= 0).any()), f"no market id is in both tables: {examples}. {remedy}")
     if resolved_only:
         reading.note("listed markets with no history", len(listing.markets) - len(set(at[at >= 0])))
     else:
@@ -158,11 +158,9 @@ def _join(markets: pd.DataFrame, listing: Listing, resolved_only: bool, reading:
 
 
 def _as_bars(rows: Rows, part: Part, width: int | None, cutoffs: Integers | None, reading: Reading) -> Rows:
-    rows = Rows(
-        rows.ids, {name: column for name, column in rows.columns.items() if name not in ("row", "file", "trade_id")}
-    )
     if not len(rows):
         return rows
+    rows.columns = {name: column for name, column in rows.columns.items() if name not in ("row", "file", "trade_id")}
     if width is None and part.has_clock:
         widths = default_widths(rows, part.traits["kind"] == Kind.TRADES, reading)
     else:
@@ -189,9 +187,8 @@ def _lists(rows: Rows, is_kept: Flags, has_clock: bool, reading: Reading) -> dic
             column = pa.array(rows[name])
             column = column.filter(pa.array(~rows.spread(is_null))) if (is_null & (rows.sizes > 0)).any() else column
             column = column.view(pa.timestamp("us", "UTC")) if name == "time" else column
-            lists.setdefault(
-                name.removeprefix("keep "), list_column(column, (rows.sizes * ~is_null)[is_kept], is_null[is_kept])
-            )
+            cells = list_column(column, (rows.sizes * ~is_null)[is_kept], is_null[is_kept])
+            lists.setdefault(name.removeprefix("keep "), cells)
     return lists
 
 
@@ -200,11 +197,8 @@ def to_public(facts: Any, ids: "pd.Index[Any]", first: dict[str, Any] | None = N
     columns = dict(first or {})
     for name, column in facts.items():
         if column.dtype.kind == "M":
-            columns.setdefault(str(name), column.astype("M8[us]").dt.tz_localize("UTC").array)
-        else:
-            is_text = column.dtype.kind == "O"
-            columns.setdefault(
-                str(name),
-                pa.array(column, pa.large_string(), from_pandas=True).to_pandas().array if is_text else column.array,
-            )
+            column = column.astype("M8[us]").dt.tz_localize("UTC")
+        elif column.dtype.kind == "O":
+            column = pa.array(column, pa.large_string(), from_pandas=True).to_pandas()
+        columns.setdefault(str(name), column.array)
     return pd.DataFrame(columns, pd.Index(ids.tolist(), name="market_id"), copy=False)

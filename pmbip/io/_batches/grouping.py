@@ -111,9 +111,8 @@ def _regroup(tables: Iterable[pa.Table], units: Units, n_batches: int) -> Iterat
         writer, options = None, pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         for table in tables:
             writer = writer or pa.ipc.new_file(spill, table.schema, options=options)
-            batch = (units.keys(table.select(units.columns or ["market_id"])) % np.uint64(n_batches)).astype(
-                np.min_scalar_type(n_batches)
-            )
+            keys = units.keys(table.select(units.columns or ["market_id"]))
+            batch = (keys % np.uint64(n_batches)).astype(np.min_scalar_type(n_batches))
             (rows,) = table.take(np.argsort(batch, kind="stable")).combine_chunks().to_batches()
             numbers, sizes = np.unique(batch, return_counts=True)
             for start, size in zip((sizes.cumsum() - sizes).tolist(), sizes.tolist(), strict=True):

@@ -16,11 +16,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..._common._arrays import Integers, is_list, list_lengths, pandas_dtype
-from .._names import CONTRACTS, NAMES, VALUES, name_key
+from .._names import CONTRACTS, NAMES, VALUES
 from .._reading import ReadError, Reading
 from .._tables.open import blaming, folder_columns
 from .._tables.sources import ROW, Excerpt, Item, name_of, runs
-from .._tables.table import MISSING
+from .._tables.table import MISSING, Table
 
 #: Where pandas keeps a frame's `attrs` in the footer.
 ATTRS = b"PANDAS_ATTRS"
@@ -47,19 +47,13 @@ class Layout:
 
     def __init__(self, schema: pa.Schema, reading: Reading) -> None:
         self.schema = schema
-        by_key = {name_key(name): name for name in reversed(schema.names)}
-
-        def found(names: Iterable[str]) -> list[str]:
-            matches = (name if name in schema.names else by_key.get(name_key(name)) for name in names)
-            return [name for name in matches if name is not None]
-
+        found = Table("the table", reading.fork(seen_columns={}), schema.names, lambda _: pa.nulls(0), 0).exact
         self.roles = {role: found(reading.chosen(role)) for role in reading.columns}
         levels = [name for role in ("price", "log_odds") for name in self.roles.get(role) or found([role])]
         self.levels = [name for name in levels if is_list(schema.types[schema.names.index(name)])]
         self.holds_histories = bool(self.levels)
-        usual = found(NAMES["market_id"])[:1] + found(CONTRACTS)[:1] or found(
-            [] if found(NAMES["token"]) else ["tokenid"]
-        )
+        token_ids = [] if found(NAMES["token"]) else found(["tokenid"])
+        usual = found(NAMES["market_id"])[:1] + found(CONTRACTS)[:1] or token_ids
         self.ids = self.roles.get("market_id") or (usual[:1] if self.holds_histories else usual)
         if self.holds_histories and not self.ids:
             self.ids = found(name for name in _pandas_index(schema) if isinstance(name, str))

@@ -97,9 +97,8 @@ class BatchReader:
         return table
 
     def require_no_changes(self, name: str) -> None:
-        for option in changes_asked(
-            self.reading, freq=self.freq, until=self.cutoffs.until, markets=self.reading.listing
-        ):
+        requests = {"freq": self.freq, "until": self.cutoffs.until, "markets": self.reading.listing}
+        for option in changes_asked(self.reading, **requests):
             raise ReadError(f"{name}: holds whole histories, and in batches {option}= applies only to a long table")
 
     def batches(self, source: ParquetTable) -> Iterator[pd.DataFrame]:

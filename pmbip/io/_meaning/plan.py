@@ -76,11 +76,6 @@ class Plan:
         used = {*self.roles.values(), *self.ids, *self.sources, *self.table.exact(self.table.reading.keep)}
         return [column for column in self.table.columns if column not in used]
 
-    def drop(self, rows: Rows, where: Flags, what: str, *, surprise: bool = False) -> Rows:
-        """Drop and count some rows."""
-        self.table.reading.note(what, where.sum(), surprise=surprise)
-        return rows.take(~where)
-
     def described(self) -> tuple[tuple[str, ...], ...]:
         """The layout, name, role and unit of each column."""
         roles = [(name, "market_id") for name in self.ids] + [(name, role) for role, name in self.roles.items()]

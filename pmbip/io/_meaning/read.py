@@ -25,6 +25,7 @@ from .stamps import stamp_at_ends
 from .times import DAY, NAT, SECOND, is_period_number, read_times, zone_of
 from .tokens import as_yes, complement
 
+CUT = "rows after the cut-off dropped"
 _OF_YES = {"no_price": "price", "no_bid": "ask", "no_ask": "bid"}  # A bid for NO is an offer of YES.
 #: Gives some markets' cut-offs, or None if nothing is cut.
 CutoffsOf = Callable[[list[str]], Integers | None]
@@ -66,7 +67,7 @@ def read_rows(plan: Plan, cutoffs_of: CutoffsOf) -> Part:
     time, has_clock = _read_time(plan, markets.codes)
     rows = Rows(markets.names, {"market": markets.codes, "time": time, "index": np.arange(table.height)})
     for what, where in plan.skipped.items():
-        rows = plan.drop(rows, where[rows["index"]], what, surprise="unknown" in what)
+        rows = rows.drop(where[rows["index"]], what, table.reading, surprise="unknown" in what)
     if plan.ids:
         rows["market"], rows.ids = Labels(rows["market"], rows.ids).compacted()
         if rows.ids[:1] == [""]:
@@ -131,11 +132,12 @@ def _with_its_day(plan: Plan, column: str) -> str:
 
 
 def _cut(plan: Plan, rows: Rows, cutoffs: Integers | None) -> Rows:
+    reading = plan.table.reading
     if cutoffs is not None:
-        rows = plan.drop(rows, rows["time"] > cutoffs[rows["market"]], "rows after the cut-off dropped")
-    if (column := plan.roles.get(plan.table.reading.cut_at or "")) and not plan.table.reading.listing:
+        rows = rows.drop(rows["time"] > cutoffs[rows["market"]], CUT, reading)
+    if (column := plan.roles.get(reading.cut_at or "")) and not reading.listing:
         own = read_moments(plan.table, column)[rows["index"]]
-        rows = plan.drop(rows, (rows["time"] > own) & (own != NAT), "rows after the cut-off dropped")
+        rows = rows.drop((rows["time"] > own) & (own != NAT), CUT, reading)
     return rows
 
 
@@ -147,10 +149,8 @@ def _in_order(plan: Plan, rows: Rows) -> Rows:
     if plan.is_newest_first or falls.any():
         trend = rows.sum((time > before) & within) - rows.sum(falls)
         is_reversed, position = rows.spread(trend < plan.is_newest_first), np.arange(len(rows))
-        rows = rows.take(
-            np.where(is_reversed, rows.spread(rows.offsets[:-1] + rows.offsets[1:] - 1) - position, position)
-        )
-        rows = rows.sorted()
+        mirrored = rows.spread(rows.offsets[:-1] + rows.offsets[1:] - 1) - position
+        rows = rows.take(np.where(is_reversed, mirrored, position)).sorted()
     column = plan.roles.get("sequence")
     if column is None or not (is_tie := rows.is_tie()).any() or (sequence := plain_numbers(plan.table, column)) is None:
         return rows

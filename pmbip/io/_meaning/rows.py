@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..._common._arrays import Flags, Floats, Integers
+from .._reading import Reading
 from .._tables.labels import Labels
 
 
@@ -39,6 +40,11 @@ class Rows:
                 return self
             rows = np.flatnonzero(rows)
         return Rows(self.ids, {name: values.take(rows) for name, values in self.columns.items()})
+
+    def drop(self, where: Flags, what: str, reading: Reading, *, surprise: bool = False) -> "Rows":
+        """Drop some rows, and count them in the notes."""
+        reading.note(what, where.sum(), surprise=surprise)
+        return self.take(~where)
 
     @cached_property
     def offsets(self) -> Integers:

@@ -1,6 +1,7 @@
 """Move each bar's time to when its price was known."""
 
 import numpy as np
+import pandas as pd
 
 from ..._common._arrays import Integers
 from .._names import DAYS, NAMES, name_key, word_set, words_of
@@ -54,12 +55,9 @@ def _widths(rows: Rows, wall: Integers) -> Integers:
     widths = np.where((shortest >= 23 * HOUR) & (aligned % HOUR == 0), DAY, aligned)
     widths[shortest == 7 * DAY] *= 7
 
-    market, gaps = rows["market"][is_gap], gaps[is_gap]
-    is_irregular = rows.any(is_gap & (wall - np.roll(wall, 1) != rows.spread(shortest)))
-    mixed = np.flatnonzero(is_irregular[market])
-    gaps[mixed] = gaps[mixed][np.lexsort((gaps[mixed], market[mixed]))]
-    starts = np.flatnonzero((np.diff(market, prepend=-1) != 0) | (np.diff(gaps, prepend=0) != 0))
-    counts = np.diff(starts, append=len(gaps))
-    rising = starts[counts > 1][np.lexsort((-gaps[starts[counts > 1]], counts[counts > 1]))]
-    widths[market[rising]] = gaps[rising]  # The last for each market stays: its commonest, and then its shortest.
+    codes, distinct = pd.factorize(gaps[is_gap], sort=True)
+    pairs, counts = np.unique(codes + len(distinct) * rows["market"][is_gap].astype(np.int64), return_counts=True)
+    market, codes = np.divmod(pairs[counts > 1], len(distinct))
+    rising = np.lexsort((-codes, counts[counts > 1]))
+    widths[market[rising]] = distinct[codes[rising]]  # Each market's last stays: its commonest, and then its shortest.
     return widths

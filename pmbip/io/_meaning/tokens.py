@@ -83,7 +83,7 @@ def as_yes(plan: Plan, rows: Rows) -> Rows:
             rows["signed_volume"] = np.where(rows.spread(rows.any(sign != 0)), direction * rows["volume"], np.nan)
     if plan.kind == Kind.TRADES or plan.is_stream or not is_no.any():
         return rows
-    return plan.drop(rows, is_no & rows.spread(rows.any(~is_no)), "NO bars dropped where YES bars are given")
+    return rows.drop(is_no & rows.spread(rows.any(~is_no)), "NO bars dropped where YES bars are given", table.reading)
 
 
 def _holds_tokens(plan: Plan, rows: Rows, column: str) -> bool:

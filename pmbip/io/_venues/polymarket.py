@@ -53,7 +53,7 @@ def histories(table: Table) -> Plan | None:
 def _without_payouts(plan: Plan, rows: Rows) -> Rows:
     """Drop a closing run of exact 0s or 1s, at which no token trades."""
     last_quote = rows.reduce(np.maximum, np.where(np.isin(rows["price"], (0, 1)), -1, np.arange(len(rows))))
-    return plan.drop(rows, np.arange(len(rows)) > rows.spread(last_quote), long.PAYOUTS_DROPPED)
+    return rows.drop(np.arange(len(rows)) > rows.spread(last_quote), long.PAYOUTS_DROPPED, plan.table.reading)
 
 
 def _buckets(table: Table) -> tuple[Integers, Flags]:
@@ -84,7 +84,7 @@ def _at_bucket_ends(widths: Integers, plan: Plan, rows: Rows) -> Rows:
     is_stale = (width > 0) & (time + width >= rows.spread(tick))
     plan.table.reading.note(RESTAMPED, ((width > 0) & ~is_stale).sum())
     rows["time"] = time + width
-    return plan.drop(rows, is_stale, "open buckets replaced by the last tick").sorted()
+    return rows.drop(is_stale, "open buckets replaced by the last tick", plan.table.reading).sorted()
 
 
 def _trades(table: Table) -> Plan:
@@ -127,7 +127,7 @@ def _without_makers(transactions: Any, plan: Plan, rows: Rows) -> Rows:
     is_taker, own = trades["id"] == taker["id"], np.arange(len(rows))
     is_maker = np.isin(own, makers := trades.index[is_paired.any(axis=1) & ~is_taker])
     if "trader" not in rows or not len(makers):
-        return plan.drop(rows, is_maker, "makers' sides of trades dropped")
+        return rows.drop(is_maker, "makers' sides of trades dropped", plan.table.reading)
     takers = own.copy()
     takers[makers] = trades.index.to_series().groupby(together.ngroup()).transform("first")[makers]
     rows["maker"], rows["trader"] = rows["trader"].take(pa.array(own, mask=~is_maker)), rows["trader"].take(takers)
@@ -135,7 +135,7 @@ def _without_makers(transactions: Any, plan: Plan, rows: Rows) -> Rows:
     rows["trade_id"] = rows["trade_id"].take(pa.array(own, mask=np.isin(own, trades.index[is_paired["volume"]])))
     rows["is_makers"] = is_maker
     is_whole_order = np.isin(own, trades.index[is_paired.any(axis=1) & is_taker])
-    return plan.drop(rows, is_whole_order, "takers' orders replaced by their fills")
+    return rows.drop(is_whole_order, "takers' orders replaced by their fills", plan.table.reading)
 
 
 def outcomes(table: Table) -> pd.DataFrame | None:
