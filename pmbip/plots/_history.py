@@ -95,7 +95,7 @@ def draw_history(
             ax.set_xlabel("")
 
 
-def history_picture(bars: pd.DataFrame, **marks: Any) -> Picture:
+def history_picture(bars: pd.DataFrame, spare: dict[Any, Any] | None = None, **marks: Any) -> Picture:
     """`draw_history` for a page. A market with no volume gets no panel for it."""
     heights = (150, 32) if bars["volume"].any() else (170,)
-    return picture(partial(draw_history, bars=bars, **marks), heights, margins=(38, 18 if "time" in bars else 34))
+    return picture(partial(draw_history, bars=bars, **marks), heights, (38, 18 if "time" in bars else 34), spare)

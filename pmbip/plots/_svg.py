@@ -40,34 +40,49 @@ def picture(
     draw: Callable[..., object],
     heights: Sequence[float] = (200,),
     margins: tuple[float, float] | None = None,
+    spare: dict[Any, Any] | None = None,
 ) -> Picture:
     """Call ``draw`` with an Axes for each height, in points. They share their x axis.
 
     ``margins`` are the room at the left and at the bottom. Without them the labels are measured, which takes as long
-    as the drawing.
+    as the drawing. So does making the axes and their ticks, so pictures that set up their axes alike can share a
+    ``spare`` dict, in which each leaves its axes for the next.
     """
     import matplotlib
-    from matplotlib.figure import Figure
 
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
-        left, bottom = margins or (0, 40)
-        height = sum(heights) + bottom
-        figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=72, layout=None if margins else "constrained")
-        room = {"left": left / WIDTH, "right": 1 - 12 / WIDTH, "bottom": bottom / height, "top": 1 - 8 / height}
-        grid = {**room, "hspace": 0.08} if margins else {}
-        axes = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights, gridspec_kw=grid)[:, 0]
-        for ax in axes if margins else ():
-            ax.xaxis.set_label_coords(0.5, 14 / height, figure.transFigure)
-            ax.yaxis.set_label_coords(0, 0.5, figure.transFigure)
+        spare = {} if spare is None else spare
+        if (axes := spare.get(key := (*heights, margins))) is None:
+            axes = spare[key] = _new_axes(heights, margins)
         draw(*axes)
         title = axes[0].get_title("left") or axes[0].get_title()
         entries = {label: look for ax in axes for label, look in _take_legend(ax)}
         for place in ("left", "center"):
             axes[0].set_title("", loc=place, y=1)
-        figure.savefig(text := StringIO(), format="svg", transparent=True)
+        axes[0].figure.savefig(text := StringIO(), format="svg", transparent=True)
+        for ax in axes:
+            for artist in [*ax.lines, *ax.collections, *ax.patches]:
+                artist.remove()
+            ax.relim()
+            ax.set_autoscale_on(True)
     return Picture(Markup(_inline(text.getvalue())), title, [(label, *look) for label, look in entries.items()])
+
+
+def _new_axes(heights: Sequence[float], margins: tuple[float, float] | None) -> Any:
+    from matplotlib.figure import Figure
+
+    left, bottom = margins or (0, 40)
+    height = sum(heights) + bottom
+    figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=72, layout=None if margins else "constrained")
+    room = {"left": left / WIDTH, "right": 1 - 12 / WIDTH, "bottom": bottom / height, "top": 1 - 8 / height}
+    grid = {**room, "hspace": 0.08} if margins else {}
+    axes = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights, gridspec_kw=grid)[:, 0]
+    for ax in axes if margins else ():
+        ax.xaxis.set_label_coords(0.5, 14 / height, figure.transFigure)
+        ax.yaxis.set_label_coords(0, 0.5, figure.transFigure)
+    return axes
 
 
 def _take_legend(ax: "Axes") -> list[tuple[str, tuple[str, str]]]:

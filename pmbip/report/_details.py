@@ -44,7 +44,7 @@ def describe_markets(markets: Markets, rows: "pd.Index[int]", episodes: pd.DataF
         sections.append(
             {
                 "row": row,
-                "picture": history_picture(bars, marked=marked, fan=fan),
+                "picture": history_picture(bars, markets.spare, marked=marked, fan=fan),
                 "when": period(bars, 0, len(bars) - 1),
                 "course": _course(bars),
                 "lasting": _lasting(shares.loc[row]),

@@ -1,7 +1,7 @@
 """The markets that a report is about: a row of facts for each, and any one's bars."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,14 +34,17 @@ class Markets:
     settings: dict[str, Any]
     #: `infer`, or the estimator's ``evidence``, for any histories.
     evaluate: Callable[..., pd.DataFrame]
+    #: The axes that the pictures of histories share.
+    spare: dict[Any, Any] = field(default_factory=dict)
 
     def bars(self, row: int) -> pd.DataFrame:
         """One market's ``price`` and ``volume``, and its ``time``, ``bid`` and ``ask`` where it has them."""
-        history = self.frame.loc[[row]]
+        history = self.frame.loc[row:row]
         price = price_lists(history).values
         volume = ragged(history["volume"]).values if "volume" in history else np.empty(0)
-        bars = pd.DataFrame({"price": price, "volume": np.pad(np.nan_to_num(volume), (len(price) - len(volume), 0))})
-        bars = bars.assign(**{name: side.values for name, side in quotes(history).items() if len(side.values)})
+        sides = {name: side.values for name, side in quotes(history).items() if len(side.values)}
+        volume = np.pad(np.nan_to_num(volume), (len(price) - len(volume), 0))
+        bars = pd.DataFrame({"price": price, "volume": volume, **sides})
         times = _times(history, np.array([len(price)]), np.zeros(len(price), np.int64), np.arange(len(price)))
         if times is not None and times.is_monotonic_increasing:
             bars["time"], bars.attrs["is_daily"] = times, times.is_normalized

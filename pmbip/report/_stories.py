@@ -90,7 +90,7 @@ def tell_and_draw(markets: Markets, episode: Any) -> dict[str, Any]:
         during = sibling[sibling["time"].between(*bars["time"].iloc[[0, -1]])]
         others = {f"“{markets.table['name'][episode.sibling_id]}”": during} if len(during) else {}
     marked = [(episode.start - 1, episode.end)]
-    return tell(markets, episode) | {"picture": history_picture(bars, others=others, marked=marked)}
+    return tell(markets, episode) | {"picture": history_picture(bars, markets.spare, others=others, marked=marked)}
 
 
 def latest_changes(markets: Markets, span: pd.Timedelta) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from pmbip.plots._history import draw_history
+from pmbip.plots._history import draw_history, history_picture
 from pmbip.plots._labels import short_labels, split_names
 from pmbip.plots._svg import picture
 
@@ -67,6 +67,17 @@ def test_a_long_history_keeps_its_spikes_and_its_volume():
     assert len(x) < 400
     assert (x[y.argmax()], x[y.argmin()], y[-1]) == (1234, 30_000, price[-1])
     assert np.nansum(bottom.lines[0].get_ydata()) == 80_000
+
+
+def test_shared_axes_keep_nothing_of_the_picture_before():
+    spare = {}
+    for size, low, has_times in [(300, 0.1, True), (5, 0.8, True), (1, 0.5, True), (40, 0.3, False), (9, 0.6, False)]:
+        bars = pd.DataFrame({"price": np.linspace(low, low + 0.1, size), "volume": 7.0 * size})
+        if has_times:
+            bars["time"] = pd.date_range(f"{2000 + size % 30}", periods=size, freq="h", tz="UTC")
+        marks = {"marked": [(2, 20)] if size > 20 else []}
+        assert history_picture(bars, spare, **marks) == history_picture(bars, **marks)
+    assert len(spare) == 2
 
 
 def test_matplotlib_loads_only_to_draw():
