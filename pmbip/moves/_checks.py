@@ -88,6 +88,7 @@ class ModelCheck:
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class ModelCheckDisplay:
     """The ranks of the surprises, the rates of extreme and of undone moves, and serial dependence by market.
 
@@ -103,8 +104,7 @@ class ModelCheckDisplay:
     axes_ : list of three Axes
     """
 
-    def __init__(self, *, check: ModelCheck) -> None:
-        self.check = check
+    check: ModelCheck
 
     @classmethod
     def from_estimator(cls, estimator: ModelSource, X: Histories, *, ax: "Sequence[Axes] | None" = None) -> Self:

@@ -37,11 +37,7 @@ def draw_reliability(bins: pd.DataFrame, labels: Mapping[str, str], title: str, 
     for name, label in labels.items():
         _estimates(ax, name, label, *bins.xs(name)[["probability", "frequency", "lower", "upper"]].to_numpy().T)
     ax.set(xlabel="Forecast probability of YES", ylabel="Share that resolved YES", aspect="equal")
-    if len(labels) > _MOST_INSIDE:
-        legend(ax)
-    else:
-        for text in ax.legend(loc="upper left", frameon=False).get_texts():
-            text.set_parse_math(False)
+    legend(ax, inside=len(labels) <= _MOST_INSIDE)
     return ax
 
 

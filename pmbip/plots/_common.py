@@ -35,14 +35,14 @@ def name_of(row: pd.DataFrame) -> str:
 
 
 def make_axes(
-    ax: "Axes | Sequence[Axes] | None", heights: Sequence[float], name: str, width: float = 8
+    ax: "Axes | Sequence[Axes] | None", heights: Sequence[float], name: str, width: float = 8, sharex: bool = True
 ) -> "list[Axes]":
     """The axes given, or a new figure with a panel of each height, in inches."""
     if ax is None:
         import matplotlib.pyplot as plt
 
         size = (width, sum(heights) + 0.8)
-        ax = plt.subplots(len(heights), sharex=True, height_ratios=heights, figsize=size, layout="constrained")[1]
+        ax = plt.subplots(len(heights), sharex=sharex, height_ratios=heights, figsize=size, layout="constrained")[1]
     axes: list[Any] = list(np.ravel(np.asarray(ax, dtype=object)))
     if len(axes) != len(heights):
         raise ValueError(f"ax must hold {len(heights)} axes, not {len(axes)}")
@@ -67,7 +67,7 @@ def abscissa(table: pd.DataFrame, ax: "Axes") -> Any:
     return times.tz_localize(None).to_numpy()
 
 
-def legend(ax: "Axes") -> None:
-    """Beside the panel, where it hides nothing."""
-    for text in ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False).get_texts():
+def legend(ax: "Axes", inside: bool = False) -> None:
+    """By default beside the panel, where it hides nothing."""
+    for text in ax.legend(loc="upper left", bbox_to_anchor=None if inside else (1, 1), frameon=False).get_texts():
         text.set_parse_math(False)

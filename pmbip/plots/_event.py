@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, Self
 
@@ -75,6 +76,7 @@ def _label_quantity(axis: Any, values: "pd.Series[Any]", label: str) -> None:
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class EventDisplay:
     """One event: its distribution now and, below, a fan chart of its quantity or else its favourites over time.
 
@@ -100,22 +102,12 @@ class EventDisplay:
     axes_ : list of two Axes
     """
 
-    def __init__(
-        self,
-        *,
-        distribution: pd.DataFrame,
-        path: pd.DataFrame,
-        name: str = "",
-        quantity: str = "Quantity",
-        step: float = np.nan,
-        labels: dict[Any, str] | None = None,
-    ) -> None:
-        self.distribution = distribution
-        self.path = path
-        self.name = name
-        self.quantity = quantity
-        self.step = step
-        self.labels = labels
+    distribution: pd.DataFrame
+    path: pd.DataFrame
+    name: str = ""
+    quantity: str = "Quantity"
+    step: float = np.nan
+    labels: dict[Any, str] | None = None
 
     @classmethod
     def from_estimator(
@@ -162,17 +154,12 @@ class EventDisplay:
         is_named = str(event) in title or len(f"{title}{event}") > 65
         name = f"Event {event}" if not title else title if is_named else f"{title} ({event})"
         quantity = cut(title, 40) or str(event)
-        return cls(distribution=distribution, path=path, name=name, quantity=quantity, step=step, labels=labels).plot(
-            ax
-        )
+        display = cls(distribution=distribution, path=path, name=name, quantity=quantity, step=step, labels=labels)
+        return display.plot(ax)
 
     def plot(self, ax: "Sequence[Axes] | None" = None) -> Self:
         """Draw on two axes, or on a new figure."""
-        if ax is None:  # The panels share no axis.
-            import matplotlib.pyplot as plt
-
-            ax = plt.subplots(2, figsize=(9, 6.5), layout="constrained")[1]
-        top, bottom = self.axes_ = make_axes(ax, (1, 1), self.name)
+        top, bottom = self.axes_ = make_axes(ax, (2.85, 2.85), self.name, width=9, sharex=False)
         self.figure_ = top.figure
         if "median" in self.path:
             self._draw_density(top)

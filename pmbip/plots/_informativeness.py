@@ -1,6 +1,7 @@
 """Effective informativeness against volume."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ _Z90 = 1.644854
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class InformativenessDisplay:
     """Definition 4.3 against volume: above 0 prices drift toward the outcome, and below it away.
 
@@ -47,13 +49,10 @@ class InformativenessDisplay:
     ax_ : Axes
     """
 
-    def __init__(
-        self, *, terms: pd.DataFrame, band: ArrayLike | None = None, relative: bool = False, name: str = ""
-    ) -> None:
-        self.terms = terms
-        self.band = band
-        self.relative = relative
-        self.name = name
+    terms: pd.DataFrame
+    band: ArrayLike | None = None
+    relative: bool = False
+    name: str = ""
 
     @classmethod
     def from_parameters(

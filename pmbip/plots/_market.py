@@ -1,11 +1,11 @@
 """A market's price, posterior, volume and types."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from .._common._arrays import ragged
@@ -29,6 +29,7 @@ _UNSEEN = 1e-3
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class MarketDisplay:
     """One market over time: its price, quotes, fair price, posterior and volume, the types behind its moves, and the
     fan of its later prices.
@@ -49,16 +50,10 @@ class MarketDisplay:
     axes_ : list of three Axes
     """
 
-    #: A display that an earlier release pickled has none.
+    path: pd.DataFrame
+    types: pd.DataFrame
+    name: str = ""
     fan: pd.DataFrame | None = None
-
-    def __init__(
-        self, *, path: pd.DataFrame, types: pd.DataFrame, name: str = "", fan: pd.DataFrame | None = None
-    ) -> None:
-        self.path = path
-        self.types = types
-        self.name = name
-        self.fan = fan
 
     @classmethod
     def from_estimator(
@@ -101,7 +96,9 @@ class MarketDisplay:
 
         top.step(x, path["price"], where="post", color=PRICE, linewidth=1, label="Price", zorder=3)
         if "fair_price" in path:
-            self._draw_fair_price(top, x)
+            low, high = path["fair_lower"], path["fair_upper"]
+            top.step(x, path["fair_price"], where="post", color=FAIR, linewidth=1.8, label="Fair price")
+            top.fill_between(x, low, high, step="post", color=FAIR, alpha=0.2, linewidth=0, label="Its 90% interval")
         if "fair_price" not in path or not np.allclose(path["posterior"], path["fair_price"], rtol=0, atol=_UNSEEN):
             top.step(x, path["posterior"], where="post", color=POSTERIOR, linewidth=1.8, label="Posterior")
         if path["log_bf_se"].any():
@@ -140,8 +137,3 @@ class MarketDisplay:
             bottom.stackplot(edges, heights, labels=list(shares.columns), colors=colours, linewidth=0)
             legend(bottom)
         return self
-
-    def _draw_fair_price(self, ax: "Axes", x: ArrayLike) -> None:
-        low, high = self.path["fair_lower"], self.path["fair_upper"]
-        ax.step(x, self.path["fair_price"], where="post", color=FAIR, linewidth=1.8, label="Fair price")
-        ax.fill_between(x, low, high, step="post", color=FAIR, alpha=0.2, linewidth=0, label="Its 90% interval")

@@ -1,5 +1,6 @@
 """Whether implied distributions were right: a histogram of the probability integral transform."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class PitDisplay:
     """A histogram of where realised values fell in their implied distributions. It is flat if those were right.
 
@@ -38,10 +40,9 @@ class PitDisplay:
     axes_ : list of one Axes
     """
 
-    def __init__(self, *, pit: ArrayLike, bins: int | None = None, name: str = "") -> None:
-        self.pit = pit
-        self.bins = bins
-        self.name = name
+    pit: ArrayLike
+    bins: int | None = None
+    name: str = ""
 
     @classmethod
     def from_estimator(

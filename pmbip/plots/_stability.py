@@ -1,6 +1,7 @@
 """The hold that each period has on a market's Bayes factor."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ _LEAST_REACH = 0.01
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class StabilityDisplay:
     """What each move adds to log BF, and how log BF responds to a change in it or in its volume.
 
@@ -37,9 +39,8 @@ class StabilityDisplay:
     axes_ : list of three Axes
     """
 
-    def __init__(self, *, sensitivity: pd.DataFrame, name: str = "") -> None:
-        self.sensitivity = sensitivity
-        self.name = name
+    sensitivity: pd.DataFrame
+    name: str = ""
 
     @classmethod
     def from_estimator(
