@@ -1,8 +1,9 @@
 """What the three analyzers share: scikit-learn's conventions, and the model or estimator behind them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ from ._calibrated import Calibrated, calibrate
 #: Enough where the posterior only supplies draws, or is one of many that are averaged.
 ROUGH_TOL = 0.1
 _PRIOR = "_calibrated_prior"
+_Found = TypeVar("_Found")
 
 
 def to_design(volume: ArrayLike) -> NDArray[np.float64]:
@@ -116,25 +118,22 @@ class Analyzer(TransformerMixin, ModelHolder, ABC):  # type: ignore[misc]
     def _options(self) -> _core.Options:
         return make_options(self.method, self.tol, random_state=self._seed, on_error=self.on_error)
 
-    def _as_forecast(self, X: Histories) -> tuple[pd.DataFrame, Source]:
-        """The histories and the model under which the posterior is the answer: with an estimator, its forecast."""
-        check_is_fitted(self)
-        frame, calibrated = as_frame(X), self._calibrated
-        source = Source(calibrated.model, self.outcome_prior_)
-        if calibrated.slope is None:
-            return frame, source
-        # The priors take all of the calibration that the slope in the tilts does not.
-        fitted = resolve_source(self.estimator_, self.outcome_prior_)
-        with running(self.n_jobs) as run:
-            found = fitted.pipeline(self._options()).predict(fitted.pack(frame, self.on_error).core, run)
-        priors = sigmoid(
-            np.nan_to_num(found["log_odds"] - calibrated.slope * found["evidence"]["log_bf"]).clip(-30, 30)
-        )
-        return frame.assign(**{_PRIOR: priors}), Source(calibrated.model, _PRIOR)
-
     def _pack(self, X: Histories) -> Packed:
-        frame, source = self._as_forecast(X)
-        return source.pack(frame, self.on_error)
+        """The histories, with the priors under which the posterior is the answer: with an estimator, its forecast."""
+        check_is_fitted(self)
+        frame, calibrated, prior = as_frame(X), self._calibrated, self.outcome_prior_
+        if calibrated.slope is not None:  # The priors take all of the calibration that the slope in the tilts does not.
+            fitted = resolve_source(self.estimator_, prior)
+            with running(self.n_jobs) as run:
+                found = fitted.pipeline(self._options()).predict(fitted.pack(frame, self.on_error).core, run)
+            log_odds = np.nan_to_num(found["log_odds"] - calibrated.slope * found["evidence"]["log_bf"])
+            frame, prior = frame.assign(**{_PRIOR: sigmoid(log_odds.clip(-30, 30))}), _PRIOR
+        return Source(calibrated.model, prior).pack(frame, self.on_error)
+
+    def _run(self, analysis: Callable[..., _Found], packed: Packed, *arguments: Any) -> _Found:
+        """Call one of the core's analyses, which all take their own arguments between the same four."""
+        with running(self.n_jobs) as run:
+            return analysis(self._calibrated.model._core, packed.core, *arguments, self._options(), run)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -28,12 +28,10 @@ def calibrate(given: ModelSource) -> Calibrated:
         return Calibrated(model)
     types = forecaster.summary.types
     is_known = len(types) == 0 or bool((types["informed"] + types["adversarial"]).any())
-    if not model.preparation.fair_price or model._core.dimension > 0:
-        return Calibrated(model, direction_is_known=is_known)
     description = model._description()
     description["population"] = None
     drifts = [trader["drift"] for trader in description["types"]]
-    if any(drift["kind"] != "tilt" for drift in drifts):
+    if not model.preparation.fair_price or model._core.dimension > 0 or any(d["kind"] != "tilt" for d in drifts):
         return Calibrated(model, direction_is_known=is_known)
 
     slope, se = forecaster.anchor[1], sqrt(forecaster.summary.anchor_covariance[4])

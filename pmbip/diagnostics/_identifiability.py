@@ -158,9 +158,8 @@ def effective_informativeness(volume: ArrayLike, theta: Theta | None = None, mod
     resolved = calibrate(model).model
     volumes = to_design(np.atleast_1d(volume))
     names = [trader.name for trader in resolved.types]
-    terms = _core.effective_informativeness(resolved._core, volumes, _one_theta(resolved, theta)).reshape(
-        -1, len(names)
-    )
+    terms = _core.effective_informativeness(resolved._core, volumes, _one_theta(resolved, theta))
+    terms = terms.reshape(-1, len(names))
     index = pd.Index(volumes, name="volume")
     return pd.DataFrame(np.column_stack([terms, terms.sum(axis=1)]), index, [*names, "informativeness"])
 
@@ -257,17 +256,12 @@ class KLGapAnalyzer(Analyzer):
         gap_options = _gap_options(
             source, self.n_starts, n_simulations, self.target_error, self.max_periods, self.whole_support
         )
-        with running(self.n_jobs) as run:
-            return _core.identifiability(source.model._core, packed.core, theta, gap_options, self._options(), run)
+        return self._run(_core.identifiability, packed, theta, gap_options)
 
     def _features(self) -> list[str]:
         names = ["kl_gap", "kl_gap_yes", "kl_gap_no", "kl_at_truth", "clean_share", "informativeness", "error_bound"]
         if self.model_.preparation.fair_price:
-            # No tilt drifts against the outcome. With no free parameter, four more are copies of the gap.
-            copies = (
-                ["kl_gap_yes", "kl_gap_no", "kl_at_truth", "informativeness"]
-                if self.model_._core.dimension == 0
-                else []
-            )
-            names = [name for name in names if name not in {"clean_share", *copies}]
+            names.remove("clean_share")  # No tilt drifts against the outcome.
+            if self.model_._core.dimension == 0:  # With no free parameter, four more are copies of the gap.
+                names = ["kl_gap", "error_bound"]
         return names + (["error_rate", "expected_error"] if self.n_simulations else [])

@@ -110,13 +110,10 @@ class InformationGainAnalyzer(Analyzer):
         """
         packed = self._pack(X)
         simulations = count("n_simulations", self.n_simulations)
-        expected = {}
-        model = self._calibrated.model._core
         with running(self.n_jobs) as run:
-            evidence = _core.Forecaster(model).with_options(self._options()).predict(packed.core, run)["evidence"]
-            if simulations:
-                records = _core.expected_gain(model, packed.core, simulations, self._options(), run)
-                expected = _expected_columns(records)
+            pipeline = _core.Forecaster(self._calibrated.model._core).with_options(self._options())
+            evidence = pipeline.predict(packed.core, run)["evidence"]
+        expected = _expected_columns(self._run(_core.expected_gain, packed, simulations)) if simulations else {}
         gain, posterior, log_bf = evidence["information_gain"], evidence["posterior"], evidence["log_bf"]
         with np.errstate(invalid="ignore", divide="ignore"):
             # Certainty of YES gives -log(prior), and of NO -log(1 - prior).

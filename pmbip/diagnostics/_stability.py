@@ -11,7 +11,6 @@ from sklearn.utils import Bunch
 from .. import _core
 from .._common._arguments import count, number
 from .._common._pickles import public
-from .._common._run import running
 from ..histories._bars import bar_table
 from ..histories._frame import Histories, Packed, as_frame, pack
 from ..inference._infer import status_column
@@ -119,8 +118,7 @@ class StabilityAnalyzer(Analyzer):
         """
         frame = as_frame(X)
         packed = self._pack(frame)
-        with running(self.n_jobs) as run:
-            records, counts = _core.sensitivity(self._calibrated.model._core, packed.core, self._options(), run)
+        records, counts = self._run(_core.sensitivity, packed)
         table = pd.DataFrame(records)
         bars = table.pop("bar").to_numpy(np.int64)
         return bar_table(table, frame, packed.lengths, np.repeat(np.arange(len(packed)), counts), bars)
@@ -143,10 +141,7 @@ class StabilityAnalyzer(Analyzer):
         second = pack(other, on_error=self.on_error, covariates=self.model_._columns)
         if not second.index.equals(packed.index) and set(second.index) == set(packed.index):
             raise ValueError("other holds the markets of X in another order; pass other.loc[X.index]")
-        with running(self.n_jobs) as run:
-            records = _core.compare(
-                self._calibrated.model._core, packed.core, second.core, self._stability_options(), self._options(), run
-            )
+        records = self._run(_core.compare, packed, second.core, self._stability_options())
         return _comparison_table(records, replace(packed, faults=second.faults | packed.faults), _BOUNDS)
 
     def leave_out(self, X: Histories, start: ArrayLike | Any, stop: ArrayLike | Any) -> pd.DataFrame:
@@ -169,9 +164,7 @@ class StabilityAnalyzer(Analyzer):
         """
         frame = as_frame(X)
         packed = self._pack(frame)
-        windows = bar_windows(frame, packed.lengths, start, stop)
-        with running(self.n_jobs) as run:
-            records = _core.leave_out(self._calibrated.model._core, packed.core, windows, self._options(), run)
+        records = self._run(_core.leave_out, packed, bar_windows(frame, packed.lengths, start, stop))
         return _comparison_table(records, packed, ())
 
     def _feature_table(self, X: Histories) -> pd.DataFrame:
@@ -179,10 +172,7 @@ class StabilityAnalyzer(Analyzer):
 
     def _table(self, X: Histories, stability_options: _core.StabilityOptions) -> pd.DataFrame:
         packed = self._pack(X)
-        with running(self.n_jobs) as run:
-            records = _core.stability(
-                self._calibrated.model._core, packed.core, stability_options, self._options(), run
-            )
+        records = self._run(_core.stability, packed, stability_options)
         perturbed = records["perturbed"]
         columns = {
             **{name: records[name] for name in (*_LOCAL, "largest_print_influence")},
