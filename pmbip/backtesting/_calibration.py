@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from math import isfinite, isnan
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -73,29 +74,20 @@ class CalibrationResult:
         return pd.concat(parts), {name: text or "All markets" for name, text in zip(parts, words, strict=True)}
 
     def _blocks(self) -> list[Block]:
-        def spelt(table: pd.DataFrame, name: str, form: str, bounds: str = "") -> list[str]:
-            rows = table[
-                [name, f"{bounds or name}_lower".lstrip("_"), f"{bounds or name}_upper".lstrip("_")]
-            ].to_numpy()
-            return [
-                ""
-                if np.isnan(value)
-                else f"{value:{form}}" + f" ({low:{form}} to {high:{form}})" * np.isfinite(high).item()
-                for value, low, high in rows
-            ]
-
         forms = {"slope": ".2f", "intercept": "+.2f", "brier": ".3f"}
         table = self.summary[["n_markets", "n_clusters"]].assign(
-            **{name: spelt(self.summary, name, form) for name, form in forms.items()}
+            **{name: _spelt(self.summary, name, form) for name, form in forms.items()}
         )
         blocks: list[Block] = [
             "Right prices have a slope of 1 and an intercept of 0. Above 1, they are too timid.",
             Table(table),
         ]
         if len(table) == 1:
-            bins = self.bins.rename(columns={"probability": "price"})
-            columns = {name: spelt(bins, name, "+.1%") for name in ("return", "net_return")}
-            by_price = bins[["price", "n_markets"]].assign(frequency=spelt(bins, "frequency", ".3f", "_"), **columns)
+            bins = self.bins.rename(
+                columns={"probability": "price", "lower": "frequency_lower", "upper": "frequency_upper"}
+            )
+            columns = {name: _spelt(bins, name, "+.1%") for name in ("return", "net_return")}
+            by_price = bins[["price", "n_markets"]].assign(frequency=_spelt(bins, "frequency", ".3f"), **columns)
             blocks += ["", "From buying YES at each price", Table(by_price, "{:.3f}", index=False)]
         return [*blocks, "", *self.notes]
 
@@ -104,6 +96,14 @@ class CalibrationResult:
 
     def _repr_html_(self) -> str:
         return as_html(self._blocks())
+
+
+def _spelt(table: pd.DataFrame, name: str, form: str) -> list[str]:
+    """A column's values, each with its interval if it has one."""
+    return [
+        "" if isnan(value) else f"{value:{form}}" + f" ({low:{form}} to {high:{form}})" * isfinite(high)
+        for value, low, high in table[[name, f"{name}_lower", f"{name}_upper"]].to_numpy()
+    ]
 
 
 def calibration(
@@ -174,18 +174,12 @@ def calibration(
 
     cost = rows["ask"].where(rows["ask"].between(0, 1, "neither"), rows["probability"]).to_numpy()
     on_loss, on_win = (fees.take(rows["row"].to_numpy()).charge(cost, pays) for pays in (0, 1))
-    costed = rows.assign(cost=cost + on_loss, prize=1 - on_win + on_loss)
-    summaries, bins, labels = [], [], []
     steps = np.zeros(len(rows)) if horizons is None else pd.factorize(rows["horizon"])[0]
-    for _, part in costed.groupby([kinds[rows["row"]], steps]):
-        labels.append((*keys.iloc[part["row"].iloc[0]], ALL if horizons is None else part["horizon"].iloc[0]))
-        summaries.append(_summarise(part, n_bins))
-        bins.append(_bins(part, n_bins))
-    index = pd.DataFrame(labels, columns=[*keys, "horizon"], dtype=object)
-    summary = pd.DataFrame(summaries).set_index([index[name] for name in index])
-    table = pd.concat(bins)
-    repeated = index.iloc[np.repeat(np.arange(len(bins)), list(map(len, bins)))]
-    table = table.set_index([*(repeated[name] for name in index), table.index.rename("bin")])
+    lines = rows.groupby([kinds[rows["row"]], steps]).ngroup().to_numpy()
+    firsts = rows.iloc[np.unique(lines, return_index=True)[1]]
+    labels = keys.iloc[firsts["row"]].assign(horizon=ALL if horizons is None else firsts["horizon"].to_numpy())
+    costed = rows.assign(cost=cost + on_loss, prize=1 - on_win + on_loss, line=lines)
+    summary, table = _tables(costed, labels.astype(object), n_bins)
     notes = (
         f"Scored {rows['row'].nunique():,} of {len(frame):,} markets. Intervals are 95%, take {study.unit}s as "
         f"independent, and need {FEWEST_CLUSTERS} of them and {FEWEST_UPSETS} expected upsets.",
@@ -212,26 +206,19 @@ def _keys(frame: pd.DataFrame, by: Any) -> pd.DataFrame:
     return keys
 
 
-def _summarise(rows: pd.DataFrame, n_bins: int) -> dict[str, Any]:
-    sample, price, outcome = Sample(rows), rows["probability"].to_numpy(), rows["outcome"].to_numpy()
+def _summarise(rows: dict[str, Any], n_bins: int) -> dict[str, Any]:
+    sample, price, outcome = Sample(rows), rows["probability"], rows["outcome"]
     intercept, slope = _scores.calibration_line(sample, price, outcome)
     bias = sample.mean(outcome - price, sample.unseen_upsets(np.ones(len(price)), price))
     brier = sample.mean(LOSSES["brier"](price, outcome), sample.unseen_upsets(1 - 2 * price, price))
     is_enough = round(sample.n_effective) >= FEWEST_CLUSTERS and sample.expected_upsets(price) >= FEWEST_UPSETS
-    row: dict[str, Any] = {
-        "n_markets": sample.markets.max() + 1,
-        "n_events": sample.events.max() + 1,
-        "n_clusters": sample.n_clusters,
-    }
-    for name, found in {
-        "slope": slope,
-        "intercept": intercept,
-        "bias": bias,
-        "brier": Interval(*np.clip(brier, 0, 1)),
-    }.items():
+    row = {"n_markets": sample.n_markets, "n_events": sample.n_events, "n_clusters": sample.n_clusters}
+    estimates = {"slope": slope, "intercept": intercept, "bias": bias, "brier": Interval(*np.clip(brier, 0, 1))}
+    for name, found in estimates.items():
         row |= (found if is_enough else Interval(found.estimate, np.nan, np.nan)).columns(name)
     # Murphy's (1973) parts. What varies within a bin counts as resolution, so that they add up exactly.
-    gaps = pd.Series(outcome - price).groupby(_scores.bins_of(price, n_bins)).transform("mean")
+    bins = _scores.bins_of(price, n_bins)
+    gaps = np.bincount(bins, outcome - price)[bins] / np.bincount(bins)[bins]
     reliability, uncertainty = (gaps**2).mean(), outcome.var()
     return row | {
         "reliability": reliability,
@@ -240,11 +227,20 @@ def _summarise(rows: pd.DataFrame, n_bins: int) -> dict[str, Any]:
     }
 
 
-def _bins(rows: pd.DataFrame, n_bins: int) -> pd.DataFrame:
-    price = rows["probability"].to_numpy()
-    table = _scores.reliability(price, rows, n_bins)
-    means = rows[["probability", "cost", "prize"]].groupby(_scores.bins_of(price, n_bins)).mean()
+def _tables(rows: pd.DataFrame, labels: pd.DataFrame, n_bins: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """``summary`` and ``bins``. Each of the `rows` has a ``line``, which is its position in `labels`."""
+    columns = {name: rows[name].to_numpy() for name in ("row", "event", "cluster", "outcome", "probability")}
+    parts = [
+        {name: values[at] for name, values in columns.items()} for _, at in sorted(rows.groupby("line").indices.items())
+    ]
+    summary = pd.DataFrame([_summarise(part, n_bins) for part in parts])
+    bins = pd.concat(dict(enumerate(_scores.reliability(part["probability"], part, n_bins) for part in parts)))
+    means = rows.groupby(["line", _scores.bins_of(columns["probability"], n_bins)])[
+        ["probability", "cost", "prize"]
+    ].mean()
     for name, prize, cost in (("return", 1, means["probability"]), ("net_return", means["prize"], means["cost"])):
         for suffix, share in (("", "frequency"), ("_lower", "lower"), ("_upper", "upper")):
-            table[name + suffix] = table[share] * prize / cost.where(cost > 0) - 1
-    return table
+            bins[name + suffix] = bins[share].to_numpy() * prize / cost.where(cost > 0) - 1
+    repeated = labels.iloc[bins.index.get_level_values(0)]
+    bins = bins.set_index([*(repeated[name] for name in labels), bins.index.get_level_values(1).rename("bin")])
+    return summary.set_index([labels[name] for name in labels]), bins

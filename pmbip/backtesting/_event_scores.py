@@ -110,21 +110,21 @@ def _crps(brackets: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, "pd.S
     """
     brackets = brackets.assign(middle=brackets[["lower", "upper"]].mean(axis=1)).sort_values(["case", "middle"])
     middles, outcomes = brackets["middle"].to_numpy(float), brackets["outcome"].to_numpy(float)
-    forecasts, ends = brackets[names].to_numpy(float), brackets[["lower", "upper"]].to_numpy(float)
-    scores, gaps = {}, {}
-    for case, rows in brackets.groupby("case").indices.items():
-        if len(strikes := np.unique(ends[rows][np.isfinite(ends[rows])])) > 1:
-            realised = middles[rows][outcomes[rows].argmax()]
-            scores[case] = [_core.crps(middles[rows], masses, realised) for masses in forecasts[rows].T]
-            gaps[case] = np.diff(strikes).mean()
-    return pd.DataFrame(list(scores.values()), list(scores), names, dtype=float), pd.Series(gaps, dtype=float)
+    strikes = brackets.melt("case", ["lower", "upper"]).astype({"value": float}).groupby("case")["value"]
+    gaps = ((strikes.max() - strikes.min()) / (strikes.nunique() - 1)).dropna()
+    forecasts, cases = brackets[names].to_numpy(float), brackets.groupby("case").indices
+    scores = [
+        [_core.crps(middles[rows], masses, middles[rows][outcomes[rows].argmax()]) for masses in forecasts[rows].T]
+        for rows in (cases[case] for case in gaps.index)
+    ]
+    return pd.DataFrame(scores, gaps.index, names, dtype=float), gaps
 
 
 def summarise(events: pd.DataFrame, names: list[str]) -> Iterator[dict[str, Any]]:
     """The rows of ``event_scores`` at one horizon."""
     for metric, part in events.groupby("metric", sort=False):
         sample, ours = Sample(part), part["model"].to_numpy(float)
-        counts = {"n_events": sample.markets.max() + 1, "n_effective": sample.n_effective}
+        counts = {"n_events": sample.n_markets, "n_effective": sample.n_effective}
         for name in names:
             theirs = part[name].to_numpy(float)
             scores = sample.mean(theirs).columns("score") | sample.ratio(ours, theirs).columns("ratio")

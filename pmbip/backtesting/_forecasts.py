@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,16 +25,8 @@ from ._study import Study
 #: As the core clips prices.
 _CLIP = 1e-6
 _CUTS_A_CALL = 10
+_FITTED = ("recalibration", "later_recalibrated", "market_alone")
 _Columns = dict[str, NDArray[Any]]
-
-
-class Plan(NamedTuple):
-    """Each fold is fitted once, and scored at all these cuts."""
-
-    cuts: list[Cut]
-    #: After ``event_time``.
-    later_cuts: list[Cut]
-    folds: Iterable[Fold]
 
 
 def as_classifier(estimator: Any) -> Any:
@@ -83,18 +75,25 @@ class Forecaster:
     events: Integers
     outside: OutsideForecasts
 
-    def run(self, plans: Iterable[Plan], is_along: bool) -> tuple[list[_Columns], list[_Columns]]:
-        """The forecasts before ``event_time`` and after it, as pieces of the study's table."""
-        found: tuple[list[_Columns], list[_Columns]] = [], []
-        for cuts, later_cuts, folds in plans:
+    def run(
+        self, plans: Iterable[tuple[list[Cut], Iterable[Fold]]], later_cuts: list[Cut], is_along: bool
+    ) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+        """The forecasts before ``event_time`` and after it. Each fold is fitted once, for all the cuts of its plan."""
+        before: list[_Columns] = []
+        after: list[_Columns] = []
+        for cuts, folds in plans:
             readings = [self.study.prices.at(cut) for cut in cuts + later_cuts]
             prices = [np.where(cut.is_scored, at["price"], np.nan) for cut, at in zip(cuts, readings, strict=False)]
             lessons = self._lessons(None if is_along else cuts[0])
             for fold in tqdm(list(folds), unit="fold", delay=0.5, leave=False, disable=None):
-                pieces = self._score(cuts + later_cuts, readings, lessons, np.array(prices), fold)
-                for place, piece in pieces:
-                    found[place >= len(cuts)].append(piece)
-        return found
+                for place, piece in self._score(cuts + later_cuts, readings, lessons, np.array(prices), fold):
+                    if place < len(cuts):
+                        before.append(piece)
+                    else:  # A fit's intercept, slope and outside forecasts end at event_time.
+                        after.append({name: piece[name] for name in piece if name not in _FITTED})
+        for pieces in (before, after) if is_along else ():
+            pieces.sort(key=lambda piece: piece["horizon"][0])
+        return self.study.table(before) if before else None, self.study.table(after) if after else None
 
     def _lessons(self, horizon: Cut | None) -> list[Cut]:
         """The cuts that the estimator is fitted at. A `MarketOutcomeEstimator` makes its own along the histories.
@@ -163,9 +162,9 @@ class Forecaster:
                 yield {name: values[rows] for name, values in found.items()}
 
     def _forecast(self, fitted: Any, histories: pd.DataFrame) -> Floats:
-        found = (
-            np.asarray(fitted.predict_proba(histories), float)[:, self.yes_column] if len(histories) else np.empty(0)
-        )
+        if len(histories) == 0:
+            return np.empty(0)
+        found = np.asarray(fitted.predict_proba(histories), float)[:, self.yes_column]
         if (bad := ~((found >= 0) & (found <= 1))).any():
             raise ValueError(f"{market_at(market_index(histories), bad)}: the estimator forecast {found[bad][0]}")
         return found

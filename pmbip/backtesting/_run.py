@@ -18,7 +18,7 @@ from ..histories._outside import outside_names
 from ..histories._timeline import GROUPS, Decided, Timeline
 from . import _folds
 from ._design import Design
-from ._forecasts import Forecaster, Plan, as_classifier, for_folds, market_estimators_in, yes_column
+from ._forecasts import Forecaster, as_classifier, for_folds, market_estimators_in, yes_column
 from ._horizons import Cut, Horizon
 from ._outside import OutsideForecasts, names_in
 from ._result import BacktestResult
@@ -91,7 +91,12 @@ def backtest(
     BacktestResult
     """
     n_splits, n_repeats = count("n_splits", n_splits, 2), count("n_repeats", n_repeats, 1)
-    _check_settings(split, n_repeats, clip)
+    if split not in {"event", "forward"}:
+        raise ValueError(f"split must be 'event' or 'forward', not {split!r}")
+    if split == "forward" and n_repeats > 1:
+        raise ValueError("split='forward' has one set of folds, so n_repeats must be 1")
+    if not 0 < clip < 0.5:
+        raise ValueError(f"clip must lie strictly between 0 and 0.5, not {clip!r}")
     check_share("spread", spread)
     check_share("min_edge", min_edge)
     seed, is_forward = to_seed(random_state), split == "forward"
@@ -131,17 +136,7 @@ def backtest(
         return _folds.random_folds(units, is_used, n_splits, n_repeats, np.random.default_rng(seed))
 
     def predictions(is_forward: bool) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
-        found = forecaster.run((Plan(cuts, later_cuts, folds(cuts, is_forward)) for cuts in plans), horizons is None)
-        before, after = (
-            study.table(sorted(pieces, key=lambda piece: piece["horizon"][0] if horizons is None else 0))
-            if pieces
-            else None
-            for pieces in found
-        )
-        # A fit's intercept, slope and outside forecasts end at event_time.
-        return before, None if after is None else after.drop(
-            columns=["recalibration", "later_recalibrated", "market_alone"], errors="ignore"
-        )
+        return forecaster.run(((cuts, folds(cuts, is_forward)) for cuts in plans), later_cuts, horizons is None)
 
     table, later_table = predictions(is_forward)
     lacking = (
@@ -180,25 +175,13 @@ def backtest(
     return results(*predictions(True)) if claims_a_win and timeline.has_dates and not is_forward else result
 
 
-def _check_settings(split: str, n_repeats: int, clip: float) -> None:
-    if split not in {"event", "forward"}:
-        raise ValueError(f"split must be 'event' or 'forward', not {split!r}")
-    if split == "forward" and n_repeats > 1:
-        raise ValueError("split='forward' has one set of folds, so n_repeats must be 1")
-    if not 0 < clip < 0.5:
-        raise ValueError(f"clip must lie strictly between 0 and 0.5, not {clip!r}")
-
-
 def _contracts(timeline: Timeline) -> pd.DataFrame:
     """Each market's place in its event. Bounds that are dates are counted in days."""
     table = timeline.frame.reindex(columns=["event_kind", "lower", "upper"])
     table["event_kind"] = table["event_kind"].astype("string").fillna("").str.strip().str.lower().astype(object)
     for name in ("lower", "upper"):
-        is_dated = pd.api.types.is_datetime64_any_dtype(table[name])
-        bounds = (
-            moments_in_seconds(table[name]) / 86400
-            if is_dated
-            else pd.to_numeric(table[name], errors="coerce").astype(float)
-        )
+        if pd.api.types.is_datetime64_any_dtype(table[name]):
+            table[name] = moments_in_seconds(table[name]) / 86400
+        bounds = pd.to_numeric(table[name], errors="coerce").astype(float)
         table[name] = np.where(np.isfinite(bounds), bounds, np.nan)
     return table.assign(siblings=timeline.events)

@@ -1,7 +1,7 @@
 """Losses, and intervals and tests for them that allow for dependence within a day or an event."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ FORECASTS = {
     "mid": "the quote mid",
 }
 N_BINS = 10
+Columns: TypeAlias = pd.DataFrame | dict[str, NDArray[Any]]
 _Z = 1.959964
 #: A regression on log-odds clips prices to this distance from 0 and 1.
 _CLIP, _NEWTON_STEPS = 0.001, 50
@@ -60,10 +61,11 @@ def divergence(truth: Floats, probability: Floats) -> Floats:
 class Sample:
     """Forecasts, each of a market in an independent cluster. A market's forecasts are in time order."""
 
-    def __init__(self, rows: pd.DataFrame) -> None:
+    def __init__(self, rows: Columns) -> None:
         self.markets, self.events, self.clusters = (
-            pd.factorize(rows[name].to_numpy())[0] for name in ("row", "event", "cluster")
+            pd.factorize(np.asarray(rows[name]))[0] for name in ("row", "event", "cluster")
         )
+        self.n_markets, self.n_events = self.markets.max() + 1, self.events.max() + 1
         sizes = np.bincount(self.clusters)
         self.n_clusters = len(sizes)
         #: As many equal clusters would make a mean as precise (Kish's effective size).
@@ -103,7 +105,7 @@ class Sample:
 
     def expected_upsets(self, probability: Floats) -> float:
         """How many events should go against the favourite, by the most doubtful contract of each."""
-        doubts = np.zeros(self.events.max() + 1)
+        doubts = np.zeros(self.n_events)
         np.maximum.at(doubts, self.events, self._by_market(np.minimum(probability, 1 - probability))[self.markets])
         return float(doubts.sum())
 
@@ -173,23 +175,26 @@ def calibration_line(sample: Sample, probability: Floats, outcome: Floats) -> tu
     return intercept, slope
 
 
-def reliability(probability: Floats, rows: pd.DataFrame, n_bins: int) -> pd.DataFrame:
+def reliability(probability: Floats, rows: Columns, n_bins: int) -> pd.DataFrame:
     """A row for each bin in use. The interval is Wilson's, at the size that independent markets would need to
     give the clustered variance (Korn and Graubard 1998).
 
     A size above the bin's effective count of clusters must allow for the error in that variance, and for a cluster
     that goes wholly against the price. It is at most the count of events.
     """
-    facts = {name: rows[name].to_numpy() for name in ("outcome", "cluster", "event", "row")}
-    found = {}
-    for number, part in pd.DataFrame(facts | {"p": probability}).groupby(bins_of(probability, n_bins)):
-        sample, frequency, markets = Sample(part), part["outcome"].mean(), part["row"].nunique()
-        deviations, spread = part["outcome"].to_numpy() - frequency, frequency * (1 - frequency)
+    facts = {name: np.asarray(rows[name]) for name in ("outcome", "cluster", "event", "row")}
+    bins, found = bins_of(probability, n_bins), {}
+    for number in np.unique(bins):
+        part = np.flatnonzero(bins == number)
+        sample, outcome = Sample({name: values[part] for name, values in facts.items()}), facts["outcome"][part]
+        frequency = outcome.mean()
+        deviations, spread = outcome - frequency, frequency * (1 - frequency)
         variance = (np.bincount(sample.clusters, deviations) ** 2).sum() / len(part) ** 2
         size = min(spread / variance if variance > 0 else np.inf, sample.n_effective)
         cautious = spread * (_Z / sample.margin(deviations, (len(part) / sample.n_effective) ** 2)) ** 2
-        pull = _Z**2 / max(size, min(cautious, sample.events.max() + 1))
-        half = np.sqrt(pull * (frequency * (1 - frequency) + pull / 4))
+        pull = _Z**2 / max(size, min(cautious, sample.n_events))
+        half = np.sqrt(pull * (spread + pull / 4))
         lower, upper = np.clip((frequency + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1)
-        found[number] = (part["p"].mean(), frequency, min(lower, frequency), max(upper, frequency), markets)
+        bounds = min(lower, frequency), max(upper, frequency)
+        found[number] = (probability[part].mean(), frequency, *bounds, sample.n_markets)
     return pd.DataFrame.from_dict(found, "index", columns=["probability", "frequency", "lower", "upper", "n_markets"])

@@ -1,6 +1,7 @@
 """A backtest in sentences and short tables, for the terminal and for the page."""
 
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,13 @@ import pandas as pd
 from .._common._display import Block, Table
 from . import _trades
 from ._horizons import ALL, describe
-from ._scores import FORECASTS, LOSSES
-from ._tables import BacktestTables
+from ._scores import FORECASTS, LOSSES, N_BINS
 from ._verdict import FEWEST_CLUSTERS, cautions, counted, spell
 
+if TYPE_CHECKING:
+    from ._result import BacktestResult
+
+_EVENT_COLUMNS = {"log_score": "Log score", "crps": "CRPS", "scaled_crps": "CRPS, in gaps between strikes"}
 _EVENT_METRICS = {("log_score", "recalibration"): "multi-outcome log score", ("scaled_crps", "recalibration"): "CRPS"}
 
 
@@ -20,7 +24,7 @@ def of_horizon(table: pd.DataFrame, horizon: Any) -> pd.DataFrame:
     return part.droplevel("horizon") if part.index.nlevels > 1 else part
 
 
-def heading(result: BacktestTables, horizon: Any) -> str:
+def heading(result: "BacktestResult", horizon: Any) -> str:
     markets, events, clusters = (result._at(horizon)[name].nunique() for name in ("row", "event", "cluster"))
     days = f" on {counted(clusters, 'day')}" if result._design.unit == "day" else ""
     cuts = f"{counted(len(result.horizons) - 1, 'cut')} along each history" if horizon == ALL else describe(horizon)
@@ -29,7 +33,7 @@ def heading(result: BacktestTables, horizon: Any) -> str:
     return f"{opening} {markets} of {result._n_markets} markets, in {events} events{days}; {cuts}{forward}"
 
 
-def second_tests(result: BacktestTables, horizon: Any) -> list[str]:
+def second_tests(result: "BacktestResult", horizon: Any) -> list[str]:
     """The scores on whole events and on later prices, against recalibration."""
 
     def ratios(table: pd.DataFrame) -> dict[Any, str]:
@@ -54,7 +58,7 @@ def second_tests(result: BacktestTables, horizon: Any) -> list[str]:
     return found
 
 
-def trading(result: BacktestTables, horizon: Any) -> list[str]:
+def trading(result: "BacktestResult", horizon: Any) -> list[str]:
     return _trades.sentences(of_horizon(result.profit, horizon).iloc[0], result._at(horizon), result._design)
 
 
@@ -66,7 +70,7 @@ def _duration(hours: float) -> str:
     return f"{hours:.0f} h" if hours < 72 else f"{hours / 24:.0f} d"
 
 
-def time_left(result: BacktestTables) -> dict[Any, str]:
+def time_left(result: "BacktestResult") -> dict[Any, str]:
     """Each cut's label: the median time to the event, or else the horizon itself."""
     rows, cuts = result.predictions, [horizon for horizon in result.horizons if horizon != ALL]
     if "hours_left" in rows:
@@ -77,7 +81,7 @@ def time_left(result: BacktestTables) -> dict[Any, str]:
     return {cut: f"{1 - cut:.0%}" if isinstance(cut, int | float) else str(cut) for cut in cuts}
 
 
-def gain_table(result: BacktestTables) -> pd.DataFrame:
+def gain_table(result: "BacktestResult") -> pd.DataFrame:
     """By cut, the model's log loss over each baseline's."""
     rows, labels = result.predictions, time_left(result)
     losses = {name: LOSSES["log_loss"](result._clipped(rows, name), rows["outcome"]) for name in result._forecasts}
@@ -92,17 +96,51 @@ def label(forecast: str) -> str:
     )
 
 
-def blocks(result: BacktestTables, after: BacktestTables | None) -> list[Block]:
+def _losses(result: "BacktestResult", horizon: Any) -> pd.DataFrame:
+    return of_horizon(result._scores([horizon]), horizon)[list(LOSSES)].rename_axis(index=None)
+
+
+def blocks(result: "BacktestResult") -> list[Block]:
     """An empty block parts the sections."""
     found: list[Block] = []
     for horizon in result._judged:
-        scores = of_horizon(result._scores([horizon]), horizon)[list(LOSSES)].rename_axis(index=None)
-        found += ["", heading(result, horizon), Table(scores), result.verdict(horizon)]
+        found += ["", heading(result, horizon), Table(_losses(result, horizon)), result.verdict(horizon)]
         found += [*second_tests(result, horizon), *trading(result, horizon)]
     if result._design.is_along and len(result.horizons) > 2:
         found += ["", "The model's log loss at each cut", Table(gain_table(result), index=False)]
-    if after is not None:
-        found += ["", heading(after, ALL), after.verdict()]
+    if result.after is not None:
+        found += ["", heading(result.after, ALL), result.after.verdict()]
     if notes := cautions(result._design):
         found += ["", *notes]
     return found[1:]
+
+
+def page(result: "BacktestResult", title: str) -> str:
+    """The same as one HTML page, with charts."""
+    from ..plots._svg import picture
+    from ..report._template import render_page
+
+    def section(horizon: Any) -> dict[str, Any]:
+        scores = _losses(result, horizon).set_axis(["Log loss", "Brier score", "Calibration error"], axis="columns")
+        if len(events := of_horizon(result._event_scores([horizon]), horizon)):
+            scores = scores.join(events["score"].unstack("metric").filter(list(_EVENT_COLUMNS)))
+        findings = of_horizon(result.findings, horizon)["finding"]
+        return {
+            "heading": heading(result, horizon),
+            "verdicts": zip(findings, result.verdict(horizon).split("\n"), strict=True),
+            "second_tests": second_tests(result, horizon),
+            "scores": scores.rename(index=label, columns=_EVENT_COLUMNS),
+            "reliability": picture(partial(result.plot, horizon, N_BINS), heights=(330,)),
+            "trading": trading(result, horizon),
+            "profit": picture(partial(result.plot_profit, horizon)) if len(result.trades(horizon)) else None,
+        }
+
+    return render_page(
+        __package__,
+        title=title,
+        cautions=cautions(result._design),
+        sections=list(map(section, result._judged)),
+        gain=picture(result.plot_gain) if len(time_left(result)) > 1 else None,
+        after=result.after and [f"{heading(result.after, ALL)}.", *result.after.verdict().split("\n")],
+        unit=result._design.unit,
+    )

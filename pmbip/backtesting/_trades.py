@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..forecast._costs import Fees, price_trades
 from ._design import Design
-from ._scores import Interval, Sample
+from ._scores import Sample
 from ._verdict import Evidence, counted, lacking, shortage, summary_row
 
 #: A smaller profit on a contract is not worth a claim.
@@ -46,13 +46,8 @@ def make_trades(rows: pd.DataFrame, design: Design) -> pd.DataFrame:
 def summarise(trades: pd.DataFrame, forward: pd.DataFrame | None, design: Design) -> dict[str, Any]:
     """A row of ``profit``. The null is that each trade pays just often enough to break even."""
     if trades.empty:
-        return {
-            "n_trades": 0,
-            "n_assumed": 0,
-            "claimed": np.nan,
-            **Interval(*[np.nan] * 3).columns("realised"),
-            "finding": "no_trades",
-        }
+        unknown = dict.fromkeys(("claimed", "realised", "realised_lower", "realised_upper"), np.nan)
+        return {"n_trades": 0, "n_assumed": 0, **unknown, "finding": "no_trades"}
     sample, cost = Sample(trades), trades["cost"].to_numpy()
     payout, stakes = trades["payout"].to_numpy(), np.ones(len(trades))
     on_loss, on_win = (_fees(trades, design).charge(cost, pays) for pays in (0, 1))
