@@ -60,7 +60,7 @@ class ReadOptions(TypedDict, total=False):
     volume_kind : {"bar", "total"}
         Whether a bar's volume is its own, or a running total.
     decimal : {".", ","}
-        The decimal mark of volumes such as 1.234.
+        The decimal mark of volumes and strikes such as 1.234.
     dayfirst : bool
         Whether 01/02/2024 is the first of February.
     timezone : str

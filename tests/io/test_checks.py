@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from venue_records import T0, history, remedies, suggestions
 
-from pmbip.io import ReadError, inspect_files, read_histories, read_markets
+from pmbip.io import ReadError, ReadWarning, inspect_files, read_histories, read_markets
 
 pytestmark = pytest.mark.filterwarnings("ignore::pmbip.io.ReadWarning")
 
@@ -315,3 +315,22 @@ def test_markets_side_by_side_get_no_remedy_that_reads_only_one():
 def test_the_outcome_cannot_be_kept_in_x():
     with pytest.raises(ReadError, match="keep= cannot take 'outcome'"):
         read_markets("examples/bars.csv", "examples/markets.csv", keep=["outcome"])
+
+
+def test_the_quotes_of_two_markets_with_no_ids_are_reported():
+    quotes = pd.DataFrame({"time": np.tile(T0 + np.arange(3), 2), "bid": LOW[:3] + HIGH[:3]}).eval("ask = bid + 0.02")
+    with pytest.warns(ReadWarning, match="as if of two markets: 3"):
+        read_histories(quotes)
+
+
+def test_prices_under_a_name_in_capitals_are_no_ids():
+    lows = ["$0.10"] * 3 + ["$0.70"] * 3 + ["$0.10"] * 3 + ["$0.70"] * 3
+    frame = pd.DataFrame(
+        {"TIME": T0 + np.arange(12), "PRICE": LOW[:3] + HIGH[:3] + LOW[3:] + HIGH[3:], "LOWPRICE": lows}
+    )
+    assert len(read_histories(frame)) == 1
+
+
+def test_a_bet_may_have_a_thousands_mark():
+    bets = pd.DataFrame({"createdTime": [1000 * T0, 1000 * T0 + 1], "probAfter": [0.5, 0.6], "amount": ["1,250", "40"]})
+    assert history(read_histories(bets, freq="trade"))[2] == [1250, 40]

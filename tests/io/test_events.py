@@ -245,3 +245,20 @@ def test_a_column_that_counts_rows_is_no_step():
 def test_a_step_and_a_realised_value_may_have_decimal_commas(save):
     facts = read_market_facts(save("market_id;outcome;lower;step;realised\na;1;4,1;0,1;4,2\n"))
     assert facts[["lower", "step", "realised"]].iloc[0].tolist() == [4.1, 0.1, 4.2]
+
+
+@pytest.mark.parametrize(("separator", "strike"), [(",", '"2,500"'), (",", '"$2,500.00"'), (";", "2.500,0")])
+def test_a_strike_may_have_a_thousands_mark(save, separator, strike):
+    for header, cells in [
+        ("market_id event_kind lower", "a nested"),
+        ("ticker event_ticker strike_type floor_strike", "a E greater"),
+    ]:
+        path = save("\n".join(separator.join(line) for line in (header.split(), [*cells.split(), strike])))
+        assert read_market_facts(path)["lower"].tolist() == [2500]
+
+
+def test_a_strike_whose_mark_is_unclear_is_refused(save):
+    path = save("market_id;event_kind;lower\na;nested;2.500\n")
+    with pytest.raises(ReadError, match="a decimal or a thousands mark"):
+        read_market_facts(path)
+    assert [read_market_facts(path, decimal=mark)["lower"].item() for mark in ".,"] == [2.5, 2500]

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from ..._common._arrays import Flags
+from .._meaning.checks import LEAP
 from .._meaning.plan import Kind
 from .._meaning.read import Part
 from .._meaning.rows import Rows
+from .._meaning.tokens import levels
 from .._reading import Reading
 
 
@@ -50,6 +52,8 @@ def merge_updates(rows: Rows, part: Part, is_updated: Flags, has_width: bool, re
     clash = 'but other values; delete one, add a column of market ids or, if the rows are trades, give freq="1h"'
     is_clash = is_tie & rows.spread((part.traits["kind"] == Kind.BARS) & ~is_updated & (not has_width))
     part.fault(rows, is_clash, lambda at: f" has the time of {part.place(rows, at - 1)} {clash}")
+    is_apart = (abs(np.diff(levels(rows), prepend=0)) > LEAP) & rows.spread(is_updated & ~part.traits["is_stream"])
+    reading.note("prices far apart at one time, as if of two markets", (is_tie & is_apart).sum(), surprise=True)
     starts = np.flatnonzero(~(is_tie & rows.spread(is_updated)))
     reading.note("updates merged with others at the same time", len(rows) - len(starts))
     lasts = np.append(starts[1:], len(rows)) - 1

@@ -28,7 +28,7 @@ _OTHER_WORDS = word_set(
     "trader wallet user maker taker hash note comment odds price time date timestamp url icon volume size"
 )
 _FLAGS = word_set("0 1 0.0 1.0 true false")
-_FEWEST_RETURNS = 7
+LEAP, _FEWEST_RETURNS = 0.2, 7
 _BOUNCE = 0.06  # Trades that cross a spread to and fro move the price by less.
 _SIDES = word_set("buy sell b s bid ask long short back lay true false maker taker") | MISSING
 
@@ -101,7 +101,7 @@ def _may_name_markets(table: Table, column: str) -> bool:
     words, kind = words_of(column), table.raw(column).type
     if _is_a_flag_of_tokens(table, column):
         return True
-    if words & _OTHER_WORDS or pa.types.is_nested(kind) or pa.types.is_temporal(kind):
+    if words & _OTHER_WORDS or "price" in name_key(column) or pa.types.is_nested(kind) or pa.types.is_temporal(kind):
         return False
     is_an_id = bool(words & {"line", "year", *_MARKET_WORDS}) or bool(re.search(r"(?i)(?<!b)id$", column))
     if not is_an_id and plain_numbers(table, column) is not None:
@@ -137,7 +137,7 @@ def _seesaws(rows: Rows) -> Integers:
     """Find the leaps of the markets in which most leaps undo the one before."""
     price = rows["price"]
     leap = np.diff(price, prepend=0)
-    if np.count_nonzero(is_leap := (leap > 0.2) | (leap < -0.2)) <= _FEWEST_RETURNS:
+    if np.count_nonzero(is_leap := (leap > LEAP) | (leap < -LEAP)) <= _FEWEST_RETURNS:
         return np.zeros(0, np.int64)
     at = np.flatnonzero(is_leap & ~rows.is_first & (price > 0) & np.roll(price > 0, 1))
     leaps, size = Rows(rows.ids, {"market": rows["market"].take(at)}), leap.take(at)

@@ -12,7 +12,7 @@ from ..._common._arrays import Integers
 from ...histories._optional import SCHEDULE
 from .._names import FACTS, VALUES
 from .._tables.table import MISSING, Table
-from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
+from .numbers import plain_numbers, read_amounts, read_prices
 from .plan import find_time
 from .rows import Rows
 from .times import NAT, read_times, zone_of
@@ -35,14 +35,14 @@ def read_facts(table: Table, roles: Mapping[str, str], rows: Rows) -> dict[str, 
         elif role in ("lower", "upper", "realised") and _holds_dates(table, column):
             values = read_moments(table, column)[index].view("M8[us]")
         elif role in ("lower", "upper"):
-            values = read_numbers(table, column)
+            values = read_amounts(table, column, roles.get("price"))
             values = np.where(np.isinf(values), np.nan, values)[index]
         elif role in ("step", "realised"):
             # A column of such a name is the user's own if it holds words, or counts a market's rows.
             cells = table.head(column)
             if cells and not table.chosen(role) and not any(re.fullmatch(_NUMERAL, cell) for cell in cells):
                 continue
-            values = read_numbers(table, column)[index]
+            values = read_amounts(table, column, roles.get("price"))[index]
             if (values > rows.previous(values, np.nan)).any():
                 continue
         elif role in VALUES:
@@ -101,10 +101,11 @@ def read_kept(table: Table) -> dict[str, Any]:
         if name in _READ_BY_MODELS:
             continue
         for column in table.exact([name]):
-            values = None if pa.types.is_temporal(table.raw(column).type) else plain_numbers(table, column)
-            if values is None and all(re.fullmatch(_NUMERAL, cell) for cell in table.head(column)):
-                values = read_volumes(table, column, is_signed=True)
-            kept[name] = table.text(column).cast(pa.large_string()) if values is None else values
+            is_plain = not pa.types.is_temporal(table.raw(column).type) and plain_numbers(table, column) is not None
+            if is_plain or all(re.fullmatch(_NUMERAL, cell) for cell in table.head(column)):
+                kept[name] = read_amounts(table, column, table.find("price"))
+            else:
+                kept[name] = table.text(column).cast(pa.large_string())
     return kept
 
 

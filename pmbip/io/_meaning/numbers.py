@@ -128,20 +128,26 @@ def _infer_unit(table: Table, column: str, values: Floats, columns: Sequence[Flo
     return "cents"
 
 
-def read_volumes(table: Table, column: str, price_column: str | None = None, *, is_signed: bool = False) -> Floats:
-    """Read amounts, which may have thousands marks. The prices help to tell the decimal mark."""
+def read_amounts(table: Table, column: str | None, price_column: str | None = None) -> Floats:
+    """Read numbers that may have thousands marks. The prices help to tell the decimal mark."""
     values = plain_numbers(table, column)
     may_group_by_points = table.separator not in (None, ",") or table.reading.decimal == ","
-    if values is None or (may_group_by_points and table.raw(column).type in (pa.string(), pa.large_string())):
-        decimal = table.reading.decimal or _decimal_mark(table, column, price_column)
-        mark = "," if decimal == "." else "."
-        grouped = re.compile(rf"-?\d{{1,3}}([{mark}]\d{{2,3}})*[{mark}]\d{{3}}([{decimal}]|$)")
+    is_text = table.raw(column).type in (pa.string(), pa.large_string())
+    if values is not None and not (column and is_text and may_group_by_points):
+        return values
+    decimal = table.reading.decimal or _decimal_mark(table, str(column), price_column)
+    mark = "," if decimal == "." else "."
+    grouped = re.compile(rf"-?\d{{1,3}}([{mark}]\d{{2,3}})*[{mark}]\d{{3}}([{decimal}]|$)")
 
-        def spell(text: str) -> str:
-            digits = _CURRENCY.sub("", text)
-            return (digits.replace(mark, "") if grouped.match(digits) else digits).replace(decimal, ".")
+    def spell(text: str) -> str:
+        digits = _CURRENCY.sub("", text)
+        return (digits.replace(mark, "") if grouped.match(digits) else digits).replace(decimal, ".")
 
-        values = read_numbers(table, column, spell)
+    return read_numbers(table, column, spell)
+
+
+def read_volumes(table: Table, column: str, price_column: str | None = None, *, is_signed: bool = False) -> Floats:
+    values = read_amounts(table, column, price_column)
     table.flag(column, np.isinf(values), "which is not a finite number")
     if not is_signed:
         table.flag(column, values < 0, "which is negative")

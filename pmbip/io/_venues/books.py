@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..._common._arrays import Flags, Floats, Integers
-from .._meaning.numbers import coalesced, price_cells, read_numbers, read_volumes
+from .._meaning.numbers import coalesced, price_cells, read_amounts, read_numbers, read_volumes
 from .._meaning.plan import Kind, Plan, find_ids, find_time, usual_plan
 from .._meaning.rows import Rows
 from .._meaning.times import NAT, in_utc, is_period_number, read_times
@@ -189,10 +189,8 @@ def _changes(table: Table, is_level: Flags, stated: list[str | None]) -> list[An
     amount = table.find("size") or table.find("volume")
     size = read_volumes(table, amount) if amount else np.ones(table.height)
     side = table.words(table.named("side", "bookside")).map(lambda word: _SIDES.get(word, -1), int)
-    delta, quotes = (
-        read_numbers(table, table.named("deltafp", "delta")),
-        (price_cells(table, name)[0] for name in stated),
-    )
+    delta = read_amounts(table, table.named("deltafp", "delta"))
+    quotes = (price_cells(table, name)[0] for name in stated)
     return [np.where(is_level & ~np.isnan(price), side, -1), price, size, delta, *quotes]
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from ..._common._arrays import Floats
 from .._meaning.events import BOUNDS, Strike, bounds, by_event, decimals, stated_value
 from .._meaning.listing import VOID, listed
-from .._meaning.numbers import coalesced, from_cents, read_numbers, read_volumes
+from .._meaning.numbers import coalesced, from_cents, read_amounts, read_numbers, read_volumes
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.times import read_times
 from .._names import name_key
@@ -142,7 +142,7 @@ def _meant(strike: float, digits: int) -> float:
 def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:
     """An event is exclusive if it says so or has brackets, and nested if its strikes are all on one quantity."""
     types = table.words(table.named("striketype")).map(str)
-    floors, caps = (read_numbers(table, table.named(name)).tolist() for name in ("floorstrike", "capstrike"))
+    floors, caps = (read_amounts(table, table.named(name)).tolist() for name in ("floorstrike", "capstrike"))
     stated = table.words(table.named("mutuallyexclusive")).map(
         {"true": True, "1": True, "false": False, "0": False}.get
     )

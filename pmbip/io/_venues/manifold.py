@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..._common._arrays import Floats, Integers
 from .._meaning.listing import NOT_BINARY, VOID, listed_records
-from .._meaning.numbers import read_numbers
+from .._meaning.numbers import read_amounts, read_numbers
 from .._meaning.plan import Kind, Plan, usual_plan
 from .._meaning.rows import Rows
 from .._meaning.times import read_times
@@ -41,7 +41,7 @@ def _in_shares(amount: str, plan: Plan, rows: Rows) -> Rows:
     """A bet pays its mana over its shares, which but for fees lies between the probabilities before and after it."""
     after, direction = rows["price"], np.sign(rows.columns.get("signed_volume", np.zeros(len(rows))))
     before = rows.columns.get("price_before", after)
-    mana, shares = (read_numbers(plan.table, name)[rows["index"]] for name in (amount, plan.table.named("shares")))
+    mana, shares = (read_amounts(plan.table, name)[rows["index"]] for name in (amount, plan.table.named("shares")))
     holds_yes = direction * mana >= 0
     price = np.where(holds_yes, abs(mana / shares), 1 - abs(mana / shares))
     price = np.where(np.isfinite(price), price, (before + after) / 2).clip(
@@ -55,7 +55,7 @@ def _in_shares(amount: str, plan: Plan, rows: Rows) -> Rows:
 
 def _add_takers_mana(plan: Plan, column: str, id_column: str | None) -> None:
     table, time, price = plan.table, plan.roles["time"], plan.roles["price"]
-    paid = read_numbers(table, column)  # A sale is negative.
+    paid = read_amounts(table, column, price)  # A sale is negative.
     table.flag(column, ~np.isfinite(paid), "which is not a finite number")
     has_moved = read_numbers(table, price) != read_numbers(table, table.named("probbefore") or price)
     amount, bets = abs(paid), table.labels(id_column)
@@ -86,7 +86,7 @@ def _taken_at_placement(table: Table, bets: Labels, placed: Integers, owners: In
         fills = table.reshaped({field: [fill.get(field) for _, fill in found] for field in _FILL}, owners)
     else:
         return None
-    matched, (amount, time) = fills.labels(columns[0]), (read_numbers(fills, column) for column in columns[1:])
+    matched, (amount, time) = fills.labels(columns[0]), (read_amounts(fills, column) for column in columns[1:])
     placed_by_id = dict(zip(bets.map(str).tolist(), placed.tolist(), strict=True))
     is_after_maker = matched.map(lambda bet: placed_by_id.get(bet, 0), np.int64) <= placed[owners]
     is_taker = matched.is_in([""]) | ((time <= placed[owners] + _PLACEMENT_MS) & is_after_maker)
