@@ -2,7 +2,7 @@
 
 import copy
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -23,7 +23,7 @@ from .inference import _infer
 from .io._batches.grouping import Units, unit_bounds
 from .io._batches.parquet import Layout, ParquetTable, Piece, chunks, stored_histories, to_histories
 from .io._batches.reader import BatchReader, require_ids
-from .io._tables.sources import ROW, Excerpt, Item, runs
+from .io._tables.sources import ROW, Excerpt, runs
 from .models._model import LatentTypeModel, resolve_model
 
 if TYPE_CHECKING:
@@ -106,19 +106,20 @@ def map_histories(work: Work, source: Any, meta: pd.DataFrame, *, read: Mapping[
     if (batches := reader.open_download(source)) is not None:
         reader.finish()  # The caller must hear that a download is incomplete, and not only the workers.
         meta = meta.set_axis(_NO_IDS)
-        return _from_map(partial(_work_on_download, work, reader, meta), batches, meta)
+        return _from_map(lambda records: _work_on_frame(work, meta, reader.read_alone(records)), batches, meta)
     table = reader.open(source)
-    layout = table.layout
-    tasks = list(runs(table.pieces, reader.size, lambda piece: piece.n_values))
+    layout, size = table.layout, reader.size
+    tasks = list(runs(table.pieces, size, lambda piece: piece.n_values))
     first_row = next(chunks(table.pieces[:1], layout, 1))
     meta = meta.set_axis(to_histories(first_row, layout).index[:0] if layout.holds_histories else _NO_IDS)
     if layout.holds_histories and not layout.event:
-        return _from_map(partial(_work_on_pieces, work, layout, reader.size), tasks, meta)
+        return _from_map(lambda pieces: pd.concat(map(work, stored_histories(pieces, layout, size))), tasks, meta)
     units = Units(layout, reader.reading)
     task = partial(_work_on_rows, work, reader, layout, table.excerpt, meta)
-    if spans := _spans(table, units, reader.size):
-        return _from_map(partial(_work_on_span, task, layout, reader.size), spans, meta)
-    rows = _from_map(partial(_load_rows, layout, reader.size), tasks, _to_pandas(first_row).iloc[:0])
+    if spans := _spans(table, units, size):
+        return _from_map(partial(_work_on_span, task, layout, size), spans, meta)
+    empty = _to_pandas(first_row).iloc[:0]
+    rows = _from_map(lambda pieces: _to_pandas(pa.concat_tables(chunks(pieces, layout, size))), tasks, empty)
     return _map_partitions(task, _shuffled(rows, units), meta)
 
 
@@ -182,25 +183,18 @@ def _shuffled(rows: DaskFrame, units: Units) -> DaskFrame:
 
 
 def _map_partitions(task: Callable[[pa.Table], pd.DataFrame], rows: DaskFrame, meta: pd.DataFrame) -> DaskFrame:
-    return rows.map_partitions(partial(_work_on_partition, task), meta=meta, enforce_metadata=False)
+    # A shuffle loses the order, which settles trades at one instant.
+    return rows.map_partitions(lambda part: task(_to_arrow(part).sort_by(ROW)), meta=meta, enforce_metadata=False)
 
 
 def _work_on_frame(work: Work, meta: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
     return work(X) if len(X) else meta
 
 
-def _work_on_pieces(work: Work, layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:
-    return pd.concat([work(X) for X in stored_histories(pieces, layout, size)])
-
-
 def _work_on_span(task: Callable[[pa.Table], pd.DataFrame], layout: Layout, size: int, span: Span) -> pd.DataFrame:
     rows, pieces = span
     read = takewhile(lambda chunk: chunk[ROW][0].as_py() < rows.stop, chunks(pieces, layout, max(size // 16, 1)))
     return task(pa.concat_tables(read).slice(rows.start - pieces[0].first_row, len(rows)))
-
-
-def _work_on_partition(task: Callable[[pa.Table], pd.DataFrame], rows: pd.DataFrame) -> pd.DataFrame:
-    return task(_to_arrow(rows).sort_by(ROW))  # A shuffle loses the order, which settles trades at one instant.
 
 
 def _work_on_rows(
@@ -212,14 +206,6 @@ def _work_on_rows(
     rows: pa.Table,
 ) -> pd.DataFrame:
     return _work_on_frame(work, meta, reader.read_alone([excerpt(rows)], layout)) if len(rows) else meta
-
-
-def _work_on_download(work: Work, reader: BatchReader, meta: pd.DataFrame, records: list[Item]) -> pd.DataFrame:
-    return _work_on_frame(work, meta, reader.read_alone(records))
-
-
-def _load_rows(layout: Layout, size: int, pieces: Iterable[Piece]) -> pd.DataFrame:
-    return _to_pandas(pa.concat_tables(chunks(pieces, layout, size)))
 
 
 def _to_pandas(table: pa.Table) -> pd.DataFrame:
