@@ -166,9 +166,8 @@ def read_market_facts(source: Source, **options: Unpack[ReadOptions]) -> pd.Data
 
 def _to_outcomes(markets: pd.DataFrame, outcomes: "pd.Series[float]", reading: Reading) -> "pd.Series[int]":
     left_out = markets["reason"].dropna()
-    for reason, count in sorted(
-        Counter("unreadable" if re.search(r"row \d|one file", why) else why for why in left_out).items()
-    ):
+    counts = Counter("unreadable" if re.search(r"row \d|one file", why) else why for why in left_out)
+    for reason, count in sorted(counts.items()):
         reading.note(f"markets left out as {reason}", count, surprise=reason not in (OPEN, SPLIT, VOID))
     y = to_public({"outcome": outcomes.astype("int64")}, outcomes.index)["outcome"]
     y.attrs["left_out"] = left_out.head(_REASONS_KEPT).to_dict()

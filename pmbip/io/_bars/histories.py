@@ -131,12 +131,11 @@ def _market_facts(part: Part, resolved_only: bool, reading: Reading) -> pd.DataF
     markets = with_one_time(pd.DataFrame(part.facts, pd.Index(part.rows.ids, dtype=object)), reading)
     if reading.listing is not None:
         markets = _join(markets, reading.listing, resolved_only, reading)
-    if reading.event_kind is not None:
-        return with_stated_kind(markets, part.traits["origin"].tolist(), reading)
-    if "event_kind" in markets and markets["event_kind"].notna().any():  # With no id of its own, an event is a file.
-        files = pd.Series(part.traits["origin"], markets.index).where(markets["event_kind"].notna())
+    has_kind = pd.notna(reading.event_kind or markets.get("event_kind"))
+    if np.any(has_kind):  # With no id of its own, an event is a file.
+        files = pd.Series(np.where(has_kind, part.traits["origin"], None), markets.index)
         markets["event_id"] = markets.get("event_id", files).astype(object).fillna(files)
-    return markets
+    return markets if reading.event_kind is None else with_stated_kind(markets, reading)
 
 
 def _join(markets: pd.DataFrame, listing: Listing, resolved_only: bool, reading: Reading) -> pd.DataFrame:

@@ -52,12 +52,8 @@ def bounds(strikes: Sequence[Strike]) -> Floats:
         caps = sorted(strike.cap for strike in strikes if strike.type in ("less_or_equal", "between"))
         floors = sorted(strike.floor for strike in strikes if strike.type in ("between", "greater_or_equal"))
         gaps = [round((floor - cap) / step, 0) for cap, floor in zip(caps, floors["less_or_equal" not in types :])]  # noqa: B905
-        if (
-            len(gaps) > 1
-            and len(set(gaps)) == 1
-            and gaps[0] > 0
-            and not (np.divide(numbers, step).round() % gaps[0]).any()
-        ):
+        are_alike = len(gaps) > 1 and len(set(gaps)) == 1 and gaps[0] > 0
+        if are_alike and not (np.divide(numbers, step).round() % gaps[0]).any():
             step = round(step * gaps[0], 12)
     else:
         has_step = bool(np.isclose(np.diff(numbers), step, atol=0).any())
@@ -123,12 +119,11 @@ def by_event(events: Sequence[Any]) -> list[list[int]]:
     return list(positions.values())
 
 
-def with_stated_kind(markets: pd.DataFrame, files: Sequence[str], reading: Reading) -> pd.DataFrame:
+def with_stated_kind(markets: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """Apply event_kind= to the markets that have no kind, and take their strikes from their names."""
     blank = pd.Series(None, markets.index, object)
-    markets = markets.assign(**{name: blank for name in ("event_id", "event_kind", "title") if name not in markets})
+    markets = markets.assign(**{name: blank for name in ("event_kind", "title") if name not in markets})
     is_open = markets["event_kind"].isna().to_numpy()
-    markets["event_id"] = markets["event_id"].astype(object).where(markets["event_id"].notna(), np.array(files, object))
     markets["event_kind"] = markets["event_kind"].astype(object).where(~is_open, reading.event_kind)
     given = markets.reindex(columns=BOUNDS)
     ends = np.full(given.shape, np.nan)

@@ -87,13 +87,11 @@ def price_cells(table: Table, column: str | None, index: Integers | None = None)
     index = np.arange(table.height) if index is None else index
     if (plain := plain_numbers(table, column)) is not None:
         return (plain := plain.take(index)), plain
-    values = read_numbers(table, column, lambda text: _CURRENCY.sub("", _HUNDREDTHS.sub("", text)).replace(",", "."))[
-        index
-    ]
+    values = read_numbers(table, column, lambda text: _CURRENCY.sub("", _HUNDREDTHS.sub("", text)).replace(",", "."))
     cells = table.labels(column).renamed(map(_tidy, table.labels(column).names))
-    is_cents, is_money = (cells.map(mark.search, bool)[index] for mark in (_HUNDREDTHS, _CURRENCY))
-    table.reading.note("prices rescaled from cents or percent", is_cents.sum())
-    return np.where(is_cents, from_cents(values), values), np.where(is_cents | is_money, np.nan, values)
+    is_cents, is_money = (cells.map(mark.search, bool) for mark in (_HUNDREDTHS, _CURRENCY))
+    table.reading.note("prices rescaled from cents or percent", is_cents[index].sum())
+    return np.where(is_cents, from_cents(values), values)[index], np.where(is_cents | is_money, np.nan, values)[index]
 
 
 def _infer_unit(table: Table, column: str, values: Floats, columns: Sequence[Floats], rows: Rows) -> str:

@@ -28,6 +28,7 @@ from .records import read_json
 from .sources import ROW, STDIN, Excerpt, Item, default_ids, name_of
 from .table import Table, fields_of
 
+_JSON_NAME, _JSON_START = re.compile(r"(?i)\.(nd)?jsonl?$"), re.compile(rb'\s*(\{|\[\s*[\[\]{"\d-])')
 _DAMAGE = (
     *(pa.ArrowException, csv.Error, zlib.error, zipfile.BadZipFile, tarfile.TarError),
     *(EOFError, OSError, UnicodeError, OverflowError),
@@ -82,7 +83,7 @@ def files_of(items: list[Item], reading: Reading) -> Generator[File, None, None]
             for (member, load), own_id in zip(members.items(), default_ids(list(members)), strict=True):
                 inner = f"{name}/{member}"
                 own_id = own_id if len(items) == 1 else f"{default_id}/{own_id}"
-                opener = partial(_open_member, inner, load, reading)
+                opener = partial(_open_stream, inner, load, reading)
                 yield File(inner, default_id if len(members) == 1 else own_id, len(members) > 1, opener)
 
 
@@ -92,23 +93,16 @@ def folder_columns(path: Path) -> dict[str, str | None]:
     return {key: None if text == "__HIVE_DEFAULT_PARTITION__" else text for key, _, text in pairs}
 
 
-def _open_member(name: str, load: Callable[[], bytes], reading: Reading) -> Table:
-    return _open_stream(name, io.BytesIO(load()), reading)
-
-
-def _open_stream(name: str, stream: IO[bytes], reading: Reading) -> Table:
+def _open_stream(name: str, source: IO[bytes] | Callable[[], bytes], reading: Reading) -> Table:
+    stream = io.BytesIO(source()) if callable(source) else source
     size, _, head, _ = stream.seek(0, io.SEEK_END), stream.seek(0), stream.read(256), stream.seek(0)
     if head.startswith(b"PAR1"):
-        return _open_parquet(
-            name, pa.BufferReader(stream.getvalue()) if isinstance(stream, io.BytesIO) else name, reading
-        )
+        return _open_parquet(name, stream, reading)
     if (data := archives.decompressed(name, head, stream)) is not None:
         size, head = len(data), data[:256]
     if head.startswith(b"PK\x03\x04"):
         raise KindError(f"{name}: is an archive or a workbook within another; unpack the outer one")
-    is_json = re.match(rb'\s*(\{|\[\s*[\[\]{"\d-])', re.sub(rb"[\0\x80-\xff]", b"", head)) or re.search(
-        r"(?i)\.(nd)?jsonl?$", name
-    )
+    is_json = _JSON_NAME.search(name) or _JSON_START.match(re.sub(rb"[\0\x80-\xff]", b"", head))
     if size > (limit := MAX_JSON_BYTES if is_json else MAX_TEXT_BYTES):
         raise ReadError(f"{name}: is past the limit of {limit:,} bytes of text; split it or use Parquet")
     data = _to_utf8(name, stream.read() if data is None else data, reading.encoding)
@@ -131,7 +125,8 @@ def _to_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
     raise ReadError(f'{name}: is not text in a usual encoding; name its own, such as encoding="shift_jis"')
 
 
-def _open_parquet(name: str, source: Any, reading: Reading) -> Table:
+def _open_parquet(name: str, stream: IO[bytes], reading: Reading) -> Table:
+    source = pa.BufferReader(stream.getvalue()) if isinstance(stream, io.BytesIO) else name
     file = pq.ParquetFile(source, page_checksum_verification=True)
     schema, height = file.schema_arrow, file.metadata.num_rows
     columns = [inner.name for field in schema for inner in field.flatten()]  # A struct gives "outer.inner" columns.
@@ -144,9 +139,7 @@ def _open_parquet(name: str, source: Any, reading: Reading) -> Table:
     def fetch(column: str) -> Any:
         if column in given:
             return pa.repeat(pa.scalar(given[column], pa.string()), height)
-        values = (file.read([column]).flatten() if whole is None else whole).column(
-            columns.index(column) if whole else 0
-        )
+        values = file.read([column]).flatten()[0] if whole is None else whole[columns.index(column)]
         if len(values) != height:
             raise ReadError(f"{name}: is damaged: {column!r} has {len(values):,} of {height:,} rows")
         values.validate(full=True)

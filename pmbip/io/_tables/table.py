@@ -113,9 +113,8 @@ class Table:
         """Return the column that goes by the first of these names that the table has."""
         for found in filter(None, map(self._by_key.get, names)):
             if len(found) > 1:
-                found = [
-                    name for role in self.reading.columns for name in self.reading.chosen(role) if name in found
-                ] or found
+                chosen = (name for role in self.reading.columns for name in self.reading.chosen(role))
+                found = [name for name in chosen if name in found] or found
             if not all(self.raw(found[0]).equals(self.raw(other)) for other in found[1:]):
                 raise self.error(
                     f"columns {found[0]!r} and {found[1]!r} have one name and different values; "
@@ -139,10 +138,8 @@ class Table:
         column = self.named(*(filterfalse(taken.__contains__, wanted) if taken else wanted))
         if column is None and not names and role in WORDS:
             needed, allowed = WORDS[role]
-            return next(
-                (name for name in self.columns if words_of(name) - allowed in needed and name_key(name) not in taken),
-                None,
-            )
+            fitting = (name for name in self.columns if words_of(name) - allowed in needed)
+            return next((name for name in fitting if name_key(name) not in taken), None)
         values = set(self.words(column).names) - MISSING if column and role in VALUES else None
         return None if values and values.isdisjoint(VALUES[role]) else column
 
@@ -200,9 +197,9 @@ class Table:
         labels = self.labels(column)
         return labels.renamed(unicodedata.normalize("NFKC", name).rstrip(".").lower() for name in labels.names)
 
-    def strings(self, *names: str) -> list[str]:
+    def strings(self, *names: str) -> NDArray[Any]:
         """The text in each row of the column that goes by one of these names."""
-        return list(self.labels(self.named(*names)).map(str))
+        return self.labels(self.named(*names)).map(str)
 
     def joined(self, columns: list[str]) -> Labels:
         """Each row's id, from the columns that make it up."""

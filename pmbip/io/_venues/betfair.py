@@ -171,14 +171,8 @@ def _definitions(table: Table) -> dict[str, Record]:
         event = {"event_id": market, "event_kind": "exclusive" if is_exclusive else None, "event_time": start}
         for runner in definition.get("runners", ()):
             payout, reason = _result(definition, runner)
-            own = {
-                "row": row,
-                "market_id": _id(market, runner),
-                "title": runner.get("name"),
-                "payout": payout,
-                "reason": reason,
-            }
-            facts[own["market_id"]] = event | own
+            name, own = _id(market, runner), {"title": runner.get("name"), "payout": payout, "reason": reason}
+            facts[name] = {"row": row, "market_id": name} | event | own
     return facts
 
 

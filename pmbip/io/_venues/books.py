@@ -165,10 +165,8 @@ def _replayed(table: Table, kinds: Integers, lists: list[Any], has_no_bids: bool
     values: dict[str, Any] = {} if is_trade.all() else dict(zip(roles, quotes.T, strict=True))
     given: dict[str, Any] = dict.fromkeys(("bid", "ask", "no_bid", "no_ask", "size"))
     if changes is not None:
-        values |= {
-            "price": np.where(is_trade, changes[1], nan)[rows],
-            "volume": np.where(is_trade, changes[2], 0)[rows],
-        }
+        values["price"] = np.where(is_trade, changes[1], nan)[rows]
+        values["volume"] = np.where(is_trade, changes[2], 0)[rows]
     columns = {f"the book's {role}": cells for role, cells in values.items()}
     given |= zip(values, columns, strict=True)
     if time and not is_period_number(table, time):

@@ -84,9 +84,8 @@ def markets_of(tokens: Labels, reading: Reading) -> tuple[Labels, Labels]:
     """Each token's market and side by the table of markets. One that is not there is a market of its own."""
     listed = {} if reading.listing is None else reading.listing.tokens
     found = [listed.get(token, (token, 1)) for token in tokens.names]
-    return tokens.renamed(market for market, _ in found), tokens.renamed(
-        "yes" if side > 0 else "no" for _, side in found
-    )
+    sides = tokens.renamed("yes" if side > 0 else "no" for _, side in found)
+    return tokens.renamed(market for market, _ in found), sides
 
 
 def _raw(table: Table, is_summary: Flags) -> Plan:
@@ -100,15 +99,13 @@ def _raw(table: Table, is_summary: Flags) -> Plan:
     if reading.listing is None:
         what = "tokens read as markets of their own, for want of a table of markets"
         reading.note(what, len(set(tokens.names) - {"0", ""}), surprise=True)
+    price = np.divide(cash, shares, out=np.zeros(len(cash)), where=shares > 0).round(12)
+    taker_sides = Labels((maker_buys != is_summary) * 1, ["buy", "sell"])
     roles = {
-        "price": table.derive(
-            "cash / shares", np.divide(cash, shares, out=np.zeros(len(cash)), where=shares > 0).round(12)
-        ),
+        "price": table.derive("cash / shares", price),
         "size": table.derive("shares", shares / _MILLIONTHS),
         "token": table.derive("the token's side", sides.to_arrow()),
-        "taker_side": table.derive(
-            "the taker's side", Labels((maker_buys != is_summary) * 1, ["buy", "sell"]).to_arrow()
-        ),
+        "taker_side": table.derive("the taker's side", taker_sides.to_arrow()),
     }
     time = table.find("time", "timestamp", "blocktime", "evtblocktime", "blocktimestamp")
     if time is not None and table.raw(time).null_count < table.height:

@@ -21,6 +21,7 @@ _IDS = ("ticker", "marketticker", "marketid", "market")
 _CANDLE = ("priceclose", "priceprevious", "yesbidclose", "yesaskclose")
 #: A game's ticker has a series such as KXNBAGAME, or a date that is followed by two teams.
 _GAME = re.compile(r"[^-]*(GAME|MATCH|FIGHT)|[^-]*-\d\d[A-Z]{3}\d\d(\d{4})?[A-Z]{4}")
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
 _GAME_LENGTH = np.timedelta64(3, "h")
 
 
@@ -37,20 +38,15 @@ def histories(table: Table) -> Plan | None:
         close, previous, bid, ask = _prices(table, *_CANDLE)
         table.reading.note("quiet bars given the previous price", (np.isnan(close) & ~np.isnan(previous)).sum())
         volume = _count(table, "volumefp", "volume")
-        price = np.where(np.isnan(close) & ~(read_numbers(table, volume) > 0), previous, close)
-        given: dict[str, str | None] = {
-            "price": table.derive("price.close, else price.previous", price),
-            "volume": volume,
-        }
+        has_traded = read_amounts(table, volume) > 0
+        price = np.where(np.isnan(close) & ~has_traded, previous, close)
+        price_column = table.derive("price.close, else price.previous", price)
+        given: dict[str, str | None] = {"price": price_column, "volume": volume}
         if not np.isnan(bid).all() or not np.isnan(ask).all():
-            given |= {
-                "bid": table.derive("yes_bid.close in dollars", bid),
-                "ask": table.derive("yes_ask.close in dollars", ask),
-            }
+            given["bid"] = table.derive("yes_bid.close in dollars", bid)
+            given["ask"] = table.derive("yes_ask.close in dollars", ask)
         plan = usual_plan(table, "Kalshi candlesticks", token=None, **given)
-        has_quotes_alone = (
-            not table.named("priceclose", "priceclosedollars") and (read_numbers(table, volume) > 0).any()
-        )
+        has_quotes_alone = not table.named("priceclose", "priceclosedollars") and has_traded.any()
         plan.kind = Kind.UPDATES if has_quotes_alone else Kind.BARS
     elif table.has("createdtime") and table.named("yesprice", "yespricedollars"):
         price_column = table.derive("yes_price in dollars", _prices(table, "yesprice")[0])
@@ -143,9 +139,7 @@ def _events(table: Table, tickers: list[str]) -> tuple[np.ndarray, Floats]:
     """An event is exclusive if it says so or has brackets, and nested if its strikes are all on one quantity."""
     types = table.words(table.named("striketype")).map(str)
     floors, caps = (read_amounts(table, table.named(name)).tolist() for name in ("floorstrike", "capstrike"))
-    stated = table.words(table.named("mutuallyexclusive")).map(
-        {"true": True, "1": True, "false": False, "0": False}.get
-    )
+    stated = table.words(table.named("mutuallyexclusive")).map(_FLAGS.get)
     kinds, ends = np.where(stated.astype(bool), "exclusive", None), np.full((table.height, 3), np.nan)  # type: ignore[call-overload]
     for event in by_event(table.labels(table.find("event_id")).map(lambda name: name or None).tolist()):
         # A ladder's tickers spell its strikes in full. A bracket's spells its middle.

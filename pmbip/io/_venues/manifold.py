@@ -44,9 +44,8 @@ def _in_shares(amount: str, plan: Plan, rows: Rows) -> Rows:
     mana, shares = (read_amounts(plan.table, name)[rows["index"]] for name in (amount, plan.table.named("shares")))
     holds_yes = direction * mana >= 0
     price = np.where(holds_yes, abs(mana / shares), 1 - abs(mana / shares))
-    price = np.where(np.isfinite(price), price, (before + after) / 2).clip(
-        np.fmin(before, after), np.fmax(before, after)
-    )
+    price = np.where(np.isfinite(price), price, (before + after) / 2)
+    price = price.clip(np.fmin(before, after), np.fmax(before, after))
     price = np.where(np.isnan(price), after, price)
     size = rows["volume"] / np.where(holds_yes, price, 1 - price)
     rows.columns |= {"price": price, "price_after": after, "volume": size, "direction": direction}
@@ -59,9 +58,9 @@ def _add_takers_mana(plan: Plan, column: str, id_column: str | None) -> None:
     table.flag(column, ~np.isfinite(paid), "which is not a finite number")
     has_moved = read_numbers(table, price) != read_numbers(table, table.named("probbefore") or price)
     amount, bets = abs(paid), table.labels(id_column)
-    first = np.unique(bets.codes, return_index=True)[1][np.unique(bets.codes, return_inverse=True)[1]]
-    is_flattened = bool(id_column and table.named("fillsamount"))  # A row for each fill.
-    owners = first if is_flattened else np.arange(table.height)
+    owners = np.arange(table.height)
+    if id_column and table.named("fillsamount"):  # There is a row for each fill, and a bet's first stands for it.
+        owners = pd.Series(owners).groupby(bets.codes).transform("first").to_numpy(np.int64)
     if (is_limit := ~np.isnan(read_numbers(table, table.named("limitprob")))).any():
         taken = _taken_at_placement(table, bets, read_times(table, time) // 1000, owners)
         amount = np.where(is_limit, amount * has_moved if taken is None else taken, amount)

@@ -115,10 +115,8 @@ def _without_makers(transactions: Any, plan: Plan, rows: Rows) -> Rows:
     if not len(at := np.flatnonzero(is_tie | np.roll(is_tie, -1))):
         return rows
     trades = pd.DataFrame({name: rows[name][at] for name in ("market", "price", "volume")}, at)
-    trades["transaction"], trades["id"] = (
-        np.asarray(transactions.take(rows["index"][at])),
-        np.asarray(rows["trade_id"].take(at)),
-    )
+    trades["transaction"] = np.asarray(transactions.take(rows["index"][at]))
+    trades["id"] = np.asarray(rows["trade_id"].take(at))
     trades = trades.dropna().sort_values("volume", ascending=False, kind="stable")
     trades["distinct"] = trades["volume"] * ~trades.duplicated()
     together = trades.groupby(["market", "transaction"], sort=False)
@@ -176,10 +174,8 @@ def outcomes(table: Table) -> pd.DataFrame | None:
     # Trades name a market by its condition; a history's file may be named by its slug, id or YES token.
     own = table.joined(table.chosen("market_id")).map(str) if table.chosen("market_id") else text("conditionid")
     named = [a or b or "" for a, b in zip(own, text("id", "marketid", "slug"), strict=True)]
-    events = [
-        next((e.get("slug") for e in cell if isinstance(e, dict)), None)
-        for cell in table.objects(table.named("events"))
-    ]
+    parents = table.objects(table.named("events"))
+    events = [next((event.get("slug") for event in cell if isinstance(event, dict)), None) for cell in parents]
     # Of the markets that share a neg-risk id, at most one pays.
     groups = text("negriskmarketid")
     event_id = np.array([str(a) if a else b for a, b in zip(events, groups, strict=True)], object)
@@ -194,7 +190,7 @@ def outcomes(table: Table) -> pd.DataFrame | None:
 
 def _brackets(table: Table, memberships: Iterable[tuple[Any, Any, Any]]) -> Floats:
     """An exclusive market's short title may be a range, such as "72-73°F" or "25 bps decrease"."""
-    titles, ends = table.labels(table.named("groupitemtitle")).map(str), np.full((table.height, len(BOUNDS)), np.nan)
+    titles, ends = table.strings("groupitemtitle"), np.full((table.height, len(BOUNDS)), np.nan)
     for rows in by_event([f"{event} {group}" if kind else None for event, group, kind in memberships]):
         if all(map(_RANGE.match, titles[rows])) and (found := named_brackets(titles[rows].tolist())) is not None:
             ends[rows] = found
@@ -219,11 +215,8 @@ def _tokens(table: Table) -> list[list[Any]] | None:
     if table.has("tokenid", "oppositetokenid", "finalprice"):  # A row is a token, and tells the other's payout too.
         steps = [-1 if index == "1" else 1 for index in table.strings("outcomeindex", "clobindex")]
         price, other = read_numbers(table, table.named("finalprice")), table.strings("oppositetokenid")
-        columns = (
-            (table.strings("outcome"), [None] * table.height),
-            (price, 1 - price),
-            (table.strings("tokenid"), other),
-        )
+        named, numbered = (table.strings("outcome"), [None] * table.height), (table.strings("tokenid"), other)
+        columns = named, (price, 1 - price), numbered
         return [[pair[::step] for *pair, step in zip(*both, steps, strict=True)] for both in columns]
     if table.has("outcomesyes", "outcomesno"):
         sides = zip(*(table.objects(table.named(name), dict) for name in ("outcomesyes", "outcomesno")), strict=True)
@@ -238,8 +231,5 @@ def _tokens(table: Table) -> list[list[Any]] | None:
         return None
     # A market of version 2 trades under its position ids.
     versions = zip(ids, positions, table.strings("version"), strict=True)
-    return [
-        names,
-        paid,
-        [new if any(new) and (version == "v2" or not any(old)) else old for old, new, version in versions],
-    ]
+    ids = [new if any(new) and (version == "v2" or not any(old)) else old for old, new, version in versions]
+    return [names, paid, ids]
