@@ -36,7 +36,7 @@ target_include_directories(pmbip PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 # that the linker keeps for everyone.
 function(pmbip_kernels isa arch)
   add_library(pmbip_${isa} OBJECT cpp/src/paper/kernel/kernels.cpp cpp/src/paper/kernel/sampler_kernels.cpp
-              cpp/src/fair/kernels.cpp cpp/src/prices/kernels.cpp)
+              cpp/src/data/kernels.cpp cpp/src/fair/kernels.cpp cpp/src/prices/kernels.cpp)
   pmbip_configure(pmbip_${isa})
   target_compile_definitions(pmbip_${isa} PRIVATE PMBIP_ISA=${isa} PMBIP_ISA_NAME="${isa}" "PMBIP_ARCH=${arch}")
   pmbip_options(pmbip_${isa} -O2 -ffp-contract=fast -fno-trapping-math ${ARGN})
@@ -46,7 +46,19 @@ function(pmbip_kernels isa arch)
   target_sources(pmbip PRIVATE $<TARGET_OBJECTS:pmbip_${isa}>)
 endfunction()
 
+# The compiler vectorises the reader's loops. Unfused, a bar rounds alike wherever in a loop it falls. They are too
+# short to gain from becoming calls of memcpy.
+pmbip_spell(pmbip_unfused -O3 -ffp-contract=off)
+set_source_files_properties(cpp/src/data/kernels.cpp PROPERTIES COMPILE_OPTIONS
+                            "${pmbip_unfused};$<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>")
+# The filter's state is larger than GCC would otherwise take apart into registers.
+set_source_files_properties(cpp/src/fair/kernels.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=100000>)
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  # GCC copies a record of a few hundred bytes with `rep movs`, which takes several times as long as memcpy.
+  set(pmbip_copies GCC -mstringop-strategy=libcall)
+  pmbip_options(pmbip ${pmbip_copies})
   pmbip_kernels(baseline sse2)
   pmbip_kernels(avx2 "fma3<xsimd::avx2>" -mavx2 -mfma)
   # GCC 12 warns about its own AVX-512 header.
@@ -78,7 +90,7 @@ if(PMBIP_PYTHON)
     set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   endif()
   # Bindings only convert, so a quick build is worth more there than optimisation.
-  pmbip_options(_core -Wall -Wextra -O1)
+  pmbip_options(_core -Wall -Wextra -O1 ${pmbip_copies})
   install(TARGETS _core DESTINATION pmbip COMPONENT python)
 endif()
 

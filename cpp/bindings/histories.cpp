@@ -12,64 +12,73 @@ namespace {
 using Ragged = std::tuple<Array<double>, Array<std::int64_t>, Array<std::int64_t>>;
 using Lists = std::map<std::string, Ragged>;
 
-/// Calls use(market, its values) for each market.
-template <class Use>
-void attach(Histories& histories, const Ragged& ragged, const Use& use) {
-  const auto& [values, starts, stops] = ragged;
-  if (starts.size() != std::ssize(histories.items) || stops.size() != starts.size()) {
-    throw py::value_error("there must be one start and one stop for each market");
-  }
-  for (std::size_t market = 0; market < histories.items.size(); ++market) {
-    const std::int64_t start = view(starts)[market];
-    const std::int64_t stop = view(stops)[market];
-    if (start < 0 || start > stop || stop > values.size()) throw py::value_error("offsets lie outside the values");
-    use(market, std::span(values.data() + start, values.data() + stop));
-  }
-  histories.arrays.push_back(values);
+template <class T>
+const T* each(const Array<T>& values, std::size_t count) {
+  if (view(values).size() != count) throw py::value_error("there must be one value for each market");
+  return values.data();
 }
 
-/// Gives each market a named column for each of the lists. `storage` keeps them, market by market.
-void attach_columns(Histories& histories, const Lists& lists, std::vector<Column>& storage,
-                    std::span<const Column> History::* member) {
-  const std::size_t width = lists.size();
-  storage.resize(histories.items.size() * width);
-  for (std::size_t j = 0; const auto& list : lists) {
-    const std::string& name = histories.names.emplace_back(list.first);
-    attach(histories, list.second, [&](std::size_t market, auto values) {
-      storage[market * width + j] = {name, values};
-      histories.items[market].*member = std::span(storage).subspan(market * width, width);
-    });
+/// A list column whose bounds have been checked.
+struct CheckedLists {
+  const double* values;
+  const std::int64_t *starts, *stops;
+
+  CheckedLists(const Ragged& ragged, std::size_t count, Histories& owner)
+      : values(get<0>(ragged).data()), starts(each(get<1>(ragged), count)), stops(each(get<2>(ragged), count)) {
+    const Array<double>& all = get<0>(ragged);
+    for (std::int64_t size = all.size(); count-- > 0;) {
+      if (starts[count] < 0 || starts[count] > stops[count] || stops[count] > size)
+        throw py::value_error("offsets lie outside the values");
+    }
+    owner.arrays.push_back(all);
+  }
+
+  std::span<const double> operator[](std::size_t market) const {
+    return {values + starts[market], values + stops[market]};
+  }
+};
+
+/// A named column for each market and each of the lists, market by market.
+std::vector<Column> named_columns(const Lists& lists, std::size_t count, Histories& owner) {
+  std::vector<Column> columns(count * lists.size());
+  for (std::size_t j = 0; const auto& [given_name, ragged] : lists) {
+    const std::string& name = owner.names.emplace_back(given_name);
+    const CheckedLists values(ragged, count, owner);
+    for (std::size_t market = 0; market < count; ++market) columns[market * lists.size() + j] = {name, values[market]};
     ++j;
   }
+  return columns;
 }
 
-void set_each(Histories& histories, const std::optional<Array<double>>& values,
-              std::optional<double> History::* member) {
-  if (!values) return;
-  if (values->size() != std::ssize(histories.items)) throw py::value_error("there must be one value for each market");
-  for (std::size_t market = 0; market < histories.items.size(); ++market)
-    histories.items[market].*member = view(*values)[market];
-}
-
+/// A large batch is larger than the cache, so each History is written once, whole.
 Histories pack(std::size_t count, const Lists& lists, const std::optional<Array<double>>& prior,
                const NamedArrays& times, const std::optional<ContractColumns>& contracts, const Lists& outside) {
-  Histories histories{std::vector<History>(count), {}};
+  Histories histories;
   Lists covariates;
+  std::vector<std::pair<std::span<const double> History::*, CheckedLists>> by_bar;
   for (const auto& [name, ragged] : lists) {
     if (const auto member = member_for(name)) {
-      attach(histories, ragged, [&](std::size_t market, auto values) { histories.items[market].*member = values; });
+      by_bar.emplace_back(member, CheckedLists(ragged, count, histories));
     } else {
       histories.covariates.push_back({name});
       covariates.emplace(name, ragged);
     }
   }
-  attach_columns(histories, covariates, histories.columns, &History::covariates);
-  attach_columns(histories, outside, histories.outside, &History::outside);
-  set_each(histories, prior, &History::prior);
-  for (const auto& [name, values] : times) set_each(histories, values, time_member_for(name));
-  if (contracts) {
-    for (std::size_t market = 0; const Contract& contract : to_contracts(contracts, count))
-      histories.items[market++].contract = contract;
+  histories.columns = named_columns(covariates, count, histories);
+  histories.outside = named_columns(outside, count, histories);
+  std::vector<std::pair<std::optional<double> History::*, const double*>> by_market;
+  if (prior) by_market.emplace_back(&History::prior, each(*prior, count));
+  for (const auto& [name, values] : times) by_market.emplace_back(time_member_for(name), each(values, count));
+  const std::vector<Contract> terms = to_contracts(contracts, contracts ? count : 0);
+
+  histories.items.reserve(count);
+  for (std::size_t market = 0; market < count; ++market) {
+    History& history = histories.items.emplace_back();
+    for (const auto& [member, values] : by_bar) history.*member = values[market];
+    for (const auto& [member, values] : by_market) history.*member = values[market];
+    history.covariates = std::span(histories.columns).subspan(market * covariates.size(), covariates.size());
+    history.outside = std::span(histories.outside).subspan(market * outside.size(), outside.size());
+    if (contracts) history.contract = terms[market];
   }
   return histories;
 }
@@ -97,8 +106,11 @@ std::vector<Contract> to_contracts(const std::optional<ContractColumns>& columns
   std::vector<Contract> contracts(count);
   if (!columns) return contracts;
   const auto& [events, kinds, lower, upper, step, dated] = *columns;
+  const std::int64_t* const event = each(events, count);
+  const int* const kind = each(kinds, count);
+  const std::array bounds{each(lower, count), each(upper, count), each(step, count)};
   for (std::size_t i = 0; i < count; ++i)
-    contracts[i] = {events.at(i), static_cast<EventKind>(kinds.at(i)), lower.at(i), upper.at(i), dated, step.at(i)};
+    contracts[i] = {event[i], static_cast<EventKind>(kind[i]), bounds[0][i], bounds[1][i], dated, bounds[2][i]};
   return contracts;
 }
 

@@ -76,10 +76,53 @@ void check_live_markets() {
   }
 }
 
+/// The vectorised loops against one bar at a time, on quotes that freeze, go missing and are traded through.
+void check_blocks_against_single_bars() {
+  constexpr std::size_t kBars = 1000;
+  Random random(2);
+  const auto sometimes = [&](double chance) { return random.uniform() < chance; };
+  std::vector<double> price{0.5}, volume{0}, bid{0.49}, ask{0.51}, size{1}, time{0};
+  for (std::size_t bar = 1; bar < kBars; ++bar) {
+    price.push_back(sometimes(0.4) ? std::round(100 * random.uniform()) / 100 : price.back());
+    volume.push_back(sometimes(0.3) ? 5 : 0);
+    bid.push_back(sometimes(0.7) ? bid.back() : sometimes(0.2) ? kUnknown : 0.9 * price.back());
+    ask.push_back(bid.back() + 0.02);
+    size.push_back(sometimes(0.9) ? size.back() : 9 * random.uniform());
+    time.push_back(sometimes(0.1) ? kUnknown : static_cast<double>(bar * bar));
+  }
+  const FairPriceFilter venue;
+  const History quoted{
+      .price = price, .volume = volume, .bid = bid, .ask = ask, .time = time, .bid_size = size, .ask_size = price};
+  for (const ReaderKernels* table : available<ReaderKernels>()) {
+    for (const History& history : {quoted, History{.price = price, .volume = volume}, History{.log_odds = price}}) {
+      BarReader whole;
+      whole.start(venue, history);
+      BarReader single = whole;
+      ReadingBlock block, one;
+      for (block.end = 1; block.end < kBars;) {
+        table->read(whole, venue, history, block.end, block);
+        std::size_t found = 0;
+        for (std::size_t bar = block.first; bar < block.end; ++bar) {
+          table->read(single, venue, history.slice(0, bar + 1), bar, one);
+          if (one.count == 0) continue;
+          using Values = Members<Reading, float>;
+          expect(found < block.count && block.bar(found) == bar &&
+                     std::bit_cast<Values>(block[found]) == std::bit_cast<Values>(one[0]),
+                 table->name, "the reading at bar", bar);
+          ++found;
+        }
+        expect(found == block.count && whole.still_bars == single.still_bars && whole.idle_bars == single.idle_bars,
+               table->name, "the block from bar", block.first);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 int main() {
   check_kernels_against_double_precision();
+  check_blocks_against_single_bars();
   check_live_markets();
   return finish();
 }

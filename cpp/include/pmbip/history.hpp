@@ -27,6 +27,10 @@ inline constexpr double kMaxCovariateSize = 1e12;
 /// Stands for a quote or a time that is not known.
 inline constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
+/// The log-odds of a price, after clipping.
+double price_to_log_odds(double price);
+double sigmoid(double log_odds);
+
 /// A column of the histories that a model's parts may read by name.
 struct Covariate {
   std::string name;
@@ -94,7 +98,9 @@ struct History {
   [[nodiscard]] std::size_t bars() const { return log_odds.empty() ? price.size() : log_odds.size(); }
   [[nodiscard]] double log_odds_at(std::size_t bar) const;
   /// As given, without clipping, or from the log-odds.
-  [[nodiscard]] double price_at(std::size_t bar) const;
+  [[nodiscard]] double price_at(std::size_t bar) const {
+    return log_odds.empty() ? price[bar] : sigmoid(log_odds[bar]);
+  }
   /// The volume that came with the move to `bar` (1 or later), if known.
   [[nodiscard]] std::optional<double> volume_at(std::size_t bar) const;
   [[nodiscard]] double prior_log_odds() const;
@@ -142,10 +148,6 @@ class InvalidHistory : public std::invalid_argument {
 
 /// Throws InvalidHistory for the first history with a fault.
 void validate(std::span<const History> histories, std::span<const Covariate> covariates = {});
-
-/// The log-odds of a price, after clipping.
-double price_to_log_odds(double price);
-double sigmoid(double log_odds);
 
 /// The covariates that every period has. paper/model/fields.hpp names them.
 template <class T>

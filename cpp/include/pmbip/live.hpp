@@ -35,7 +35,8 @@ struct LiveQuote {
 /// no update rereads its history. Under any other model each market keeps its periods and runs Algorithm 1.
 ///
 /// Results depend neither on the threads nor on the other events. An update that throws, Cancelled included, changes
-/// nothing. One thread at a time may use it.
+/// nothing; with no free parameter it is quick, and can be cancelled only as it starts. One thread at a time may use
+/// it.
 class LiveMarkets {
  public:
   /// Reads options.n_particles and options.seed.

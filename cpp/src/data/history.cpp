@@ -31,8 +31,6 @@ double History::log_odds_at(std::size_t bar) const {
   return log_odds.empty() ? price_to_log_odds(price[bar]) : log_odds[bar];
 }
 
-double History::price_at(std::size_t bar) const { return log_odds.empty() ? price[bar] : sigmoid(log_odds[bar]); }
-
 std::optional<double> History::volume_at(std::size_t bar) const {
   if (volume.empty()) return std::nullopt;
   return volume[bar + volume.size() - bars()];

@@ -14,17 +14,29 @@ struct Quote {
   double imbalance = 0;  ///< (bid size - ask size) / their sum, or 0 if either is unknown.
   double has_mid = 0;    ///< 1 if both sides were given, even as 0 and 1, so that a price may be their mid.
 
-  static Quote at(const History& history, std::size_t bar) {
-    const auto value = [bar](std::span<const double> column) { return column.empty() ? kUnknown : column[bar]; };
-    const double sizes = value(history.bid_size) + value(history.ask_size);
+  /// From a bar's values, which are NaN where unknown.
+  static Quote of(double bid, double ask, double bid_size, double ask_size) {
+    const double sizes = bid_size + ask_size;
     // Venues write 0 or 1 for an empty side of the book, and nobody bids 1 or offers at 0.
-    return {value(history.bid) < 1 ? value(history.bid) : 0, value(history.ask) > 0 ? value(history.ask) : 1,
-            sizes > 0 ? (value(history.bid_size) - value(history.ask_size)) / sizes : 0,
-            std::isunordered(value(history.bid), value(history.ask)) ? 0.0 : 1.0};
+    return {bid < 1 ? bid : 0, ask > 0 ? ask : 1, sizes > 0 ? (bid_size - ask_size) / sizes : 0,
+            bid + ask >= 0 ? 1.0 : 0.0};
   }
 
   [[nodiscard]] double distance_to(const Quote& other) const {
     return std::abs(bid - other.bid) + std::abs(ask - other.ask) + std::abs(imbalance - other.imbalance);
+  }
+
+  /// How clearly a print lies outside it, from 0 to 1.
+  [[nodiscard]] double passed_by(double price) const {
+    constexpr double kClearlyThrough = 0.02;
+    constexpr double kRounding = 1e-6;
+    return within((larger(bid - price, price - ask) - kRounding) * (1 / kClearlyThrough), 0, 1);
+  }
+
+  /// As far as it still holds: whole after one trade through it, which may be stray, and not at all after three.
+  [[nodiscard]] Quote in_force(double passes) const {
+    const double lost = square(square(larger(passes - 1, 0.0) / 2));
+    return {bid - lost * bid, ask + lost * (1 - ask), imbalance, lost > 0 ? 0 : has_mid};
   }
 };
 
@@ -33,21 +45,8 @@ struct QuoteWatch {
   Quote last;
   double passes = 0;  ///< The trades that went through it since it last changed. One within it halves the count.
 
-  /// The quote as far as it still holds: whole after one such trade, which may be stray, and not at all after three.
-  Quote in_force(const Quote& quote, double price, bool is_new_print) {
-    constexpr double kClearlyThrough = 0.02;
-    constexpr double kRounding = 1e-6;
-    const double through =
-        within((larger(quote.bid - price, price - quote.ask) - kRounding) * (1 / kClearlyThrough), 0, 1);
-    if (passes + through == 0) return last = quote;
-    passes = last.distance_to(quote) > 0 ? 0
-             : is_new_print              ? smaller(passes * (1 + through) / 2 + through, 3.0)
-                                         : passes;
-    last = quote;
-    const double lost = square(square(larger(passes - 1, 0.0) / 2));
-    return {quote.bid - lost * quote.bid, quote.ask + lost * (1 - quote.ask), quote.imbalance,
-            lost > 0 ? 0 : quote.has_mid};
-  }
+  /// Counts a trade at an unchanged quote.
+  void count(double passed) { passes = smaller(passes * (1 + passed) / 2 + passed, 3.0); }
 };
 
 struct QuotedPrice {
@@ -68,12 +67,12 @@ inline QuotedPrice combine(const FairPriceFilter& venue, double price, const Quo
   constexpr double kNearMid = 0.0025;
   const auto [bid, ask, imbalance, has_mid] = quote;
   const double mid = 0.5 * (bid + ask);
-  const double room = bid > 0 && ask < 1 ? 1 - (ask - bid) * (1 / venue.widest_spread)
-                                         : (kWidestOneSided - (ask - bid)) * (1 / (kWidestOneSided - kTick));
+  const double room = smaller(bid, 1 - ask) > 0 ? 1 - (ask - bid) * (1 / venue.widest_spread)
+                                                : (kWidestOneSided - (ask - bid)) * (1 / (kWidestOneSided - kTick));
   const double tightness = square(within(room, 0, 1));
   const double weight = tightness * (1 + bars_since_trade) / (1 + tightness * bars_since_trade);
   const double inside = within(price, bid, ask);
-  const double is_print = has_mid > 0 ? smaller(std::abs(price - mid) * (1 / kNearMid), 1.0) : 1;
+  const double is_print = smaller(std::abs(price - mid) * (1 / kNearMid) + (1 - has_mid), 1.0);
   const double weighted_mid = mid + venue.size_weight * imbalance * (ask - mid);
   return {inside + weight * (weighted_mid - inside), tightness, (1 - is_print) * (1 - tightness) * (ask - bid),
           is_print};

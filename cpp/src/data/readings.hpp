@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 
 #include "data/quotes.hpp"
+#include "simd/lanes.hpp"
 
 namespace pmbip::detail {
 
@@ -32,6 +34,25 @@ struct Reading {
 
 inline bool has_quotes(const History& history) { return !history.bid.empty() || !history.ask.empty(); }
 
+/// The readings among consecutive bars of one market.
+struct ReadingBlock {
+  static constexpr std::size_t kBars = 64;
+  static constexpr std::size_t kMembers = RecordLanes<Reading>::kMembers;
+
+  std::size_t first, end;                                  ///< Its bars.
+  std::size_t count;                                       ///< Its readings.
+  std::array<std::uint8_t, kBars> places;                  ///< Of the readings among the bars.
+  std::array<std::array<float, kBars>, kMembers> members;  ///< Of every bar, as if it were a reading.
+
+  [[nodiscard]] std::size_t bar(std::size_t reading) const { return first + places[reading]; }
+  [[nodiscard]] Reading<float> operator[](std::size_t reading) const {
+    Members<Reading, float> values;
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < kMembers; ++i) values[i] = members[i][places[reading]];
+    return std::bit_cast<Reading<float>>(values);
+  }
+};
+
 /// What must be remembered to turn a market's next bar into a reading.
 struct BarReader {
   double bars = 0;  ///< Taken so far.
@@ -51,7 +72,9 @@ struct BarReader {
   /// Takes a market's first bar.
   Reading<float> start(const FairPriceFilter& venue, const History& history) {
     price = history.price_at(0);
-    const Quote quote = watch.last = Quote::at(history, 0);
+    const auto value = [](std::span<const double> column) { return column.empty() ? kUnknown : column[0]; };
+    const Quote quote = watch.last =
+        Quote::of(value(history.bid), value(history.ask), value(history.bid_size), value(history.ask_size));
     bid = quote.bid;
     ask = quote.ask;
     const QuotedPrice first = combine(venue, price, quote, 0);
@@ -62,101 +85,210 @@ struct BarReader {
     return {1, 0, -1, 0, static_cast<float>(first.tightness), static_cast<float>(first.spread), 1};
   }
 
-  /// Reads bars from `bar` on, until `end` or until `room` of them have been readings. Calls
-  /// write(count so far, bar, reading) for every bar, so one that is no reading is overwritten by the next. That
-  /// avoids a branch which real markets make unpredictable. Returns the count.
-  template <class Write>
-  std::size_t read(const FairPriceFilter& venue, const History& history, std::size_t& bar, std::size_t end,
-                   std::size_t room, const Write& write) {
-    return has_quotes(history) ? read_bars<true>(venue, history, bar, end, room, write)
-                               : read_bars<false>(venue, history, bar, end, room, write);
-  }
+  /// Takes up to `Size` bars, from `first` on. There must be one.
+  template <std::size_t Size>
+  void read(const FairPriceFilter& venue, const History& history, std::size_t first, ReadingBlock& block);
 
   /// Takes one bar, and drops its reading.
   void skip(const FairPriceFilter& venue, const History& history, std::size_t& bar) {
-    read(venue, history, bar, bar + 1, 1, [](auto&&...) {});
+    ReadingBlock block;
+    read<1>(venue, history, bar++, block);
+  }
+};
+
+/// The work of BarReader::read. It is cut into loops over the bars, of which all but two are vectorised. Branches would
+/// be slow here, as real markets make them unpredictable.
+template <std::size_t Size>
+class BlockReader {
+ public:
+  BlockReader(const History& history, std::size_t first, BarReader& reader, ReadingBlock& block)
+      : history_(history),
+        first_(first),
+        count_(std::clamp<std::size_t>(history.bars() - first, 1, Size)),
+        now_(reader),
+        block_(block) {}
+
+  void read(const FairPriceFilter& venue) {
+    read_volumes();
+    has_quotes(history_) ? read_quotes(venue) : read_prints();
+    read_times();
+    now_.bars_since_trade = bars_since(traded_, now_.bars_since_trade);
+    now_.bars += static_cast<double>(count_);
   }
 
  private:
-  template <bool Quoted, class Write>
-  std::size_t read_bars(const FairPriceFilter& venue, const History& history, std::size_t& bar, std::size_t end,
-                        std::size_t room, const Write& write) {
-    const bool priced = history.log_odds.empty();
-    // The columns are held here, where no write can be taken to change them.
-    const double* const levels = priced ? history.price.data() : history.log_odds.data();
-    const double* const volumes = history.volume.empty() ? nullptr : history.volume.data();
-    const double* const times = history.time.empty() ? nullptr : history.time.data();
-    const std::size_t unlisted = history.bars() - history.volume.size();  // A first bar may come without a volume.
-    // Many markets take turns, which is more streams than the processor follows by itself.
-    for (const auto column : {history.price, history.volume, history.time, history.bid, history.ask}) {
-      for (const std::size_t ahead : {bar + room, bar + room + 8}) {
-        if (ahead < column.size()) __builtin_prefetch(&column[ahead]);
-      }
-    }
-    BarReader now = *this;
-    auto last_odds = static_cast<float>(odds);
-    auto last_log_odds = static_cast<float>(log_odds);
-    auto idle = static_cast<std::int64_t>(idle_bars);
-    auto still = static_cast<std::int64_t>(still_bars);
-    auto untraded = static_cast<std::int64_t>(bars_since_trade);
-    std::size_t count = 0;
-    std::size_t at = bar;
-    for (; at < end && count < room; ++at) {
-      const double volume = volumes == nullptr ? -1 : volumes[at - unlisted];
-      const double stamp = times == nullptr ? kUnknown : times[at];
-      const double elapsed = now.idle_time + (stamp >= now.time ? stamp - now.time : 1);
-      const std::int64_t traded = is_trade(volume, false) ? 1 : 0;
-      now.time = std::isnan(stamp) ? now.time : stamp;
-      untraded = (untraded + 1) & (traded - 1);
+  enum Member : unsigned char { kOdds, kLogOdds, kVolume, kElapsed, kQuoted, kSpread, kFresh, kBidRatio, kAskRatio };
+  using Values = std::array<double, Size>;
+  /// The value before the block, and then that of each bar.
+  template <class T>
+  using Series = std::array<T, Size + 1>;
 
-      QuotedPrice seen{levels[at]};
-      Quote quote;
-      double change = 0;
-      if constexpr (Quoted) {
-        const double print = priced ? levels[at] : sigmoid(levels[at]);
-        const Quote given = Quote::at(history, at);
-        change = now.watch.last.distance_to(given) + std::abs(print - now.price);
-        quote = now.watch.in_force(given, print, volume > 0 || print != now.price);
-        seen = combine(venue, print, quote, static_cast<double>(untraded));
-        now.price = print;
-      }
-      const double level = within(seen.price, kPriceBound, 1 - kPriceBound);
-      const double level_odds = level / (1 - level);
-      const bool by_price = priced || Quoted;
-      const auto new_odds = static_cast<float>(by_price ? level_odds * now.per_first_odds : 1);
-      const auto new_log_odds = static_cast<float>(by_price ? 0 : levels[at] - now.first_log_odds);
-      const double fresh = Quoted ? smaller(static_cast<double>(traded) * seen.is_print + 2 * seen.tightness, 1.0)
-                                  : static_cast<double>(traded);
-      write(count, at,
-            Reading<float>{
-                new_odds, new_log_odds, static_cast<float>(volume), static_cast<float>(elapsed),
-                static_cast<float>(seen.tightness), static_cast<float>(seen.spread), static_cast<float>(fresh),
-                Quoted ? static_cast<float>(smaller(quote.bid * (1 - level) / ((1 - quote.bid) * level), 1.0)) : 0,
-                Quoted ? static_cast<float>(smaller((1 - quote.ask) * level / (quote.ask * (1 - level)), 1.0)) : 0});
-
-      const double tightened = larger(quote.bid - now.bid, now.ask - quote.ask);
-      now.bid = quote.bid;
-      now.ask = quote.ask;
-      const std::int64_t is_reading = static_cast<std::int64_t>(Quoted ? larger(fresh, tightened) > 0 : traded != 0) |
-                                      static_cast<std::int64_t>(std::islessgreater(new_odds, last_odds)) |
-                                      static_cast<std::int64_t>(std::islessgreater(new_log_odds, last_log_odds));
-      count += static_cast<std::size_t>(is_reading);
-      last_odds = new_odds;
-      last_log_odds = new_log_odds;
-      now.idle_time = std::bit_cast<double>(std::bit_cast<std::int64_t>(elapsed) & (is_reading - 1));
-      idle = (idle + 1) & (is_reading - 1);
-      still = Quoted ? (still + 1) & ((traded | static_cast<std::int64_t>(change > 0)) - 1) : idle;
-    }
-    now.odds = last_odds;
-    now.log_odds = last_log_odds;
-    now.idle_bars = static_cast<double>(idle);
-    now.still_bars = static_cast<double>(still);
-    now.bars_since_trade = static_cast<double>(untraded);
-    now.bars += static_cast<double>(at - bar);
-    *this = now;
-    bar = at;
-    return count;
+  static constexpr Values filled(double value) {
+    Values values;
+    values.fill(value);
+    return values;
   }
+  static constexpr Values kMissing = filled(kUnknown), kNoVolumes = filled(-1);
+
+  /// The block's part of a column. A first bar may come without a volume, so columns are aligned at their ends.
+  [[nodiscard]] const double* part(std::span<const double> column, const Values& otherwise = kMissing) const {
+    return column.empty() ? otherwise.data() : &column[column.size() + first_ - history_.bars()];
+  }
+
+  /// The bars since the last one whose flag is set, given that count before the block.
+  [[nodiscard]] double bars_since(const Values& flags, double before) const {
+    std::size_t last = count_;
+    while (last > 0 && flags[last - 1] == 0) --last;
+    return static_cast<double>(count_ - last) + (last == 0 ? before : 0);
+  }
+
+  [[nodiscard]] static double clipped(double price) { return within(price, kPriceBound, 1 - kPriceBound); }
+
+  void read_volumes() {
+    const double* const volumes = part(history_.volume, kNoVolumes);
+    for (std::size_t t = 0; t < count_; ++t) {
+      block_.members[kVolume][t] = static_cast<float>(volumes[t]);
+      traded_[t] = is_trade(volumes[t], false) ? 1 : 0;
+    }
+  }
+
+  void read_prints() {
+    const bool priced = history_.log_odds.empty();
+    const double* const levels = part(priced ? history_.price : history_.log_odds);
+    const double first = now_.first_log_odds, per_first_odds = now_.per_first_odds;
+    auto& members = block_.members;
+    for (std::size_t t = 0; t < count_; ++t) {
+      const double level = clipped(levels[t]);
+      members[kOdds][t] = static_cast<float>(priced ? level / (1 - level) * per_first_odds : 1);
+      members[kLogOdds][t] = static_cast<float>(priced ? 0 : levels[t] - first);
+      members[kFresh][t] = static_cast<float>(is_reading_[t] = traded_[t]);
+      members[kQuoted][t] = members[kSpread][t] = members[kBidRatio][t] = members[kAskRatio][t] = 0;
+    }
+    add_moves();
+    now_.still_bars = now_.idle_bars;
+    now_.bid = 0;
+    now_.ask = 1;
+  }
+
+  /// The venue is a copy, which no write here can be taken to change.
+  void read_quotes(const FairPriceFilter venue) {
+    Series<double> print, bid, ask, imbalance, has_mid;
+    const auto keep = [&](std::size_t i, const Quote& quote) {
+      bid[i] = quote.bid, ask[i] = quote.ask, imbalance[i] = quote.imbalance, has_mid[i] = quote.has_mid;
+    };
+    const auto quote_at = [&](std::size_t i) { return Quote{bid[i], ask[i], imbalance[i], has_mid[i]}; };
+    const double *const prices = part(history_.price), *const volumes = part(history_.volume, kNoVolumes);
+    const double *const bids = part(history_.bid), *const bid_sizes = part(history_.bid_size);
+    const double *const asks = part(history_.ask), *const ask_sizes = part(history_.ask_size);
+    print[0] = now_.price;
+    keep(0, now_.watch.last);
+    for (std::size_t t = 0; t < count_; ++t) {
+      print[t + 1] = prices[t];
+      keep(t + 1, Quote::of(bids[t], asks[t], bid_sizes[t], ask_sizes[t]));
+    }
+    for (std::size_t t = 0; t < count_ && !history_.log_odds.empty(); ++t) print[t + 1] = history_.price_at(first_ + t);
+
+    Values change, passed, is_active;
+    for (std::size_t t = 0; t < count_; ++t) {
+      change[t] = quote_at(t).distance_to(quote_at(t + 1));
+      passed[t] = change[t] > 0 ? 0 : quote_at(t + 1).passed_by(print[t + 1]);
+      is_active[t] = change[t] + std::abs(print[t + 1] - print[t]) > 0 ? 1 : traded_[t];
+    }
+    Values passes, untraded;
+    QuoteWatch watch{quote_at(count_), now_.watch.passes};
+    double since = now_.bars_since_trade;
+    for (std::size_t t = 0; t < count_; ++t) {
+      if (watch.passes + passed[t] > 0) {
+        if (volumes[t] > 0 || print[t + 1] != print[t]) watch.count(passed[t]);
+        if (change[t] > 0) watch.passes = 0;
+      }
+      passes[t] = watch.passes;
+      untraded[t] = since = (since + 1) * (1 - traded_[t]);
+    }
+
+    Series<double> firm_bid, firm_ask;
+    firm_bid[0] = now_.bid;
+    firm_ask[0] = now_.ask;
+    const double per_first_odds = now_.per_first_odds;
+    auto& members = block_.members;
+    for (std::size_t t = 0; t < count_; ++t) {
+      const Quote quote = quote_at(t + 1).in_force(passes[t]);
+      const QuotedPrice seen = combine(venue, print[t + 1], quote, untraded[t]);
+      const double level = clipped(seen.price);
+      is_reading_[t] = smaller(traded_[t] * seen.is_print + 2 * seen.tightness, 1.0);
+      members[kOdds][t] = static_cast<float>(level / (1 - level) * per_first_odds);
+      members[kLogOdds][t] = 0;
+      members[kQuoted][t] = static_cast<float>(seen.tightness);
+      members[kSpread][t] = static_cast<float>(seen.spread);
+      members[kFresh][t] = static_cast<float>(is_reading_[t]);
+      members[kBidRatio][t] = static_cast<float>(smaller(quote.bid * (1 - level) / ((1 - quote.bid) * level), 1.0));
+      members[kAskRatio][t] = static_cast<float>(smaller((1 - quote.ask) * level / (quote.ask * (1 - level)), 1.0));
+      firm_bid[t + 1] = quote.bid;
+      firm_ask[t + 1] = quote.ask;
+    }
+    for (std::size_t t = 0; t < count_; ++t) {
+      const double tightened = larger(firm_bid[t + 1] - firm_bid[t], firm_ask[t] - firm_ask[t + 1]);
+      is_reading_[t] = larger(is_reading_[t], tightened) > 0 ? 1 : 0;
+    }
+    add_moves();
+    now_.still_bars = bars_since(is_active, now_.still_bars);
+    now_.price = print[count_];
+    now_.watch = watch;
+    now_.bid = firm_bid[count_];
+    now_.ask = firm_ask[count_];
+  }
+
+  /// A bar that moves the level is a reading too.
+  void add_moves() {
+    const auto &odds = block_.members[kOdds], &log_odds = block_.members[kLogOdds];
+    const auto take = [&](std::size_t t, float odds_before, float log_odds_before) {
+      const double move = std::abs(odds[t] - odds_before) + std::abs(log_odds[t] - log_odds_before);
+      is_reading_[t] = move > 0 ? 1 : is_reading_[t];
+    };
+    for (std::size_t t = 0; t + 1 < count_; ++t) take(t + 1, odds[t], log_odds[t]);
+    take(0, static_cast<float>(now_.odds), static_cast<float>(now_.log_odds));
+    now_.odds = odds[count_ - 1];
+    now_.log_odds = log_odds[count_ - 1];
+    now_.idle_bars = bars_since(is_reading_, now_.idle_bars);
+  }
+
+  /// Also lists the readings.
+  void read_times() {
+    constexpr double kLongestGap = 1e30;
+    const double* const times = part(history_.time);
+    double latest = now_.time, idle = now_.idle_time;
+    std::size_t count = 0;
+    for (std::size_t t = 0; t < count_; ++t) {
+      idle += times[t] >= latest ? smaller(times[t] - latest, kLongestGap) : 1;
+      latest = std::isnan(times[t]) ? latest : times[t];
+      block_.members[kElapsed][t] = static_cast<float>(idle);
+      idle *= 1 - is_reading_[t];
+      block_.places[count] = static_cast<std::uint8_t>(t);
+      count += static_cast<int>(is_reading_[t]);
+    }
+    now_.time = latest;
+    now_.idle_time = idle;
+    block_.first = first_;
+    block_.end = first_ + count_;
+    block_.count = count;
+  }
+
+  const History& history_;
+  const std::size_t first_, count_;
+  BarReader& now_;
+  ReadingBlock& block_;
+  Values traded_, is_reading_;  ///< 1 or 0.
+};
+
+template <std::size_t Size>
+void BarReader::read(const FairPriceFilter& venue, const History& history, std::size_t first, ReadingBlock& block) {
+  BlockReader<Size>(history, first, *this, block).read(venue);
+}
+
+/// BarReader::read for a whole block, which is compiled for each instruction set. All of them round alike.
+struct ReaderKernels {
+  const char* name;
+  void (*read)(BarReader&, const FairPriceFilter&, const History&, std::size_t first, ReadingBlock&);
 };
 
 /// At every bar of each history, QuoteWatch's count of the trades that have gone through its quote.

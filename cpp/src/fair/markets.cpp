@@ -13,6 +13,14 @@ constexpr std::size_t kWindow = 16;
 constexpr std::size_t kLongestRun = 256;
 constexpr double kNanosecondsABar = 10;
 
+/// Many markets take turns, which is more streams than the processor follows by itself.
+void prefetch_block(const History& history, std::size_t first) {
+  const std::size_t end = std::min(first + ReadingBlock::kBars, history.bars());
+  for (const auto* column : {&history.price, &history.volume, &history.time, &history.bid, &history.ask}) {
+    for (std::size_t bar = first; bar < std::min(end, column->size()); bar += 8) __builtin_prefetch(&(*column)[bar]);
+  }
+}
+
 /// Runs markets through the lanes. When one ends, the next takes its lane.
 class LaneScheduler {
  public:
@@ -24,9 +32,9 @@ class LaneScheduler {
         order_(histories.size()) {
     // The longest go first, so that the lanes empty at about the same time.
     std::iota(order_.begin(), order_.end(), std::size_t{0});
-    if (order_.size() > kLanes && !std::ranges::is_sorted(histories, std::greater{}, &History::bars)) {
-      std::ranges::sort(order_, std::greater{}, [&](std::size_t market) { return histories[market].bars(); });
-    }
+    const auto bars = [&](std::size_t market) { return histories[market].bars(); };
+    if (order_.size() > kLanes && !std::ranges::is_sorted(order_, std::greater{}, bars))
+      std::ranges::sort(order_, std::greater{}, bars);
     market_.fill(kNone);
     for (std::size_t lane = 0; lane < kLanes; ++lane) filters_.set(lane, first_state(venue, 0, {}));
   }
@@ -63,16 +71,23 @@ class LaneScheduler {
 
   /// Puts the lane's next readings in the window, from a new market if its own has no more. Returns their count.
   std::size_t fill(std::size_t lane) {
-    const auto write = [this, lane](std::size_t t, std::size_t bar, const Reading<float>& reading) {
-      readings_[t].set(lane, reading);
-      bars_[lane][t] = bar;
-    };
+    ReadingBlock& block = blocks_[lane];
     while (market_[lane] != kNone || enter(lane)) {
       FairState& state = *state_[lane];
       const History& history = histories_[market_[lane]];
-      const std::size_t count = next_bar_[lane] == history.bars() ? 0
-                                                                  : state.reader.read(venue_, history, next_bar_[lane],
-                                                                                      history.bars(), kWindow, write);
+      std::size_t count = 0;
+      for (std::size_t& next = next_reading_[lane]; count < kWindow; next = 0) {
+        const std::size_t taken = std::min(block.count - next, kWindow - count);
+        for (std::size_t i = 0, from = next; i < taken; ++i) {
+          readings_[count + i].set(lane, block[from + i]);
+          bars_[lane][count + i] = block.bar(from + i);
+        }
+        count += taken;
+        next += taken;
+        if (next < block.count || block.end == history.bars()) break;
+        read_(state.reader, venue_, history, block.end, block);
+        if (block.end < history.bars()) prefetch_block(history, block.end);
+      }
       state.readings += static_cast<double>(count);
       if (count > 0) return count;
       state.filter = filters_.get(lane);
@@ -85,12 +100,14 @@ class LaneScheduler {
   bool enter(std::size_t lane) {
     if (entered_ == order_.size()) return false;
     const std::size_t market = market_[lane] = order_[entered_++];
+    if (entered_ + 2 < order_.size() && histories_[market].bars() > 1)
+      prefetch_block(histories_[order_[entered_ + 2]], 0);
     state_[lane] = &state_of_(market);
     FairState& state = *state_[lane];
-    next_bar_[lane] = 0;
+    next_reading_[lane] = blocks_[lane].count = blocks_[lane].end = 0;
     if (state.reader.bars == 0 && histories_[market].bars() > 0) {
       state.start(venue_, histories_[market]);
-      next_bar_[lane] = 1;
+      blocks_[lane].end = 1;
     }
     filters_.set(lane, state.filter);
     log_density_[lane] = state.log_density;
@@ -107,7 +124,9 @@ class LaneScheduler {
   const StateOf& state_of_;
   std::vector<std::size_t> order_;
   std::size_t entered_ = 0;
-  std::array<std::size_t, kLanes> market_, next_bar_;
+  std::array<std::size_t, kLanes> market_, next_reading_;
+  std::array<ReadingBlock, kLanes> blocks_;  ///< What each lane has read ahead.
+  decltype(ReaderKernels::read) read_ = chosen<ReaderKernels>().read;
   std::array<FairState*, kLanes> state_;
   std::array<std::array<std::size_t, kWindow>, kLanes> bars_;
   LaneValues log_density_{};
@@ -120,17 +139,19 @@ void run_filter(const FairPriceFilter& venue, std::span<const History> histories
   LaneScheduler(venue, histories, state_of).run(team, observe);
 }
 
-Readings::Readings(const FairPriceFilter& filter, const History& history)
-    : values(history.bars()), bar(history.bars()) {
+Readings::Readings(const FairPriceFilter& filter, const History& history) {
   start.start(filter, history);
+  values.reserve(history.bars());
+  bar.reserve(history.bars());
   BarReader reader = start.reader;
-  std::size_t next = 1;
-  const auto write = [this](std::size_t t, std::size_t at, const Reading<float>& reading) {
-    values[t] = reading;
-    bar[t] = at;
-  };
-  values.resize(reader.read(filter, history, next, history.bars(), history.bars(), write));
-  bar.resize(values.size());
+  ReadingBlock block;
+  for (block.end = 1; block.end < history.bars();) {
+    chosen<ReaderKernels>().read(reader, filter, history, block.end, block);
+    for (std::size_t i = 0; i < block.count; ++i) {
+      values.push_back(block[i]);
+      bar.push_back(block.bar(i));
+    }
+  }
   for (Reading<float>& reading : values) reading.log_odds += std::log(std::exchange(reading.odds, 1));
 }
 

@@ -13,13 +13,19 @@ using namespace detail;
 
 namespace {
 
-std::vector<Alone> read(const Forecaster& forecaster, std::span<const History> histories, const Execution& execution) {
+void read(const Forecaster& forecaster, std::span<const History> histories, const Execution& execution,
+          const AloneUse& use) {
   std::vector<History> storage;
-  std::vector<Alone> markets =
-      read_alone(forecaster.model, with_priors(forecaster, histories, storage), forecaster.options, execution);
-  for (std::size_t i = 0; i < markets.size() && !forecaster.outside.empty(); ++i) {
-    if (markets[i].summary.clock.bars > 0) markets[i].outside = outside_adjustment(forecaster.outside, histories[i]);
-  }
+  const AloneUse with_outside = [&](std::size_t market, const Alone& own) {
+    use(market, {own.summary, own.marginals, outside_adjustment(forecaster.outside, histories[market])});
+  };
+  read_alone(forecaster.model, with_priors(forecaster, histories, storage), forecaster.options, execution,
+             forecaster.outside.empty() ? use : with_outside);
+}
+
+std::vector<Alone> read(const Forecaster& forecaster, std::span<const History> histories, const Execution& execution) {
+  std::vector<Alone> markets(histories.size());
+  read(forecaster, histories, execution, [&](std::size_t market, const Alone& own) { markets[market] = own; });
   return markets;
 }
 
@@ -48,7 +54,14 @@ Forecast Forecaster::forecast(const Evidence& evidence) const {
 }
 
 std::vector<Forecast> Forecaster::predict(std::span<const History> histories, const Execution& execution) const {
-  return forecasts_of(*this, read(*this, histories, execution), execution);
+  if (std::ranges::any_of(histories, [](const History& history) { return history.contract.kind != EventKind::none; }))
+    return forecasts_of(*this, read(*this, histories, execution), execution);
+  // With no siblings to wait for, nothing but the answers need be kept.
+  const Stages stages(*this);
+  const auto answer = [&](const Alone& own) { return forecast_of(own, stages.answer(own.standing(0))); };
+  std::vector<Forecast> forecasts(histories.size(), answer({}));
+  read(*this, histories, execution, [&](std::size_t market, const Alone& own) { forecasts[market] = answer(own); });
+  return forecasts;
 }
 
 Forecast Forecaster::predict(const History& history, const Execution& execution) const {

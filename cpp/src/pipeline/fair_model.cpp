@@ -5,7 +5,6 @@
 #include "fair/simulate.hpp"
 #include "paper/market/solve.hpp"
 #include "pipeline/price_model.hpp"
-#include "support/logistic.hpp"
 
 namespace pmbip::detail {
 namespace {
@@ -44,9 +43,8 @@ class FairModel final : public PriceModel {
     Summary summary = common_summary(state, contract, move != 0);
     if (move == 0) summary.status |= Doubt::no_moves;
     summary.first_log_odds = first;
-    // By Bayes' rule m = m_1 P(YES) / P(YES | prices).
-    summary.log_marginal =
-        state.fair.log_density + 0.5 * move + log_probabilities(first)[1] - log_probabilities(first + move)[1];
+    summary.log_m1 = state.fair.log_density + 0.5 * move;
+    summary.log_bf = move;
     return summary;
   }
 

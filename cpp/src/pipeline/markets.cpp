@@ -43,25 +43,22 @@ void for_each_valid_run(const Model& model, std::span<const History> histories, 
   });
 }
 
-std::vector<Alone> read_alone(const Model& model, std::span<const History> histories, const Options& options,
-                              const Execution& execution) {
-  std::vector<Alone> markets(histories.size());
+void read_alone(const Model& model, std::span<const History> histories, const Options& options,
+                const Execution& execution, const AloneUse& use) {
   if (model.dimension() > 0) {
     const auto integrate = [&](Team& team, std::size_t market, const Prepared& prepared) {
-      markets[market] = {prepared.summary, solve(model, prepared.periods, options, team)};
+      use(market, {prepared.summary, solve(model, prepared.periods, options, team)});
     };
-    for_each_market(model, histories, options, execution, integrate, /*blocks=*/16);
-    return markets;
+    return for_each_market(model, histories, options, execution, integrate, /*blocks=*/16);
   }
   const KnownModel known(model);
   for_each_valid_run(model, histories, options, execution, [&](Team& team, std::size_t first, auto run) {
     std::vector<MarketState> states(run.size());
     known.take_bars(run, states, team);
     for (std::size_t i = 0; i < run.size(); ++i) {
-      if (run[i].bars() > 0) markets[first + i] = known.alone(states[i], run[i].contract);
+      if (run[i].bars() > 0) use(first + i, known.alone(states[i], run[i].contract));
     }
   });
-  return markets;
 }
 
 Answers::Answers(const Model& model, std::span<const History> histories, const Options& options,

@@ -25,9 +25,12 @@ void for_each_valid_run(const Model& model, std::span<const History> histories, 
                         const Execution& execution,
                         const std::function<void(Team&, std::size_t, std::span<const History>)>& work);
 
-/// The filter and the trader types on each history.
-std::vector<Alone> read_alone(const Model& model, std::span<const History> histories, const Options& options,
-                              const Execution& execution);
+using AloneUse = std::function<void(std::size_t market, const Alone&)>;
+
+/// The filter and the trader types on each history. `use` is called on any thread, and not for a history that is
+/// skipped.
+void read_alone(const Model& model, std::span<const History> histories, const Options& options,
+                const Execution& execution, const AloneUse& use);
 
 /// What `infer` gives, for work that integrates over each market's parameters itself. Only where there are siblings
 /// does that take a pass of its own.

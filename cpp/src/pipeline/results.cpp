@@ -8,9 +8,12 @@
 namespace pmbip {
 
 double information_gain(double posterior_log_odds, double prior_log_odds) {
-  const auto [no, yes] = detail::log_probabilities(posterior_log_odds);
-  const auto [prior_no, prior_yes] = detail::log_probabilities(prior_log_odds);
-  return std::max(std::exp(yes) * (yes - prior_yes) + std::exp(no) * (no - prior_no), 0.0);
+  // In terms of the outcome that the posterior favours, so that nothing overflows or cancels.
+  const double after = std::abs(posterior_log_odds);
+  const double before = posterior_log_odds < 0 ? -prior_log_odds : prior_log_odds;
+  const double against = std::exp(-after);
+  const double rest = std::log1p((std::exp(-std::abs(before)) - against) / (1 + against));
+  return std::max(rest + std::max(-before, 0.0) - against / (1 + against) * (after - before), 0.0);
 }
 
 namespace detail {
@@ -28,13 +31,13 @@ std::vector<Standing> standings_of(std::span<const Alone> markets, std::span<con
 /// By Bayes' rule m_y = m P(y | prices) / P(y). The density m of the prices is the filter's, under the prior that it
 /// starts from, or else the types'. The siblings change the posterior and leave m as it is.
 double log_m1_given(const Alone& own, double log_bf) {
-  const auto log_yes = [](double log_odds) { return log_probabilities(log_odds)[1]; };
   const auto& [summary, marginals, outside] = own;
-  if (!std::isnan(summary.log_marginal)) {
-    return summary.log_marginal + log_yes(summary.first_log_odds + log_bf) - log_yes(summary.first_log_odds);
-  }
-  const double own_log_bf = marginals.log_m[1] - marginals.log_m[0];
-  return marginals.log_m[1] + (log_yes(summary.prior_log_odds + log_bf) - log_yes(summary.prior_log_odds + own_log_bf));
+  const auto [prior, own_log_m1, own_log_bf] =
+      std::isnan(summary.log_m1)
+          ? std::array{summary.prior_log_odds, marginals.log_m[1], marginals.log_m[1] - marginals.log_m[0]}
+          : std::array{summary.first_log_odds, summary.log_m1, summary.log_bf};
+  if (log_bf == own_log_bf) return own_log_m1;
+  return own_log_m1 + (log_probabilities(prior + log_bf)[1] - log_probabilities(prior + own_log_bf)[1]);
 }
 
 /// Equation (7) and what goes with it.
@@ -76,11 +79,15 @@ Evidence evidence_alone(const Alone& own) {
   return conclude(own, {fair, own.standing(0).posterior});
 }
 
+Forecast forecast_of(const Alone& own, const Answer& answer) {
+  return {sigmoid(answer.forecast), answer.forecast, conclude(own, answer)};
+}
+
 std::vector<Forecast> forecasts_of(const Forecaster& forecaster, std::span<const Alone> markets,
                                    const Execution& execution) {
   std::vector<Forecast> forecasts(markets.size());
   const auto finish = [&](std::size_t market, const Answer& answer) {
-    forecasts[market] = {sigmoid(answer.forecast), answer.forecast, conclude(markets[market], answer)};
+    forecasts[market] = forecast_of(markets[market], answer);
   };
   const Groups events = sibling_events(forecaster.model, markets, contract_of);
   for_each_event(forecaster, events, static_cast<double>(markets.size()), after_filter(execution, markets.size()),

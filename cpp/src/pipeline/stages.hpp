@@ -62,6 +62,7 @@ void for_each_event(const Forecaster& forecaster, const Groups& events, double r
                     const std::function<void(Team&, std::size_t event, Stages&)>& work);
 
 // From markets as their own histories leave them, to the results that users get.
+Forecast forecast_of(const Alone& own, const Answer& answer);
 std::vector<Forecast> forecasts_of(const Forecaster& forecaster, std::span<const Alone> markets,
                                    const Execution& execution);
 std::vector<EventOutcome> distribution_of(const Forecaster& forecaster, std::span<const Alone> markets,

@@ -40,8 +40,9 @@ struct Summary {
   double last_log_odds = kUnknown;
   Belief fair{{kUnknown, kUnknown}};
   double first_log_odds = kUnknown;  ///< Of the fair price, where the filter accounts for the prices.
-  /// log p(prices), where the filter gives it. The types then say only how it divides between the outcomes.
-  double log_marginal = kUnknown;
+  /// log p(prices | YES), where the filter gives it, and the log BF that goes with it. The types then say only how
+  /// p(prices) divides between the outcomes.
+  double log_m1 = kUnknown, log_bf = kUnknown;
   std::size_t periods = 0;
   unsigned status = Doubt::invalid;
 };

@@ -25,6 +25,8 @@ class Team {
   void split(std::size_t count, double nanoseconds,
              const std::function<void(std::size_t begin, std::size_t end)>& body);
 
+  [[nodiscard]] int threads() const { return threads_; }
+
   /// Throws Cancelled once the caller has cancelled. Cheap; long loops call it.
   void check();
 

@@ -21,7 +21,6 @@ class Fold {
 
   /// Writes each market that has a bar at this cut to its place.
   void read(const Cut& cut, const Execution& execution, std::span<Alone> markets) {
-    const bool carries_on = model_.dimension() == 0;
     states_.resize(places_.size());
     std::vector<History> parts;
     std::deque<std::vector<Column>> columns;
@@ -32,23 +31,19 @@ class Fold {
       parts.push_back(
           histories_[i].slice(first, last, model_.spec().covariates.empty() ? nullptr : &columns.emplace_back()));
     }
-    const std::vector<Alone> found =
-        carries_on ? carry_on(parts, execution) : read_alone(model_, parts, options_, execution);
-    for (std::size_t i = 0; i < places_.size(); ++i)
-      markets[places_[i]] = cut[places_[i]].bars > 0 ? found[i] : Alone{};
+    const AloneUse keep = [&](std::size_t i, const Alone& own) {
+      markets[places_[i]] = cut[places_[i]].bars > 0 ? own : Alone{};
+    };
+    if (model_.dimension() > 0) return read_alone(model_, parts, options_, execution, keep);
+    const KnownModel known(model_, KnownModel::Use::live);
+    for_each_run(parts, execution, [&](Team& team, std::size_t first, std::size_t last) {
+      const std::size_t count = last - first;
+      known.take_bars(std::span(parts).subspan(first, count), std::span(states_).subspan(first, count), team);
+      for (std::size_t i = first; i < last; ++i) keep(i, known.alone(states_[i], parts[i].contract));
+    });
   }
 
  private:
-  std::vector<Alone> carry_on(std::span<const History> parts, const Execution& execution) {
-    const KnownModel known(model_, KnownModel::Use::live);
-    std::vector<Alone> found(parts.size());
-    for_each_run(parts, execution, [&](Team& team, std::size_t first, std::size_t last) {
-      known.take_bars(parts.subspan(first, last - first), std::span(states_).subspan(first, last - first), team);
-      for (std::size_t i = first; i < last; ++i) found[i] = known.alone(states_[i], parts[i].contract);
-    });
-    return found;
-  }
-
   const Model& model_;
   Options options_;
   std::vector<std::size_t> places_;
@@ -74,8 +69,8 @@ HeldOut held_out_forecasts(Training& training, std::span<const Model> models, co
     for (std::size_t i = 0; i < markets.size(); ++i) {
       rows.log_odds[std::ssize(rows.conditions)] = cut[i].is_open ? forecasts[i].log_odds : kUnknown;
       Standing own = markets[i].standing(0);
-      own.schedule.event =
-          kUnknown;  // It may be when the result came, so the time left to it is not to be learnt from.
+      // The event_time may be when the result came, so the time left to it is not to be learnt from.
+      own.schedule.event = kUnknown;
       rows.conditions.push_back(cut[i].is_open ? conditions_of(own) : Conditions{kUnknown, kUnknown, kUnknown});
     }
   }

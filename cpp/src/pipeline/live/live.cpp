@@ -10,6 +10,7 @@
 #include "data/bar_faults.hpp"
 #include "pipeline/known.hpp"
 #include "pipeline/later_prices.hpp"
+#include "pipeline/live/id_index.hpp"
 #include "pipeline/live/saved.hpp"
 #include "pipeline/posterior/thin.hpp"
 #include "pipeline/stages.hpp"
@@ -63,9 +64,12 @@ LiveQuote quote_of(const MarketState& state) {
   return {state.last_price, reader.bid > 0 ? reader.bid : kUnknown, reader.ask < 1 ? reader.ask : kUnknown};
 }
 
-struct IdHash : std::hash<std::string_view> {
-  using is_transparent = void;
-};
+/// What the filter does not keep of these bars, of which the `fresh` ones are new.
+void note(const History& bars, const History& fresh, MarketState& state) {
+  if (!bars.time.empty()) state.last_bar = hash_of(bars, bars.bars() - 1);
+  state.activity.take(bars, bars.bars() - fresh.bars(), bars.bars());
+  if (fresh.bars() < bars.bars()) state.schedule.note(bars);
+}
 
 /// A last chance to cancel, so that a caller who was interrupted meanwhile finds nothing changed.
 void confirm(const Execution& execution, std::size_t markets) {
@@ -76,9 +80,8 @@ void confirm(const Execution& execution, std::size_t markets) {
 
 struct LiveMarkets::State : LiveState {
   std::optional<KnownModel> known{};
-  std::unordered_map<std::string, std::size_t, IdHash, std::equal_to<>> positions{};
+  IdIndex positions{};
   Groups events{};
-  std::vector<MarketState> next{};  ///< Where an update works. It is kept only for its memory.
 
   explicit State(LiveState saved) : LiveState(std::move(saved)) {
     validate(forecaster.options);
@@ -87,10 +90,8 @@ struct LiveMarkets::State : LiveState {
   }
 
   void index() {
-    positions.clear();
-    for (const std::string& id : ids) {
-      require(positions.try_emplace(id, positions.size()).second, "two markets are called '", id, "'");
-    }
+    positions = {};
+    positions.extend(ids);
     events = events_of(contracts, std::identity{});
   }
 
@@ -121,7 +122,7 @@ struct LiveMarkets::State : LiveState {
     std::unordered_set<std::string_view> names;
     Groups joining;
     for (const auto& [id, given_prior, contract] : added) {
-      require(!positions.contains(id) && names.insert(id).second, "there is already a market called '", id, "'");
+      require(!positions.find(ids, id) && names.insert(id).second, "there is already a market called '", id, "'");
       const std::optional<double> prior = forecaster.prior_for(given_prior);
       joining.add(contract, states.size());
       std::string fault = find_prior_fault(prior);
@@ -137,67 +138,53 @@ struct LiveMarkets::State : LiveState {
 
   void append(const NewMarket& market, const MarketState& state) {
     events.add(market.contract, ids.size());
-    positions.emplace(market.id, ids.size());
     ids.push_back(market.id);
+    positions.extend(ids);
     contracts.push_back(market.contract);
     markets.push_back(state);
     for (auto& values : outside) values.emplace_back();
   }
 
-  /// Once the market has taken these bars, and so has `after` in all. Of those that it had already, only its latest is
-  /// read again, as it may now come with a new forecast.
-  void take_outside(std::size_t market, const History& bars, std::size_t after) {
-    const std::size_t count = std::min(bars.bars(), after - std::max<std::size_t>(markets[market].bars(), 1) + 1);
-    std::vector<Column> columns;
-    const History latest = bars.slice(bars.bars() - count, bars.bars(), &columns);
-    for (std::size_t k = 0; k < outside.size(); ++k)
-      outside[k][market].take(latest, forecaster.outside[k].name, after - count);
+  /// Once the market has taken these bars, of which so many were new. Of the others only its latest is read again, as
+  /// it may now come with a new forecast.
+  void take_outside(std::size_t market, const History& bars, std::size_t fresh) {
+    for (std::size_t k = 0; k < outside.size(); ++k) {
+      const std::size_t count = std::min(bars.bars(), fresh + 1);
+      std::vector<Column> columns;
+      outside[k][market].take(bars.slice(bars.bars() - count, bars.bars(), &columns), forecaster.outside[k].name,
+                              markets[market].bars() - count);
+    }
   }
 
-  /// Advances `next`, which holds copies of the chosen markets' states. Returns their particles, where those changed.
-  [[nodiscard]] std::vector<std::optional<Smc>> update_sampled(std::span<SampledMarket* const> chosen,
-                                                               std::span<const History> bars,
-                                                               const Execution& execution) {
+  /// Advances `next`, which holds copies of the chosen markets' states, and then their particles, all or none. The
+  /// markets past the known ones will be so many new ones.
+  void advance_sampled(std::span<const std::size_t> chosen, std::size_t added, std::span<const History> bars,
+                       std::span<MarketState> next, const Execution& execution) {
     const Model& model = forecaster.model;
+    std::vector<SampledMarket> joining;
+    while (joining.size() < added) joining.emplace_back(model, forecaster.options);
+    const auto particles = [&](std::size_t i) -> SampledMarket& {
+      return chosen[i] < sampled.size() ? sampled[chosen[i]] : joining[chosen[i] - sampled.size()];
+    };
     std::vector<std::optional<Smc>> advanced(chosen.size());
     Team team(execution);
     team.for_each(
         chosen.size(), 2 * block_nanoseconds(1) * static_cast<double>(blocks_for(forecaster.options.n_particles)),
         [&](std::size_t i) {
-          std::vector<FastPeriod>& periods = chosen[i]->periods;
+          std::vector<FastPeriod>& periods = particles(i).periods;
           const auto before = static_cast<std::size_t>(next[i].periods);
           periods.resize(before);
           price_model(model).take_bars(model, bars.subspan(i, 1), {&next[i], 1}, team, [&](const MarketPeriod& made) {
             periods.push_back(convert_period<float>(made.period));
           });
           if (periods.size() > before)
-            advanced[i].emplace(chosen[i]->smc).advance(MarketTarget(model.layout(), periods), team);
+            advanced[i].emplace(particles(i).smc).advance(MarketTarget(model.layout(), periods), team);
         });
-    return advanced;
-  }
-
-  /// Takes the bars into `next`. The markets past the known ones will be so many new ones. Returns the particles of
-  /// those.
-  std::vector<SampledMarket> advance(std::span<const std::size_t> chosen, std::size_t added,
-                                     std::span<const History> bars, const Execution& execution) {
-    if (known) {
-      for_each_run(bars, execution, [&](Team& team, std::size_t first, std::size_t last) {
-        known->take_bars(bars.subspan(first, last - first), std::span(next).subspan(first, last - first), team);
-      });
-      confirm(execution, chosen.size());
-      return {};
-    }
-    std::vector<SampledMarket> joining;
-    while (joining.size() < added) joining.emplace_back(forecaster.model, forecaster.options);
-    std::vector<SampledMarket*> particles;
-    for (const std::size_t market : chosen)
-      particles.push_back(market < sampled.size() ? &sampled[market] : &joining[market - sampled.size()]);
-    std::vector<std::optional<Smc>> advanced = update_sampled(particles, bars, execution);
     confirm(execution, chosen.size());
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      if (auto& smc = advanced[i]) particles[i]->smc = std::move(*smc);
+      if (auto& smc = advanced[i]) particles(i).smc = std::move(*smc);
     }
-    return joining;
+    std::ranges::move(joining, std::back_inserter(sampled));
   }
 };
 
@@ -233,8 +220,7 @@ void LiveMarkets::remove(std::span<const std::size_t> markets) {
 }
 
 std::optional<std::size_t> LiveMarkets::find(std::string_view id) const {
-  const auto found = state_->positions.find(id);
-  return found == state_->positions.end() ? std::nullopt : std::optional(found->second);
+  return state_->positions.find(state_->ids, id);
 }
 
 void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const History> bars,
@@ -250,37 +236,53 @@ void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const H
     named[market] = true;
   }
 
-  // The work is done on copies, which replace the states once nothing can fail.
   const std::vector<MarketState> joining = state.admit(added, markets);
-  std::vector<MarketState>& next = state.next;
-  next.clear();
+  const auto state_of = [&](std::size_t i) -> const MarketState& {
+    return markets[i] < size() ? state.markets[markets[i]] : joining[markets[i] - size()];
+  };
   std::vector<History> unrepeated;
   std::deque<std::vector<Column>> columns;
   for (std::size_t i = 0; i < markets.size(); ++i) {
-    MarketState& market =
-        next.emplace_back(markets[i] < size() ? state.markets[markets[i]] : joining[markets[i] - size()]);
-    const std::size_t repeated = count_repeats(bars[i], market);
-    const std::string fault = find_update_fault(bars[i], model(), market, repeated);
+    const std::size_t repeated = count_repeats(bars[i], state_of(i));
+    const std::string fault = find_update_fault(bars[i], model(), state_of(i), repeated);
     if (!fault.empty()) throw InvalidHistory(i, fault);
-    if (!bars[i].time.empty()) market.last_bar = hash_of(bars[i], bars[i].bars() - 1);
-    market.activity.take(bars[i], repeated, bars[i].bars());
     if (repeated == 0) continue;
-    market.schedule.note(bars[i]);
     if (unrepeated.empty()) unrepeated.assign(bars.begin(), bars.end());
     unrepeated[i] = bars[i].slice(repeated, bars[i].bars(), &columns.emplace_back());
   }
-  std::vector<SampledMarket> particles =
-      state.advance(markets, added.size(), unrepeated.empty() ? bars : unrepeated, execution);
+  const std::span<const History> fresh = unrepeated.empty() ? bars : unrepeated;
 
-  for (std::size_t i = 0; i < added.size(); ++i) state.append(added[i], joining[i]);
-  std::ranges::move(particles, std::back_inserter(state.sampled));
-  for (std::size_t i = 0; i < markets.size() && !state.outside.empty(); ++i)
-    state.take_outside(markets[i], bars[i], next[i].bars());
-  if (markets.size() == size() && in_order) {
-    state.markets.swap(next);
-  } else {
-    for (std::size_t i = 0; i < markets.size(); ++i) state.markets[markets[i]] = next[i];
+  // Calls advance(the states from `first` to `last`), on copies unless they lie side by side and nothing can fail.
+  const auto take = [&](std::size_t first, std::size_t last, const auto& advance) {
+    const bool in_place = state.known && in_order && markets[last - 1] - markets[first] == last - 1 - first;
+    std::vector<MarketState> copies;
+    copies.reserve(in_place ? 0 : last - first);
+    for (std::size_t i = first; i < last && !in_place; ++i) copies.push_back(state_of(i));
+    const auto next = in_place ? std::span(state.markets).subspan(markets[first], last - first) : std::span(copies);
+    for (std::size_t i = first; i < last; ++i) note(bars[i], fresh[i], next[i - first]);
+    advance(next);
+    for (std::size_t i = first; i < last; ++i) {
+      if (!in_place) state.markets[markets[i]] = next[i - first];
+      state.take_outside(markets[i], bars[i], fresh[i].bars());
+    }
+  };
+  const auto append = [&] {
+    for (std::size_t i = 0; i < added.size(); ++i) state.append(added[i], joining[i]);
+  };
+  if (!state.known) {
+    return take(0, markets.size(), [&](std::span<MarketState> next) {
+      state.advance_sampled(markets, added.size(), fresh, next, execution);
+      append();
+    });
   }
+  // The filter is quick and cannot fail, so it runs to its end, a few states at a time.
+  const Execution uninterrupted{.threads = Team(execution).threads()};
+  confirm(execution, markets.size());
+  append();
+  for_each_run(fresh, uninterrupted, [&](Team& team, std::size_t first, std::size_t last) {
+    take(first, last,
+         [&](std::span<MarketState> next) { state.known->take_bars(fresh.subspan(first, last - first), next, team); });
+  });
 }
 
 const std::string& LiveMarkets::notes() const { return state_->notes; }
