@@ -86,11 +86,17 @@ def places(lengths: Integers) -> Integers:
 
 def list_lengths(lists: Any) -> Integers:
     """The lengths of Arrow lists. A missing list is empty."""
+    if hasattr(lists, "offsets") and not lists.null_count:
+        offsets = lists.offsets.to_numpy()
+        return np.subtract(offsets[1:], offsets[:-1], dtype=np.int64)
     return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
 
 
 def _to_arrow(column: "pd.Series[Any]") -> Any:
-    given = column if isinstance(column.dtype, pd.ArrowDtype) else column.to_numpy(object)
+    if isinstance(column.dtype, pd.ArrowDtype):
+        cells = column.array.__arrow_array__()  # type: ignore[attr-defined]
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    given = column.to_numpy(object)
     try:
         cells = pa.array(given, from_pandas=True)
     except (pa.ArrowException, TypeError):
@@ -123,12 +129,13 @@ def list_column(values: Any, lengths: Integers, missing: NDArray[np.bool_] | Non
 def ragged(column: "pd.Series[Any]") -> Ragged:
     """A list column's numbers. A missing list is empty, and a missing number is NaN."""
     try:
-        lists = _to_arrow(column).cast(_LISTS, safe=False)
+        if (lists := _to_arrow(column)).type != _LISTS:
+            lists = lists.cast(_LISTS, safe=False)
     except (pa.ArrowException, TypeError):
         # Cells of mixed types, or faulty ones: go cell by cell, to name the market.
         lists = pa.array([_cell(cell, column.name, label) for label, cell in column.items()], _LISTS)
     lengths = list_lengths(lists)
-    stops = np.cumsum(lengths)
+    stops = lengths.cumsum()
     return Ragged(lists.flatten().to_numpy(zero_copy_only=False), stops - lengths, stops)
 
 

@@ -29,25 +29,33 @@ def from_epoch(values: Floats) -> Floats:
     return values if per_second == 1 else values / per_second
 
 
+def _holds_times(kind: Any) -> bool:
+    types = pa.types
+    tests = types.is_timestamp, types.is_floating, types.is_integer, types.is_date, types.is_duration, types.is_null
+    return any(test(kind) for test in tests)
+
+
 def to_seconds(times: Any) -> Floats | None:
     """An Arrow array of timestamps, dates, durations or numbers, in seconds since 1970; None for other types."""
+    if not _holds_times(times.type):
+        return None
     if pa.types.is_date(times.type):
         times = times.cast(pa.timestamp("ms"))
     if pa.types.is_timestamp(times.type) or pa.types.is_duration(times.type):
         return np.asarray(times.view(pa.int64()).to_numpy(zero_copy_only=False) / _PER_SECOND[times.type.unit], float)
-    if not (pa.types.is_integer(times.type) or pa.types.is_floating(times.type) or pa.types.is_null(times.type)):
-        return None
     return from_epoch(np.asarray(times.to_numpy(zero_copy_only=False), float))
 
 
 def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
     """A sequence of numbers, timestamps or text, in seconds since 1970. A time without a zone is in UTC."""
-    values = pd.Index(moments, dtype=moments.dtype if isinstance(moments, pd.Series) else None).infer_objects()
-    if isinstance(values, pd.DatetimeIndex | pd.TimedeltaIndex):
-        return np.asarray(to_seconds(pa.array(values)))
+    values: Any = moments if isinstance(moments, pd.Series) else pd.Index(moments)
+    if values.dtype == object:
+        values = pd.Index(values, dtype=object).infer_objects()
+    if isinstance(times := values.array, pd.arrays.DatetimeArray | pd.arrays.TimedeltaArray):
+        return np.asarray(times.view("i8").view(f"m8[{times.unit}]") / np.timedelta64(1, "s"))
     if pd.api.types.is_numeric_dtype(values):
         return from_epoch(values.to_numpy(float, na_value=np.nan))
-    codes, distinct = pd.factorize(values.astype(object))
+    codes, distinct = pd.factorize(pd.Index(values, dtype=object))
     seconds = np.array(to_seconds(pa.array(pd.to_datetime(distinct, "coerce", utc=True, format="ISO8601"))))
     if len(rest := np.flatnonzero(np.isnan(seconds))):
         words = distinct[rest].astype(str)
@@ -62,23 +70,23 @@ def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
     return np.asarray(np.append(seconds, np.nan)[codes])
 
 
-def _time_lists(frame: pd.DataFrame) -> Any:
+def _time_lists(column: "pd.Series[Any]") -> Any:
     try:
-        return as_lists(frame["time"]) if "time" in frame else None
+        return as_lists(column)
     except (pa.ArrowException, TypeError):  # Cells of mixed types.
         return None
 
 
 def with_timestamps(frame: pd.DataFrame) -> pd.DataFrame:
     """With timestamps in place of times that are written as text, so that they are parsed once."""
-    if "time" not in frame or frame.empty:
+    if "time" not in frame or not len(frame):
         return frame
     # The first cell spares a column of Python's own timestamps a slow conversion.
     column = frame["time"]
     first = np.ravel(column.iloc[0])[:1] if column.dtype == object else ()
     if any(value is not None and not isinstance(value, str) for value in first):
         return frame
-    if (lists := _time_lists(frame)) is None or to_seconds((text := lists.flatten())[:0]) is not None:
+    if (lists := _time_lists(column)) is None or _holds_times((text := lists.flatten()).type):
         return frame
     words = text.to_numpy(zero_copy_only=False)
     try:
@@ -114,22 +122,26 @@ def holds_lists(column: "pd.Series[Any]") -> bool:
 
 def times(frame: pd.DataFrame, bars: Integers) -> dict[str, Ragged]:
     """The list column ``time``. A market's times are unknown unless it has one for each of its `bars`."""
-    lists = _time_lists(frame)
+    lists = _time_lists(frame["time"]) if "time" in frame else None
     if lists is None or not hasattr(lists, "value_lengths") or (seconds := to_seconds(lists.flatten())) is None:
         return {}
     lengths = list_lengths(lists)
-    starts = np.cumsum(lengths) - lengths
+    starts = lengths.cumsum() - lengths
     return {"time": Ragged(seconds, starts, starts + np.where(lengths == bars, lengths, 0))}
 
 
 def schedule(frame: pd.DataFrame) -> dict[str, Floats]:
     """The columns that give each market one time, NaN where it is unknown."""
-    names = [name for name in SCHEDULE if name in frame and not holds_lists(frame[name])]
-    found = {name: moments_in_seconds(frame[name], errors="coerce") for name in names}
-    for name in found.keys() - {"close_time"}:  # To ignore one of the others would let a result be seen.
-        given, seconds = frame[name], found[name]
-        # False and 0 would read as 1970, and so withdraw a contract that they were meant to keep.
-        is_unread = np.isnan(seconds) | (np.isin(seconds, (0, 1)) & (name == "withdrawn_time"))
+    found = {}
+    for name in SCHEDULE:
+        if name not in frame or holds_lists(given := frame[name]):
+            continue
+        seconds = found[name] = moments_in_seconds(given, errors="coerce")
+        # To ignore another than the close would let a result be seen. False and 0 would read as 1970, and so withdraw a
+        # contract that they were meant to keep.
+        is_unread = np.isnan(seconds) | ((seconds == 0) | (seconds == 1)) & (name == "withdrawn_time")
+        if name == "close_time" or not is_unread.any():
+            continue
         for value in given.array[is_unread & ~given.array.isna()]:
             if str(value).strip().lower() not in _BLANKS:
                 raise ValueError(f"{name} must hold timestamps, ISO 8601 text or seconds, or None, not {value!r}")
@@ -141,7 +153,7 @@ def check_one_clock(frame: pd.DataFrame) -> None:
     events = schedule(frame).get("event_time", np.empty(0))
     if np.isnan(events).all() or "time" not in frame or not holds_lists(frame["time"]):
         return
-    seconds = None if (lists := _time_lists(frame)) is None else to_seconds(lists.flatten())
+    seconds = None if (lists := _time_lists(frame["time"])) is None else to_seconds(lists.flatten())
     if seconds is None or are_dates(seconds) != are_dates(events):
         raise ValueError(
             "event_time cannot be placed among the bars. Give both it and time as timestamps, "

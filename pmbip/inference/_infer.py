@@ -42,26 +42,26 @@ def make_options(
     )
 
 
-def status_column(codes: NDArray[Any], packed: Packed) -> NDArray[np.object_]:
+def status_column(codes: NDArray[Any], packed: Packed) -> Any:
     """Each market's doubts in words, or its fault."""
-    distinct, inverse = np.unique(codes, return_inverse=True)
-    status = np.array([_core.describe_status(code) for code in distinct], dtype=object)[inverse]
-    for position, fault in packed.faults.items():
-        status[position] = f"invalid: {fault}"
-    return status
+    distinct = np.flatnonzero(np.bincount(codes))
+    places = distinct.searchsorted(codes)
+    places[list(packed.faults)] = len(distinct) + np.arange(len(packed.faults))
+    words = [*map(_core.describe_status, distinct), *(f"invalid: {fault}" for fault in packed.faults.values())]
+    return pd.Index(words or [""]).array.take(places)
 
 
 def evidence_table(
     records: NDArray[Any], packed: Packed, model: LatentTypeModel, method: Method = "auto"
 ) -> pd.DataFrame:
     """The table of `infer`, from the core's Evidence records."""
-    columns = {name: records[name] for name in (*_COLUMNS, *FAIR_COLUMNS)}
+    columns = {name: records[name].copy() for name in (*_COLUMNS, *FAIR_COLUMNS)}
     if method == "vi":
         columns["elbo_difference"] = records["elbo1"] - records["elbo0"]
     columns.update(n_periods=records["n_periods"].astype(np.int64), status=status_column(records["status"], packed))
     if model._core.dimension:
-        columns.update(pareto_k=records["pareto_k"], effective_size=records["effective_size"])
-    return pd.DataFrame(columns, index=packed.index)
+        columns.update({name: records[name].copy() for name in ("pareto_k", "effective_size")})
+    return pd.DataFrame(columns, index=packed.index, copy=False)
 
 
 def run_pipeline(source: Source, packed: Packed, options: _core.Options | None, n_jobs: int | None) -> NDArray[Any]:

@@ -287,7 +287,10 @@ class LatentTypeModel:
 def resolve_model(model: LatentTypeModel | None) -> LatentTypeModel:
     """`model`, or the default one."""
     if hasattr(model, "fit"):
-        raise TypeError("model must be a LatentTypeModel here; pass a fitted estimator's model_, or call its evidence")
+        raise TypeError(
+            "model must be a LatentTypeModel here. Call the estimator's evidence, or pass its model_, "
+            "which lacks the calibration and the price forecast that it learnt"
+        )
     if model is not None and not isinstance(model, LatentTypeModel):
         found = type(model).__name__
         if isinstance(model, str | PathLike):
