@@ -124,7 +124,8 @@ def read_markets(
     outcomes : path, glob, folder, frame, a list of them, or a Series by market id, optional
         As for `read_outcomes`. By default, the outcomes are in `histories` too.
     freq : str or timedelta, optional
-        As for `read_histories`.
+        As for `read_histories`, but by default all trades get one width, that of the median market. A width that
+        followed each market's own life would hint at its outcome.
     until : time, mapping of market id to time, column name or None, default "auto"
         As for `read_histories`. "auto" cuts at `event_time` if there is such a column, since later prices
         give the outcome away. None keeps everything.

@@ -47,6 +47,13 @@ def test_default_bars_do_not_depend_on_the_batch():
         assert sum(X.at[market, "volume"]) == rows["size"].sum()
 
 
+@pytest.mark.parametrize(("hours", "width"), [([1, 40, 41, 42, 2000], "1h"), ([0.02, 0.02, 0.02, 0.02, 2000], "1min")])
+def test_the_default_width_does_not_tell_which_market_ended_early(hours, width):
+    table = pd.DataFrame({"market": list("abcde") * 2, "time": T0 + np.r_[[0] * 5, hours] * 3600, "price": 0.5})
+    table, outcomes = table.assign(size=1), pd.Series([1, 1, 0, 0, 0], list("abcde"))
+    pd.testing.assert_frame_equal(read_markets(table, outcomes)[0], read_markets(table, outcomes, freq=width)[0])
+
+
 def test_a_cut_equals_a_file_that_ends_there():
     table, cut = trades(), T0 + 3001
     with pytest.warns(ReadWarning, match="left out"):

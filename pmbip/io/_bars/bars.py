@@ -24,7 +24,7 @@ _UNIT_SECONDS = {
 }
 _DEFAULT_SECONDS = {"1s": 1, "10s": 10, "1min": 60, "10min": 600, "1h": 3600, "4h": 14_400, "1d": 86_400}
 _DEFAULT_MIN_BARS = 30
-_GIVEN = "markets given {} bars"
+_MOST_SPAN_RATIO = 1000  # It keeps a long market among short ones within the limit on bars.
 
 
 def parse_width(freq: Frequency) -> int | None:
@@ -41,15 +41,7 @@ def parse_width(freq: Frequency) -> int | None:
     return round(seconds * SECOND)
 
 
-def width_attrs(width: int | None, reading: Reading) -> dict[str, str | list[str]]:
-    """What X records of its bars' width, for an estimator to check: the one asked for, or else those chosen."""
-    if width is not None:
-        return {"freq": _spell_width(width)}
-    chosen = [name for name in _DEFAULT_SECONDS if _GIVEN.format(name) in reading.notes]
-    return {"default_freqs": chosen} if chosen else {}
-
-
-def _spell_width(width: int) -> str:
+def spell_width(width: int) -> str:
     """Return the one spelling of a width that `parse_width` reads back: 60min and "hourly" are both "1h"."""
     for unit, seconds in {"d": 86_400, "h": 3600, "min": 60, "s": 1}.items():
         if width % (seconds * SECOND) == 0:
@@ -57,14 +49,18 @@ def _spell_width(width: int) -> str:
     return f"{width / SECOND}s"
 
 
-def default_widths(rows: Rows, is_trades: Flags, reading: Reading) -> Integers:
-    """Give each market of trades the widest usual bar that it spans 30 times, whatever the others get."""
+def default_widths(rows: Rows, is_trades: Flags, reading: Reading, *, are_shared: bool) -> Integers:
+    """Give each market of trades the widest usual bar that it spans 30 times.
+
+    A market's span hints at its outcome, so markets that are read with their outcomes share the median one's width.
+    """
     ladder = np.array(list(_DEFAULT_SECONDS.values())) * SECOND
-    span = rows.last(rows["time"]) - rows.first(rows["time"])
+    span, has_trades = rows.last(rows["time"]) - rows.first(rows["time"]), is_trades & (rows.sizes > 0)
+    if are_shared and has_trades.any():
+        span[:] = max(np.median(span[has_trades]), span[has_trades].max() / _MOST_SPAN_RATIO)
     rung = np.maximum(np.searchsorted(ladder * _DEFAULT_MIN_BARS, span, side="right") - 1, 0)
-    counts = np.bincount(rung[is_trades & (rows.sizes > 0)], minlength=len(ladder))
-    for name, count in zip(_DEFAULT_SECONDS, counts, strict=True):
-        reading.note(_GIVEN.format(name), count)
+    for name, count in zip(_DEFAULT_SECONDS, np.bincount(rung[has_trades], minlength=len(ladder)), strict=True):
+        reading.note(f"markets given {name} bars", count)
     return np.where(is_trades, ladder[rung], AS_GIVEN)
 
 

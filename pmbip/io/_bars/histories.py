@@ -19,7 +19,7 @@ from .._meaning.tokens import levels
 from .._reading import WANTED, MixedError, ReadError, Reading, columns_option
 from .._tables.sources import Item
 from . import values
-from .bars import AS_GIVEN, Frequency, default_widths, parse_width, to_bars, width_attrs, with_openings
+from .bars import AS_GIVEN, Frequency, default_widths, parse_width, spell_width, to_bars, with_openings
 from .cutoffs import Cutoffs
 from .gather import gather_histories
 from .repeats import drop_repeats, merge_updates
@@ -107,9 +107,9 @@ def _read_aligned(
     columns = {name: column for name, column in facts.items() if name not in ("outcome", "reason", "cutoff")}
     if reading.on_error == "status":
         columns["read_error"] = pd.Series(faults, facts.index, object)
-    lists = _lists(_as_bars(rows, part, width, times, reading), is_kept, part.has_clock, reading)
+    lists = _lists(_as_bars(rows, part, width, times, resolved_only, reading), is_kept, part.has_clock, reading)
     X = to_public(columns, facts.index, lists)
-    X.attrs |= width_attrs(width, reading)
+    X.attrs |= {} if width is None else {"freq": spell_width(width)}
     return X, markets
 
 
@@ -156,12 +156,14 @@ def _join(markets: pd.DataFrame, listing: Listing, resolved_only: bool, reading:
     return matched
 
 
-def _as_bars(rows: Rows, part: Part, width: int | None, cutoffs: Integers | None, reading: Reading) -> Rows:
+def _as_bars(
+    rows: Rows, part: Part, width: int | None, cutoffs: Integers | None, resolved_only: bool, reading: Reading
+) -> Rows:
     if not len(rows):
         return rows
     rows.columns = {name: column for name, column in rows.columns.items() if name not in ("row", "file", "trade_id")}
     if width is None and part.has_clock:
-        widths = default_widths(rows, part.traits["kind"] == Kind.TRADES, reading)
+        widths = default_widths(rows, part.traits["kind"] == Kind.TRADES, reading, are_shared=resolved_only)
     else:
         widths = np.full(len(rows.ids), width or AS_GIVEN)
     if "price_before" in rows:
