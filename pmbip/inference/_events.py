@@ -13,15 +13,18 @@ from .._common._run import RandomState, running, to_seed
 from ..histories._bars import bar_times
 from ..histories._contracts import warn_of_contradictions
 from ..histories._frame import Histories, OutcomePrior, Packed, as_frame
-from ..histories._optional import moments_in_seconds
+from ..histories._optional import check_one_clock, moments_in_seconds
+from ..histories._timeline import Timeline
 from ..models._source import ModelSource, Source, resolve_source
 from ._infer import make_options
 
 QUANTILES = (0.05, 0.25, 0.75, 0.95)
 #: The most numbers that one call of `event_cdf` may be asked for.
 _MOST_PROBABILITIES = 200_000_000
+_SCORES = ["surprise", "pit", "crps"]
 
 Realised: TypeAlias = "pd.Series[Any] | Mapping[Any, Any] | None"
+Known: TypeAlias = dict[int, tuple[float, float]]
 
 
 class Events(NamedTuple):
@@ -207,7 +210,8 @@ def event_summary(
         Each gives a column, as 0.05 gives ``q5`` and 0.975 gives ``q97.5``.
     realised : Series or dict, by ``event_id``, optional
         The values that the quantities turned out to have. By default they are X's column ``realised``, which the
-        readers fill where the venue gives them. To score forecasts, end the histories before the values came out.
+        readers fill where the venue gives them. Later prices know the value, so a row after the event's ``event_time``
+        has the scores of the distribution at that time. With no ``event_time``, end the histories before the release.
     random_state : int, optional
         As for `infer`. It also seeds the randomised ``pit``.
 
@@ -235,9 +239,24 @@ def event_summary(
     if realised is None and "realised" in frame and packed.contracts is not None:
         is_given = (packed.contracts.kinds > 0) & frame["realised"].notna().to_numpy()
         realised = frame["realised"][is_given].set_axis(events.labels[packed.contracts.codes[is_given]])
-    query = _core.EventQuery(np.append(0.5, quantiles), [], realised_by_event(realised, events, random_state))
+    known = realised_by_event(realised, events, random_state)
+    query = _core.EventQuery(np.append(0.5, quantiles), [], known)
     rows, values, _ = _summarise(source, packed, query, path, n_jobs, random_state)
+    is_late = np.zeros(len(rows), bool)
+    if known and "event_time" in frame and "time" in frame:
+        check_one_clock(frame)
+        timeline = Timeline(frame, None)
+        kept = timeline.at(timeline.ends)["bars"].astype(np.int64)
+        is_late = (
+            ~np.isnan(rows["realised"]) & timeline.is_stated[rows["market"]] & (rows["bar"] >= kept[rows["market"]])
+        )
+        if is_late.any():
+            earlier = source.pack(timeline.histories(np.flatnonzero(kept), kept[kept > 0]))
+            scores = _scores(source, earlier, events, known, n_jobs, random_state).reindex(rows["event"][is_late])
+            for name, column in scores.items():
+                rows[name][is_late] = column
     table = summary_table(rows, values, quantiles, realised is not None, events, path)
+    table.loc[is_late, "status"] = [f"{old}+after_event_time".removeprefix("ok+") for old in table["status"][is_late]]
     if (times := _times(frame, packed, rows["market"], rows["bar"])) is not None:
         table.insert(0, "time", times)
     return table
@@ -289,7 +308,19 @@ def _summarise(
         return work(_pipeline(source, random_state, path), packed.core, query, run)
 
 
-def realised_by_event(realised: Realised, events: Events, random_state: RandomState) -> dict[int, tuple[float, float]]:
+def _scores(
+    source: Source, part: Packed, events: Events, known: Known, n_jobs: int | None, random_state: RandomState
+) -> pd.DataFrame:
+    """The scores of a part of X, which may lack some of its `events`, indexed by their codes in the whole."""
+    if part.contracts is None:
+        return pd.DataFrame(columns=_SCORES, dtype=float)
+    codes = events.labels.get_indexer(part.contracts.labels)
+    query = _core.EventQuery([], [], {own: known[code] for own, code in enumerate(codes.tolist()) if code in known})
+    rows = _summarise(source, part, query, False, n_jobs, random_state)[0]
+    return pd.DataFrame({name: rows[name] for name in _SCORES}, codes[rows["event"]])
+
+
+def realised_by_event(realised: Realised, events: Events, random_state: RandomState) -> Known:
     """By the position of each event's label: its value, and a uniform draw that depends on the label and seed alone."""
     if realised is None:
         return {}

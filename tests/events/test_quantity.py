@@ -227,3 +227,23 @@ def test_the_pictures_keep_the_quantitys_scale_and_the_words_that_differ():
     (ax,) = pmbip.PitDisplay(pit=[0.1, 0.2, NAN, 0.9], bins=2).plot().axes_
     assert [bar.get_height() for bar in ax.containers[0]] == [2, 1]
     plt.close("all")
+
+
+@pytest.mark.parametrize("path", [False, True])
+def test_scores_use_no_price_from_after_the_release(path):
+    days = list(pd.date_range("2026-01-01", periods=3, tz="UTC"))
+    prices = [[0.95, 0.96, 0.99], [0.7, 0.6, 0.99], [0.3, 0.2, 0.99], [0.05, 0.04, 0.01]]
+    ladder = pd.DataFrame({"price": prices, "time": [days] * 4, "lower": [4.0, 4.1, 4.2, 4.3], "step": 0.1})
+    releases = {"unpriced": days[0] - pd.Timedelta("1h"), "late": days[1], "cut": days[2]}
+    X = pd.concat([ladder.assign(event_id=name, event_time=time) for name, time in releases.items()], ignore_index=True)
+    X = X.assign(event_kind="nested", realised=4.3)
+    scores = ["surprise", "pit", "crps"]
+
+    found = pmbip.event_summary(X, path=path).groupby("event_id").nth(-1)
+    found = found.droplevel("step") if path else found
+    before = pmbip.event_summary(X.assign(price=X["price"].str[:2], time=X["time"].str[:2])[4:8])
+    assert found.loc["late", scores].tolist() == before.loc["late", scores].tolist()
+    assert found.at["late", "crps"] > 5 * found.at["cut", "crps"]
+    assert found.loc["unpriced", scores].isna().all()
+    assert found["status"].str.contains("after_event_time").tolist() == [True, True, False]
+    assert pmbip.event_summary(X[:4], path=path)["crps"].isna().all()
