@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from venue_records import PREDICTIT, T0, gamma_market
 
+from pmbip import event_summary
 from pmbip.io import ReadError, read_histories, read_market_facts, read_markets, read_outcomes
 
 NAN = np.nan
@@ -262,3 +263,22 @@ def test_a_strike_whose_mark_is_unclear_is_refused(save):
     with pytest.raises(ReadError, match="a decimal or a thousands mark"):
         read_market_facts(path)
     assert [read_market_facts(path, decimal=mark)["lower"].item() for mark in ".,"] == [2.5, 2500]
+
+
+@pytest.mark.parametrize(
+    ("first", "others", "prices", "mean"),
+    [
+        ("At least ", "At least ", [0.99, 0.99, 0.01, 0.01], 4.5),
+        ("At least ", "", [0.99, 0.99, 0.01, 0.01], 4.5),
+        ("Above ", "", [0.99, 0.99, 0.01, 0.01], 4.75),
+        ("", "", [0.99, 0.99, 0.01, 0.01], 4.75),
+        ("Below ", "", [0.01, 0.01, 0.99, 0.99], 4.5),
+        ("At most ", "At most ", [0.01, 0.01, 0.99, 0.99], 4.75),
+    ],
+)
+def test_a_strike_keeps_its_wording_under_a_step_that_is_given_later(first, others, prices, mean):
+    names = [f"{first}4.25%", *(f"{others}{rate}%" for rate in ("4.50", "4.75", "5.00"))]
+    X = read_histories(
+        pd.DataFrame({"time": [T0, T0 + 60]} | dict(zip(names, prices, strict=True))), event_kind="nested"
+    )
+    assert event_summary(X.assign(step=0.25))["mean"].item() == pytest.approx(mean, abs=0.01)

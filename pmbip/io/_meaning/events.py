@@ -19,9 +19,10 @@ _UNIT = r"\s?(?:[%°]f?|[a-z]{1,10}\b)?\s?"
 _WORDINGS = {
     "greater_or_equal": rf"(?:at least|≥|>=|↑) ?{_NUMBER}|{_NUMBER}(?:\+|{_UNIT}or (?:above|more|higher|over|greater))",
     "less_or_equal": rf"(?:at most|≤|<=|↓) ?{_NUMBER}|{_NUMBER}{_UNIT}or (?:below|less|lower|under|fewer)",
-    "greater": rf"(?:above|over|(?:more|greater|higher) than|>|-t(?=-?[\d.]+$)) ?{_NUMBER}|^{_NUMBER}%?$",
+    "greater": rf"(?:above|over|(?:more|greater|higher) than|>|-t(?=-?[\d.]+$)) ?{_NUMBER}",
     "less": rf"(?:below|under|(?:less|fewer|lower) than|<) ?{_NUMBER}",
     "between": rf"(?:between {_NUMBER}{_UNIT}and|{_NUMBER}{_UNIT}(?:to|-|\u2013)) ?{_NUMBER}",
+    "bare": rf"^{_NUMBER}%?$",
 }
 _RATE_CHANGE = r"^no change$|^(?P<size>\d+)(?P<more>\+)? ?bps? (?:(?P<down>decrease|cut)|increase|hike)$"
 #: The columns of `bounds`.
@@ -40,6 +41,7 @@ def bounds(strikes: Sequence[Strike]) -> Floats:
 
     Brackets such as 70 to 71 and 72 to 73 leave gaps, so their quantity has a step and they meet halfway, at 71.5.
     Strikes that are one last digit apart, such as 4.1 and 4.2, state a step too. "At least 4.2" is then above 4.15.
+    With no step, it is above a number just under 4.2, so that it holds that value on any grid that is given later.
     """
     numbers = sorted({x for strike in strikes for x in strike[1:3] if np.isfinite(x)})
     exponents = (int(Decimal(f"{x:.12g}").as_tuple().exponent) for x in numbers)
@@ -57,9 +59,11 @@ def bounds(strikes: Sequence[Strike]) -> Floats:
             step = round(step * gaps[0], 12)
     else:
         has_step = bool(np.isclose(np.diff(numbers), step, atol=0).any())
-    half = 0.5 * step * has_step
-    lower = {"greater": half * (types != {"greater"}), "greater_or_equal": -half, "between": -half}
-    upper = {"less": -half, "less_or_equal": half, "between": half}
+    half = under = 0.5 * step * has_step
+    if not has_step and "between" not in types:  # The core rounds a bound that is within 0.0001 steps of the grid.
+        under = 10 ** np.floor(np.log10(min(np.diff(numbers), default=max([step, *np.abs(numbers)]))) - 2.999)
+    lower = {"greater": half * (types != {"greater"}), "greater_or_equal": -under, "between": -half}
+    upper = {"less": -under, "less_or_equal": half, "between": half}
     ends = [(one.floor + lower.get(one.type, np.nan), one.cap + upper.get(one.type, np.nan)) for one in strikes]
     return np.array([[round(low, 12), round(high, 12), step if has_step else np.nan] for low, high in ends])
 
@@ -84,6 +88,13 @@ def _strike(name: str) -> Strike | None:
             texts = [text for text in match.groups() if text]
             return Strike(kind, _number(texts[0]), _number(texts[-1]), max(map(decimals, texts)))
     return None
+
+
+def _worded_alike(strikes: list[Strike]) -> list[Strike]:
+    """In a ladder such as "At least 4.25", "4.50", a bare number has its siblings' wording. Else it means "above"."""
+    stated = {strike.type for strike in strikes} - {"bare"}
+    wording = stated.pop() if len(stated) == 1 else "greater"
+    return [strike._replace(type=wording) if strike.type == "bare" else strike for strike in strikes]
 
 
 def _bracket(name: str) -> Strike | None:
@@ -134,7 +145,7 @@ def with_stated_kind(markets: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         if reading.event_kind != "nested":
             ends[event] = np.nan if (found := named_brackets(names)) is None else found
         elif all(names):
-            ends[event] = bounds(list(filter(None, map(_strike, names))))
+            ends[event] = bounds(_worded_alike(list(filter(None, map(_strike, names)))))
         else:
             raise ReadError(
                 f"market {ids[event[names.index('')]]!r}: its name gives no strike, such as 'Above 4.5'; give "
