@@ -194,3 +194,13 @@ def test_overlapping_pages():
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))}"):
         read_histories(BARS, **options)
+
+
+def test_a_bar_takes_the_last_known_value_of_a_kept_column():
+    rows = pd.DataFrame({"time": T0 + 3600 * np.arange(1, 13), "price": 0.5, "mine": np.nan, "note": None})
+    rows.loc[[0, 8, 9], ["mine", "note"]] = [[0.7, "a"], [0.1, "b"], [0.2, "c"]]
+    X = read_histories(rows, freq="4h", keep=["mine", "note"])
+    np.testing.assert_array_equal(X["mine"].iloc[0], [0.7, np.nan, 0.2])
+    assert X["note"].iloc[0] == ["a", None, "c"]
+    quotes = pd.DataFrame({"time": T0, "bid": [0.4, 0.41], "ask": 0.5, "mine": [0.7, np.nan]})
+    assert read_histories(quotes, keep="mine")["mine"].iloc[0] == [0.7]

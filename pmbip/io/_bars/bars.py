@@ -109,7 +109,7 @@ def to_bars(rows: Rows, widths: Integers, is_stream: Flags, reading: Reading) ->
             if (is_absent := np.isnan(rows.reduce(np.fmax, values))).any():
                 bars[name][bars.spread(is_absent)] = np.nan
         elif name not in bars:
-            bars[name] = values.take(closing)
+            bars[name] = rows.closing(name, closing)
             if name in QUOTES:
                 bars[name][is_gap] = np.nan
     return bars

@@ -57,7 +57,7 @@ def merge_updates(rows: Rows, part: Part, is_updated: Flags, has_width: bool, re
     starts = np.flatnonzero(~(is_tie & rows.spread(is_updated)))
     reading.note("updates merged with others at the same time", len(rows) - len(starts))
     lasts = np.append(starts[1:], len(rows)) - 1
-    merged = rows.take(lasts)
+    merged = Rows(rows.ids, {name: rows.closing(name, lasts) for name in rows.columns})
     merged["price"] = np.where(lasts > starts, rows.carried(rows["price"])[lasts], merged["price"])
     merged.columns |= {
         name: np.add.reduceat(rows[name], starts) for name in ("volume", "signed_volume") if name in rows

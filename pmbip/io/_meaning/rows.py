@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..._common._arrays import Flags, Floats, Integers
@@ -104,6 +105,15 @@ class Rows:
             at = self.reduce(np.minimum, np.where(pd.isna(values), len(self), np.arange(len(self))), len(self))
             found = np.where(at < len(self), values.take(at, mode="clip"), found)
         return found
+
+    def closing(self, name: str, lasts: Integers) -> Any:
+        """A column's value for each run of rows that ends at one of `lasts`. A kept column gives its last known one."""
+        values = self[name]
+        if name.startswith("keep "):
+            is_known = ~np.isnan(values) if isinstance(values, np.ndarray) else np.array(pc.utf8_length(values)) > 0
+            is_known[(lasts + 1) % len(self)] = True  # The search stops at the start of a run.
+            lasts = np.maximum.accumulate(np.arange(len(self)) * is_known)[lasts]
+        return values.take(lasts)
 
     def is_tie(self) -> Flags:
         """Whether each row has the market and time of the row before."""
