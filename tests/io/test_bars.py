@@ -204,3 +204,13 @@ def test_a_bar_takes_the_last_known_value_of_a_kept_column():
     assert X["note"].iloc[0] == ["a", None, "c"]
     quotes = pd.DataFrame({"time": T0, "bid": [0.4, 0.41], "ask": 0.5, "mine": [0.7, np.nan]})
     assert read_histories(quotes, keep="mine")["mine"].iloc[0] == [0.7]
+
+
+@pytest.mark.parametrize("name", ["date", "time", "timestamp"])
+def test_a_date_alone_is_known_at_the_end_of_its_day(name, save):
+    path = save(f"{name},price\n2026-01-01,.4\n2026-01-02,.5\n2026-01-03,.99\n")
+    for source in path, pl.read_csv(path, try_parse_dates=True):
+        assert history(read_histories(source, until="2026-01-03 06:00"))[:2] == ([86_400, 172_800], [0.4, 0.5])
+    assert history(read_histories(path, stamp="end"))[0] == [0, 86_400, 172_800]
+    midnights = save(path.read_text().replace(",.", " 00:00,."))
+    assert history(read_histories(midnights))[0][0] == 86_400 * (name == "date")

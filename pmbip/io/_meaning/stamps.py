@@ -1,5 +1,7 @@
 """Move each bar's time to when its price was known."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,7 @@ from .times import DAY, HOUR, from_wall_clock, to_wall_clock, zone_of
 
 RESTAMPED = "bars restamped from their start to their end"
 _CLOCK_WORDS = word_set("time timestamp datetime ts")
+_TIME_OF_DAY = re.compile(r"\d[:T]\d|\d{9}|\de\+?\d")
 
 
 def stamp_at_ends(plan: Plan, rows: Rows) -> Rows:
@@ -38,9 +41,15 @@ def stamp_at_ends(plan: Plan, rows: Rows) -> Rows:
 
 
 def _names_moments(plan: Plan) -> bool:
-    """Under `time` a midnight is a moment. Under `date`, or an unknown name such as `Datum`, it may be a whole day."""
-    key, words = name_key(plan.roles["time"]), words_of(plan.roles["time"])
-    return key not in DAYS and (plan.is_fixed or key in NAMES["time"] or bool(words & _CLOCK_WORDS))
+    """Under `time` a midnight is a moment, if it is written with its time of day or as an epoch time.
+
+    A date alone, or a midnight under `date` or an unknown name such as `Datum`, may be a whole day.
+    """
+    column = plan.roles["time"]
+    key, has_hours = name_key(column), any(map(_TIME_OF_DAY.search, plan.table.head(column)))
+    return key not in DAYS and (
+        plan.is_fixed or (has_hours and (key in NAMES["time"] or bool(words_of(column) & _CLOCK_WORDS)))
+    )
 
 
 def _widths(rows: Rows, wall: Integers) -> Integers:
