@@ -253,8 +253,8 @@ def event_summary(
         if is_late.any():
             earlier = source.pack(timeline.histories(np.flatnonzero(kept), kept[kept > 0]))
             scores = _scores(source, earlier, events, known, n_jobs, random_state).reindex(rows["event"][is_late])
-            for name, column in scores.items():
-                rows[name][is_late] = column
+            for name in _SCORES:
+                rows[name][is_late] = scores[name]
     table = summary_table(rows, values, quantiles, realised is not None, events, path)
     table.loc[is_late, "status"] = [f"{old}+after_event_time".removeprefix("ok+") for old in table["status"][is_late]]
     if (times := _times(frame, packed, rows["market"], rows["bar"])) is not None:

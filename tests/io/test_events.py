@@ -86,7 +86,7 @@ def test_kalshis_strikes_on_several_quantities_have_no_kind(strikes):
     ("kind", "names", "ends"),
     [
         ("nested", ["Above -0.1%", "Above 4.4%"], [[-0.1, NAN], [4.4, NAN]]),
-        ("nested", ["$90,000 or above", "↑ 100k"], [[90_000, NAN], [100_000, NAN]]),
+        ("nested", ["$90,000 or above", "↑ 100k"], [[89_990, NAN], [99_990, NAN]]),
         (
             "exclusive",
             ["46.6% or lower", "46.7% to 46.9%", "47.0% or higher"],

@@ -60,8 +60,9 @@ def bounds(strikes: Sequence[Strike]) -> Floats:
     else:
         has_step = bool(np.isclose(np.diff(numbers), step, atol=0).any())
     half = under = 0.5 * step * has_step
-    if not has_step and "between" not in types:  # The core rounds a bound that is within 0.0001 steps of the grid.
-        under = 10 ** np.floor(np.log10(min(np.diff(numbers), default=max([step, *np.abs(numbers)]))) - 2.999)
+    if not has_step and "between" not in types:
+        gap = min(np.diff(numbers).round(12), default=max([step, *np.abs(numbers)]))
+        under = 10 ** np.floor(np.log10(gap) - 3)  # The core would round a bound within 0.0001 steps onto the grid.
     lower = {"greater": half * (types != {"greater"}), "greater_or_equal": -under, "between": -half}
     upper = {"less": -under, "less_or_equal": half, "between": half}
     ends = [(one.floor + lower.get(one.type, np.nan), one.cap + upper.get(one.type, np.nan)) for one in strikes]
