@@ -334,3 +334,12 @@ def test_prices_under_a_name_in_capitals_are_no_ids():
 def test_a_bet_may_have_a_thousands_mark():
     bets = pd.DataFrame({"createdTime": [1000 * T0, 1000 * T0 + 1], "probAfter": [0.5, 0.6], "amount": ["1,250", "40"]})
     assert history(read_histories(bets, freq="trade"))[2] == [1250, 40]
+
+
+def test_long_odds_are_not_taken_for_cents():
+    def table(*values):
+        return pd.DataFrame({"time": T0 + np.arange(3), "price": values})
+
+    assert "cents or decimal odds" in refusal(table(12, 13.5, 15))
+    assert prices(table(12, 13.5, 25.5)) == {"market": [0.12, 0.135, 0.255]}
+    assert prices(table(2, 3, 4)) == {"market": [0.02, 0.03, 0.04]}

@@ -114,7 +114,10 @@ def _infer_unit(table: Table, column: str, values: Floats, columns: Sequence[Flo
     if not is_large.any() or is_fraction.sum() >= (values >= 1).sum():
         table.flag(column, rows["index"][is_large & (values <= 100)], f"which is above 1, unlike most; {_IF_CENTS}")
         return "probability"
-    is_like_odds = is_large & (((values < 10) & (values != values.round())) | ("odds" in words_of(column)))
+    # Cents are whole, and a bookmaker's odds have decimals up to 20. Percentages have them higher up too.
+    has_decimals = is_large & (values != values.round())
+    is_low = values < (10 if (values[has_decimals] > 20).any() else 20)
+    is_like_odds = (has_decimals & is_low) | (is_large & ("odds" in words_of(column)))
     if is_like_odds.any() and not is_fraction.any():
         others = (cells for cells in columns if cells is not values)
         if not any((cells > 1).any() and not (cells % 1 > 0).any() for cells in others):  # A mid of whole cents.
