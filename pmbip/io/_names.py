@@ -80,8 +80,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "cutoff": (),  # The column that until= names.
 }
 
-_QUOTE = "best top 1 price px close dollars cents c"
-_YES = "yes up last trade traded recent current implied market dollars cents usd pct percent % ¢"
+_QUOTE = "quote quotes book bbo best top 1 price px close dollars cents c"
+_YES = "quote yes up last trade traded recent current implied market dollars cents usd pct percent % ¢"
 #: Where no name fits: the sets of words of which a role's column must have one, and the only others that it may have.
 WORDS = {
     "price": ([{"price"}, {"prob"}, {"probability"}], word_set(_YES)),

@@ -343,3 +343,15 @@ def test_long_odds_are_not_taken_for_cents():
     assert "cents or decimal odds" in refusal(table(12, 13.5, 15))
     assert prices(table(12, 13.5, 25.5)) == {"market": [0.12, 0.135, 0.255]}
     assert prices(table(2, 3, 4)) == {"market": [0.02, 0.03, 0.04]}
+
+
+def test_a_measurement_beside_the_markets_of_a_wide_table_is_no_market():
+    table = pd.DataFrame({"time": [T0, T0 + 60], "A": [40, 45], "B": [np.nan, 55], "temperature": [20, 21]})
+    assert 'keep="temperature"' in refusal(table)
+    X = read_histories(table, keep="temperature")
+    assert X["temperature"].to_dict() == {"A": [20, 21], "B": [21]}
+
+
+def test_quotes_are_found_in_a_nested_object():
+    X = read_histories([{"time": T0 + n, "quote": {"bid": 0.4, "ask": 0.5}} for n in range(2)])
+    assert X.iloc[0][["price", "bid", "ask"]].tolist() == [[0.45] * 2, [0.4] * 2, [0.5] * 2]

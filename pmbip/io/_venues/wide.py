@@ -18,6 +18,8 @@ _MEASURE = re.compile(
 _NUMBER, _PRICE = (re.compile(rf"{guard}\W*\d[\d.,eE+-]*\W*") for guard in ("", r"(?!-|\d{3}(?<!100))"))
 #: These columns number the rows, or are worked out from the markets' prices.
 _SUMMARIES = word_set("unnamed0 total sum spread diff difference lead margin gap overround")
+#: Readings of these can pass for prices in cents, and nothing but the name shows the difference.
+_QUANTITIES = word_set("temperature temp humidity dewpoint windspeed rainfall precipitation score rank age")
 _KALSHI_TIME = re.compile(r"[\d-]{10}[T ]\d\d:\d\d:00(Z|[+-][\d:]+)")
 _RANGES = (("h", "l"), ("hi", "lo"), ("max", "min"))
 
@@ -39,7 +41,8 @@ def histories(table: Table) -> Plan | None:
     if is_long or is_candles or (time := find_time(table)) is None or is_period_number(table, time):
         return None
     others = [name for name in table.columns if name != time and name_key(name) not in (*NAMES["time"], *_SUMMARIES)]
-    heads = {column: table.head(column) or table.labels(column).names[-1:] for column in others}
+    kept = table.exact(table.reading.keep)
+    heads = {name: table.head(name) or table.labels(name).names[-1:] for name in others if name not in kept}
     markets = [name for name, head in heads.items() if any(map(_NUMBER.fullmatch, head)) and not _is_counter(head)]
     if not markets or any(map(_names_a_measure, others)):
         return None
@@ -49,14 +52,17 @@ def histories(table: Table) -> Plan | None:
     has_labels = any(table.count_distinct(column) > 1 for column in others if column not in markets)
     if has_labels and table.count_distinct(time) < table.height:
         return None  # They may name the markets of a long table.
-    table.reading.note("columns with no prices skipped", len(table.columns) - 1 - len(markets))
+    for name in (name for name in markets if name_key(name) in _QUANTITIES):
+        problem = f"has a column for each market, but {name!r} seems to hold measurements and not prices"
+        raise table.error(f'{problem}; remove it, carry it with keep="{name}" or, if it is a market, rename it')
+    table.reading.note("columns with no prices skipped", len(set(table.columns) - {time, *markets, *kept}))
     table.reading.note("columns read as one market each", len(markets))
 
     price = pa.concat_arrays([table.text(column).cast(pa.large_string()) for column in markets])
     is_given = pc.invert(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(price.fill_null(""))), pa.array(MISSING)))
     market, origins = np.divmod(np.flatnonzero(is_given), table.height)
-    columns = {"market": Labels(market, markets).to_arrow(), time: table.raw(time).take(origins)}
-    columns["price"] = price.filter(is_given)
+    columns = {name: table.raw(name).take(origins) for name in (time, *kept)}
+    columns |= {"market": Labels(market, markets).to_arrow(), "price": price.filter(is_given)}
     plan = usual_plan(table.reshaped(columns, origins), "a column for each market", time=time)
     plan.has_local_ids = True
     # Kalshi's site writes cents to two places, so that its long shots look like decimal odds.
