@@ -93,7 +93,7 @@ for month in pd.period_range("2023-01", periods=36, freq="M"):
         market, event = f"U3-{month}-T{strike}", f"U3-{month}"
         odds = norm.sf(strike + 0.05, means, sds) / norm.cdf(strike + 0.05, means, sds) * random.lognormal(0, 0.1, days)
         columns = {"price": (odds / (1 + odds)).round(2).clip(0.01, 0.99), "volume": random.integers(20, 400, days)}
-        bars[market] = pd.DataFrame(columns, pd.date_range(end=release.floor("D"), periods=days))
+        bars[market] = pd.DataFrame(columns, pd.date_range(end=release.floor("D"), periods=days).shift(-1))
         title = f"Unemployment rate (%) in {month.strftime('%B %Y')} above {strike}"
         markets.append((market, int(rate > strike), title, event, release, "nested", strike, 0.1, rate))
 pd.concat(bars, names=["market_id", "time"]).to_csv(folder / "jobs_bars.csv", date_format="%Y-%m-%d")

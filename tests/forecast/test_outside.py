@@ -282,7 +282,8 @@ def test_a_forecast_s_time_must_be_on_the_clock_of_the_bars(seen, daily, made):
 def test_the_commands_take_a_column_of_either_file(seen, tmp_path, capsys, name):
     X, y = seen[0][:150], seen[1][:150]
     X = X.assign(mine_time=np.stack(X["time"])[:, 5])
-    X[["price", "time", "daily"]].explode(["price", "time", "daily"]).to_csv(bars := str(tmp_path / "bars.csv"))
+    rows = X[["price", "time", "daily"]].explode(["price", "time", "daily"])
+    rows.to_csv(bars := str(tmp_path / "bars.csv"), date_format="%Y-%m-%d %H:%M")
     X[["mine", "mine_time"]].assign(outcome=y).to_csv(listing := str(tmp_path / "markets.csv"))
     model, found = str(tmp_path / "model.json"), str(tmp_path / "found.csv")
     assert main(["fit", bars, "--outcomes", listing, "--outside", name, "-o", model]) == 0
