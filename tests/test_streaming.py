@@ -209,3 +209,16 @@ def test_memory_does_not_grow_with_one_large_row_group(tmp_path, layout):
     count, peak = map(int, subprocess.check_output([sys.executable, "-c", script, tmp_path / "x.parquet"]).split())
     assert count == n_markets
     assert 0 < peak < table.nbytes / 2
+
+
+@pytest.mark.parametrize(("n_falling", "short"), [(0, [0, 300, 500, 700]), (1, [100, 400, 900, 1600])])
+def test_batches_judge_a_running_total_as_one_call_does(tmp_path, n_falling, short):
+    volumes = [900 + np.arange(30)] * 6 + [[100, 400, 900, 1600]] + [[9, 1, 9, 1]] * n_falling
+    markets = [
+        pd.DataFrame({"market": f"m{n}", "time": 1_767_225_600 + np.arange(len(own)), "price": 0.5, "volume": own})
+        for n, own in enumerate(volumes)
+    ]
+    pd.concat(markets).to_parquet(path := tmp_path / "bars.parquet", index=False)
+    X = read_in_batches(path, batch_size=40)
+    assert X.at["m6", "volume"] == short
+    assert_same(X, pmbip.read_histories(path))

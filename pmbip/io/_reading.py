@@ -118,6 +118,9 @@ class Reading:
     seen_columns: dict[str, str] = field(default_factory=dict, init=False)
     #: In a batch, what `require_any` left for the end: by kind, the complaint, or None once it is met.
     pending: dict[str, str | None] | None = field(default=None, init=False)
+    #: What the last rows read showed of a running total of volume; and, for batches, the whole table's verdict.
+    volume_signs: Counter[str] = field(default_factory=Counter, init=False)
+    has_totals: bool | None = field(default=None, init=False)
     #: The table of markets, once it has been read.
     listing: Listing | None = field(default=None, init=False)
     #: The role of the column that until= names.

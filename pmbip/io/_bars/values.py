@@ -1,5 +1,7 @@
 """What each market's own values show: running totals, zeros that mean no trade, void quotes, and gaps."""
 
+from collections import Counter
+
 import numpy as np
 
 from ..._common._arrays import Flags
@@ -8,26 +10,40 @@ from .._meaning.read import Part
 from .._meaning.rows import Rows
 from .._reading import Reading
 
+_MOST_FALLS = 1000  # A fixed count lets the first rows of a large table rule out a running total.
 _NEAR_ZERO = 0.05
 _WIDEST_SPREAD = 0.9  # A book of 0.01 to 0.99 holds token offers, whose mid is no price.
+
+
+def may_show_totals(signs: Counter[str]) -> bool:
+    """Whether more rows might show a running total. It is settled by a name, an option or a lack of bars' volume."""
+    return not signs["settled"] and signs["falls"] < _MOST_FALLS
+
+
+def show_totals(signs: Counter[str]) -> bool:
+    return may_show_totals(signs) and signs["totals"] >= 5 + 10 * signs["falling"]
 
 
 def difference_totals(rows: Rows, part: Part, reading: Reading) -> Flags:
     """Turn running totals into each bar's own volume, and return which markets had them."""
     may_be: Flags = (part.traits["kind"] != Kind.TRADES) & ~part.traits["is_fixed"] & (reading.volume_kind != "bar")
     if "volume" not in rows or not may_be.any():
+        reading.volume_signs = Counter(settled=1)
         return np.zeros_like(may_be)
     total = rows.carried(rows["volume"])
     before = rows.previous(total)
     is_total: Flags = may_be & (part.traits["is_total"] | (reading.volume_kind == "total"))
-    if (never_falls := may_be & ~rows.any(total < 0.98 * before)).any():  # Venues revise their totals a little.
+    falls = rows.sum(total < 0.98 * before) * may_be  # Venues revise their totals a little.
+    signs = Counter(settled=not (may_be & ~is_total).any(), falling=int(np.count_nonzero(falls)), falls=falls.sum())
+    if (never_falls := may_be & (falls == 0)).any():
         # Bars' own volumes scatter over a factor of 20 or more. This is the chance that they would creep up so.
         with np.errstate(all="ignore"):
             steps = np.log((abs(np.log((total + 1) / before)) / 3).clip(1e-3, 1))
         is_total |= never_falls & (rows.sum(steps, before > 0) < np.log(1e-6))
-        # A column means one thing. Where many markets show a total, so have those with too few rows to show it.
-        if is_total.sum() >= 5 + 10 * (may_be & ~never_falls).sum():
-            is_total |= never_falls
+    signs["totals"] = is_total.sum()
+    reading.volume_signs = signs
+    # A column means one thing. Where many markets show a total, so have those with too few rows to show it.
+    is_total |= never_falls & (show_totals(signs) if reading.has_totals is None else reading.has_totals)
     is_constant = is_total & ~rows.any(abs(total - before) > 0)
     peak = rows.reduce(np.fmax, total)
     is_total &= ~(is_constant & (peak <= 1000) & (peak % 1 == 0) & (reading.volume_kind is None))  # A fixed stake.

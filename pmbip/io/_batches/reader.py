@@ -1,24 +1,29 @@
 """Read Parquet that is larger than memory, a batch of markets at a time."""
 
 import copy
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from operator import index
 from typing import Unpack
 
 import pandas as pd
+import pyarrow as pa
 
 from ..._common._run import progress_bar
 from .._bars.bars import Frequency
 from .._bars.cutoffs import Cutoffs, Until
 from .._bars.gather import gather_listing
 from .._bars.histories import read_aligned
+from .._bars.values import may_show_totals, show_totals
 from .._folder import downloaded, event_batches
 from .._reading import ReadError, Reading, ReadOptions, columns_option
-from .._tables.sources import Excerpt, Item, Source, expand
+from .._tables.sources import Excerpt, Item, Source, expand, runs
 from .grouping import Units, whole_units
-from .parquet import Layout, ParquetTable, changes_asked, stored_histories, to_histories
+from .parquet import Layout, ParquetTable, changes_asked, chunks, stored_histories, to_histories
 
 BATCH_SIZE = 2**20
+_HEAD_ROWS = 2**16
 
 
 def iter_histories(
@@ -94,7 +99,24 @@ class BatchReader:
             self.require_no_changes(table.name)
         else:
             require_ids(table.layout, table.name)
+            self.reading.has_totals = self._has_totals(table)
         return table
+
+    def _has_totals(self, source: ParquetTable) -> bool:
+        """Judge the volume on the whole table, as one call does. Its first rows mostly spare that pass."""
+
+        def signs(rows: pa.Table) -> Counter[str]:
+            trial = self.reading.fork(on_error="status", pending={}, volume_signs=Counter())
+            with suppress(ReadError):  # The batch that holds the fault will raise it.
+                read_aligned([source.excerpt(rows)], self.freq, self.cutoffs, trial)
+            return trial.volume_signs
+
+        head = next(runs(chunks(source.pieces, source.layout, _HEAD_ROWS), _HEAD_ROWS, len))
+        if not may_show_totals(signs(pa.concat_tables(head))):
+            return False
+        return show_totals(
+            sum(map(signs, whole_units(source, Units(source.layout, self.reading), self.size)), Counter())
+        )
 
     def require_no_changes(self, name: str) -> None:
         requests = {"freq": self.freq, "until": self.cutoffs.until, "markets": self.reading.listing}
