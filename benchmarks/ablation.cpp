@@ -49,6 +49,7 @@ const std::vector<Variant> kVariants{
     {"flattening inf", {.flattening = HUGE_VAL}},
     {"defensive_share 0", {.defensive_share = 0}},
     {"surrogate_error 0.1", {.surrogate_error = 0.1}},
+    {"prior_work 0", {.prior_work = 0}},
     {"credit_power 0", {.credit_power = 0}},
     {"discard_errors inf", {.discard_errors = HUGE_VAL}},
     {"even_share 0", {.even_share = 0}},

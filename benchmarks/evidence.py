@@ -111,15 +111,22 @@ def main() -> None:
         if periods > max(PEERS):
             reference = independent_reference(X)
         else:
-            reference = pmbip.infer(X, MODEL, tol=0.007, max_draws=2**22, random_state=0)
+            reference = pmbip.infer(X, MODEL, tol=0.007 if periods > 25 else 0.003, max_draws=2**22, random_state=0)
         peers = [] if arguments.no_peers else PEERS.get(periods, [])
-        rows = {name: score(run_peer(name, X, seeds), reference) for name in peers}
+        runs = {name: run_peer(name, X, seeds) for name in peers}
         for name, options in OURS.items():
             if (periods <= 100 or "tol" not in options) and not (name == "smc" and arguments.no_smc):
-                rows[name] = score(run_ours(X, seeds, **options), reference)
-        table = pd.DataFrame(rows).T
+                runs[name] = run_ours(X, seeds, **options)
+        table = pd.DataFrame({name: score(found, reference) for name, found in runs.items()}).T
         if peers:
             table["efficiency"] = table["mse x cpu"].iloc[0] / table["mse x cpu"]
+        if "sobol" in peers:  # The easy histories are the half on which its error is least.
+            errors = (
+                runs["sobol"].groupby("market").apply(lambda one: score(one.assign(market=one.name), reference)["rmse"])
+            )
+            easy = errors.index[errors <= errors.median()]
+            merit = [score(found[found.market.isin(easy)], reference)["mse x cpu"] for found in runs.values()]
+            table["on easy ones"] = merit[0] / np.array(merit)
         print(f"\nT = {periods}; the reference's standard error is {np.sqrt(np.mean(reference.log_bf_se**2)):.4f}")
         print(table.to_string(float_format="{:.3g}".format, na_rep=""), flush=True)
 

@@ -10,18 +10,21 @@ import numpy as np
 
 DIMENSION = 15
 SIZES = 2 ** np.arange(4, 14)
+#: Only the prior gets so many draws. The multiplier's higher bits are chosen for them, and change no smaller lattice.
+LARGER_SIZES = 2 ** np.arange(14, 18)
 CANDIDATES = 2000
 #: Of each coordinate. A small weight favours even projections on two and three coordinates.
 WEIGHT = 0.05
 
 
-def score(multiplier: int) -> float:
-    n = int(SIZES[-1])
+def score(multiplier: int, sizes: np.ndarray = SIZES) -> float:
+    n = int(sizes[-1])
     x = np.outer(np.arange(n), [pow(multiplier, j + 1, n) for j in range(DIMENSION)]) % n / n
     terms = np.prod(1 + WEIGHT * 2 * np.pi**2 * (x * x - x + 1 / 6), axis=1)
-    return float(np.mean([np.log(terms[:: n // size].mean() - 1) for size in SIZES]))
+    return float(np.mean([np.log(terms[:: n // size].mean() - 1) for size in sizes]))
 
 
 if __name__ == "__main__":
     candidates = [int(word) | 1 for word in np.random.default_rng(0).integers(2**32, size=CANDIDATES)]
-    print(min(candidates, key=score))
+    low_bits = min(candidates, key=score) % SIZES[-1]
+    print(min(range(low_bits, LARGER_SIZES[-1], SIZES[-1]), key=lambda multiplier: score(multiplier, LARGER_SIZES)))

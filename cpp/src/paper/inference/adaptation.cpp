@@ -147,7 +147,7 @@ void AdaptiveProposal::add_outlier(int hypothesis, const Batch& batch, std::size
 }
 
 std::vector<Mixture> AdaptiveProposal::mixtures(double share_of_1) const {
-  if (beta_ == 0) return {{{{clusters_[0].front()}}}};
+  if (is_prior()) return {{{{clusters_[0].front()}}}};
   std::vector<Mixture> mixtures = apart_ ? std::vector<Mixture>{{{}, 0}, {{}, 1}} : std::vector<Mixture>(1);
   // Among many clusters, light ones get more than their share: they may be the start of a mode.
   const auto flattened = [power = std::min(tuning_.flattening / most_clusters_, 1.0)](const Cluster& cluster) {

@@ -22,6 +22,7 @@ class AdaptiveProposal {
   /// Adds a cluster that was found by other means. Its weight is a guess at its share of the posterior.
   void add(int hypothesis, Cluster cluster);
 
+  [[nodiscard]] bool is_prior() const { return beta_ == 0; }
   /// Whether the fit is to the posteriors themselves, and no longer to tempered ones.
   [[nodiscard]] bool fits_posterior() const { return beta_ == 1; }
   /// About the power that the next fit will be for.

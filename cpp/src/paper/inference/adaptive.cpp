@@ -1,6 +1,7 @@
 #include "paper/inference/adaptive.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -15,6 +16,8 @@ namespace {
 
 /// Bounds the memory that a fit works in.
 constexpr double kLargestRound = 1 << 16;
+/// Making a draw from the prior costs as much as its likelihood at this many observations.
+constexpr double kObservationsADraw = 15;
 /// A mode with less than this share of the mass cannot move log m by much.
 constexpr double kLightestMode = 0.003;
 
@@ -29,6 +32,8 @@ class Sampler {
     while (!(result = try_to_conclude())) {
       if (proposal_.fits_posterior()) {
         refine_proposal();
+      } else if (prior_will_do()) {
+        round_size_ = static_cast<double>(std::bit_ceil(batch_.size() * 3 / 2) - batch_.size());
       } else {
         temper();
       }
@@ -43,12 +48,26 @@ class Sampler {
     const std::size_t first = batch_.size();
     const std::size_t count = std::min(static_cast<std::size_t>(round_size_), budget_ - first);
     const std::vector<Mixture> mixtures = proposal_.mixtures(share_of_1_);
-    const std::uint64_t key = random_();
+    const std::size_t taken = proposal_.is_prior() ? first : 0;
+    if (taken == 0) key_ = random_();
     do {  // A round that shows a surrogate to be far out is evaluated again, on the refined one.
       batch_.resize(first);
-      extend(batch_, surrogates_.targets(), mixtures, count, key, problem_.team);
+      extend(batch_, surrogates_.targets(), mixtures, count, key_, problem_.team, taken);
     } while (!surrogates_.calibrate(batch_, first, proposal_.next_beta()));
-    pool(Estimator(batch_, first, tuning_.credit_power));
+    // Later proposals are better, so a draw counts as a power of its position. That schedule is fixed in advance, so it
+    // adds no bias, unlike weighing rounds by their own variance.
+    if (taken == 0) credit_ = std::pow(static_cast<double>(first + batch_.size()) / 2, tuning_.credit_power);
+    const Estimator round(batch_, first, credit_);
+    taken == 0 ? pool(round) : estimator_.add(round);
+  }
+
+  /// Whether more of the prior's draws would reach tol for about the work of adapting. They lie on one lattice, which
+  /// is most even at a power of 2, so their error is then the smaller.
+  [[nodiscard]] bool prior_will_do() const {
+    if (!proposal_.is_prior() || patience_ends_ < HUGE_VAL) return false;  // Heavy tails call for a better proposal.
+    const double draws = static_cast<double>(batch_.size()) * std::max({error_shortfall(), size_shortfall(), 2.0});
+    const double work = draws * (static_cast<double>(problem_.target.observations()) + kObservationsADraw);
+    return work <= tuning_.prior_work * proposal_.least_round() && 4 * draws <= static_cast<double>(budget_);
   }
 
   /// Rounds that fall clearly short of a later one had missed some mass, and would bias the estimate.
@@ -167,6 +186,8 @@ class Sampler {
   bool search_is_due_ = !proposal_.fits_posterior() &&
                         (problem_.suspected_modes[0].size() > 0 ||
                          static_cast<double>(problem_.target.observations()) >= tuning_.search_observations);
+  std::uint64_t key_ = 0;  ///< The key and the credit last as long as the proposal does.
+  double credit_ = 1;
   double share_of_1_ = 0.5;
   double patience_ends_ = HUGE_VAL;
 };

@@ -41,9 +41,8 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
 
 }  // namespace
 
-Estimator::Estimator(Batch& batch, std::size_t first, double credit_power) : draws_(batch.size() - first) {
+Estimator::Estimator(Batch& batch, std::size_t first, double credit) : draws_(batch.size() - first) {
   const auto count = static_cast<double>(draws_);
-  const double credit = std::pow(static_cast<double>(first) + count / 2, credit_power);
   const auto log_credit = static_cast<float>(std::log(credit));
   for (float& ratio : std::span(batch.log_ratio).subspan(first)) ratio += log_credit;
   credit_ = count * credit;

@@ -11,10 +11,8 @@ namespace pmbip::detail {
 class Estimator {
  public:
   Estimator() = default;
-  /// From the batch's draws from `first` on, as one round. Later rounds have better proposals, so a draw counts as its
-  /// position to the power `credit_power`, which is folded into its log_ratio. That schedule is fixed in advance, so it
-  /// adds no bias, unlike weighing rounds by their own variance.
-  Estimator(Batch& batch, std::size_t first, double credit_power);
+  /// From the batch's draws from `first` on, as one round. Each counts as `credit`, which is folded into its log_ratio.
+  Estimator(Batch& batch, std::size_t first, double credit);
 
   /// Pools the rounds that follow these.
   void add(const Estimator& later);

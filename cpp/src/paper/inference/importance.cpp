@@ -46,7 +46,7 @@ void evaluate(const Targets& targets, const Mixture& mixture, const Lanes* theta
 
 /// Appends `blocks` of a round's `round_blocks`.
 void append(Batch& batch, const Targets& targets, const Mixture& mixture, std::size_t blocks, std::size_t round_blocks,
-            std::uint64_t key, Team& team) {
+            std::uint64_t key, Team& team, std::size_t taken) {
   std::vector<float> shares;
   for (const MixturePart& part : mixture.parts) shares.push_back(static_cast<float>(part.cluster.weight));
   const std::vector<std::size_t> dealt = systematic_picks(shares, blocks, 0.5);
@@ -74,7 +74,8 @@ void append(Batch& batch, const Targets& targets, const Mixture& mixture, std::s
     for (std::size_t block = begin * kGroup; block < end * kGroup; ++block) {
       const auto c = static_cast<std::size_t>(std::ranges::upper_bound(ends, block) - ends.begin());
       const std::size_t at = first + block;
-      kernel.draw(components[c], derive(key, c), block - (c == 0 ? 0 : ends[c - 1]), batch.points.block(at));
+      kernel.draw(components[c], derive(key, c), taken / kLanes + block - (c == 0 ? 0 : ends[c - 1]),
+                  batch.points.block(at));
       target.transform(batch.points.block(at), theta.block(0));
       evaluate(targets, mixture, theta.block(0),
                {block_of(batch.log_likelihood[0], at), block_of(batch.log_likelihood[1], at)});
@@ -90,7 +91,7 @@ void append(Batch& batch, const Targets& targets, const Mixture& mixture, std::s
 }  // namespace
 
 void extend(Batch& batch, const Targets& targets, std::span<const Mixture> proposal, std::size_t count,
-            std::uint64_t key, Team& team) {
+            std::uint64_t key, Team& team, std::size_t taken) {
   std::vector<std::size_t> blocks;
   blocks.reserve(proposal.size());
   for (const Mixture& mixture : proposal) {
@@ -99,7 +100,7 @@ void extend(Batch& batch, const Targets& targets, std::span<const Mixture> propo
   }
   const std::size_t total = std::reduce(blocks.begin(), blocks.end());
   for (std::size_t i = 0; i < proposal.size(); ++i)
-    append(batch, targets, proposal[i], blocks[i], total, derive(key, i), team);
+    append(batch, targets, proposal[i], blocks[i], total, derive(key, i), team, taken);
 }
 
 Sample to_sample(const Batch& batch, std::size_t first) {

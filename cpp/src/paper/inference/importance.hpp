@@ -48,9 +48,10 @@ struct Mixture {
 using Targets = std::array<const Target*, 2>;
 
 /// Appends about `count` draws (whole groups of blocks), and evaluates them. Blocks are dealt to the mixtures and their
-/// parts by weight, and the densities use the shares dealt, so weights are exact.
+/// parts by weight, and the densities use the shares dealt, so weights are exact. A proposal of one part
+/// can carry on its lattice: give the same `key`, and the draws already `taken` from it.
 void extend(Batch& batch, const Targets& targets, std::span<const Mixture> proposal, std::size_t count,
-            std::uint64_t key, Team& team);
+            std::uint64_t key, Team& team, std::size_t taken = 0);
 
 /// The draws from `first` (a multiple of kLanes) on, with each hypothesis's weights.
 Sample to_sample(const Batch& batch, std::size_t first);

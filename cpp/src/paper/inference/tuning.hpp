@@ -9,6 +9,7 @@ struct Tuning {
   double growth = 1.6;              ///< After tempering, a round has up to this many times the draws of the last.
   double least_share = 0.15;        ///< Of a round, for either hypothesis.
   double least_overlap = 0.1;       ///< Posteriors with less in common gain too little from each other's draws.
+  double prior_work = 2000;  ///< Adapting costs about as much as the smallest round would at this many observations.
 
   // Tempering.
   double size_per_coordinate = 2.3;  ///< The effective draws that a step keeps, for each dimension of each cluster.

@@ -70,7 +70,7 @@ inline Floats row_product(const std::vector<float>& triangle, std::size_t row, c
 /// An extensible Korobov lattice: point i has the coordinates radical_inverse(i) * a^j + shift_j (mod 1). The
 /// multiplier comes from tools/search_lattice.py.
 [[gnu::flatten]] inline void draw(const Component& component, std::uint64_t key, std::size_t index, Lanes* point) {
-  constexpr std::uint32_t kMultiplier = 2792463427U;
+  constexpr std::uint32_t kMultiplier = 7235;
   alignas(64) static constexpr std::array<std::uint32_t, kLanes> kReversed{0, 8, 4, 12, 2, 10, 6, 14,
                                                                            1, 9, 5, 13, 3, 11, 7, 15};
   std::uint32_t block_bits = 0;
