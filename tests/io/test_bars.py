@@ -214,3 +214,10 @@ def test_a_date_alone_is_known_at_the_end_of_its_day(name, save):
     assert history(read_histories(path, stamp="end"))[0] == [0, 86_400, 172_800]
     midnights = save(path.read_text().replace(",.", " 00:00,."))
     assert history(read_histories(midnights))[0][0] == 86_400 * (name == "date")
+
+
+@pytest.mark.parametrize(("step", "ends"), [("D", [86_400, 172_800, 259_200]), ("h", [0, 3600, 7200])])
+def test_a_workbooks_midnights_are_whole_days_unless_other_hours_are_among_them(tmp_path, step, ends):
+    table = pd.DataFrame({"time": pd.date_range("2026", periods=3, freq=step), "price": 0.5})
+    table.to_excel(tmp_path / "prices.xlsx", index=False)
+    assert history(read_histories(tmp_path / "prices.xlsx"))[0] == ends

@@ -9,7 +9,6 @@ import tarfile
 import tempfile
 import zipfile
 from collections.abc import Callable
-from datetime import date, datetime, time
 from functools import partial
 from typing import IO, Any
 
@@ -103,9 +102,7 @@ def _sheets(name: str, archive: zipfile.ZipFile, stream: IO[bytes], reading: Rea
 
 def _to_csv(sheet: Any) -> bytes:
     def spell(cell: Any) -> Any:
-        if isinstance(cell, float):
-            return int(cell) if cell.is_integer() else cell
-        return datetime.combine(cell, time()) if type(cell) is date else cell
+        return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
     rows, text = sheet.to_python(skip_empty_area=False), io.StringIO()
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # Such as a market's name beside all its rows.
