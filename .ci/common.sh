@@ -19,7 +19,7 @@ run_steps() {
 }
 
 apt_install() {
-  dpkg-query --show --showformat='${db:Status-Status}\n' "$@" 2>&1 | grep -qv '^installed$' || return 0
+  (($(dpkg-query --show --showformat='${db:Status-Status}\n' "$@" 2>/dev/null | grep -cx installed) < $#)) || return 0
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
 }

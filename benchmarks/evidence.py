@@ -121,8 +121,8 @@ def main() -> None:
         if peers:
             table["efficiency"] = table["mse x cpu"].iloc[0] / table["mse x cpu"]
         if "sobol" in peers:  # The easy histories are the half on which its error is least.
-            errors = (
-                runs["sobol"].groupby("market").apply(lambda one: score(one.assign(market=one.name), reference)["rmse"])
+            errors = pd.Series(
+                {market: score(one, reference)["rmse"] for market, one in runs["sobol"].groupby("market")}
             )
             easy = errors.index[errors <= errors.median()]
             merit = [score(found[found.market.isin(easy)], reference)["mse x cpu"] for found in runs.values()]
