@@ -221,6 +221,7 @@ class Forecaster:
 
 # events.cpp
 
+AFTER_EVENT_TIME: int
 CONTRADICTED: int
 _Summaries: TypeAlias = tuple[NDArray[Any], _Floats, _Floats]
 

@@ -23,6 +23,7 @@ void register_events(py::module_& module) {
   module.def("crps", [](const Array<double>& values, const Array<double>& probabilities, double realised) {
     return crps(view(values), view(probabilities), realised);
   });
+  module.attr("AFTER_EVENT_TIME") = static_cast<unsigned>(EventDoubt::after_event_time);
   module.attr("CONTRADICTED") = static_cast<unsigned>(Doubt::contradicted);
   module.def("event_distribution", bound(&event_distribution));
   module.def("event_distribution_path", bound(&event_distribution_path));

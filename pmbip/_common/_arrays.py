@@ -88,13 +88,13 @@ def list_lengths(lists: Any) -> Integers:
     """The lengths of Arrow lists. A missing list is empty."""
     if hasattr(lists, "offsets") and not lists.null_count:
         offsets = lists.offsets.to_numpy()
-        return np.subtract(offsets[1:], offsets[:-1], dtype=np.int64)
+        return np.asarray(offsets[1:] - offsets[:-1], np.int64)
     return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
 
 
 def _to_arrow(column: "pd.Series[Any]") -> Any:
     if isinstance(column.dtype, pd.ArrowDtype):
-        cells = column.array.__arrow_array__()  # type: ignore[attr-defined]
+        cells = column.array.__arrow_array__()
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     given = column.to_numpy(object)
     try:

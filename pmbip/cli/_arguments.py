@@ -168,7 +168,7 @@ def _add_reading(parser: argparse.ArgumentParser, *, needs_outcomes: bool) -> No
     add(
         "--freq",
         metavar="WIDTH",
-        help="bar width such as 5min, 1h or 1d, or 'trade' (default: a saved model's, else one that suits each market)",
+        help="bar width such as 5min, 1h or 1d, or 'trade' (default: a saved model's, else one that suits the trades)",
     )
     default = " (default: event_time, if there is one; 'none' keeps all)" if needs_outcomes else ""
     add(

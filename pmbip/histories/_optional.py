@@ -52,7 +52,7 @@ def moments_in_seconds(moments: Any, errors: Any = "raise") -> Floats:
     if values.dtype == object:
         values = pd.Index(values, dtype=object).infer_objects()
     if isinstance(times := values.array, pd.arrays.DatetimeArray | pd.arrays.TimedeltaArray):
-        return np.asarray(times.view("i8").view(f"m8[{times.unit}]") / np.timedelta64(1, "s"))
+        return np.asarray(np.asarray(times.view("i8")).view(f"m8[{times.unit}]") / np.timedelta64(1, "s"), float)
     if pd.api.types.is_numeric_dtype(values):
         return from_epoch(values.to_numpy(float, na_value=np.nan))
     codes, distinct = pd.factorize(pd.Index(values, dtype=object))

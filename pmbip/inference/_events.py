@@ -242,21 +242,16 @@ def event_summary(
     known = realised_by_event(realised, events, random_state)
     query = _core.EventQuery(np.append(0.5, quantiles), [], known)
     rows, values, _ = _summarise(source, packed, query, path, n_jobs, random_state)
-    is_late = np.zeros(len(rows), bool)
-    if known and "event_time" in frame and "time" in frame:
+    if known:
         check_one_clock(frame)
+    if (is_late := rows["status"] & _core.AFTER_EVENT_TIME > 0).any():
         timeline = Timeline(frame, None)
         kept = timeline.at(timeline.ends)["bars"].astype(np.int64)
-        is_late = (
-            ~np.isnan(rows["realised"]) & timeline.is_stated[rows["market"]] & (rows["bar"] >= kept[rows["market"]])
-        )
-        if is_late.any():
-            earlier = source.pack(timeline.histories(np.flatnonzero(kept), kept[kept > 0]))
-            scores = _scores(source, earlier, events, known, n_jobs, random_state).reindex(rows["event"][is_late])
-            for name in _SCORES:
-                rows[name][is_late] = scores[name]
+        earlier = source.pack(timeline.histories(np.flatnonzero(kept), kept[kept > 0]))
+        scores = _scores(source, earlier, events, known, n_jobs, random_state).reindex(rows["event"][is_late])
+        for name in _SCORES:
+            rows[name][is_late] = scores[name]
     table = summary_table(rows, values, quantiles, realised is not None, events, path)
-    table.loc[is_late, "status"] = [f"{old}+after_event_time".removeprefix("ok+") for old in table["status"][is_late]]
     if (times := _times(frame, packed, rows["market"], rows["bar"])) is not None:
         table.insert(0, "time", times)
     return table

@@ -47,7 +47,7 @@ def status_column(codes: NDArray[Any], packed: Packed) -> Any:
     distinct = np.flatnonzero(np.bincount(codes))
     places = distinct.searchsorted(codes)
     places[list(packed.faults)] = len(distinct) + np.arange(len(packed.faults))
-    words = [*map(_core.describe_status, distinct), *(f"invalid: {fault}" for fault in packed.faults.values())]
+    words = [*map(_core.describe_status, distinct.tolist()), *(f"invalid: {fault}" for fault in packed.faults.values())]
     return pd.Index(words or [""]).array.take(places)
 
 

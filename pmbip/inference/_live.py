@@ -210,7 +210,7 @@ class LiveMarkets:
     def event_summary(
         self, quantiles: Sequence[float] = QUANTILES, *, realised: Realised = None, random_state: RandomState = 0
     ) -> pd.DataFrame:
-        """The table of `pmbip.event_summary`, now, in the same terms and without ``time``."""
+        """The table of `pmbip.event_summary`, now, without ``time``. After ``event_time`` it has no scores."""
         if isinstance(realised, pd.Series | Mapping):
             realised = pd.Series(realised).rename(index=_text)
         with self._lock, running(self.n_jobs) as run:

@@ -247,3 +247,5 @@ def test_scores_use_no_price_from_after_the_release(path):
     assert found.loc["unpriced", scores].isna().all()
     assert found["status"].str.contains("after_event_time").tolist() == [True, True, False]
     assert pmbip.event_summary(X[:4], path=path)["crps"].isna().all()
+    live = pmbip.LiveMarkets().update(X.rename_axis("market_id")).event_summary(realised=dict.fromkeys(releases, 4.3))
+    assert live["crps"].isna().tolist() == [True, True, False]

@@ -30,6 +30,7 @@ struct EventDoubt {
     open_upper_tail = 1U << 28U,
     coarse = 1U << 29U,   ///< Nearly all of it lies between two neighbouring strikes, so the spread is not known.
     certain = 1U << 30U,  ///< Nearly all of it lies on one value, so the skew is not known.
+    after_event_time = 1U << 31U,  ///< The prices may know the realised value, so it is not scored.
   };
 };
 

@@ -35,6 +35,14 @@ const Standing& latest_of(const Event& event, std::span<const Standing> standing
                                     [&](std::size_t place) { return standings[place].clock.last; })];
 }
 
+/// Whether any contract has a bar after the earliest event_time of them all.
+bool is_after_event_time(std::span<const Standing> standings) {
+  double earliest = kUnknown;
+  for (const Standing& own : standings) earliest = std::fmin(earliest, own.schedule.event);
+  return std::ranges::any_of(
+      standings, [&](const Standing& own) { return !std::isnan(own.clock.first) && own.clock.last > earliest; });
+}
+
 }  // namespace
 
 std::vector<double> masses(const Event& event, std::size_t places) {
@@ -95,8 +103,8 @@ std::vector<EventOutcome> list_outcomes(const Event& event, std::span<const Stan
   return outcomes;
 }
 
-void add_summary(const Event& event, std::span<const EventOutcome> outcomes, const EventQuery& query,
-                 EventSummaries& table) {
+void add_summary(const Event& event, std::span<const Standing> standings, std::span<const EventOutcome> outcomes,
+                 const EventQuery& query, EventSummaries& table) {
   const EventOutcome& first = outcomes.front();
   EventSummary row{.event = first.event,
                    .market = first.latest_market,
@@ -119,8 +127,14 @@ void add_summary(const Event& event, std::span<const EventOutcome> outcomes, con
   } else {
     Quantity quantity(informative_strikes(event), event.grid);
     quantity.describe(row);
-    if (const auto found = query.realised.find(row.event); found != query.realised.end())
-      quantity.score(found->second, row);
+    if (const auto found = query.realised.find(row.event); found != query.realised.end()) {
+      row.realised = found->second.value;
+      if (is_after_event_time(standings)) {
+        row.status |= EventDoubt::after_event_time;
+      } else {
+        quantity.score(found->second, row);
+      }
+    }
     for (const double level : query.levels) table.quantiles.push_back(quantity.quantile(level));
     for (const double value : query.values) table.cdf.push_back(quantity.cdf(value));
     row.status |= quantity.doubts();
@@ -147,7 +161,7 @@ void require_valid(const EventQuery& query) {
 
 std::string pmbip::describe_event_status(std::uint32_t status) {
   constexpr std::array kNames{"continuous",      "no_quantity", "one_strike", "open_lower_tail",
-                              "open_upper_tail", "coarse",      "certain"};
+                              "open_upper_tail", "coarse",      "certain",    "after_event_time"};
   const unsigned common = status % EventDoubt::continuous;
   std::string text = common != 0 || status == 0 ? describe_status(common) : "";
   for (std::uint32_t flag = EventDoubt::continuous; const char* name : kNames) {

@@ -17,9 +17,9 @@ std::vector<double> masses(const Event& event, std::size_t places);
 std::vector<EventOutcome> list_outcomes(const Event& event, std::span<const Standing> standings,
                                         std::span<const double> prior);
 
-/// Adds a row for the event, whose outcomes these are.
-void add_summary(const Event& event, std::span<const EventOutcome> outcomes, const EventQuery& query,
-                 EventSummaries& table);
+/// Adds a row for the event, whose contracts and outcomes these are.
+void add_summary(const Event& event, std::span<const Standing> standings, std::span<const EventOutcome> outcomes,
+                 const EventQuery& query, EventSummaries& table);
 
 /// Throws std::invalid_argument for a level or a value that has no answer.
 void require_valid(const EventQuery& query);

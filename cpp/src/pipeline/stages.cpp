@@ -92,7 +92,7 @@ std::vector<EventOutcome> Stages::outcomes(std::span<const Standing> standings) 
 
 void Stages::summarise(std::span<const Standing> standings, const EventQuery& query, EventSummaries& table) {
   const std::vector<EventOutcome> listed = outcomes(standings);
-  if (!listed.empty()) add_summary(event_, listed, query, table);
+  if (!listed.empty()) add_summary(event_, standings, listed, query, table);
 }
 
 void for_each_event(const Forecaster& forecaster, const Groups& events, double readings, const Execution& execution,
