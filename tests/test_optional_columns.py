@@ -90,6 +90,7 @@ def test_a_frame_with_a_column_of_ids_still_suits_scikit_learn():
         lambda days: days.tz_convert("Asia/Tokyo").array,
         lambda days: days.astype(str),
         lambda days: days.tz_localize(None).to_numpy().astype("M8[D]"),
+        lambda days: list(days.tz_localize(None).to_numpy().astype("M8[D]")),
         pd.Series,
     ],
 )
@@ -110,3 +111,8 @@ def test_a_date_that_could_be_read_in_two_orders_is_refused(text):
 def test_other_spellings_of_a_date_are_read(text):
     with pytest.raises(ValueError, match="period 1 has a time 86400 s before"):
         pmbip.OnlinePosterior().update(0.4, time=text).update(0.5, time="2026-01-01")
+
+
+def test_arrow_s_views_of_lists_are_read():
+    views = pa.table({"price": pa.array([[0.1, 0.2], PRICE, [0.3]], pa.list_view(pa.float64()))})[1:]
+    assert pmbip.infer(views).equals(pmbip.infer({"price": [PRICE, [0.3]]}))

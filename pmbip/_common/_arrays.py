@@ -86,7 +86,7 @@ def places(lengths: Integers) -> Integers:
 
 def list_lengths(lists: Any) -> Integers:
     """The lengths of Arrow lists. A missing list is empty."""
-    if hasattr(lists, "offsets") and not lists.null_count:
+    if isinstance(lists, pa.ListArray | pa.LargeListArray) and not lists.null_count:
         offsets = lists.offsets.to_numpy()
         return np.asarray(offsets[1:] - offsets[:-1], np.int64)
     return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
@@ -95,17 +95,24 @@ def list_lengths(lists: Any) -> Integers:
 def _to_arrow(column: "pd.Series[Any]") -> Any:
     if isinstance(column.dtype, pd.ArrowDtype):
         cells = column.array.__arrow_array__()
-        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+        if hasattr(cells, "sizes"):  # Arrow miscasts its views of lists.
+            return pa.LargeListArray.from_arrays(np.append(0, list_lengths(cells).cumsum()), cells.flatten())
+        return cells
     given = column.to_numpy(object)
     try:
         cells = pa.array(given, from_pandas=True)
     except (pa.ArrowException, TypeError):
-        cells = pa.array([_plain(cell) if isinstance(cell, _ARRAYS) else cell for cell in given], from_pandas=True)
+        cells = pa.array(list(map(_plain, given)), from_pandas=True)
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def _plain(cell: Any) -> NDArray[Any]:
+def _plain(cell: Any) -> Any:
     """Within a list, Arrow reads neither pandas' arrays nor NumPy's times in days, hours or minutes."""
+    if isinstance(cell, list | tuple) and cell and isinstance(cell[0], np.datetime64 | np.timedelta64):
+        cell = np.array(cell)
+    if not isinstance(cell, _ARRAYS):
+        return cell
     return np.asarray(cell, f"{cell.dtype.kind}8[us]" if cell.dtype.kind in "mM" else None)
 
 

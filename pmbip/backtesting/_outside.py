@@ -54,7 +54,8 @@ class OutsideForecasts:
             spans = np.fmax.reduceat(by_bar, firsts) - np.fmin.reduceat(by_bar, firsts)
             if name in given and not (spans > 0).any() and not np.isnan(by_bar[firsts[bars > 1]]).all():
                 self._unchanged.append(name)
-        return frame.assign(**columns)
+        applied = frame.columns.intersection([f"{name}_time" for name in given])
+        return frame.assign(**columns).drop(columns=applied)
 
     def without(self, histories: pd.DataFrame) -> pd.DataFrame:
         """The histories with no forecast."""

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._common._arrays import Floats, Integers, Ragged, places, ragged
+from .._common._arrays import Floats, Integers, Ragged, as_lists, list_lengths, places, ragged
 from . import _optional
 
 Outside: TypeAlias = str | Sequence[str] | None
@@ -39,7 +39,7 @@ def require_outside(frame: pd.DataFrame, names: Sequence[str]) -> None:
 def outside_lists(frame: pd.DataFrame, names: Sequence[str], lists: Mapping[str, Ragged]) -> dict[str, Ragged]:
     """Those of these forecasts that X has, a value a bar. `lists` has the prices and any times."""
     return {
-        name: ragged(frame[name]) if _optional.holds_lists(frame[name]) else _from_one_value(frame, name, lists)
+        name: (_from_list if _optional.holds_lists(frame[name]) else _from_one_value)(frame, name, lists)
         for name in names
         if name in frame
     }
@@ -67,30 +67,53 @@ def _values(column: "pd.Series[float]") -> Floats:
 
 
 def made_at(frame: pd.DataFrame, name: str, times: Floats | None = None) -> Floats:
-    """When each market's forecast was made, on the clock of the bars' `times`; NaN where X does not say."""
+    """The latest that each forecast may have been made, on the clock of the bars' `times`; NaN where X does not say.
+
+    A midnight is taken for a date, and so stands for the end of that day.
+    """
     if (column := f"{name}_time") not in frame:
         return np.full(len(frame), np.nan)
     try:
-        made = _optional.moments_in_seconds(frame[column])
+        made = _optional.moments_in_seconds(given := frame[column])
         # A bar's number, or a date as 20260213, would read as a time in 1970, and so be known at every bar.
         if times is not None and _optional.are_dates(times) and (np.abs(made) < _optional.EARLIEST).any():
             raise ValueError("the bars have dates, so give timestamps, ISO 8601 text or seconds since 1970")
-        return made
     except (TypeError, ValueError) as error:
         raise ValueError(f"the column {column!r} must hold the time at which each forecast was made: {error}") from None
+    is_zoned = isinstance(given.dtype, pd.DatetimeTZDtype)
+    on_wall = _optional.moments_in_seconds(given.dt.tz_localize(None)) if is_zoned else made
+    is_date = ((made % _DAY == 0) | (on_wall % _DAY == 0)) & (np.abs(made) >= _optional.EARLIEST)
+    return np.where(is_date, made + _DAY, made)
+
+
+def _from_list(frame: pd.DataFrame, name: str, lists: Mapping[str, Ragged]) -> Ragged:
+    """A value is passed over at a bar before its time, which X may give for each market or for each value."""
+    given = ragged(frame[name])
+    if (column := f"{name}_time") not in frame or (times := lists.get("time")) is None:
+        return given
+    counts = given.stops - given.starts
+    if (stated := as_lists(frame[column])) is None:
+        made = np.repeat(made_at(frame, name, times.values), counts)
+    elif (list_lengths(stated) == counts).all():
+        made = made_at(stated.flatten().to_pandas().to_frame(column), name, times.values)
+    else:
+        raise ValueError(f"the lists in {column!r} need a time for each value of {name!r}")
+    # A list that is shorter than the history ends with it.
+    bars = np.repeat(times.stops - counts, counts) + places(counts)
+    seen = np.append(times.values, np.nan)[np.where(bars >= np.repeat(times.starts, counts), bars, -1)]
+    return given._replace(values=np.where(made > seen, np.nan, given.values))
 
 
 def _from_one_value(frame: pd.DataFrame, name: str, lists: Mapping[str, Ragged]) -> Ragged:
     """A forecast is known from the first bar at or after its time.
 
-    It may have been made as late as its time allows. So a date, which is a time at midnight UTC, stands for the end of
-    that day. With no time stated it is known from the last bar, or from the last one by the event_time.
+    With no time stated it may have been made as late as any forecast could be. It is then known from the last bar, or
+    from the last one by the event_time.
     """
     _, starts, stops = lists.get("log_odds") or lists["price"]
     bars, values = stops - starts, _values(frame[name])
     times = lists.get("time", Ragged(np.empty(0), 0 * bars, 0 * bars))
     made = made_at(frame, name, times.values)
-    made = made + _DAY * ((made % _DAY == 0) & (np.abs(made) >= _optional.EARLIEST))
     is_timed, is_stated = times.stops - times.starts == bars, ~np.isnan(made + values)
     if (is_stated & ~is_timed).any():
         raise ValueError(f"the column '{name}_time' needs a time for each bar, in the list column 'time'")

@@ -153,7 +153,8 @@ def test_one_value_counts_from_its_time_or_else_from_the_end(seen, daily):
     first = np.stack(X["time"])[:, 0]
 
     def bars_changed(X):
-        with_it, without = (pmbip.posterior_path(table, daily) for table in (X, X.assign(daily=np.nan)))
+        tables = X, X.assign(daily=np.nan, daily_time=None)
+        with_it, without = (pmbip.posterior_path(table, daily) for table in tables)
         return np.flatnonzero((with_it["probability"] != without["probability"]).unstack("bar").any()).tolist()
 
     assert bars_changed(X) == [7]
@@ -161,8 +162,22 @@ def test_one_value_counts_from_its_time_or_else_from_the_end(seen, daily):
     assert bars_changed(X.assign(daily_time=first + 4.5 * DAY)) == [5, 6, 7]
     for date in (first + 5 * DAY, pd.Series(first + 5 * DAY).dt.strftime("%Y-%m-%d").to_numpy()):
         assert bars_changed(X.assign(daily_time=date)) == [6, 7]
+    local = pd.DatetimeIndex(first + 5 * DAY).tz_localize("Asia/Tokyo")
+    assert bars_changed(X.assign(daily_time=local)) == [6, 7]
+    for made in (first + 5 * DAY, [[str(time + 5 * DAY)] * BARS for time in first]):
+        assert bars_changed(X.assign(daily=[[0.9] * BARS] * 5, daily_time=made)) == [6, 7]
     with pytest.warns(UserWarning, match="in 5 markets the forecast 'daily' was made after the last bar"):
         assert bars_changed(X.assign(daily_time=first + 9 * DAY)) == []
+
+
+def test_a_date_ends_with_its_day_in_a_file_s_zone_and_in_live_rows(daily):
+    bars = pd.DataFrame({"market_id": "a", "time": ["2026-05-02 12:00", "2026-05-03 01:00"], "price": 0.5})
+    markets = pd.DataFrame({"market_id": ["a"], "daily": 0.9, "daily_time": "2026-05-02"})
+    X = pmbip.read_histories(bars, markets=markets, keep="daily", timezone="America/New_York")
+    live = LiveMarkets(daily)
+    by_row = [live.update(row).probability["a"] for row in bars.merge(markets).to_dict("records")]
+    for found in (pmbip.posterior_path(X, daily)["probability"], np.array(by_row)):
+        assert (found > 0.7).tolist() == [False, True]
 
 
 def test_one_value_is_learnt_from_histories_of_any_length(seen):
@@ -259,6 +274,8 @@ def test_a_backtest_hides_a_forecast_from_the_cuts_before_it(seen):
     assert "beside 0% of the prices" in str(result)
     rows = added(X.assign(mine_time=np.stack(X["time"])[:, 5] - DAY / 2), y, "mine")[0].predictions
     assert_array_equal(rows["model"] != rows["market_alone"], rows["hours_left"] <= 48)
+    lists = X.assign(mine=[[v] * BARS for v in X["mine"]], mine_time=[[t[5] - DAY / 2] * BARS for t in X["time"]])
+    assert_array_equal(added(lists, y, "mine")[0].predictions["model"], rows["model"])
     assert "known from the first bar" in str(added(X.assign(mine=[[v] * BARS for v in X["mine"]]), y, "mine")[0])
 
 

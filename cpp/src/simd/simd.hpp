@@ -143,7 +143,7 @@ inline void accumulate(const Floats& values, double scale, double* out) {
 }
 
 /// Subnormal numbers cost some processors a hundred cycles each. While this lives, the thread takes them for 0.
-class FlushSubnormals {
+class [[maybe_unused]] FlushSubnormals {
 #if XSIMD_WITH_SSE2
  public:
   FlushSubnormals() { _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON); }

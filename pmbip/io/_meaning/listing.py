@@ -16,7 +16,9 @@ from .._tables.table import Record, Table
 from .events import with_exclusive_groups, with_one_time
 from .facts import first_faults, read_facts, read_kept, read_moments
 from .numbers import read_numbers
+from .plan import find_time
 from .rows import Rows, stable_order
+from .times import DAY, NAT, to_wall_clock, zone_of
 
 OPEN, VOID, SPLIT, NOT_BINARY = "not resolved", "voided", "paid out in part", "not a yes/no market"
 
@@ -59,12 +61,14 @@ def listed(
 
 def _times_of_kept(table: Table) -> dict[str, NDArray[Any]]:
     """A kept column brings the column <name>_time, which says when its value became known."""
-    names = [f"{name}_time" for name in table.reading.keep if f"{name}_time" not in FACTS]
-    return {
-        name: read_moments(table, column, strict=False).view("M8[us]")
-        for name in names
-        for column in table.exact([name])
-    }
+    found, zone = {}, zone_of(table, find_time(table) or "", "UTC")
+    for name in (f"{name}_time" for name in table.reading.keep if f"{name}_time" not in FACTS):
+        for column in table.exact([name]):
+            times = read_moments(table, column, strict=False)
+            # In UTC a date still looks like one. In another zone it would pass for a moment, so it is moved to its end.
+            is_local_date = (times != NAT) & (times % DAY != 0) & (to_wall_clock(times, zone) % DAY == 0)
+            found[name] = (times + is_local_date * DAY).view("M8[us]")
+    return found
 
 
 def listed_records(table: Table, records: list[Record], **roles: str | None) -> pd.DataFrame:
