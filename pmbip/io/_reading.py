@@ -51,6 +51,7 @@ class ReadOptions(TypedDict, total=False):
         names, which are joined.
     keep : str or sequence of str
         Other columns to carry: a list for each market from the histories, or one value from the table of markets.
+        Each brings its column ``<name>_time``, if there is one, as timestamps.
     event_kind : {"exclusive", "nested"}
         How the contracts of an event relate, where the files do not say. With no `event_id`, a file is an event.
     market_id : str

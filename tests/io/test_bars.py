@@ -206,6 +206,21 @@ def test_a_bar_takes_the_last_known_value_of_a_kept_column():
     assert read_histories(quotes, keep="mine")["mine"].iloc[0] == [0.7]
 
 
+def test_a_kept_column_brings_its_times_on_the_table_s_clock(save):
+    path = save(
+        "time,price,mine,mine_time,lead,lead_time\n"
+        "2026-01-05 09:00,.4,.7,2026-01-05 09:30,1,5\n"
+        "2026-01-05 10:00,.5,,,1,4\n"
+        "2026-01-05 11:00,.6,.8,2026-01-04,1,3\n"
+    )
+    wanted = [datetime(2026, 1, 5, 14, 30, tzinfo=UTC), None, datetime(2026, 1, 5, 5, tzinfo=UTC)]
+    for keep in ["mine"], ["mine", "mine_time"]:
+        X = read_histories(path, keep=[*keep, "lead", "lead_time"], timezone="America/New_York")
+        assert X["mine_time"].iloc[0] == wanted
+        assert X["lead_time"].iloc[0] == [5, 4, 3]
+    assert read_histories(X.reset_index(), freq="1d")["mine_time"].iloc[0] == wanted[-1:]
+
+
 @pytest.mark.parametrize("name", ["date", "time", "timestamp"])
 def test_a_date_alone_is_known_at_the_end_of_its_day(name, save):
     path = save(f"{name},price\n2026-01-01,.4\n2026-01-02,.5\n2026-01-03,.99\n")

@@ -182,14 +182,15 @@ def _lists(rows: Rows, is_kept: Flags, has_clock: bool, reading: Reading) -> dic
     if "signed_volume" in rows:
         lacks["signed_volume"] = ~rows.any(~np.isnan(rows["signed_volume"]))
     lists: dict[str, Any] = {}
-    for name in (*_LISTS, *(f"keep {name}" for name in reading.keep)):
+    stamps = [f"keep time {name}_time" for name in reading.keep]
+    for name in (*_LISTS, *stamps, *(f"keep {name}" for name in reading.keep)):
         is_null = (rows.sizes == 0) | lacks.get(name, False)
         if name in rows and (name == "price" or not is_null.all()) and (has_clock or name != "time"):
-            column = pa.array(rows[name])
+            column = pa.array(rows[name], pa.int64(), from_pandas=True) if name in stamps else pa.array(rows[name])
             column = column.filter(pa.array(~rows.spread(is_null))) if (is_null & (rows.sizes > 0)).any() else column
-            column = column.view(pa.timestamp("us", "UTC")) if name == "time" else column
+            column = column.view(pa.timestamp("us", "UTC")) if name in ("time", *stamps) else column
             cells = list_column(column, (rows.sizes * ~is_null)[is_kept], is_null[is_kept])
-            lists.setdefault(name.removeprefix("keep "), cells)
+            lists.setdefault(name.removeprefix("keep time " if name in stamps else "keep "), cells)
     return lists
 
 

@@ -15,7 +15,7 @@ from .._tables.table import MISSING, Table
 from .numbers import plain_numbers, read_amounts, read_prices
 from .plan import find_time
 from .rows import Rows
-from .times import NAT, read_times, zone_of
+from .times import DAY, NAT, is_never_time, read_times, to_wall_clock, zone_of
 
 #: X has these as one value a market, whether or not they are kept.
 _READ_BY_MODELS = ("event_id", "event_kind", *SCHEDULE)
@@ -107,6 +107,22 @@ def read_kept(table: Table) -> dict[str, Any]:
             else:
                 kept[name] = table.text(column).cast(pa.large_string())
     return kept
+
+
+def read_kept_times(table: Table) -> dict[str, NDArray[Any]]:
+    """A kept column brings the column <name>_time, which says when its value became known."""
+    found = {}
+    for name in (f"{name}_time" for name in table.reading.keep if f"{name}_time" not in FACTS):
+        for column in table.exact([name]):
+            if is_never_time(table.raw(column).type) or (
+                name in table.reading.keep and not _holds_dates(table, column)
+            ):
+                continue  # It means something else, as a lead_time does.
+            times, zone = read_moments(table, column, strict=False), zone_of(table, find_time(table) or "", "UTC")
+            # In UTC a date still looks like one. In another zone it would pass for a moment, so it is moved to its end.
+            is_local_date = (times != NAT) & (times % DAY != 0) & (to_wall_clock(times, zone) % DAY == 0)
+            found[name] = (times + is_local_date * DAY).view("M8[us]")
+    return found
 
 
 def first_faults(table: Table, rows: Rows) -> dict[int, str]:

@@ -14,11 +14,9 @@ from .._reading import ReadError, Reading
 from .._tables.labels import Labels
 from .._tables.table import Record, Table
 from .events import with_exclusive_groups, with_one_time
-from .facts import first_faults, read_facts, read_kept, read_moments
+from .facts import first_faults, read_facts, read_kept, read_kept_times
 from .numbers import read_numbers
-from .plan import find_time
 from .rows import Rows, stable_order
-from .times import DAY, NAT, to_wall_clock, zone_of
 
 OPEN, VOID, SPLIT, NOT_BINARY = "not resolved", "voided", "paid out in part", "not a yes/no market"
 
@@ -40,7 +38,7 @@ def listed(
     found = {role: table.find(role) for role in FACTS}
     found |= {role: column for role, column in (roles or {}).items() if not table.chosen(role)}
     facts = read_facts(table, {role: column for role, column in found.items() if column}, rows)
-    kept = {name: np.asarray(values) for name, values in read_kept(table).items()} | _times_of_kept(table)
+    kept = {name: np.asarray(values) for name, values in read_kept(table).items()} | read_kept_times(table)
     if taken := kept.keys() & {"outcome", "payout", "reason", "fault", "market"}:
         raise table.error(f"keep= cannot take {min(taken)!r} from a table of markets; rename the column to keep it")
     for name, values in {"payout": payout, "reason": reason, **more, **kept}.items():
@@ -57,18 +55,6 @@ def listed(
         )
     frame = pd.DataFrame(facts | {"fault": pd.Series(faults, range(len(ids.names)), object), "market": ids.names})
     return frame if rows.sizes.all() else frame[rows.sizes > 0]
-
-
-def _times_of_kept(table: Table) -> dict[str, NDArray[Any]]:
-    """A kept column brings the column <name>_time, which says when its value became known."""
-    found, zone = {}, zone_of(table, find_time(table) or "", "UTC")
-    for name in (f"{name}_time" for name in table.reading.keep if f"{name}_time" not in FACTS):
-        for column in table.exact([name]):
-            times = read_moments(table, column, strict=False)
-            # In UTC a date still looks like one. In another zone it would pass for a moment, so it is moved to its end.
-            is_local_date = (times != NAT) & (times % DAY != 0) & (to_wall_clock(times, zone) % DAY == 0)
-            found[name] = (times + is_local_date * DAY).view("M8[us]")
-    return found
 
 
 def listed_records(table: Table, records: list[Record], **roles: str | None) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from .._reading import WANTED, EmptyError
 from .._tables.labels import Labels
 from .._tables.table import MISSING
 from .checks import check_markets, require_roles
-from .facts import first_faults, read_facts, read_kept, read_moments
+from .facts import first_faults, read_facts, read_kept, read_kept_times, read_moments
 from .numbers import plain_numbers, read_numbers, read_prices, read_volumes
 from .plan import Kind, Plan
 from .rows import Rows, is_rising, stable_order
@@ -37,6 +37,7 @@ class Part:
 
     `rows` has `time`, at which the price was known, `price` of YES and `row`. It may have `volume`, `signed_volume`,
     the quotes, `log_odds`, `trade_id`, `price_before`, the kept columns, and `file`, which is a position in `paths`.
+    The times of kept columns are microseconds as floats, so that they merge as other kept numbers do.
     For `read_trades` it may have the accounts, `price_after`, and `direction`, which is 1 if the taker bought YES.
     In one table, an empty id is the file's.
     """
@@ -201,6 +202,9 @@ def _read_values(plan: Plan, rows: Rows) -> None:
         rows[f"keep {name}"] = values.take(index)
     if table.reading.lists_trades:
         rows.columns |= {role: _read_accounts(plan, roles[role]).take(index) for role in ACCOUNTS if role in roles}
+        return
+    for name, times in read_kept_times(table).items():
+        rows[f"keep time {name}"] = times[index].view("m8[us]") / np.timedelta64(1, "us")
 
 
 def _read_accounts(plan: Plan, column: str) -> Any:

@@ -69,6 +69,10 @@ def zone_of(table: Table, column: str, usual: str) -> str:
     return "UTC" if "utc" in words else given or next(named, usual)
 
 
+def is_never_time(kind: Any) -> bool:
+    return bool(pa.types.is_nested(kind) or pa.types.is_time(kind) or pa.types.is_duration(kind))
+
+
 def read_times(
     table: Table,
     column: str,
@@ -84,7 +88,7 @@ def read_times(
     in the hour that a clock change repeats is placed in the second such hour.
     """
     raw = table.raw(column)
-    if pa.types.is_nested(raw.type) or pa.types.is_time(raw.type) or pa.types.is_duration(raw.type):
+    if is_never_time(raw.type):
         raise table.error(f"column {column!r} holds {str(raw.type)[:40]} values, which are not times")
     zone = zone_of(table, column, zone)
     is_local: Any
