@@ -2,6 +2,7 @@
 
 import copy
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import pairwise, takewhile
@@ -14,15 +15,17 @@ import pyarrow as pa
 try:
     import dask
     import dask.dataframe as dd
+    from dask.delayed import delayed
 except ImportError:
     raise ImportError("working on a cluster needs Dask, which pmbip[dask] installs") from None
 
 from ._common._run import to_seed
 from .histories._frame import OnError
 from .inference import _infer
+from .io._bars.values import may_show_totals, show_totals
 from .io._batches.grouping import Units, unit_bounds
 from .io._batches.parquet import Layout, ParquetTable, Piece, chunks, stored_histories, to_histories
-from .io._batches.reader import BatchReader, require_ids
+from .io._batches.reader import HEAD_ROWS, BatchReader, require_ids
 from .io._tables.sources import ROW, Excerpt, runs
 from .models._model import LatentTypeModel, resolve_model
 
@@ -170,10 +173,17 @@ def _map_frame(work: Work, frame: DaskFrame, meta: pd.DataFrame, reader: BatchRe
     units, meta = Units(layout, reader.reading), meta.set_axis(_NO_IDS)
     if units.must_learn:
         units.learn(_to_arrow(rows[units.columns].drop_duplicates().compute()))
+    head = rows.partitions[0].map_partitions(pd.DataFrame.head, HEAD_ROWS)
     if units.columns[:1] != [sorted_by] or units.joins_markets:
         rows = _shuffled(rows, units)
-    task = partial(_work_on_rows, work, reader, layout, partial(Excerpt, "the frame", ["the frame"], [0]), meta)
-    return _map_partitions(task, rows, meta)
+    excerpt = partial(Excerpt, "the frame", ["the frame"], [0])
+
+    def volume_signs(part: DaskFrame) -> Counter[str]:
+        signs = delayed(lambda rows: reader.volume_signs(excerpt(_to_arrow(rows).sort_by(ROW))))
+        return Counter(delayed(sum)(list(map(signs, part.to_delayed())), Counter()).compute())
+
+    reader.reading.has_totals = may_show_totals(volume_signs(head)) and show_totals(volume_signs(rows))
+    return _map_partitions(partial(_work_on_rows, work, reader, layout, excerpt, meta), rows, meta)
 
 
 def _shuffled(rows: DaskFrame, units: Units) -> DaskFrame:

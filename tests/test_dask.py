@@ -96,6 +96,17 @@ def test_a_long_table_that_is_sorted_is_not_shuffled(X, tmp_path, monkeypatch):
         assert_identical(pmbip.dask.infer(source, read={"batch_size": 300}), expected)
 
 
+def test_a_frame_s_running_totals_are_judged_on_all_its_partitions(client):
+    volumes = [900 + np.arange(30)] * 6 + [[100, 400, 900, 1600]]
+    bars = pd.concat(
+        pd.DataFrame({"market": f"m{n}", "time": 1_767_225_600 + np.arange(len(own)), "price": 0.5, "volume": own})
+        for n, own in enumerate(volumes)
+    )
+    X = pmbip.read_histories(bars)
+    found = pmbip.dask.map_histories(pd.DataFrame.copy, dd.from_pandas(bars, npartitions=20, sort=False), X).compute()
+    assert found.at["m6", "volume"] == X.at["m6", "volume"] == [0, 300, 500, 700]
+
+
 def test_ids_survive_a_frame_read_from_our_own_files(X, tmp_path):
     X = X.set_axis([f"m{n}" for n in X.index])
     for number in range(3):

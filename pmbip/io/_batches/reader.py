@@ -23,7 +23,7 @@ from .grouping import Units, whole_units
 from .parquet import Layout, ParquetTable, changes_asked, chunks, stored_histories, to_histories
 
 BATCH_SIZE = 2**20
-_HEAD_ROWS = 2**16
+HEAD_ROWS = 2**16
 
 
 def iter_histories(
@@ -104,19 +104,18 @@ class BatchReader:
 
     def _has_totals(self, source: ParquetTable) -> bool:
         """Judge the volume on the whole table, as one call does. Its first rows mostly spare that pass."""
-
-        def signs(rows: pa.Table) -> Counter[str]:
-            trial = self.reading.fork(on_error="status", pending={}, volume_signs=Counter())
-            with suppress(ReadError):  # The batch that holds the fault will raise it.
-                read_aligned([source.excerpt(rows)], self.freq, self.cutoffs, trial)
-            return trial.volume_signs
-
-        head = next(runs(chunks(source.pieces, source.layout, _HEAD_ROWS), _HEAD_ROWS, len))
-        if not may_show_totals(signs(pa.concat_tables(head))):
+        head = next(runs(chunks(source.pieces, source.layout, HEAD_ROWS), HEAD_ROWS, len))
+        if not may_show_totals(self.volume_signs(source.excerpt(pa.concat_tables(head)))):
             return False
-        return show_totals(
-            sum(map(signs, whole_units(source, Units(source.layout, self.reading), self.size)), Counter())
-        )
+        units = whole_units(source, Units(source.layout, self.reading), self.size)
+        return show_totals(sum((self.volume_signs(source.excerpt(rows)) for rows in units), Counter()))
+
+    def volume_signs(self, rows: Excerpt) -> Counter[str]:
+        """What these rows show of running totals."""
+        trial = self.reading.fork(on_error="status", pending={}, volume_signs=Counter())
+        with suppress(ReadError):  # The batch that holds the fault will raise it.
+            read_aligned([rows], self.freq, self.cutoffs, trial)
+        return trial.volume_signs
 
     def require_no_changes(self, name: str) -> None:
         requests = {"freq": self.freq, "until": self.cutoffs.until, "markets": self.reading.listing}
