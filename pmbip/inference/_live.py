@@ -120,11 +120,16 @@ class LiveMarkets:
                     self._event_codes.setdefault(_text(label), next(self._new_codes)) for label in contracts.labels
                 ]
                 columns = (np.array([*codes, -1])[contracts.codes], *contracts.columns[1:])
-            self._fees |= fee_terms(bars, ids, new_ids)
-            with running(self.n_jobs) as run:
-                fault = self._core.update(positions, new_bars, list(map(str, new_ids.tolist())), priors, columns, run)
-            if fault:
-                raise ValueError(f"{market_at(self._ids.append(new_ids), [positions[fault[0]]])}: {fault[1]}")
+            try:
+                self._fees |= fee_terms(bars, ids, new_ids)
+                names = list(map(str, new_ids.tolist()))
+                with running(self.n_jobs) as run:
+                    fault = self._core.update(positions, new_bars, names, priors, columns, run)
+                if fault:
+                    raise ValueError(f"{market_at(self._ids.append(new_ids), [positions[fault[0]]])}: {fault[1]}")
+            except BaseException:
+                self._forget_absent()
+                raise
         return self
 
     def remove(self, markets: Iterable[Any]) -> Self:
@@ -133,10 +138,14 @@ class LiveMarkets:
             positions = self._positions(markets)
             self._cached_ids = self._cached_ids[:0]
             self._core.remove(positions)
-            self._fees = {name: self._fees[name] for name in self._core.ids if name in self._fees} if self._fees else {}
-            kept = set(self._core.events.tolist())
-            self._event_codes = {name: code for name, code in self._event_codes.items() if code in kept}
+            self._forget_absent()
         return self
+
+    def _forget_absent(self) -> None:
+        """Drop the fees and events of markets that the core does not hold."""
+        self._fees = {name: self._fees[name] for name in self._core.ids if name in self._fees} if self._fees else {}
+        kept = set(self._core.events.tolist())
+        self._event_codes = {name: code for name, code in self._event_codes.items() if code in kept}
 
     @property
     def model(self) -> LatentTypeModel:

@@ -98,8 +98,9 @@ def test_a_market_s_state_is_small_whatever_its_age():
 def test_a_bad_bar_is_named_and_changes_nothing(bars, change, message):
     live = LiveMarkets().update(bars)
     before = pickle.dumps(live)
+    facts = {"event_id": [None, "race"], "event_kind": [None, "exclusive"], "venue": [None, "betfair"]}
     with pytest.raises(ValueError, match=message):
-        live.update({"market_id": ["m1", "new"], "price": [0.5, 0.5]} | change)
+        live.update({"market_id": ["m1", "new"], "price": [0.5, 0.5]} | facts | change)
     assert pickle.dumps(live) == before
 
 
