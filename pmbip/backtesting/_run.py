@@ -12,6 +12,7 @@ from .._common._arguments import count
 from .._common._run import RandomState, to_seed
 from ..forecast._costs import FeeLike, check_share, fees_of
 from ..histories._frame import Histories
+from ..histories._hindsight import check_widths
 from ..histories._labels import events_of
 from ..histories._optional import moments_in_seconds
 from ..histories._outside import outside_names
@@ -117,6 +118,7 @@ def backtest(
     if inner is not None and groups is not None and column is not None and column not in frame:
         timeline.frame, settings["event"] = frame.assign(**{GROUPS: events}), GROUPS
     study = Study(timeline, y, None if inner is None else inner.pos_label, (names, events), cluster, decided)
+    check_widths(frame, timeline.core, column, study.outcomes, events)
     if is_forward and not timeline.has_dates:
         raise ValueError("split='forward' needs a column 'time' of timestamps in X")
     if (n_events := len(np.unique(events))) < n_splits and not is_forward:

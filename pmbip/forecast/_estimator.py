@@ -20,7 +20,7 @@ from .._common._pickles import public
 from .._common._run import RandomState, running
 from ..histories._bars import bar_width
 from ..histories._frame import Histories, OnError, OutcomePrior, Packed, as_frame, pack
-from ..histories._hindsight import EARLY_CLOSES, UNDUE, review_closes
+from ..histories._hindsight import EARLY_CLOSES, UNDUE, check_widths, review_closes
 from ..histories._labels import check_aligned, encode_outcomes, event_codes, events_of, join_copies, one_for_each
 from ..histories._optional import check_one_clock
 from ..histories._outside import Outside, outside_names
@@ -160,6 +160,8 @@ class MarketOutcomeEstimator(ClassifierMixin, ModelHolder):  # type: ignore[misc
         else:
             events = join_copies(frame, event_codes(one_for_each(frame, groups, "groups")))
         check_one_clock(frame)
+        if outcomes is not None and "time" in frame:
+            check_widths(frame, packed.core, self.event, outcomes, events)
         if outcomes is not None and self.decided == "cut" and "close_time" in frame:
             is_undue, fair = review_closes(Timeline(frame, self.event), np.zeros_like(events), outcomes, events)
             if is_undue.any() and not is_undue.all():

@@ -14,6 +14,7 @@ from ._optional import are_dates, to_seconds
 
 _SAMPLED_MARKETS, _SAMPLED_BARS = 32, 128
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
+_USUAL_SECONDS, _FEWEST_BARS = np.array([1, 10, 60, 600, 3600, 14_400, 86_400]), 30
 
 
 def _bar_index(markets: "pd.Index[Any]", rows: Integers, bars: Integers) -> pd.MultiIndex:
@@ -70,6 +71,11 @@ def bar_volumes(row: pd.DataFrame, bars: int) -> Floats:
     if len(given):
         volumes[1:] = given[len(given) - (bars - 1) :]
     return volumes
+
+
+def usual_width(spans: Floats) -> Integers:
+    """The widest usual bar that fits 30 times into each span, both in seconds."""
+    return _USUAL_SECONDS[np.searchsorted(_USUAL_SECONDS[1:] * _FEWEST_BARS, spans, side="right")]
 
 
 def bar_width(frame: pd.DataFrame) -> str | None:

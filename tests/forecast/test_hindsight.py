@@ -51,6 +51,29 @@ def test_markets_that_are_in_the_data_only_for_ending_early_are_left_out():
     assert (abs(anchor["estimate"] - [0, 1, np.nan]) < 3 * anchor["se"]).iloc[:2].all()
 
 
+def deadline_trades(count, days=32):
+    """Markets that stop trading when their event happens, at prices that are exactly right."""
+    rng = np.random.default_rng(0)
+    rate = rng.lognormal(-3.8, 0.6, count)
+    wait = rng.exponential(1 / rate)
+    market, age = np.nonzero(np.arange(6 * days) / 6 < wait[:, None])
+    time = pd.Timestamp("2025-01-01") + pd.to_timedelta(4 * age + 2 * market, "h")
+    price = 1 - np.exp(-rate[market] * (days - age / 6))
+    trades = pd.DataFrame({"market_id": market, "time": time, "price": price, "size": rng.integers(1, 99, len(age))})
+    return trades.assign(trade_id=trades.index), pd.Series(wait < days).rename(str)
+
+
+@pytest.mark.parametrize("work", [MarketOutcomeEstimator().fit, lambda X, y: backtest(None, X, y, n_splits=2)])
+@pytest.mark.filterwarnings("ignore:the model was fitted on")
+def test_bars_whose_widths_tell_how_long_a_market_lived_are_refused(work):
+    trades, y = deadline_trades(400)
+    X = pmbip.read_histories(trades)
+    with pytest.raises(ValueError, match="widths of the bars foretell the outcomes"):
+        work(X, y[X.index])
+    work(pmbip.read_histories(trades, freq="1d"), y[X.index])
+    work(X, np.random.default_rng(1).random(len(X)) < X["price"].list[0].to_numpy())
+
+
 def test_each_cut_holds_the_markets_that_were_open_at_one_age():
     X, y = markets("deadlines, no close_time")
     rows, bars = calibration(X, y, decided="keep").prices, X["price"].map(len)

@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 
 from ..._common._arrays import Flags, Integers
+from ...histories._bars import usual_width
 from ...histories._optional import QUOTES
 from .._limits import MAX_BARS, MAX_BARS_A_MARKET
 from .._meaning.rows import Rows
@@ -22,8 +23,6 @@ _UNIT_SECONDS = {
     "d|days?|daily": 86_400,
     "w|weeks?|weekly": 604_800,
 }
-_DEFAULT_SECONDS = {"1s": 1, "10s": 10, "1min": 60, "10min": 600, "1h": 3600, "4h": 14_400, "1d": 86_400}
-_DEFAULT_MIN_BARS = 30
 _MOST_SPAN_RATIO = 1000  # It keeps a long market among short ones within the limit on bars.
 
 
@@ -50,18 +49,17 @@ def spell_width(width: int) -> str:
 
 
 def default_widths(rows: Rows, is_trades: Flags, reading: Reading, *, are_shared: bool) -> Integers:
-    """Give each market of trades the widest usual bar that it spans 30 times.
+    """Give each market of trades the usual width for its span.
 
     A market's span hints at its outcome, so markets that are read with their outcomes share the median one's width.
     """
-    ladder = np.array(list(_DEFAULT_SECONDS.values())) * SECOND
     span, has_trades = rows.last(rows["time"]) - rows.first(rows["time"]), is_trades & (rows.sizes > 0)
     if are_shared and has_trades.any():
         span[:] = max(np.median(span[has_trades]), span[has_trades].max() / _MOST_SPAN_RATIO)
-    rung = np.maximum(np.searchsorted(ladder * _DEFAULT_MIN_BARS, span, side="right") - 1, 0)
-    for name, count in zip(_DEFAULT_SECONDS, np.bincount(rung[has_trades], minlength=len(ladder)), strict=True):
-        reading.note(f"markets given {name} bars", count)
-    return np.where(is_trades, ladder[rung], AS_GIVEN)
+    widths = usual_width(span / SECOND) * SECOND
+    for width, count in zip(*np.unique(widths[has_trades], return_counts=True), strict=True):
+        reading.note(f"markets given {spell_width(width)} bars", count)
+    return np.where(is_trades, widths, AS_GIVEN)
 
 
 def with_openings(rows: Rows, widths: Integers) -> Rows:
