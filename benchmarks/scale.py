@@ -52,8 +52,10 @@ def write_markets(path: Path, count: int, layout: str) -> None:
         X.index += first
         if layout == "histories":
             return X
-        if layout == "events":
-            return X.assign(event_id=X.index // 4, event_kind="exclusive")
+        if layout == "events":  # Four exclusive contracts, whose prices sum to one.
+            price = X["price"].list.flatten().to_numpy().reshape(-1, 4, PERIODS + 1)
+            shares = (price / price.sum(axis=1, keepdims=True)).reshape(len(X), -1)
+            return X.assign(price=list(shares), event_id=X.index // 4, event_kind="exclusive")
         columns = {name: X[name].list.flatten().to_numpy() for name in X}
         bars = pd.DataFrame(columns, X.index.repeat(PERIODS + 1)).assign(period=np.tile(range(PERIODS + 1), len(X)))
         return bars.sort_values("period", kind="stable") if layout == "interleaved" else bars
