@@ -221,6 +221,16 @@ def test_a_kept_column_brings_its_times_on_the_table_s_clock(save):
     assert read_histories(X.reset_index(), freq="1d")["mine_time"].iloc[0] == wanted[-1:]
 
 
+def test_a_kept_column_s_time_that_cannot_be_read_is_named(save):
+    bars = "market_id,time,price{}\na,2026-01-05 09:00,.4{}\nb,2026-01-05 10:00,.5{}\n"
+    mine = ",mine,mine_time", ",.7,2026-01-05 09:30", ",.8,2026-01-05 1O:30"
+    with pytest.raises(ReadError, match="1O:30"):
+        read_histories(save(bars.format(*mine)), keep="mine")
+    markets = save("market_id{}\na{}\nb{}\n".format(*mine), "markets.csv")
+    with pytest.raises(ReadError, match="1O:30"):
+        read_histories(save(bars.format("", "", "")), markets=markets, keep="mine")
+
+
 @pytest.mark.parametrize("name", ["date", "time", "timestamp"])
 def test_a_date_alone_is_known_at_the_end_of_its_day(name, save):
     path = save(f"{name},price\n2026-01-01,.4\n2026-01-02,.5\n2026-01-03,.99\n")

@@ -119,6 +119,8 @@ def read_kept_times(table: Table) -> dict[str, NDArray[Any]]:
             ):
                 continue  # It means something else, as a lead_time does.
             times, zone = read_moments(table, column, strict=False), zone_of(table, find_time(table) or "", "UTC")
+            if (times != NAT).any():  # A value whose time was lost would be used before it was known.
+                read_moments(table, column)
             # In UTC a date still looks like one. In another zone it would pass for a moment, so it is moved to its end.
             is_local_date = (times != NAT) & (times % DAY != 0) & (to_wall_clock(times, zone) % DAY == 0)
             found[name] = (times + is_local_date * DAY).view("M8[us]")
