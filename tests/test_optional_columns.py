@@ -100,6 +100,13 @@ def test_times_are_read_from_any_kind_of_array(form):
         pmbip.infer({"price": [PRICE], "time": [form(days)]})
 
 
+@pytest.mark.parametrize("form", [list, pd.PeriodIndex, pd.Series])
+def test_a_period_stands_for_its_end(form):
+    days = pd.period_range("2026-01-01", periods=3, freq="D")
+    path = pmbip.posterior_path({"price": [PRICE, PRICE], "time": [form(days), None]})
+    assert path["time"].dropna().tolist() == pd.date_range("2026-01-02", periods=3).tolist()
+
+
 @pytest.mark.parametrize("text", ["01/02/2026", "13/02/2026", "1.2.26 10:00", "Mon 01-02-2026"])
 def test_a_date_that_could_be_read_in_two_orders_is_refused(text):
     for columns in ({"time": [[text] * 3]}, {"close_time": [text]}, {"event_time": [text]}):
