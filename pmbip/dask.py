@@ -15,6 +15,7 @@ import pyarrow as pa
 try:
     import dask
     import dask.dataframe as dd
+    from dask.base import compute
     from dask.delayed import delayed
 except ImportError:
     raise ImportError("working on a cluster needs Dask, which pmbip[dask] installs") from None
@@ -180,7 +181,7 @@ def _map_frame(work: Work, frame: DaskFrame, meta: pd.DataFrame, reader: BatchRe
 
     def volume_signs(part: DaskFrame) -> Counter[str]:
         signs = delayed(lambda rows: reader.volume_signs(excerpt(_to_arrow(rows).sort_by(ROW))))
-        return Counter(delayed(sum)(list(map(signs, part.to_delayed())), Counter()).compute())
+        return sum(compute(*map(signs, part.to_delayed())), Counter())
 
     reader.reading.has_totals = may_show_totals(volume_signs(head)) and show_totals(volume_signs(rows))
     return _map_partitions(partial(_work_on_rows, work, reader, layout, excerpt, meta), rows, meta)
