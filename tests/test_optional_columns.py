@@ -101,9 +101,10 @@ def test_times_are_read_from_any_kind_of_array(form):
 
 
 @pytest.mark.parametrize("form", [list, pd.PeriodIndex, pd.Series])
-def test_a_period_stands_for_its_end(form):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_period_stands_for_its_end(form, order):
     days = pd.period_range("2026-01-01", periods=3, freq="D")
-    path = pmbip.posterior_path({"price": [PRICE, PRICE], "time": [form(days), None]})
+    path = pmbip.posterior_path({"price": [PRICE, PRICE], "time": [form(days), None][::order]})
     assert path["time"].dropna().tolist() == pd.date_range("2026-01-02", periods=3).tolist()
 
 

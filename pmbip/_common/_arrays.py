@@ -108,7 +108,9 @@ def _to_arrow(column: "pd.Series[Any]") -> Any:
 
 
 def _plain(cell: Any) -> Any:
-    """Within a list, Arrow reads neither pandas' arrays nor NumPy's times in days, hours or minutes."""
+    """Within a list, Arrow reads neither pandas' arrays and periods nor NumPy's times in days, hours or minutes."""
+    if isinstance(cell, list | tuple | _ARRAYS) and isinstance(next(iter(cell), None), pd.Period):
+        cell = (pd.PeriodIndex(cell) + 1).start_time  # A bar's time is its end.
     if isinstance(cell, list | tuple) and cell and isinstance(cell[0], np.datetime64 | np.timedelta64):
         cell = np.array(cell)
     if not isinstance(cell, _ARRAYS):

@@ -78,14 +78,12 @@ def _time_lists(column: "pd.Series[Any]") -> Any:
 
 
 def with_timestamps(frame: pd.DataFrame) -> pd.DataFrame:
-    """With timestamps in place of times that are periods or text, so that they are parsed once."""
+    """With timestamps in place of times that are written as text, so that they are parsed once."""
     if "time" not in frame or not len(frame):
         return frame
     # The first cell spares a column of Python's own timestamps a slow conversion.
     column = frame["time"]
     first = np.ravel(column.iloc[0])[:1] if column.dtype == object else ()
-    if any(isinstance(value, pd.Period) for value in first):  # A bar's time is its end.
-        return frame.assign(time=column.map(lambda cell: (pd.PeriodIndex(cell) + 1).start_time, na_action="ignore"))
     if any(value is not None and not isinstance(value, str) for value in first):
         return frame
     if (lists := _time_lists(column)) is None or _holds_times((text := lists.flatten()).type):
