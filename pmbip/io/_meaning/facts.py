@@ -119,7 +119,8 @@ def read_kept_times(table: Table) -> dict[str, NDArray[Any]]:
             ):
                 continue  # It means something else, as a lead_time does.
             times, zone = read_moments(table, column, strict=False), zone_of(table, find_time(table) or "", "UTC")
-            if (times != NAT).any():  # A value whose time was lost would be used before it was known.
+            # A value whose time was lost would be used before it was known. A strict reading names such cells.
+            if table.raw(column).null_count < (times == NAT).sum() < len(times):
                 read_moments(table, column)
             # In UTC a date still looks like one. In another zone it would pass for a moment, so it is moved to its end.
             is_local_date = (times != NAT) & (times % DAY != 0) & (to_wall_clock(times, zone) % DAY == 0)
