@@ -15,6 +15,7 @@ LAWS = {
     "normal": stats.norm(),
     "logistic": stats.logistic(),
     "gamma(9)": stats.gamma(9),
+    "Gumbel": stats.gumbel_l(),
     "Student's t(8)": stats.t(8),
 }
 #: The strikes, in standard deviations.

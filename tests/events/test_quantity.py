@@ -78,10 +78,21 @@ def test_a_normal_law_is_recovered_from_prices_in_cents(strikes, is_ladder, on_g
     assert_allclose(found["sd"], truth["sd"], rtol=0.1)
 
 
-@pytest.mark.parametrize("law", [stats.gamma(9), stats.gumbel_l()], ids=["right", "left"])
-def test_brackets_at_the_floor_continue_a_skew(law):
-    X, truth = BENCHMARK["simulate"](law, BENCHMARK["STRIKES"]["dense"], False, False, 20, noise=0.01)
-    assert abs((pmbip.event_summary(X)["mean"] - truth["mean"]).mean()) < 0.05
+@pytest.mark.parametrize("strikes", ["dense", "usual"])
+@pytest.mark.parametrize("law", [stats.gamma(9), stats.lognorm(0.15), stats.gumbel_l()], ids=["gamma", "log", "left"])
+def test_brackets_at_the_floor_continue_a_skew(law, strikes):
+    X, truth = BENCHMARK["simulate"](law, BENCHMARK["STRIKES"][strikes], False, False, 40, noise=0.01)
+    found = pmbip.event_summary(X)
+    # Rounding to cents gives one mean an error of about 0.02, and so the average of forty an error of 0.003.
+    assert abs((found["mean"] - truth["mean"]).mean()) < 0.025
+    assert_allclose(found["sd"], truth["sd"], rtol=0.12)
+
+
+def test_far_brackets_at_the_floor_leave_the_fair_prices_of_the_others_alone():
+    edges = np.arange(-12, 12.1, 0.25)
+    truth = np.diff(stats.gamma(9).cdf(9 + 3 * np.r_[-np.inf, edges, np.inf]))
+    X = steady(truth.clip(0.01), "exclusive", np.r_[NAN, edges], np.r_[edges, NAN])
+    assert_allclose(pmbip.infer(X)["fair_price"], truth, atol=0.006)
 
 
 @pytest.mark.parametrize("on_grid", [False, True])

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "events/event.hpp"
+#include "events/floors.hpp"
 #include "simd/number.hpp"
 
 namespace pmbip::detail {
@@ -14,6 +15,8 @@ constexpr double kSlackErrors = 1.5;
 constexpr double kMostSlack = 0.1;
 /// Prices near the lowest tick share one error, which adds up over a field of long shots.
 constexpr double kLongShot = 0.01;
+/// At least this part of what the brackets at the floor keep is shared among them all, however far out they lie.
+constexpr double kLeastShared = 0.1;
 
 /// 1 at a price of kLongShot, and next to nothing for a contender.
 double long_shot_loading(double price) { return square(2 * kLongShot / (price + kLongShot)); }
@@ -24,16 +27,25 @@ double price_variance(const Member& m) {
 }  // namespace
 
 // A price at the floor means "at most this". Many brackets there overfill the book through no fault of the others, so
-// they give up the excess first. Together they keep a few ticks, as one of them may still pay.
+// they give up the excess first. Each keeps what the event's smooth law gives it, and they share the rest. Together
+// they keep a few ticks, as one of them may still pay.
 void Event::discount_floors() {
-  const auto is_floor = [](const Member& member) { return member.at_floor && member.probability < 2 * kLongShot; };
   double floors = 0;
   double others = 0;
-  for (const Member& member : members) (is_floor(member) ? floors : others) += member.probability;
+  for (const Member& member : members) (is_bounded_by_floor(member) ? floors : others) += member.probability;
   const double kept = std::max(1 - others, kTicks);
   if (kept >= floors) return;
+  const std::vector<double> fitted = fitted_masses(*this);
+  const auto least = [&](const Member& member) {
+    return fitted.empty() ? 0 : std::min(fitted[member.from], member.probability);
+  };
+  double needed = 0;
+  for (const Member& member : members) needed += is_bounded_by_floor(member) ? least(member) : 0;
+  const double shared = std::max(kept - needed, kLeastShared * kept);
   for (Member& member : members) {
-    if (is_floor(member)) member.fair = logit(member.probability *= kept / floors);
+    if (!is_bounded_by_floor(member)) continue;
+    member.probability = std::lerp(least(member), member.probability, shared / std::max(floors - needed, shared));
+    member.fair = logit(member.probability);
   }
 }
 

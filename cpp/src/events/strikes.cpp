@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "simd/number.hpp"
+#include "events/floors.hpp"
 #include "support/normal.hpp"
 
 namespace pmbip::detail {
@@ -16,89 +16,32 @@ namespace {
 constexpr double kChord = 0.8;
 /// A price up to kCheap is also a bound if the ladder falls to it kFlat times more slowly than the tail before it did,
 /// by more than rounding.
-constexpr double kCheap = 0.055;
 constexpr double kFlat = 4;
 constexpr double kHalfTick = 0.005;
 /// A bound that is this many usual gaps from the strike before it does not say where the probability between them lies.
 constexpr double kFar = 4;
 /// A far strike under this probability is such a bound, whatever the tick.
 constexpr double kNegligible = 0.01;
-/// In fitting a law to brackets, the rounds taken, the standard deviations that count and the greatest skew.
-constexpr int kRounds = 8;
-constexpr double kReach = 4;
-constexpr double kMostSkew = 1.5;
-/// Rounding to cents makes a skew of about this size, which must not be carried into the tails.
-constexpr double kSkewError = 0.15;
 
 double probit(double probability) { return normal_quantile(std::clamp(probability, kPriceBound, 1 - kPriceBound)); }
 
-/// The shifted lognormal law that has a histogram's mean, standard deviation and skew. With no skew it is normal.
-struct SkewedLaw {
-  double mean = 0;
-  double sd = 0;
-  double variation = 0;  ///< The standard deviation over the mean's distance from the shift, with the sign of the skew.
-
-  SkewedLaw(std::span<const double> edges, std::span<const double> mass) {
-    const double total = std::accumulate(mass.begin(), mass.end(), 1e-300);
-    for (std::size_t j = 0; j < mass.size(); ++j) mean += mass[j] / total * std::midpoint(edges[j], edges[j + 1]);
-    double second = 1e-200;
-    double third = 0;
-    for (std::size_t j = 0; j < mass.size(); ++j) {
-      const double from = edges[j] - mean;
-      const double to = edges[j + 1] - mean;
-      second += mass[j] / total * (from * from + from * to + to * to) / 3;
-      third += mass[j] / total * (from + to) * (from * from + to * to) / 4;
-    }
-    sd = std::sqrt(second);
-    const double seen = std::min(std::abs(third) / (second * sd), kMostSkew);
-    const double skew = std::copysign(1e-6 - seen * std::expm1(-square(seen / kSkewError)), third);
-    variation = 2 * std::sinh(std::asinh(skew / 2) / 3);  // The root of v^3 + 3 v = skew.
-  }
-
-  [[nodiscard]] double cdf(double x) const {
-    const double sigma = std::copysign(std::sqrt(std::log1p(square(variation))), variation);
-    return normal_cdf(std::log1p(std::max(variation * (x - mean) / sd, -1.0)) / sigma + sigma / 2);
-  }
-};
-
-/// The distribution function at the finite edges. Each bracket at the floor gets what the event's skewed law
-/// gives it, or its price if that is less. That law is found by expectation-maximisation. Where the
-/// other brackets' prices leave more than this over, as they do under a heavy tail, the shares grow to fill it.
+/// The distribution function at the finite edges. Each bracket at the floor gets what the event's smooth law gives it,
+/// and the others share the rest.
 std::vector<double> cdf_of_brackets(const Event& event) {
-  const std::vector<double>& edges = event.edges;
-  std::vector<double> mass(edges.size() - 1);
+  const std::vector<double> fitted = fitted_masses(event);
+  if (fitted.empty()) return {event.cdf.begin() + 1, event.cdf.end() - 1};
+  std::vector<double> mass(fitted.size());
   std::adjacent_difference(event.cdf.begin() + 1, event.cdf.end(), mass.begin());
-  std::vector<const Member*> floors;
-  double left_over = 1;
+  double priced = 0;
+  double hidden = 0;
   for (const Member& member : event.members) {
-    if (member.at_floor && member.probability < kCheap) {
-      floors.push_back(&member);
-    } else {
-      left_over -= member.belief.price();
-    }
+    if (!is_bounded_by_floor(member)) continue;
+    priced += mass[member.from];
+    hidden += fitted[member.from];
   }
-  if (floors.empty() || floors.size() == event.members.size() || mass.size() < 3)
-    return {event.cdf.begin() + 1, event.cdf.end() - 1};
-
-  // An open bracket counts as being as wide as its neighbour.
-  std::vector<double> ends = edges;
-  ends.front() = 2 * edges[1] - edges[2];
-  ends.back() = 2 * edges.end()[-2] - edges.end()[-3];
-  std::vector<double> within_reach = ends;
-  for (const Member* member : floors) mass[member->from] = 0;
-  double low = -HUGE_VAL;
-  double high = HUGE_VAL;
-  for (int round = 0; round < kRounds; ++round) {
-    // A far bracket may be very wide, and its probability lies near its inner end.
-    for (std::size_t j = 0; j < ends.size(); ++j) within_reach[j] = std::clamp(ends[j], low, high);
-    const SkewedLaw law(within_reach, mass);
-    low = law.mean - kReach * law.sd;
-    high = law.mean + kReach * law.sd;
-    double expected = 1e-300;
-    for (const Member* member : floors)
-      expected += mass[member->from] = law.cdf(member->upper) - law.cdf(member->lower);
-    for (const Member* member : floors)
-      mass[member->from] = std::min(mass[member->from] * std::max(left_over / expected, 1.0), member->belief.price());
+  const double scale = std::max(1 - priced, kCheap) / std::max(1 - hidden, kCheap);
+  for (const Member& member : event.members) {
+    if (is_bounded_by_floor(member)) mass[member.from] = fitted[member.from] * scale;
   }
   std::partial_sum(mass.begin(), mass.end(), mass.begin());
   const double total = mass.back();

@@ -1,0 +1,21 @@
+// What the brackets that rest at the lowest tick are worth.
+#pragma once
+
+#include <vector>
+
+#include "events/event.hpp"
+
+namespace pmbip::detail {
+
+/// No dearer price is taken for a bound.
+inline constexpr double kCheap = 0.055;
+
+/// Whether the bracket's price says only "at most this". Its siblings may have shown it to be worth more.
+inline bool is_bounded_by_floor(const Member& member) { return member.at_floor && member.probability < kCheap; }
+
+/// The probability of each cell, under the smooth law that fits the brackets' own prices. For a bracket at the floor it
+/// is at most what rounds to that price. It is empty unless the brackets span three cells, and some but not all are at
+/// the floor.
+std::vector<double> fitted_masses(const Event& event);
+
+}  // namespace pmbip::detail
