@@ -1,6 +1,7 @@
 // The fair-price filter's loops, which are compiled for each instruction set.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 
@@ -32,6 +33,19 @@ struct Edit {
   T left_out{};      ///< 1 if it is, or else 0.
 };
 
+/// The coordinates of a search for the filter's parameters. The last is that of the later prices' slope.
+inline constexpr std::size_t kSearched =
+    std::ranges::count(kFilterParameters, Learner::bars, &FilterParameter::learner) + 1;
+static_assert(kSearched < kLanes);
+
+/// Of a point in lane kSearched, and of a step along each of its coordinates in the lanes before.
+struct FilterScore {
+  LaneValues values{};
+  /// Fisher's information times the square of the step: the outer products of the steps' changes to each log density,
+  /// and Gauss and Newton's term for each cross-entropy.
+  std::array<Lanes, kSearched> information{};
+};
+
 struct FilterKernels {
   const char* name;
 
@@ -40,8 +54,8 @@ struct FilterKernels {
                   double* log_density);
   /// One market, with other settings in each lane: the log density of the sizes of its surprises, less the weighted
   /// cross-entropies between later prices and sigmoid(slope * fair log-odds).
-  void (*score)(const RecordLanes<FilterSettings>&, const Lanes& slopes, const FilterState<float>& start,
-                std::span<const LabelledReading> readings, double* out);
+  FilterScore (*score)(const RecordLanes<FilterSettings>&, const Lanes& slopes, const FilterState<float>& start,
+                       std::span<const LabelledReading> readings);
   /// One market, with other edits of its readings in each lane. Writes the fair log-odds after each reading, and
   /// returns the first lane's last state.
   FilterState<float> (*rerun)(const FilterSettings<float>&, const FilterState<float>& start,

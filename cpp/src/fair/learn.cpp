@@ -29,13 +29,13 @@ constexpr double kWorthOfAMarket = 50;
 /// A large fit searches on a sample of at most about this many readings, if they come from enough markets.
 constexpr double kSampleReadings = 12'000;
 constexpr std::size_t kSampleMarkets = 8;
-/// The search measures the curvature afresh after this many steps.
-constexpr int kStepsACurvature = 3;
+constexpr int kMostPasses = 60;
 constexpr double kPriorDeviation = 0.7;  ///< Of each parameter's logarithm, or logit.
-constexpr double kStep = 0.1;            ///< Of the finite differences, in prior standard deviations.
+/// The step of the finite differences and the longest of the search, in prior standard deviations.
+constexpr double kStep = 0.02;
+constexpr double kLongestStep = 2;
 
-/// The last coordinate is that of the later prices' slope.
-constexpr auto kDimension = std::ranges::count(kFilterParameters, Learner::bars, &FilterParameter::learner) + 1;
+constexpr Index kDimension = kSearched;
 constexpr double kSlopeDeviation = 0.03;
 
 struct Market {
@@ -107,6 +107,12 @@ class ExactSum {
   std::atomic<std::int64_t> total_ = 0;
 };
 
+/// The log posterior near a point.
+struct Expansion {
+  Quadratic local;
+  double value;
+};
+
 struct Objective {
   const FairPriceFilter& start;
   std::vector<const Market*> markets;
@@ -114,67 +120,59 @@ struct Objective {
   double readings;
   Team& team;
 
-  /// The log posterior at each column.
-  VectorXd operator()(const MatrixXd& points) const {
-    VectorXd values = -0.5 * points.colwise().squaredNorm();
-    for (Index first = 0; first < points.cols(); first += kBlockColumns) {
-      RecordLanes<FilterSettings> settings;
-      Lanes slopes;
-      for (std::size_t lane = 0; lane < kLanes; ++lane) {
-        const Index column = std::min(first + static_cast<Index>(lane), points.cols() - 1);
-        settings.set(lane, convert_record<float>(settings_of(filter_at(start, Learner::bars, points.col(column)))));
-        slopes[lane] = static_cast<float>(1 + kSlopeDeviation * points(kDimension - 1, column));
+  /// In one pass over the markets, which has a lane for the centre and one for a step along each coordinate.
+  [[nodiscard]] Expansion expand(const VectorXd& centre) const {
+    RecordLanes<FilterSettings> settings;
+    Lanes slopes;
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      VectorXd point = centre;
+      if (lane < kSearched) point[static_cast<Index>(lane)] += kStep;
+      settings.set(lane, convert_record<float>(settings_of(filter_at(start, Learner::bars, point))));
+      slopes[lane] = static_cast<float>(1 + kSlopeDeviation * point[kDimension - 1]);
+    }
+    ExactSum value;
+    std::array<ExactSum, kSearched> gains;
+    std::array<std::array<ExactSum, kSearched>, kSearched> information;
+    team.for_each(markets.size(), 150 * readings / static_cast<double>(markets.size()), [&](std::size_t market) {
+      const Market& own = *markets[market];
+      const FilterScore found = filter_kernels().score(settings, slopes, own.start.filter, own.readings);
+      value.add(own.weight * found.values[kSearched]);
+      for (std::size_t i = 0; i < kSearched; ++i) {
+        gains[i].add(own.weight / kStep * (found.values[i] - found.values[kSearched]));
+        for (std::size_t j = 0; j <= i; ++j)
+          information[i][j].add(own.weight / (kStep * kStep) * found.information[i][j]);
       }
-      std::array<ExactSum, kLanes> sums;
-      team.for_each(markets.size(), 80 * readings / static_cast<double>(markets.size()), [&](std::size_t i) {
-        LaneValues scores{};
-        filter_kernels().score(settings, slopes, markets[i]->start.filter, markets[i]->readings, scores.data());
-        for (std::size_t lane = 0; lane < kLanes; ++lane) sums[lane].add(markets[i]->weight * scores[lane]);
-      });
-      for (Index i = first; i < std::min(first + kBlockColumns, points.cols()); ++i) {
-        values[i] += scale * sums[static_cast<std::size_t>(i - first)].value();
-      }
-    }
-    return values;
+    });
+    const MatrixXd curvature = MatrixXd::NullaryExpr(kDimension, kDimension, [&](Index i, Index j) {
+      return scale * information[std::max(i, j)][std::min(i, j)].value();
+    });
+    // A forward difference is the slope half a step ahead.
+    const VectorXd slope = VectorXd::NullaryExpr(
+        kDimension, [&](Index i) { return scale * gains[i].value() + 0.5 * kStep * curvature(i, i); });
+    return {{centre, slope - centre, curvature + MatrixXd::Identity(kDimension, kDimension)},
+            scale * value.value() - 0.5 * centre.squaredNorm()};
   }
 
-  /// From the values at the centre, a step either way along each axis, and a step along each pair of axes.
-  [[nodiscard]] Quadratic expand(const VectorXd& centre) const {
-    MatrixXd points = centre.replicate(1, 1 + kDimension * (kDimension + 3) / 2);
-    for (Index i = 0, pair = 1 + 2 * kDimension; i < kDimension; ++i) {
-      points(i, 1 + i) += kStep;
-      points(i, 1 + kDimension + i) -= kStep;
-      for (Index j = 0; j < i; ++j, ++pair) points(std::array{i, j}, pair).array() += kStep;
+  /// Fisher's scoring. Real prices do not follow the model, so the information is not quite the curvature. The changes
+  /// in the slope so far correct it, by the formula of Broyden, Fletcher, Goldfarb and Shanno.
+  [[nodiscard]] NewtonResult maximise(double negligible_gain) const {
+    Expansion best = expand(VectorXd::Zero(kDimension));
+    std::vector<std::pair<VectorXd, VectorXd>> secants;
+    Quadratic local = best.local;
+    double longest = kLongestStep;
+    for (int pass = 0; pass < kMostPasses; ++pass) {
+      const VectorXd step = newton_step(local, longest);
+      if (step.dot(local.slope) < negligible_gain) return {local, best.value, true};
+      Expansion next = expand(local.centre + step);
+      if (const VectorXd change = local.slope - next.local.slope; step.dot(change) > 0)
+        secants.emplace_back(step, change);
+      longest = next.value > best.value ? kLongestStep : step.lpNorm<Eigen::Infinity>() / 2;
+      if (next.value > best.value) best = std::move(next);
+      MatrixXd inverse = invert_positive(best.local.curvature);
+      for (const auto& [taken, change] : secants) update_inverse_curvature(inverse, taken, change);
+      local = {best.local.centre, best.local.slope, invert_positive(inverse)};
     }
-    VectorXd gain = (*this)(points);
-    gain = (gain.array() - gain[0]).eval();
-    const VectorXd ahead = gain.segment(1, kDimension);
-    const VectorXd behind = gain.segment(1 + kDimension, kDimension);
-    MatrixXd curvature = (-ahead - behind).asDiagonal();
-    for (Index i = 0, pair = 1 + 2 * kDimension; i < kDimension; ++i) {
-      for (Index j = 0; j < i; ++j, ++pair) curvature(i, j) = curvature(j, i) = ahead[i] + ahead[j] - gain[pair];
-    }
-    return {centre, (ahead - behind) / (2 * kStep), curvature / (kStep * kStep)};
-  }
-
-  /// With this objective's slope, from forward differences less what the given curvature adds to them.
-  [[nodiscard]] Quadratic update_slope(Quadratic local) const {
-    const VectorXd values = (*this)((kStep * MatrixXd::Identity(kDimension, kDimension + 1)).colwise() + local.centre);
-    local.slope = (values.head(kDimension).array() - values[kDimension]).matrix() / kStep +
-                  0.5 * kStep * local.curvature.diagonal();
-    return local;
-  }
-
-  /// At another point, for a quarter of the cost of `expand`. The change in the slope corrects the curvature, by the
-  /// formula of Broyden, Fletcher, Goldfarb and Shanno.
-  [[nodiscard]] Quadratic move(const Quadratic& from, const VectorXd& centre) const {
-    Quadratic local = update_slope({centre, from.slope, from.curvature});
-    MatrixXd inverse = uphill_inverse(from.curvature);
-    const VectorXd step = centre - from.centre;
-    const VectorXd change = from.slope - local.slope;
-    if (step.dot(change) > 0) update_inverse_curvature(inverse, step, change);
-    local.curvature = invert_positive(inverse);
-    return local;
+    return {local, best.value, false};
   }
 };
 
@@ -227,27 +225,12 @@ LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History>
   const Objective whole = objective_for(1);
   const Objective sample = objective_for(1 + static_cast<std::uint64_t>(readings.value() / kSampleReadings));
   const Objective& searched = sample.markets.size() >= kSampleMarkets ? sample : whole;
-  Quadratic latest;
-  int steps = 0;
-  const auto expand = [&](const VectorXd& centre) {
-    return latest = steps++ % kStepsACurvature == 0 ? searched.expand(centre) : searched.move(latest, centre);
-  };
-  NewtonResult found = maximise_by_newton({.expand = expand,
-                                           .values = std::cref(searched),
-                                           .negligible_gain = 0.3 * searched.scale + 2e-5 * readings.value(),
-                                           .longest_step = 2,
-                                           .points_at_once = kBlockColumns},
-                                          VectorXd::Zero(kDimension));
+  auto [local, value, converged] = searched.maximise(0.3 * searched.scale + 2e-5 * readings.value());
   if (searched.markets.size() < whole.markets.size()) {
     // One Newton step on all the markets, with the sample's curvature, is as good as their maximum (Le Cam 1956).
-    // Its length too is chosen on the sample, whose slope is corrected to that of all.
-    const Quadratic all = whole.update_slope(found.local);
-    const MatrixXd line = along(found.local.centre, newton_step(all, 2));
-    Index best = 0;
-    (searched(line) + product(line.transpose(), all.slope - found.local.slope)).maxCoeff(&best);
-    found.local.centre = line.col(best);
+    local.slope = whole.expand(local.centre).local.slope;
   }
-  return {filter_at(venue, Learner::bars, found.local.centre), found.converged};
+  return {filter_at(venue, Learner::bars, local.centre + newton_step(local, 1)), converged};
 }
 
 }  // namespace pmbip::detail
