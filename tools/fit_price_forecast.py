@@ -48,10 +48,10 @@ def real_sets(folders):
 
 def simulated_sets(markets=600):
     random = np.random.default_rng(0)
-    yield (
-        "simulated fair price",
-        pmbip.simulate(markets, 80, model=pmbip.LatentTypeModel.market(), theta="prior", random_state=0)[0],
-    )
+    model = pmbip.LatentTypeModel.market()
+    sizes = {8: 1500, 80: 300, 500: 80}  # Markets of each length.
+    parts = [pmbip.simulate(n, bars, model=model, theta="prior", random_state=bars)[0] for bars, n in sizes.items()]
+    yield "simulated fair price", pd.concat(parts, ignore_index=True)
 
     def history(price, **more):
         decimals = random.choice([2, 2, 3, 12])
@@ -66,6 +66,8 @@ def simulated_sets(markets=600):
         # Most of them print a new price only at some of their bars.
         is_new = random.random(bars) < min(np.exp(random.uniform(-3.5, 1)), 1)
         walks.append(history(expit(walk[np.maximum.accumulate(np.arange(bars) * is_new)])))
+        if random.random() < 0.1:  # Bars that are far finer than the trading.
+            walks.append(history(expit(walk[:20].repeat(random.geometric(np.exp(random.uniform(-7, -4)), 20)))))
         # The probability that a random walk ends above 0, where it ends at the close.
         walk = random.normal(0, 0.7 * bars**0.5) + random.normal(size=bars).cumsum()
         bridges.append(history(ndtr(walk / np.sqrt(np.arange(bars)[::-1] + 1e-9)), close_time=3600.0 * (bars - 1)))

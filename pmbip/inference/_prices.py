@@ -91,12 +91,13 @@ def price_table(answer: tuple[Any, Any], packed: Packed, question: Question) -> 
         moments = np.where(np.abs(rows["time"]) < 1e12, np.round(rows["time"] * 1e6), np.nan).astype("datetime64[us]")
         columns["time"] = pd.DatetimeIndex(moments, tz="UTC").array
     names = ["last_price", "fair_price", "mean", "sd", "p_unchanged"] + ["p_above"] * bool(len(question.prices))
-    columns |= {name: rows[name] for name in names}
-    by_level = quantiles.reshape(len(rows), len(question.levels)).T
+    columns |= {name: rows[name].copy() for name in names}
+    by_level = quantiles.reshape(len(rows), len(question.levels)).T.copy()
     columns |= {f"q{100 * level:.10g}": column for level, column in zip(question.levels, by_level, strict=True)}
     columns["status"] = status_column(rows["status"], packed)
     rounds = len(rows) // max(len(packed), 1)
-    return pd.DataFrame(columns, packed.index.append([packed.index] * (rounds - 1)) if rounds > 1 else packed.index)
+    index = packed.index.append([packed.index] * (rounds - 1)) if rounds > 1 else packed.index
+    return pd.DataFrame(columns, index, copy=False)
 
 
 def price_forecast(

@@ -46,6 +46,8 @@ struct PriceDistribution {
   /// Each tick's probability is spread over kTieWidth, so that the range between two quantiles can hold the share that
   /// it claims even where one price holds most of the probability. Rounding to the tick gives the usual quantile.
   [[nodiscard]] double quantile(double level) const;
+  /// The same for several levels, which costs much less than a call for each.
+  void quantiles(std::span<const double> levels, std::span<double> found) const;
 
   static constexpr double kTieWidth = 1e-4;
 };

@@ -91,20 +91,27 @@ FairPriceFilter learn_siblings(const FairPriceFilter& filter, std::span<const Hi
   const ArrayXd weight = ArrayXd::Map(cases.weight.data(), later.size());
 
   Team team(execution);
+  // The search expands about the point that it has just tried.
+  VectorXd tried;
+  ArrayXd z;
+  const auto move_to = [&](const VectorXd& point) {
+    if (tried.size() == 0 || point != tried) z = cases.log_odds(tried = point, team);
+  };
   const auto log_posterior = [&](const MatrixXd& point) -> VectorXd {
-    const ArrayXd z = cases.log_odds(point, team);
+    move_to(point);
     const double fit = (weight * (later * z - z.max(0.0) - (1 + (-z.abs()).exp()).log())).sum();
     return VectorXd::Constant(1, fit - 0.5 * point.squaredNorm());
   };
-  // Gauss-Newton, with the forecasts' derivatives by differences.
+  // Gauss-Newton, with the forecasts' derivatives by differences. A parameter that these events do not use, as a ladder
+  // does not use the brackets', is tried only once.
+  MatrixXd slopes = MatrixXd::Ones(later.size(), kCount + 2);
   const auto expand = [&](const VectorXd& point) -> Quadratic {
     const Index size = point.size();
-    const ArrayXd z = cases.log_odds(point, team);
-    MatrixXd slopes(z.size(), size);
+    move_to(point);
     for (Index k = 0; k < kCount; ++k) {
+      if (slopes.col(k).isZero(0)) continue;
       slopes.col(k) = (cases.log_odds(point + kDifferenceStep * VectorXd::Unit(size, k), team) - z) / kDifferenceStep;
     }
-    slopes.col(kCount).setOnes();
     slopes.col(kCount + 1) = (z - point[kCount]) / (1 + point[kCount + 1]);
     const ArrayXd p = 1 / (1 + (-z).exp());
     const VectorXd information = weight * p * (1 - p);
@@ -113,7 +120,7 @@ FairPriceFilter learn_siblings(const FairPriceFilter& filter, std::span<const Hi
     return {point, product(transposed, residual) - point,
             product(transposed, information.asDiagonal() * slopes) + MatrixXd::Identity(size, size)};
   };
-  const NewtonProblem problem{expand, log_posterior, /*negligible_gain=*/0.05, /*longest_step=*/1.5};
+  const NewtonProblem problem{expand, log_posterior, /*negligible_gain=*/0.2, /*longest_step=*/1.5};
   return siblings_at(filter, maximise_by_newton(problem, VectorXd::Zero(kCount + 2)).local.centre);
 }
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cmath>
 
 #include "fair/markets.hpp"
@@ -26,9 +25,10 @@ constexpr double kLaterWeight = 3;
 /// first, and in all at most as much as kWorthOfAMarket of them.
 constexpr double kReadingWorth = 0.12;
 constexpr double kWorthOfAMarket = 50;
-/// A large fit searches on a sample of at most about this many readings, if they come from enough markets.
-constexpr double kSampleReadings = 12'000;
-constexpr std::size_t kSampleMarkets = 8;
+/// A large fit searches on a sample with at least so many readings and markets, and takes its last step on a larger
+/// one. More would hardly change so few numbers.
+constexpr double kSampleReadings = 8'000, kLastStepReadings = 60'000;
+constexpr std::size_t kSampleMarkets = 8, kLastStepMarkets = 100;
 constexpr int kMostPasses = 60;
 constexpr double kPriorDeviation = 0.7;  ///< Of each parameter's logarithm, or logit.
 /// The step of the finite differences and the longest of the search, in prior standard deviations.
@@ -42,36 +42,44 @@ struct Market {
   FairState start;
   std::vector<LabelledReading> readings;
   double weight = 0;
-  double divergence = 0;  ///< Of the later prices from the readings, in all.
-  double labels = 0;
-  std::uint64_t key = 0;  ///< Of its content, to sample by.
+  double draw = 0;  ///< Uniform on [0, 1), and fixed by its content, to sample by.
+
+  Market() = default;
+  Market(const FairPriceFilter& venue, const History& history, double relative_weight) {
+    const Readings all(venue, history);
+    start = all.start;
+    weight = relative_weight * kReadingWorth / (1 + static_cast<double>(all.size()) / kWorthOfAMarket);
+    readings.reserve(all.size());
+    std::uint64_t key = 0;
+    for (const Reading<float>& reading : all.values) {
+      readings.push_back({reading, 0, 0});
+      key = 31 * key + static_cast<std::uint64_t>(1e3 * std::abs(start.reader.first_log_odds + reading.log_odds));
+    }
+    draw = Random(key).uniform();
+  }
+
+  /// Gives the readings their later prices. Returns how many have one, and its divergence from the reading in all.
+  std::pair<double, double> label() {
+    const std::size_t count = readings.size();
+    std::vector<double> prices(count);
+    std::vector<double> totals(count + 1);
+    for (std::size_t t = 0; t < count; ++t) {
+      prices[t] =
+          within(sigmoid(start.reader.first_log_odds + readings[t].reading.log_odds), kPriceBound, 1 - kPriceBound);
+      totals[t + 1] = totals[t] + prices[t];
+    }
+    double labels = 0;
+    double divergence = 0;
+    for (std::size_t t = 0; t + kNearestLater < count; ++t, ++labels) {
+      const std::size_t end = std::min(t + kFarthestLater + 1, count);
+      const double later = (totals[end] - totals[t + kNearestLater]) / static_cast<double>(end - t - kNearestLater);
+      readings[t].later_price = static_cast<float>(later);
+      readings[t].weight = 1;
+      divergence += later * std::log(later / prices[t]) + (1 - later) * std::log((1 - later) / (1 - prices[t]));
+    }
+    return {labels, divergence};
+  }
 };
-
-Market read_market(const FairPriceFilter& venue, const History& history, double weight) {
-  const Readings readings(venue, history);
-  const std::size_t count = readings.size();
-  Market market{.start = readings.start, .readings = {}};
-  market.weight = weight * kReadingWorth / (1 + static_cast<double>(count) / kWorthOfAMarket);
-
-  std::vector<double> prices(count);
-  std::vector<double> totals(count + 1);
-  for (std::size_t t = 0; t < count; ++t) {
-    market.readings.push_back({readings.values[t], 0, 0});
-    prices[t] = std::clamp(sigmoid(readings.start.reader.first_log_odds + readings.values[t].log_odds), kPriceBound,
-                           1 - kPriceBound);
-    totals[t + 1] = totals[t] + prices[t];
-    market.key = derive(market.key, std::bit_cast<std::uint32_t>(static_cast<float>(std::abs(prices[t] - 0.5))));
-  }
-  for (std::size_t t = 0; t + kNearestLater < count; ++t) {
-    const std::size_t end = std::min(t + kFarthestLater + 1, count);
-    const double later = (totals[end] - totals[t + kNearestLater]) / static_cast<double>(end - t - kNearestLater);
-    market.readings[t].later_price = static_cast<float>(later);
-    market.readings[t].weight = 1;
-    market.divergence += later * std::log(later / prices[t]) + (1 - later) * std::log((1 - later) / (1 - prices[t]));
-    market.labels += 1;
-  }
-  return market;
-}
 
 /// The coarsest of the usual grids that most moves lie on.
 double find_tick(std::span<const History> histories, double unknown) {
@@ -108,14 +116,13 @@ class ExactSum {
 };
 
 /// The log posterior near a point.
-struct Expansion {
-  Quadratic local;
+struct Expansion : Quadratic {
   double value;
 };
 
 struct Objective {
   const FairPriceFilter& start;
-  std::vector<const Market*> markets;
+  std::span<Market> markets;
   double scale;  ///< All the readings over those of these markets.
   double readings;
   Team& team;
@@ -134,7 +141,7 @@ struct Objective {
     std::array<ExactSum, kSearched> gains;
     std::array<std::array<ExactSum, kSearched>, kSearched> information;
     team.for_each(markets.size(), 150 * readings / static_cast<double>(markets.size()), [&](std::size_t market) {
-      const Market& own = *markets[market];
+      const Market& own = markets[market];
       const FilterScore found = filter_kernels().score(settings, slopes, own.start.filter, own.readings);
       value.add(own.weight * found.values[kSearched]);
       for (std::size_t i = 0; i < kSearched; ++i) {
@@ -152,29 +159,29 @@ struct Objective {
     return {{centre, slope - centre, curvature + MatrixXd::Identity(kDimension, kDimension)},
             scale * value.value() - 0.5 * centre.squaredNorm()};
   }
-
-  /// Fisher's scoring. Real prices do not follow the model, so the information is not quite the curvature. The changes
-  /// in the slope so far correct it, by the formula of Broyden, Fletcher, Goldfarb and Shanno.
-  [[nodiscard]] NewtonResult maximise(double negligible_gain) const {
-    Expansion best = expand(VectorXd::Zero(kDimension));
-    std::vector<std::pair<VectorXd, VectorXd>> secants;
-    Quadratic local = best.local;
-    double longest = kLongestStep;
-    for (int pass = 0; pass < kMostPasses; ++pass) {
-      const VectorXd step = newton_step(local, longest);
-      if (step.dot(local.slope) < negligible_gain) return {local, best.value, true};
-      Expansion next = expand(local.centre + step);
-      if (const VectorXd change = local.slope - next.local.slope; step.dot(change) > 0)
-        secants.emplace_back(step, change);
-      longest = next.value > best.value ? kLongestStep : step.lpNorm<Eigen::Infinity>() / 2;
-      if (next.value > best.value) best = std::move(next);
-      MatrixXd inverse = invert_positive(best.local.curvature);
-      for (const auto& [taken, change] : secants) update_inverse_curvature(inverse, taken, change);
-      local = {best.local.centre, best.local.slope, invert_positive(inverse)};
-    }
-    return {local, best.value, false};
-  }
 };
+
+/// Fisher's scoring. Real prices do not follow the model, so the information is not quite the curvature. The changes in
+/// the slope so far correct it, by the formula of Broyden, Fletcher, Goldfarb and Shanno. One last step on more
+/// markets, with the sample's curvature, is as good as their maximum (Le Cam 1956).
+LearntFilter maximise(const Objective& sample, const Objective& larger_sample, double negligible_gain) {
+  Expansion best = sample.expand(VectorXd::Zero(kDimension));
+  SecantCurvature curvature(best.curvature);
+  double longest = kLongestStep;
+  int passes = 1;
+  for (; passes < kMostPasses; ++passes) {
+    const VectorXd step = limited(curvature.solve(best.slope), longest);
+    if (step.dot(best.slope) < negligible_gain) break;
+    Expansion next = sample.expand(best.centre + step);
+    curvature.add(step, best.slope - next.slope);
+    longest = next.value > best.value ? kLongestStep : step.lpNorm<Eigen::Infinity>() / 2;
+    if (next.value > best.value) best = std::move(next);
+    curvature.restart(best.curvature);
+  }
+  if (sample.readings < larger_sample.readings) best = larger_sample.expand(best.centre);
+  const VectorXd last_step = limited(curvature.solve(best.slope), std::min(longest, 1.0));
+  return {filter_at(sample.start, Learner::bars, best.centre + last_step), passes < kMostPasses};
+}
 
 }  // namespace
 
@@ -196,41 +203,41 @@ LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History>
   FairPriceFilter venue = start;
   venue.tick = find_tick(histories, start.tick);
   std::vector<Market> markets(histories.size());
+  const double cost = 50 * static_cast<double>(histories.front().bars());
   ExactSum readings, divergence, labels, weight;
-  team.for_each(markets.size(), 50 * static_cast<double>(histories.front().bars()), [&](std::size_t i) {
-    markets[i] = read_market(venue, histories[i], weights[i]);
+  team.for_each(markets.size(), cost, [&](std::size_t i) {
+    markets[i] = Market(venue, histories[i], weights[i]);
     readings.add(static_cast<double>(markets[i].readings.size()));
-    divergence.add(markets[i].divergence);
-    labels.add(markets[i].labels);
     weight.add(weights[i]);
   });
   if (readings.value() == 0) return {start, true};
+  std::erase_if(markets, [](const Market& market) { return market.readings.empty(); });
+  std::ranges::sort(markets, {}, &Market::draw);
+
+  const auto objective_for = [&](double most_readings, std::size_t least_markets) {
+    std::size_t count = 0;
+    double taken = 0;
+    // Markets with one draw are taken together, so that their order does not matter.
+    while (count < markets.size() &&
+           (taken < most_readings || count < least_markets || markets[count].draw == markets[count - 1].draw))
+      taken += static_cast<double>(markets[count++].readings.size());
+    return Objective{venue, std::span(markets).first(count), readings.value() / taken, taken, team};
+  };
+  const Objective sample = objective_for(kSampleReadings, kSampleMarkets);
+  const Objective larger_sample = objective_for(kLastStepReadings, kLastStepMarkets);
+  team.for_each(larger_sample.markets.size(), cost, [&](std::size_t i) {
+    const auto [count, total] = markets[i].label();
+    labels.add(count);
+    divergence.add(total);
+  });
   // The floor is the divergence of a move of about 0.03 in log-odds.
   const auto later_weight = static_cast<float>(kLaterWeight / (divergence.value() / (labels.value() + 1) + 1e-4));
-  for (Market& market : markets) {
-    market.weight *= static_cast<double>(markets.size()) / weight.value();
+  for (Market& market : larger_sample.markets) {
+    market.weight *= static_cast<double>(histories.size()) / weight.value();
     for (LabelledReading& reading : market.readings) reading.weight *= later_weight;
   }
 
-  const auto objective_for = [&](std::uint64_t stride) {
-    Objective objective{venue, {}, 0, 0, team};
-    for (const Market& market : markets) {
-      if (market.key % stride != 0 || market.readings.empty()) continue;
-      objective.markets.push_back(&market);
-      objective.readings += static_cast<double>(market.readings.size());
-    }
-    objective.scale = readings.value() / objective.readings;
-    return objective;
-  };
-  const Objective whole = objective_for(1);
-  const Objective sample = objective_for(1 + static_cast<std::uint64_t>(readings.value() / kSampleReadings));
-  const Objective& searched = sample.markets.size() >= kSampleMarkets ? sample : whole;
-  auto [local, value, converged] = searched.maximise(0.3 * searched.scale + 2e-5 * readings.value());
-  if (searched.markets.size() < whole.markets.size()) {
-    // One Newton step on all the markets, with the sample's curvature, is as good as their maximum (Le Cam 1956).
-    local.slope = whole.expand(local.centre).local.slope;
-  }
-  return {filter_at(venue, Learner::bars, local.centre + newton_step(local, 1)), converged};
+  return maximise(sample, larger_sample, 0.3 * sample.scale + 2e-5 * readings.value());
 }
 
 }  // namespace pmbip::detail

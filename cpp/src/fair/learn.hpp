@@ -19,7 +19,7 @@ struct LearntFilter {
 };
 
 /// The posterior mode, under a prior centred on `start`. Expects histories without a fault, and a relative weight for
-/// each that is at most 1. The result depends on neither the threads nor the order of the histories.
+/// each that is about 1. The result depends on neither the threads nor the order of the histories.
 LearntFilter learn_filter(const FairPriceFilter& start, std::span<const History> histories,
                           std::span<const double> weights, Team& team);
 

@@ -96,8 +96,8 @@ pmbip::PriceTable pmbip::price_table(std::span<const PriceForecast> forecasts, s
                      found.at(found.last_price),
                      found.above(prices.empty() ? kUnknown : prices[i]),
                      status};
-    for (std::size_t k = 0; k < levels.size(); ++k) table.quantiles[i * levels.size() + k] = found.quantile(levels[k]);
+    found.quantiles(levels, std::span(table.quantiles).subspan(i * levels.size(), levels.size()));
   };
-  detail::Team(execution).for_each(forecasts.size(), 400 * static_cast<double>(levels.size() + 1), fill);
+  detail::Team(execution).for_each(forecasts.size(), 100 * static_cast<double>(levels.size() + 5), fill);
   return table;
 }

@@ -2,6 +2,7 @@
 // print must also know how often nothing happens, and on what grid.
 #pragma once
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -32,22 +33,25 @@ struct Activity {
   double price = 0, previous = 0;  ///< The last price, and the one before the last move.
   double time = kUnknown;
   float still_time = 0;  ///< Since the last move.
-  std::array<std::array<float, kSums>, kMemories> sums{};
+  std::array<std::array<float, kMemories>, kSums> sums{};
   /// For each grid, the fading count of prices on it less three times that of prices off it.
   std::array<float, kGrids.size()> on_grid{};
 
   /// Takes bars [first, last) of a history without a fault.
   void take(const History& history, std::size_t first, std::size_t last) {
-    for (std::size_t bar = first; bar < last; ++bar) {
-      const double stamp = history.time.empty() ? kUnknown : history.time[bar];
-      if (bars == 0) {
-        start(history.price_at(bar), stamp);
-      } else {
-        const std::size_t unlisted = history.bars() - history.volume.size();
-        take(history.log_odds.empty() ? history.price[bar] : history.price_at(bar), stamp,
-             bar < unlisted ? 0 : history.volume[bar - unlisted]);
-      }
+    if (first < last && bars == 0) {
+      start(history.price_at(first), history.time.empty() ? kUnknown : history.time[first]);
+      ++first;
     }
+    // A copy can stay in registers, since no write to it can be taken to change the history.
+    Activity now = *this;
+    const std::size_t unlisted = history.bars() - history.volume.size();
+    for (std::size_t bar = first; bar < last; ++bar) {
+      now.take(history.log_odds.empty() ? history.price[bar] : history.price_at(bar),
+               history.time.empty() ? kUnknown : history.time[bar],
+               bar < unlisted ? 0 : history.volume[bar - unlisted]);
+    }
+    *this = now;
   }
 
   void start(double first_price, double stamp) {
@@ -59,7 +63,7 @@ struct Activity {
 
   /// The usual time between bars, or 0 if there has been none.
   [[nodiscard]] double gap() const {
-    return bars > 1 && sums[kLong][kTime] > 1e-9F ? sums[kLong][kTime] / sums[kLong][kBars] : 0;
+    return bars > 1 && sums[kTime][kLong] > 1e-9F ? sums[kTime][kLong] / sums[kBars][kLong] : 0;
   }
 
   /// The same in seconds, or unknown.
@@ -67,7 +71,7 @@ struct Activity {
 
   /// The moves in a time of this length.
   [[nodiscard]] double rate(Memory memory, double length) const {
-    return (sums[memory][kMoves] + 0.2) / (sums[memory][kTime] / length + 0.5);
+    return (sums[kMoves][memory] + 0.2) / (sums[kTime][memory] / length + 0.5);
   }
 
   /// The coarsest grid that three quarters of the recent prices lie on.
@@ -78,25 +82,30 @@ struct Activity {
 
  private:
   void take(double next, double stamp, double volume) {
-    std::array<float, kSums> added{1, static_cast<float>(stamp >= time ? std::min(stamp - time, 1e15) : 1)};
-    still_time += added[kTime];
-    if (volume > 0) {
-      added[kVolume] = std::sqrt(static_cast<float>(volume));
-      added[kTrades] = 1;
-    }
-    if (std::abs(next - price) > kSamePrice) {
-      added[kMoves] = 1;
-      added[kSize] = static_cast<float>(std::abs(next - price) / usual_spread(0.5 * (next + price)));
-      added[kUndone] = std::abs(next - previous) > kSamePrice ? 0 : 1;
+    const auto elapsed = static_cast<float>(stamp >= time ? std::min(stamp - time, 1e15) : 1);
+    const bool has_moved = std::abs(next - price) > kSamePrice;
+    const bool is_undone = has_moved && std::abs(next - previous) <= kSamePrice;
+    float size = 0;
+    still_time += elapsed;
+    if (has_moved) {
+      size = static_cast<float>(std::abs(next - price) / usual_spread(0.5 * (next + price)));
       previous = price;
       price = next;
       still_time = 0;
       note_grid();
     }
     // The small term keeps a fading sum out of the subnormal numbers, which are slow.
-    for (std::size_t memory = 0; memory < kMemories; ++memory) {
-      for (std::size_t i = 0; i < kSums; ++i) sums[memory][i] = kKept[memory] * sums[memory][i] + (added[i] + 1e-30F);
-    }
+    const auto add = [&](Sum sum, float value) {
+      auto fading = Eigen::Array4f::Map(sums[sum].data());
+      fading = Eigen::Array4f::Map(kKept.data()) * fading + (value + 1e-30F);
+    };
+    add(kBars, 1);
+    add(kTime, elapsed);
+    add(kMoves, has_moved ? 1 : 0);
+    add(kSize, size);
+    add(kVolume, std::sqrt(std::max(0.0F, static_cast<float>(volume))));
+    add(kTrades, volume > 0 ? 1 : 0);
+    add(kUndone, is_undone ? 1 : 0);
     time = std::isnan(stamp) ? time : stamp;
     bars += 1;
   }

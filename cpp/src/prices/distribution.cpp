@@ -1,10 +1,13 @@
 // The moments, probabilities and quantiles of a later price.
 #include <numbers>
+#include <optional>
 #include <utility>
 
 #include "pmbip/price_forecast.hpp"
 #include "prices/grid.hpp"
+#include "prices/kernels.hpp"
 #include "simd/number.hpp"
+#include "support/check.hpp"
 
 namespace pmbip {
 
@@ -19,28 +22,6 @@ double moves_below(const Moves& moves, double probit) {
   double total = 0;
   for (const auto& [weight, centre, scale] : moves) total += weight * normal_cdf((probit - centre) / scale);
   return total;
-}
-
-/// The probit below which the moves have this weight, by Newton's method on the log-odds of their distribution
-/// function, within a bracket that shrinks. Past 5 probits every price is rounded alike.
-double solve_moves(const Moves& moves, double wanted) {
-  double low = -5;
-  double high = 5;
-  const double total = moves[0].weight + moves[1].weight + moves[2].weight;
-  if (wanted <= 0 || wanted >= total) return wanted <= 0 ? low : high;
-  const double odds = wanted / (total - wanted);
-  double probit = std::clamp(moves[1].centre + 0.4 * moves[1].scale * std::log(odds), low, high);
-  for (int iteration = 0; iteration < 60 && low < high; ++iteration) {
-    const double below = moves_below(moves, probit);
-    double density = 0;
-    for (const auto& [weight, centre, scale] : moves)
-      density += weight / scale * normal_density((probit - centre) / scale);
-    (below < wanted ? low : high) = probit;
-    const double step = std::log(odds * (total - below) / below) * below * (total - below) / (total * density);
-    if (std::abs(step) < 1e-3 * std::min(moves[0].scale, 1.0)) return probit + step;
-    probit = probit + step > low && probit + step < high ? probit + step : 0.5 * (low + high);
-  }
-  return probit;
 }
 
 /// The probit of the move's mean price.
@@ -94,28 +75,64 @@ double PriceDistribution::at(double price) const {
 }
 
 double PriceDistribution::quantile(double level) const {
-  if (std::isnan(last_price) || stays == 1) return last_price;
-  if (level <= settles[0] || level > 1 - settles[1]) return level <= settles[0] ? 0 : 1;
+  double found = 0;
+  quantiles({&level, 1}, {&found, 1});
+  return found;
+}
+
+void PriceDistribution::quantiles(std::span<const double> levels, std::span<double> found) const {
+  require(found.size() == levels.size(), levels.size(), " levels need room for as many quantiles, not ", found.size());
+  std::ranges::fill(found, last_price);
+  if (std::isnan(last_price) || stays == 1) return;
   const PriceGrid grid(last_price, tick);
   const auto within_cell = [&](double cell, double share) {
     return within(grid.price(cell) + kTieWidth * (within(share, 0, 1) - 0.5), 0, 1);
   };
+  /// A cell with a probability of its own, and the moves' weights below it and up to its top.
+  struct Atom {
+    double cell, weight, before, through;
+  };
+  const auto atom_at = [&](double cell, double weight) {
+    if (weight == 0) return Atom{cell, 0, 0, 0};
+    return Atom{cell, weight, moves_below(moves, grid.top(cell - 1)), moves_below(moves, grid.top(cell))};
+  };
   const double back = grid.nearest(previous_price);
-  std::array atoms{std::pair(0.0, stays + (back == 0 ? returns : 0)), std::pair(back, back == 0 ? 0 : returns)};
+  std::array atoms{atom_at(0, stays + (back == 0 ? returns : 0)), atom_at(back, back == 0 ? 0 : returns)};
   if (back < 0) std::swap(atoms[0], atoms[1]);
 
-  double rest = level - settles[0];
-  for (const auto& [cell, weight] : atoms) {
-    if (weight == 0) continue;
-    const double before = moves_below(moves, grid.top(cell - 1));
-    if (rest <= before) break;
-    const double through = moves_below(moves, grid.top(cell)) + weight;
-    if (rest <= through) return within_cell(cell, (rest - before) / (through - before));
-    rest -= weight;
+  // Sets the quantile if it lies in an atom. If not, returns the moves' weight below it.
+  const auto place = [&](double level, double& quantile) -> std::optional<double> {
+    quantile = level <= settles[0] ? 0 : 1;
+    if (level <= settles[0] || level > 1 - settles[1]) return std::nullopt;
+    double rest = level - settles[0];
+    for (const auto& [cell, weight, before, through] : atoms) {
+      if (weight == 0) continue;
+      if (rest <= before) break;
+      quantile = within_cell(cell, (rest - before) / (through + weight - before));
+      if (rest <= through + weight) return std::nullopt;
+      rest -= weight;
+    }
+    return rest;
+  };
+  const double total = moves[0].weight + moves[1].weight + moves[2].weight;
+  for (std::size_t next = 0; next < levels.size();) {
+    Lanes values;
+    values.fill(1);
+    std::array<std::size_t, kLanes> places;
+    std::size_t count = 0;
+    for (; next < levels.size() && count < kLanes; ++next) {
+      const std::optional<double> below = place(levels[next], found[next]);
+      if (!below) continue;
+      values[count] = static_cast<float>(within(*below / std::max(total - *below, 1e-300), 1e-30, 1e30));
+      places[count++] = next;
+    }
+    chosen<PriceKernels>().solve(moves, count, values);
+    for (std::size_t i = 0; i < count; ++i) {
+      const double price = normal_cdf(values[i]);
+      const double cell = grid.nearest(price);
+      found[places[i]] = within_cell(cell, 0.5 + (price - grid.price(cell)) / tick);
+    }
   }
-  const double price = normal_cdf(solve_moves(moves, rest));
-  const double cell = grid.nearest(price);
-  return within_cell(cell, 0.5 + (price - grid.price(cell)) / tick);
 }
 
 }  // namespace pmbip

@@ -10,10 +10,13 @@ using Sloped = Dual<Floats>;
 /// Keeps one wild price from deciding a fit.
 constexpr double kLeastProbability = 1e-8;
 
+Floats normal_density(const Floats& z) {
+  return exp_2(smaller(square(z), Floats(kFarthest * kFarthest)) * Floats(-0.5 * kLog2E)) * 0.39894228F;
+}
+
 Sloped normal_below(const Sloped& z) {
   const Floats tail = normal_tail(z.value);
-  const Floats density = exp_2(smaller(square(z.value), Floats(144.0F)) * Floats(-0.5 * kLog2E)) * 0.39894228F;
-  return {if_above(z.value, Floats(0.0F), 1.0F - tail, tail), density * z.slope};
+  return {if_above(z.value, Floats(0.0F), 1.0F - tail, tail), normal_density(z.value) * z.slope};
 }
 
 /// With its derivative by one predictor.
@@ -68,11 +71,45 @@ Sloped log_probability(const std::array<Floats, kPredictors>& predictors, std::s
   return found;
 }
 
+// Newton's method on the log-odds, within a bracket that shrinks. Past 5 probits every price is rounded alike. A lane
+// stays put once it has converged, so that it does not depend on the others.
+[[gnu::flatten]] void solve(const decltype(PriceDistribution::moves)& moves, std::size_t count, Lanes& odds) {
+  const FlushSubnormals flush;
+  const Floats zero(0.0F);
+  const Floats tolerance(static_cast<float>(1e-3 * std::min(moves[0].scale, 1.0) + 1e-6));
+  const double total = moves[0].weight + moves[1].weight + moves[2].weight + 1e-300;
+  for (std::size_t lane = 0; lane < count; lane += kWidth) {
+    const Floats wanted = log_2(load(odds, lane)) * Floats(kLn2);
+    Floats low(-5.0F), high(5.0F);
+    Floats probit = within(Floats(moves[1].centre) + Floats(0.4 * moves[1].scale) * wanted, -5, 5);
+    auto is_open = low < high;
+    for (int iteration = 0; iteration < 40 && xsimd::any(is_open); ++iteration) {
+      Floats below(1e-30F), above(1e-30F), density(1e-30F);
+      for (const auto& [weight, centre, scale] : moves) {
+        const Floats z = (probit - Floats(centre)) * Floats(1 / scale);
+        const Floats tail = normal_tail(z);
+        below += Floats(weight / total) * if_above(z, zero, 1.0F - tail, tail);
+        above += Floats(weight / total) * if_above(z, zero, tail, 1.0F - tail);
+        density += Floats(weight / total / scale) * normal_density(z);
+      }
+      const Floats shortfall = wanted - log_2(below / above) * Floats(kLn2);
+      low = if_above(shortfall, zero, probit, low);
+      high = if_above(shortfall, zero, high, probit);
+      const Floats next = probit + shortfall * below * above / density;
+      const Floats moved = xsimd::select(next >= low && next <= high, next, 0.5F * (low + high));
+      const auto goes_on = xsimd::abs(moved - probit) > tolerance;
+      probit = xsimd::select(is_open, moved, probit);
+      is_open = is_open && goes_on;
+    }
+    store(probit, odds, lane);
+  }
+}
+
 }  // namespace
 
 template <>
 const PriceKernels& table_for<PriceKernels, Isa::PMBIP_ISA>() {
-  static constexpr PriceKernels kTable{.name = PMBIP_ISA_NAME, .score = score};
+  static constexpr PriceKernels kTable{.name = PMBIP_ISA_NAME, .score = score, .solve = solve};
   return kTable;
 }
 

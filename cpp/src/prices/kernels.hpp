@@ -3,13 +3,14 @@
 
 #include <span>
 
+#include "pmbip/price_forecast.hpp"
 #include "prices/mixture.hpp"
 #include "simd/dispatch.hpp"
 #include "simd/lanes.hpp"
 
 namespace pmbip::detail {
 
-inline constexpr std::size_t kTerms = 47;
+inline constexpr std::size_t kTerms = 52;
 /// What the last terms mean, such as the hour, differs by venue. Their coefficients are 0 until a fit has seen one.
 inline constexpr std::size_t kVenueTerms = 9;
 using Coefficients = std::array<std::array<float, kPredictors>, kTerms>;
@@ -38,6 +39,9 @@ struct PriceScore {
 struct PriceKernels {
   const char* name;
   PriceScore (*score)(const Coefficients&, std::span<const PriceExamples>);
+  /// Replaces each of the first `count` odds by the probit at which the moves' weight below has those odds against
+  /// their weight above.
+  void (*solve)(const decltype(PriceDistribution::moves)&, std::size_t count, Lanes& odds);
 };
 
 }  // namespace pmbip::detail

@@ -166,20 +166,19 @@ PriceTerms learn_price_terms(const FairPriceFilter& venue, std::span<const Histo
     return Point{at, flat(score.gradient) - pull, score.log_likelihood - 0.5 * pull.dot(at - centre)};
   };
   Point best = evaluate(centre);
-  MatrixXd inverse = invert_positive(MatrixXd::NullaryExpr(kSize, kSize, [&](Index i, Index j) {
+  SecantCurvature curvature(MatrixXd::NullaryExpr(kSize, kSize, [&](Index i, Index j) {
     return moments(i / kPredictors, j / kPredictors) * score.information[i % kPredictors][j % kPredictors] +
            (i == j ? precision[i] : 0);
   }));
   double length = 1;
   for (int attempt = 0; attempt < learning.most_steps; ++attempt, team.check()) {
-    const VectorXd step = length * (inverse * best.slope);
+    const VectorXd step = length * curvature.solve(best.slope);
     if (step.dot(best.slope) < 0.1) break;
     const Point next = evaluate(best.at + step);
     length = next.value > best.value ? 1 : length / 3;
     if (length < 1) continue;
-    const VectorXd change = best.slope - next.slope;
+    curvature.add(step, best.slope - next.slope);
     best = next;
-    if (step.dot(change) > 0) update_inverse_curvature(inverse, step, change);
   }
   PriceTerms learnt = terms_of(shaped(best.at));
   if (examples.least_gap > 0) learnt[kFittedGaps] = {std::log(examples.least_gap), std::log(examples.greatest_gap)};

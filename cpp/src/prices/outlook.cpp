@@ -106,18 +106,21 @@ std::array<float, kTerms> Outlook::terms(double horizon) const {
   // Moves in a usual gap, the size of a move, and the volume of a bar.
   const auto log_rate = [&](Activity::Memory memory) { return std::log(activity.rate(memory, usual_gap)); };
   const auto log_size = [&](Activity::Memory memory) {
-    return std::log((activity.sums[memory][Activity::kSize] + 0.01) / (activity.sums[memory][Activity::kMoves] + 0.2)) +
+    return std::log((activity.sums[Activity::kSize][memory] + 0.01) / (activity.sums[Activity::kMoves][memory] + 0.2)) +
            3;
   };
   const auto mean_volume = [&](Activity::Memory memory) {
-    return activity.sums[memory][Activity::kVolume] / (activity.sums[memory][Activity::kBars] + 1e-9) + 1e-20;
+    return activity.sums[Activity::kVolume][memory] / (activity.sums[Activity::kBars][memory] + 1e-9) + 1e-20;
   };
   const double rate = log_rate(Activity::kMedium);
   const double size = log_size(Activity::kMedium);
   // Where bars are much finer than trading, the shorter memories hold no move, and only the longest knows the rate.
   const double longest_rate = activity.rate(Activity::kLongest, usual_gap);
+  // A price that moves at every bar, as a mean or a market maker's formula does, behaves unlike a trade on a tick.
+  const double restless = square(std::min(longest_rate, 1.0));
+  const bool is_off_grid = activity.tick() == Activity::kFinestTick;
   const double usual_volume = mean_volume(Activity::kLong);
-  const auto& slow = activity.sums[Activity::kLong];
+  const auto slow = [&](Activity::Sum sum) { return activity.sums[sum][Activity::kLong]; };
 
   // Times to come are in usual gaps, and NaN where they are unknown.
   const double to_event = std::clamp((schedule.event - activity.time) / usual_gap, -1e12, 1e12);

@@ -31,6 +31,24 @@ void update_inverse_curvature(MatrixXd& inverse, const VectorXd& step, const Vec
   for (Index i = 0; i < half.size(); ++i) inverse.col(i) += step[i] * half + half[i] * step;
 }
 
+void SecantCurvature::add(const VectorXd& step, const VectorXd& change) {
+  if (step.dot(change) > 0) secants_.emplace_back(step, change);
+}
+
+VectorXd SecantCurvature::solve(VectorXd slope) const {
+  std::vector<double> shares(secants_.size());
+  for (std::size_t i = secants_.size(); i-- > 0;) {
+    const auto& [step, change] = secants_[i];
+    shares[i] = step.dot(slope) / step.dot(change);
+    slope -= shares[i] * change;
+  }
+  factor_.triangularView<Eigen::Lower>().solveInPlace(slope);
+  factor_.transpose().triangularView<Eigen::Upper>().solveInPlace(slope);
+  for (std::size_t i = 0; const auto& [step, change] : secants_)
+    slope += (shares[i++] - change.dot(slope) / step.dot(change)) * step;
+  return slope;
+}
+
 VectorXd eigenvalues(const MatrixXd& symmetric) {
   return Eigen::SelfAdjointEigenSolver<MatrixXd>(symmetric, Eigen::EigenvaluesOnly).eigenvalues();
 }

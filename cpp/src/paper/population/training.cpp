@@ -30,9 +30,13 @@ void check(const Resolved& resolved, const Model& model) {
 /// Ignores volume, the outcome and the direction of the moves, so that none of them decides a market's fold.
 std::uint64_t fingerprint(const Example& market) {
   std::uint64_t key = derive(0, std::bit_cast<std::uint32_t>(static_cast<float>(std::abs(market.last_log_odds))));
-  for (const FastPeriod& period : market.periods)
-    key = derive(key, std::bit_cast<std::uint32_t>(std::abs(period.move)));
-  return key;
+  const std::span<const double> levels =
+      market.history.log_odds.empty() ? market.history.price : market.history.log_odds;
+  for (std::size_t bar = 1; bar < levels.size(); ++bar) {
+    const auto move = static_cast<float>(std::abs(levels[bar] - levels[bar - 1]));
+    key = move > 0 ? 31 * key + std::bit_cast<std::uint32_t>(move) : key;
+  }
+  return derive(0, key);
 }
 
 }  // namespace
@@ -60,6 +64,7 @@ Training::Training(const Forecaster& start, const Resolved& resolved, const Exec
   }
   require(!markets.empty(),
           "a fit needs at least one market with a weight above zero, and a price before its event_time");
+  arrange();
 }
 
 void Training::arrange() {
@@ -72,10 +77,9 @@ void Training::arrange() {
 
   std::vector<Example> sorted;
   Groups by_event;
-  periods = 0;
   for (const auto& [key, i] : order) {
     by_event.add(static_cast<std::int64_t>(markets[i].event), sorted.size());
-    periods += sorted.emplace_back(std::move(markets[i])).periods.size();
+    sorted.push_back(std::move(markets[i]));
   }
   markets = std::move(sorted);
   double total = 0;

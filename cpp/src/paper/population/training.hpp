@@ -37,10 +37,6 @@ class Training {
   Training(const Training&) = delete;
   Training& operator=(const Training&) = delete;
 
-  /// Once they have their periods: sorts the markets by their content, and shares each event's weight among its
-  /// contracts.
-  void arrange();
-
   /// One pass over every `stride`-th market, on the team's threads.
   void for_each(const std::function<void(const Example&, std::size_t)>& body, std::size_t stride = 1);
   /// The weighted sum of `term`, a vector of `size` values, over every `stride`-th market.
@@ -64,6 +60,8 @@ class Training {
   std::size_t periods = 0;
 
  private:
+  /// Sorts the markets by their content, and shares each event's weight among its contracts.
+  void arrange();
   Execution reporting();
   [[nodiscard]] Calendar calendar_of(std::span<const History> all) const;
 

@@ -17,13 +17,20 @@ using namespace detail;
 
 namespace {
 
+/// An event's contracts share one unit of weight for its one outcome, but each has later prices of its own.
+std::vector<double> contract_weights(const Training& training) {
+  std::vector<double> sizes(training.events);
+  for (const Example& market : training.markets) ++sizes[market.event];
+  std::vector<double> weights;
+  for (const Example& market : training.markets) weights.push_back(market.weight * sizes[market.event]);
+  return weights;
+}
+
 /// Returns whether the search converged.
 bool learn_noise(Training& training) {
-  std::vector<double> weights(training.markets.size());
-  std::ranges::transform(training.markets, weights.begin(), &Example::weight);
   Team team(training.next_pass());
   const auto [filter, converged] =
-      learn_filter(training.model.spec().filter, training.histories(&Example::whole), weights, team);
+      learn_filter(training.model.spec().filter, training.histories(&Example::whole), contract_weights(training), team);
   training.model = training.model.with_filter(filter);
   return converged;
 }
@@ -45,16 +52,8 @@ void prepare_periods(Training& training) {
         .take_bars(training.model, std::span(histories).subspan(first, last - first), states, team, keep);
     for (std::size_t i = 0; i < markets.size(); ++i) markets[i].prior_log_odds = states[i].prior_log_odds;
   });
-  training.arrange();
-}
-
-/// An event's contracts share one unit of weight for its one outcome, but each has later prices of its own.
-std::vector<double> contract_weights(const Training& training) {
-  std::vector<double> sizes(training.events);
-  for (const Example& market : training.markets) ++sizes[market.event];
-  std::vector<double> weights;
-  for (const Example& market : training.markets) weights.push_back(market.weight * sizes[market.event]);
-  return weights;
+  training.periods = 0;
+  for (const Example& market : training.markets) training.periods += market.periods.size();
 }
 
 FairPriceFilter with_siblings(Training& training) {
@@ -94,7 +93,7 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
           "without outcomes a fit learns only the noise of a model that reads the fair price, such as the default");
   Training training(result, markets, execution);
   const bool converged = !learns_noise || learn_noise(training);
-  prepare_periods(training);
+
   FairPriceFilter filter =
       learns_venue && model.spec().filter.siblings ? with_siblings(training) : training.model.spec().filter;
   filter.siblings = filter.siblings && fit_options.anchor != Anchoring::only;
@@ -103,6 +102,7 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
   if (learns_noise) result.price_terms = learn_later_prices(training);
   result.summary = {.n_markets = training.markets.size(), .n_events = training.events, .converged = converged};
   if (markets.outcomes.empty()) return result;
+  prepare_periods(training);
   result.anchor.until_event_time = std::ranges::none_of(training.markets, [](const Example& market) {
     return has_times(market.history) && market.history.time.back() > market.history.event_time.value_or(kUnknown);
   });

@@ -49,12 +49,12 @@ const std::vector<std::string>& covariance_names() {
   return names;
 }
 
-/// For an Activity's sums, memory by memory, and then its grids.
+/// For an Activity's sums, sum by sum, and then its grids.
 const std::vector<std::string>& activity_names() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> found;
-    for (const char* memory : {"short", "medium", "long", "longest"}) {
-      for (const std::string_view sum : Activity::kSumNames) found.push_back(concatenate(memory, "_", sum));
+    for (const std::string_view sum : Activity::kSumNames) {
+      for (const char* memory : {"short", "medium", "long", "longest"}) found.push_back(concatenate(memory, "_", sum));
     }
     for (const double grid : Activity::kGrids) found.push_back(concatenate("on_grid_", grid));
     return found;
@@ -123,8 +123,8 @@ void for_each_number(MarketState& state, const Use& use) {
   use("activity_time", seen_time, kTime);
   use("still_time", still_time, kSize);
   auto name = activity_names().begin();
-  for (auto& of_memory : sums) {
-    for (float& sum : of_memory) use(*name++, sum, kSize);
+  for (auto& by_memory : sums) {
+    for (float& sum : by_memory) use(*name++, sum, kSize);
   }
   for (float& count : on_grid) use(*name++, count, kSigned);
 }
