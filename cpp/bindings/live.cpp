@@ -11,15 +11,13 @@ using Positions = Array<std::size_t>;
 py::array_t<std::int64_t> find(const LiveMarkets& live, const Array<std::uint8_t>& bytes,
                                const Array<std::int64_t>& offsets) {
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), view(bytes).size());
-  const std::vector<std::string>& ids = live.ids();
   const std::span<const std::int64_t> starts = view(offsets);
-  std::vector<std::int64_t> positions;
-  // A feed often sends its markets in the same order each time, which spares the hash table.
-  for (std::size_t i = 1, next = 0; i < starts.size(); ++i, ++next) {
-    const std::string_view id = text.substr(starts[i - 1], starts[i] - starts[i - 1]);
-    if (next >= ids.size() || ids[next] != id) next = live.find(id).value_or(-1);
-    positions.push_back(static_cast<std::int64_t>(next));
-  }
+  std::vector<std::string_view> ids(starts.size() - 1);
+  for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = text.substr(starts[i], starts[i + 1] - starts[i]);
+  std::vector<std::int64_t> positions(ids.size());
+  std::ranges::transform(live.find_all(ids), positions.begin(), [](std::optional<std::size_t> found) {
+    return found ? static_cast<std::int64_t>(*found) : -1;
+  });
   return to_array(std::move(positions));
 }
 

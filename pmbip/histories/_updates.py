@@ -134,13 +134,13 @@ def read_update(
         by_row = outside_by_row(frame, outside, columns.get("time"))
         counts = np.ones(len(positions), np.int64)
         if not (np.diff(positions) > 0).all():
-            order = np.sort(positions * len(counts) + np.arange(len(counts))) % len(
-                counts
-            )  # Quicker than a stable sort.
+            bits = len(counts).bit_length()  # With the row in the low bits, a plain sort is stable and far quicker.
+            keys = np.sort((positions << bits) + np.arange(len(counts)))
+            positions, order = keys >> bits, keys & ((1 << bits) - 1)
             columns = {name: values[order] for name, values in columns.items()}
             by_row = {name: values[order] for name, values in by_row.items()}
-            firsts = np.flatnonzero(np.diff(positions[order], prepend=-1))
-            positions, counts = positions[order[firsts]], np.diff(firsts, append=len(order))
+            firsts = np.flatnonzero(np.diff(positions, prepend=-1))
+            positions, counts = positions[firsts], np.diff(firsts, append=len(order))
             schedule = {name: np.fmax.reduceat(times[order], firsts) for name, times in schedule.items()}
         stops = np.cumsum(counts)
         starts = stops - counts

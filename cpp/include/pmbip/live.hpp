@@ -53,6 +53,8 @@ class LiveMarkets {
   /// Forgets these markets. The others keep their order, and move up.
   void remove(std::span<const std::size_t> markets);
   [[nodiscard]] std::optional<std::size_t> find(std::string_view id) const;
+  /// The same for many ids, which is several times as quick for each.
+  [[nodiscard]] std::vector<std::optional<std::size_t>> find_all(std::span<const std::string_view> ids) const;
   [[nodiscard]] const std::vector<std::string>& ids() const;
   [[nodiscard]] const std::vector<Contract>& contracts() const;
   [[nodiscard]] std::size_t size() const { return ids().size(); }

@@ -86,6 +86,7 @@ std::string outside_fault(const History& bars, const Column& column, std::size_t
 }
 
 std::string quote_fault(const History& bars, std::size_t before) {
+  if (bars.bid.empty() && bars.ask.empty() && bars.bid_size.empty() && bars.ask_size.empty()) return {};
   std::string fault = optional_fault(bars, {"bid", bars.bid}, "quotes", 1, before);
   if (fault.empty()) fault = optional_fault(bars, {"ask", bars.ask}, "quotes", 1, before);
   if (fault.empty()) fault = optional_fault(bars, {"bid_size", bars.bid_size}, "sizes", kMaxVolume, before);

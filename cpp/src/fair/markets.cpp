@@ -85,7 +85,11 @@ class LaneScheduler {
         count += taken;
         next += taken;
         if (next < block.count || block.end == history.bars()) break;
-        read_(state.reader, venue_, history, block.end, block);
+        if (block.end + 1 == history.bars()) {  // As in most live updates. Vectors would only add their set-up.
+          state.reader.read<1>(venue_, history, block.end, block);
+        } else {
+          read_(state.reader, venue_, history, block.end, block);
+        }
         if (block.end < history.bars()) prefetch_block(history, block.end);
       }
       state.readings += static_cast<double>(count);

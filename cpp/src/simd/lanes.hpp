@@ -25,6 +25,7 @@ struct RecordLanes {
 
   [[nodiscard]] Record<float> get(std::size_t lane) const {
     std::array<float, kMembers> values;
+#pragma GCC unroll 32
     for (std::size_t i = 0; i < kMembers; ++i) values[i] = members[i][lane];
     return std::bit_cast<Record<float>>(values);
   }

@@ -71,6 +71,14 @@ void note(const History& bars, const History& fresh, MarketState& state) {
   if (fresh.bars() < bars.bars()) state.schedule.note(bars);
 }
 
+/// Many markets' states lie far beyond the cache, and a loop over them does too much for the processor to run ahead.
+constexpr std::size_t kAhead = 8;
+template <class Record>
+void prefetch(const Record& record) {
+  for (std::size_t byte = 0; byte < sizeof(Record); byte += 64)
+    __builtin_prefetch(reinterpret_cast<const char*>(&record) + byte);
+}
+
 /// A last chance to cancel, so that a caller who was interrupted meanwhile finds nothing changed.
 void confirm(const Execution& execution, std::size_t markets) {
   if (execution.progress && !execution.progress(markets, markets)) throw Cancelled();
@@ -223,6 +231,12 @@ std::optional<std::size_t> LiveMarkets::find(std::string_view id) const {
   return state_->positions.find(state_->ids, id);
 }
 
+std::vector<std::optional<std::size_t>> LiveMarkets::find_all(std::span<const std::string_view> ids) const {
+  std::vector<std::optional<std::size_t>> found(ids.size());
+  state_->positions.find(state_->ids, ids, found);
+  return found;
+}
+
 void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const History> bars,
                          const Execution& execution, std::span<const NewMarket> added) {
   State& state = *state_;
@@ -243,6 +257,11 @@ void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const H
   std::vector<History> unrepeated;
   std::deque<std::vector<Column>> columns;
   for (std::size_t i = 0; i < markets.size(); ++i) {
+    if (i + kAhead < markets.size()) {
+      prefetch(state_of(i + kAhead).fair.reader.bars);
+      prefetch(state_of(i + kAhead).fair.reader.time);
+      prefetch(bars[i + kAhead]);
+    }
     const std::size_t repeated = count_repeats(bars[i], state_of(i));
     const std::string fault = find_update_fault(bars[i], model(), state_of(i), repeated);
     if (!fault.empty()) throw InvalidHistory(i, fault);
@@ -259,7 +278,13 @@ void LiveMarkets::update(std::span<const std::size_t> markets, std::span<const H
     copies.reserve(in_place ? 0 : last - first);
     for (std::size_t i = first; i < last && !in_place; ++i) copies.push_back(state_of(i));
     const auto next = in_place ? std::span(state.markets).subspan(markets[first], last - first) : std::span(copies);
-    for (std::size_t i = first; i < last; ++i) note(bars[i], fresh[i], next[i - first]);
+    for (std::size_t i = first; i < last; ++i) {
+      if (i + kAhead < markets.size()) {
+        prefetch(state_of(i + kAhead));
+        prefetch(bars[i + kAhead]);
+      }
+      note(bars[i], fresh[i], next[i - first]);
+    }
     advance(next);
     for (std::size_t i = first; i < last; ++i) {
       if (!in_place) state.markets[markets[i]] = next[i - first];
