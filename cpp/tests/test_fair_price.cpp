@@ -1,4 +1,6 @@
 // The filter's kernels on every instruction set, and live markets.
+#include <array>
+#include <bit>
 #include <cmath>
 #include <vector>
 
@@ -105,7 +107,7 @@ void check_blocks_against_single_bars() {
         for (std::size_t bar = block.first; bar < block.end; ++bar) {
           table->read(single, venue, history.slice(0, bar + 1), bar, one);
           if (one.count == 0) continue;
-          using Values = Members<Reading, float>;
+          using Values = std::array<float, ReadingBlock::kMembers>;
           expect(found < block.count && block.bar(found) == bar &&
                      std::bit_cast<Values>(block[found]) == std::bit_cast<Values>(one[0]),
                  table->name, "the reading at bar", bar);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -46,10 +45,7 @@ struct ReadingBlock {
 
   [[nodiscard]] std::size_t bar(std::size_t reading) const { return first + places[reading]; }
   [[nodiscard]] Reading<float> operator[](std::size_t reading) const {
-    Members<Reading, float> values;
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kMembers; ++i) values[i] = members[i][places[reading]];
-    return std::bit_cast<Reading<float>>(values);
+    return make_record<Reading, float>([&](std::size_t i) { return members[i][places[reading]]; });
   }
 };
 

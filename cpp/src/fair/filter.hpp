@@ -178,12 +178,12 @@ template <class T>
 struct KalmanUpdates {
   ByKind<T> probability;
   T size_density;
-  Prediction<T> law;  ///< Given the size of the surprise.
-  T odds;             ///< exp(-|surprise|)
+  Prediction<T>& law;  ///< The prediction, which now allows for the size of the surprise.
+  T odds;              ///< exp(-|surprise|)
   ByKind<StateVector<T>> gain;
   StateVector<T> mean_gain;
 
-  KalmanUpdates(const FilterSettings<T>& venue, const Prediction<T>& next, const T& surprise)
+  KalmanUpdates(const FilterSettings<T>& venue, Prediction<T>& next, const T& surprise)
       : law(next), odds(exp_2(smaller(magnitude(surprise), T(40.0)) * T(-kLog2E))) {
     // The price that a surprise points to hardly moves past this size. If its gain still fell there, the fair price
     // would fall as the print rose.
@@ -333,21 +333,11 @@ void adapt(const FilterSettings<T>& venue, const Prediction<T>& next, const T& s
   state.elapsed = T(0.0);
 }
 
-/// The state that lies this share of the way from one to another.
-template <class T>
-FilterState<T> interpolate(const FilterState<T>& from, const FilterState<T>& to, const T& share) {
-  auto values = std::bit_cast<Members<FilterState, T>>(from);
-  const auto targets = std::bit_cast<Members<FilterState, T>>(to);
-#pragma GCC unroll 64
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = values[i] + share * (targets[i] - values[i]);
-  return std::bit_cast<FilterState<T>>(values);
-}
-
 /// Takes one reading into `state`.
 template <class T>
 Update<T> update(const FilterSettings<T>& venue, FilterState<T>& state, const Reading<T>& bar) {
   const T reading = bar.log_odds + log_2(bar.odds) * T(kLn2);
-  const Prediction<T> next = predict(venue, state, bar);
+  Prediction<T> next = predict(venue, state, bar);
   const T surprise = reading - next.mean();
   const KalmanUpdates<T> kinds(venue, next, surprise);
   const FairMove<T> fair(next.context, state.origin + state.fair(), surprise, kinds.odds, kinds.mean_gain[kFair]);
@@ -362,7 +352,8 @@ Update<T> update(const FilterSettings<T>& venue, FilterState<T>& state, const Re
   collapse(kinds, surprise, after);
   after.belief.mean[kFair] = state.fair() + fair.move;
   adapt(venue, next, surprise, fair.move, after);
-  state = interpolate(state, after, fresh);
+  state = make_record<FilterState, T>(
+      [&](std::size_t i) { return member(state, i) + fresh * (member(after, i) - member(state, i)); });
   confine_to_quote(next.context, state);
   const T log_size_density = log_2(kinds.size_density) * T(kLn2);
   return {fresh * (log_size_density + fair.log_density_ratio), fresh * log_size_density, kinds.probability};

@@ -2,6 +2,7 @@
 // likelihood under a normal prior about the defaults.
 #include "prices/learn.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "fair/markets.hpp"

@@ -112,27 +112,20 @@ inline void store(const Floats& values, Lanes& lanes, std::size_t lane) { values
 
 template <template <class> class Record>
 Record<Floats> load(const RecordLanes<Record>& lanes, std::size_t lane) {
-  Members<Record, Floats> values;
-#pragma GCC unroll 64
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = load(lanes.members[i], lane);
-  return std::bit_cast<Record<Floats>>(values);
+  return make_record<Record, Floats>([&](std::size_t i) { return load(lanes.members[i], lane); });
 }
 
 template <template <class> class Record>
 void store(const Record<Floats>& record, RecordLanes<Record>& lanes, std::size_t lane) {
-  const auto values = std::bit_cast<Members<Record, Floats>>(record);
 #pragma GCC unroll 64
-  for (std::size_t i = 0; i < values.size(); ++i) store(values[i], lanes.members[i], lane);
+  for (std::size_t i = 0; i < lanes.members.size(); ++i) store(member(record, i), lanes.members[i], lane);
 }
 
 /// In each lane, the first record where the mask is set and the second elsewhere.
 template <template <class> class Record>
 Record<Floats> select(const Floats::batch_bool_type& mask, const Record<Floats>& set, const Record<Floats>& unset) {
-  auto values = std::bit_cast<Members<Record, Floats>>(set);
-  const auto others = std::bit_cast<Members<Record, Floats>>(unset);
-#pragma GCC unroll 64
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = xsimd::select(mask, values[i], others[i]);
-  return std::bit_cast<Record<Floats>>(values);
+  return make_record<Record, Floats>(
+      [&](std::size_t i) { return xsimd::select(mask, member(set, i), member(unset, i)); });
 }
 
 /// out[i] += scale * values[i], in double precision.
