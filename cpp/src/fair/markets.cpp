@@ -85,11 +85,7 @@ class LaneScheduler {
         count += taken;
         next += taken;
         if (next < block.count || block.end == history.bars()) break;
-        if (block.end + 1 == history.bars()) {  // As in most live updates. Vectors would only add their set-up.
-          state.reader.read<1>(venue_, history, block.end, block);
-        } else {
-          read_(state.reader, venue_, history, block.end, block);
-        }
+        read_(state.reader, venue_, history, block.end, block);
         if (block.end < history.bars()) prefetch_block(history, block.end);
       }
       state.readings += static_cast<double>(count);
