@@ -46,7 +46,7 @@ def warn_of_contradictions(labels: "pd.Index[Any]", events: Integers, statuses: 
         others = f" and {len(contradicted) - _NAMED_EVENTS} more" if len(contradicted) > _NAMED_EVENTS else ""
         warnings.warn(
             f"the prices of event {names}{others} contradict its event_kind, lower and upper: exclusive contracts "
-            "overlap or sum to far more than 1, or a nested ladder runs the wrong way. The results follow the stated "
+            "overlap or sum to far from 1, or a nested ladder runs the wrong way. The results follow the stated "
             "kind; correct it, or leave it blank to read the contracts alone",
             stacklevel=4,
         )

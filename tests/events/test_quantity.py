@@ -88,6 +88,43 @@ def test_brackets_at_the_floor_continue_a_skew(law, strikes):
     assert_allclose(found["sd"], truth["sd"], rtol=0.12)
 
 
+def brackets_in_cents(cdf, count):
+    edges = np.linspace(-6, 6, count - 1)
+    return cents(np.diff(cdf(np.r_[-np.inf, edges, np.inf]))), np.r_[NAN, edges], np.r_[edges, NAN]
+
+
+@pytest.mark.parametrize(("share", "centres"), [(0.5, (-2, 2)), (0.15, (0, 4))])
+def test_two_humps_keep_their_spread_among_many_floors(share, centres):
+    low, high = (stats.norm(centre, 0.5) for centre in centres)
+    prices, lower, upper = brackets_in_cents(lambda x: (1 - share) * low.cdf(x) + share * high.cdf(x), 50)
+    sd = np.sqrt(0.25 + share * (1 - share) * (centres[1] - centres[0]) ** 2)
+    assert summary(steady(prices, "exclusive", lower, upper))["sd"] == pytest.approx(sd, rel=0.1)
+
+
+def test_one_price_under_half_a_cent_leaves_the_others_at_the_floor():
+    prices, lower, upper = brackets_in_cents(stats.norm.cdf, 26)
+    prices[3] = 0.001
+    assert summary(steady(prices, "exclusive", lower, upper))["sd"] == pytest.approx(1, rel=0.05)
+
+
+def test_floors_that_hide_much_of_the_probability_count_as_tails():
+    prices, lower, upper = brackets_in_cents(stats.norm.cdf, 162)
+    found = summary(steady(prices, "exclusive", lower, upper))
+    assert found["lower_tail"] == pytest.approx(stats.norm.cdf(lower[np.argmax(prices > 0.01)]), abs=0.02)
+    assert np.isnan(found["q5"])
+
+
+def test_brackets_that_cover_every_value_cannot_all_be_worthless():
+    with pytest.warns(UserWarning, match="contradict"):
+        assert "contradicted" in summary(steady([0.01] * 4, "exclusive", [NAN, 0, 1, 2], [0, 1, 2, NAN]))["status"]
+
+
+def test_a_symmetric_book_of_unequal_brackets_stays_symmetric():
+    edges = [0, 1, 5, 6]
+    fair = pmbip.infer(steady([0.05, 0.2, 0.5, 0.2, 0.05], "exclusive", [NAN, *edges], [*edges, NAN]))["fair_price"]
+    assert_allclose(fair, fair[::-1], atol=1e-9)
+
+
 def test_far_brackets_at_the_floor_leave_the_fair_prices_of_the_others_alone():
     edges = np.arange(-12, 12.1, 0.25)
     truth = np.diff(stats.gamma(9).cdf(9 + 3 * np.r_[-np.inf, edges, np.inf]))

@@ -35,7 +35,7 @@ void Event::discount_floors() {
   for (const Member& member : members) (is_bounded_by_floor(member) ? floors : others) += member.probability;
   const double kept = std::max(1 - others, kTicks);
   if (kept >= floors) return;
-  const std::vector<double> fitted = fitted_masses(*this);
+  const std::vector<double> fitted = floor_masses(*this);
   const auto least = [&](const Member& member) {
     return fitted.empty() ? 0 : std::min(fitted[member.from], member.probability);
   };

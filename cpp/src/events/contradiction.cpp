@@ -10,6 +10,8 @@ namespace {
 
 /// The most that a ladder may go the wrong way.
 constexpr double kLargestReversal = 0.1;
+/// The least that brackets which cover every value may sum to.
+constexpr double kLeastBook = 0.25;
 
 double slack(const Member& m) {
   return kTicks + m.missed + std::sqrt(m.variance) * m.probability * (1 - m.probability);
@@ -18,7 +20,13 @@ double slack(const Member& m) {
 }  // namespace
 
 bool Event::prices_contradict_kind() const {
-  if (is_exclusive()) return is_overfull(members, [](const Member& m) { return (1 - m.missed) * m.probability; });
+  if (is_exclusive()) {
+    double most = 0;
+    for (const Member& member : members) most += member.probability + member.missed;
+    const bool is_complete = shape == Shape::brackets && std::ranges::count(covered_, 0) == 0;
+    return (is_complete && most < kLeastBook) ||
+           is_overfull(members, [](const Member& m) { return (1 - m.missed) * m.probability; });
+  }
   // Strikes that lie below an earlier one, and strikes that lie above a later one. One stray makes one of the two
   // counts 1, whereas a ladder that is upside down, or is really brackets, makes both large.
   std::size_t strikes = 0;

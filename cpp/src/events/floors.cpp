@@ -5,6 +5,7 @@
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "simd/number.hpp"
 #include "support/normal.hpp"
@@ -18,11 +19,15 @@ using Eigen::Vector4d;
 enum Parameter : unsigned char { kCentre, kLogScale, kSkew, kTailWeight };
 
 constexpr int kRounds = 5;
+constexpr int kFillingRounds = 8;
 /// A price is off by its rounding to a cent, and by this share of itself.
 constexpr double kRoundingError = 0.003;
 constexpr double kRelativeError = 0.04;
 /// A price that is rounded to the floor may stand for this many times as much.
 constexpr double kMostOverFloor = 1.3;
+/// A law that is right leaves a dispersion of up to about this.
+constexpr double kUsualDispersion = 1.5;
+constexpr double kSlowestDecay = 0.8;
 
 /// P(X <= x) = Phi(w (1 + w^2 / 4)^-k), where w = 3 (cbrt(1 + v u) - 1) / v and u = (x - centre) / scale. For k = 0 it
 /// is Wilson and Hilferty's (1931) gamma law, with a skew of about 2 v. For k > 0 its tails are heavier. The
@@ -61,18 +66,21 @@ Vector4d first_law(const Event& event) {
   return {edges[1] + sum / total, 0.5 * std::log(std::max(squares / total - square(sum / total), 1e-200)), 0, 0};
 }
 
-}  // namespace
+struct FittedLaw {
+  std::vector<double> mass;  ///< Of each cell.
+  double dispersion;         ///< The mean square of the prices' residuals over their variances, and at least 1.
+};
 
-std::vector<double> fitted_masses(const Event& event) {
-  const auto floors = std::ranges::count_if(event.members, is_bounded_by_floor);
-  if (floors == 0 || floors == std::ssize(event.members) || event.edges.size() < 4) return {};
-  // The priors of the skew and of the tails' weight are centred on the normal law.
-  const Vector4d precision(0, 0, 1 / square(0.2), 1 / square(0.1));
+FittedLaw fit_law(const Event& event) {
+  // The prior is centred on the first law.
+  const Vector4d precision = Vector4d(0.3, 0.3, 0.2, 0.1).cwiseAbs2().cwiseInverse();
   const Vector4d longest_step(0.5, 0.4, 0.3, 0.1);
   const Vector4d least(-HUGE_VAL, -HUGE_VAL, -0.8, -0.05);
   const Vector4d most(HUGE_VAL, HUGE_VAL, 0.8, 0.25);
-  Vector4d law = first_law(event);
+  const Vector4d first = first_law(event);
+  Vector4d law = first;
   std::vector<std::pair<double, Vector4d>> at_edges(event.edges.size());
+  double dispersion = 1;
   for (int round = 0;; ++round) {
     const double scale = std::exp(law[kLogScale]);
     std::ranges::transform(event.edges, at_edges.begin(),
@@ -94,10 +102,12 @@ std::vector<double> fitted_masses(const Event& event) {
       misfit += weight * square(price - mass);
       count += 1;
     }
-    // Prices that the law fits badly say that much less about its shape. The ones damp a step that they leave open.
-    const double dispersion = std::max(misfit / count, 1.0);
-    curvature.diagonal() += dispersion * (precision + Vector4d::Ones());
-    slope -= dispersion * precision.cwiseProduct(law);
+    // Prices that the law fits badly say that much less about its shape.
+    dispersion = std::max(misfit / count, 1.0);
+    curvature.diagonal() += dispersion * precision;
+    Vector4d departure = law - first;
+    departure[kCentre] /= scale;
+    slope -= dispersion * precision.cwiseProduct(departure);
     Vector4d step = curvature.inverse() * slope;
     step /= std::max(step.cwiseAbs().cwiseQuotient(longest_step).maxCoeff(), 1.0);
     step[kCentre] *= scale;
@@ -105,9 +115,56 @@ std::vector<double> fitted_masses(const Event& event) {
   }
   std::vector<double> mass(event.edges.size() - 1);
   for (std::size_t j = 0; j < mass.size(); ++j) mass[j] = std::max(at_edges[j + 1].first - at_edges[j].first, 0.0);
+  return {mass, dispersion};
+}
+
+/// With no law: from each bracket above the floor, probabilities keep falling at the rate at which they reach the
+/// floor.
+std::vector<double> decaying_masses(const Event& event) {
+  std::vector<double> mass(event.edges.size() - 1);
+  const auto sweep = [&](auto member, const auto end) {
+    for (double priced = 0, share = 0; member != end; ++member) {
+      const double price = member->belief.price();
+      if (is_bounded_by_floor(*member)) {
+        share *= std::min(price / std::max(priced, price), kSlowestDecay);
+        mass[member->from] += share;
+      } else {
+        priced = share = price;
+      }
+    }
+  };
+  sweep(event.members.begin(), event.members.end());
+  sweep(event.members.rbegin(), event.members.rend());
+  return mass;
+}
+
+}  // namespace
+
+std::vector<double> floor_masses(const Event& event) {
+  const auto floors = std::ranges::count_if(event.members, is_bounded_by_floor);
+  if (floors == 0 || floors == std::ssize(event.members) || event.edges.size() < 4) return {};
+  // The worse the law fits, the more the floors follow their neighbours, and hold what the other prices leave over.
+  const FittedLaw law = fit_law(event);
+  const double trust = std::min(std::sqrt(kUsualDispersion / law.dispersion), 1.0);
+  std::vector<double> mass = decaying_masses(event);
+  const auto capped = [](const Member& member, double value) {
+    return std::min(value, kMostOverFloor * member.belief.price());
+  };
+  double left_over = 1;
+  double by_law = 0;
   for (const Member& member : event.members) {
-    if (is_bounded_by_floor(member))
-      mass[member.from] = std::min(mass[member.from], kMostOverFloor * member.belief.price());
+    if (is_bounded_by_floor(member)) {
+      by_law += capped(member, law.mass[member.from]);
+      mass[member.from] = capped(member, std::lerp(mass[member.from], law.mass[member.from], trust));
+    } else {
+      left_over -= member.belief.price();
+    }
+  }
+  const double wanted = std::lerp(std::max(left_over, 0.0), by_law, trust);
+  // Each round passes what the nearest brackets cannot hold to those beyond them.
+  for (int round = 0; round < kFillingRounds; ++round) {
+    const double scale = wanted / std::accumulate(mass.begin(), mass.end(), 1e-300);
+    for (const Member& member : event.members) mass[member.from] = capped(member, scale * mass[member.from]);
   }
   return mass;
 }

@@ -13,9 +13,8 @@ inline constexpr double kCheap = 0.055;
 /// Whether the bracket's price says only "at most this". Its siblings may have shown it to be worth more.
 inline bool is_bounded_by_floor(const Member& member) { return member.at_floor && member.probability < kCheap; }
 
-/// The probability of each cell, under the smooth law that fits the brackets' own prices. For a bracket at the floor it
-/// is at most what rounds to that price. It is empty unless the brackets span three cells, and some but not all are at
-/// the floor.
-std::vector<double> fitted_masses(const Event& event);
+/// For each cell, what its bracket is worth if that is at the floor, and otherwise 0. It is at most what rounds to the
+/// bracket's price. The result is empty unless the brackets span three cells, and some but not all are at the floor.
+std::vector<double> floor_masses(const Event& event);
 
 }  // namespace pmbip::detail

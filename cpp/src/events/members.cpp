@@ -15,9 +15,9 @@ constexpr double kQuoteSlack = 0.015;
 /// one falls short of them, the log-odds that it has happened fall by kDoubtWeight.
 constexpr double kDecided = 3;
 constexpr double kDoubtWeight = 4;
-/// Prices are in cents, unless one is under half a cent, which even the mid of a quote in cents cannot be. They are
-/// then taken to be in tenths. A contract is at the floor within this many ticks, as its prints may bounce to the next
-/// one.
+/// Prices are in cents, unless a quarter of those at a cent or less are under half a cent, which even the mid of a
+/// quote in cents cannot be. They are then taken to be in tenths. A contract is at the floor within this many ticks, as
+/// its prints may bounce to the next one.
 constexpr double kCent = 0.01;
 constexpr double kFloorTicks = 1.7;
 
@@ -137,7 +137,10 @@ void Event::place_on_grid(std::span<const Standing> standings) {
 void Event::find_floors() {
   const auto cheaper_side = [](const Member& member) { return -std::abs(member.belief.log_odds); };
   static const std::array kLimits{logit(0.45 * kCent), logit(kFloorTicks * kCent), logit(kFloorTicks * kCent / 10)};
-  const bool is_finer = std::ranges::any_of(members, [&](const Member& m) { return cheaper_side(m) < kLimits[0]; });
+  const auto under = [&](double limit) {
+    return std::ranges::count_if(members, [&](const Member& m) { return cheaper_side(m) < limit; });
+  };
+  const bool is_finer = 4 * under(kLimits[0]) >= under(kLimits[1]);
   for (Member& member : members)
     member.at_floor = !member.is_settled && cheaper_side(member) < kLimits[is_finer ? 2 : 1];
 }

@@ -26,6 +26,8 @@ constexpr double kNearFloor = 0.017;
 /// A young contract is noisier than its filter knows. In a ladder most of that shows as disorder, which is counted
 /// elsewhere, so a strike counts as having at least this many bars.
 constexpr double kLeastLadderBars = 10;
+/// A logarithmic axis may leave this share of the unevenness of the strikes.
+constexpr double kMostUneven = 0.4;
 
 double inside(double probability) { return std::clamp(probability, kLeastProbability, 1 - kLeastProbability); }
 double level(double probability) { return 4 * probability * (1 - probability) + kLeastLevel; }
@@ -47,8 +49,10 @@ void Event::choose_axis(std::size_t first, std::size_t last) {
   const auto inner = [&](const std::vector<double>& values) {
     return std::span(values).subspan(first, last + 1 - first);
   };
-  double least = unevenness(inner(axis_)) / 1.1;
-  if (least * static_cast<double>(last - first) <= 1) return;
+  const double even = 1 / static_cast<double>(last - first);
+  const double linear = unevenness(inner(axis_));
+  double least = std::min(linear / 1.1, std::lerp(even, linear, kMostUneven));
+  if (least <= even) return;
   for (const double origin : {0.0, 2 * edges[1] - edges[2]}) {
     if (origin >= edges[1]) continue;
     trial_ = edges;

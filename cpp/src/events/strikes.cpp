@@ -28,7 +28,7 @@ double probit(double probability) { return normal_quantile(std::clamp(probabilit
 /// The distribution function at the finite edges. Each bracket at the floor gets what the event's smooth law gives it,
 /// and the others share the rest.
 std::vector<double> cdf_of_brackets(const Event& event) {
-  const std::vector<double> fitted = fitted_masses(event);
+  const std::vector<double> fitted = floor_masses(event);
   if (fitted.empty()) return {event.cdf.begin() + 1, event.cdf.end() - 1};
   std::vector<double> mass(fitted.size());
   std::adjacent_difference(event.cdf.begin() + 1, event.cdf.end(), mass.begin());
@@ -117,10 +117,18 @@ Strikes informative_strikes(const Event& event) {
   }
 
   Strikes strikes;
+  if (has_brackets) {  // Those at the floor on either side are a tail too, since only a law places their probability.
+    const auto below = [&](std::size_t edge) {
+      return edge == 0 ? 0 : edge > points.size() ? 1 : points[edge - 1].cdf;
+    };
+    const auto lowest = std::ranges::find_if_not(event.members, is_bounded_by_floor);
+    const auto highest = std::find_if_not(event.members.rbegin(), event.members.rend(), is_bounded_by_floor);
+    if (lowest != event.members.end()) strikes.tails = {{{below(lowest->from)}, {1 - below(highest->to)}}};
+  }
   const double usual_gap = median_gap(points);
   for (Tail& tail : strikes.tails) {
     mirror(points);
-    tail.priced = trim_upper_tail(points, usual_gap);
+    tail.priced = std::max(tail.priced, trim_upper_tail(points, usual_gap));
   }
   for (Tail& tail : strikes.tails) {
     mirror(points);

@@ -101,7 +101,7 @@ Sloped log_probability(const std::array<Floats, kPredictors>& predictors, std::s
       probit = xsimd::select(is_open, moved, probit);
       is_open = is_open && goes_on;
     }
-    store(probit, odds, lane);
+    store(within(probit, -4.99, 4.99), odds, lane);  // A search that ends at a bound stops just short of it.
   }
 }
 
