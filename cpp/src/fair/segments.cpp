@@ -35,6 +35,10 @@ FairState filter_in_segments(const FairPriceFilter& venue, const History& histor
   for (std::size_t i = 1; i < count; ++i) {
     parts[i] = history.slice(start(i) - kRunIn, start(i));
     states[i].reader.time = kUnknown;
+    // A leap from the first price would take the run-in long to forget.
+    FilterState<float>& filter = states[i].filter;
+    filter.belief.mean[kFair] = filter.reading =
+        static_cast<float>(parts[i].log_odds_at(0) - first.reader.first_log_odds);
   }
   run_filter(venue, parts, state_of, team);
   const std::vector<FairState> run_in = states;
