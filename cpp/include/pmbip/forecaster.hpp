@@ -95,8 +95,8 @@ struct Forecast {
   Evidence evidence{};
 };
 
-/// For each term of the price forecast's four regressions, by name, its coefficients. One that is absent has its
-/// defaults.
+/// For each term of the price forecast's four regressions, by name, its coefficients. An empty map stands for the
+/// defaults. In any other, a term that is absent counts for nothing, as it did in the fit that lacked it.
 using PriceTerms = std::map<std::string, std::array<double, 4>, std::less<>>;
 
 /// A model with its learnt population, and the anchor. Threads may share one.

@@ -122,7 +122,7 @@ FittedLaw fit_law(const Event& event) {
 /// floor.
 std::vector<double> decaying_masses(const Event& event) {
   std::vector<double> mass(event.edges.size() - 1);
-  const auto sweep = [&](auto member, const auto end) {
+  const auto sweep = [&](auto member, const auto& end) {
     for (double priced = 0, share = 0; member != end; ++member) {
       const double price = member->belief.price();
       if (is_bounded_by_floor(*member)) {

@@ -49,9 +49,10 @@ void lengthen(std::array<double, kPredictors>& predictors, double factor) {
 }  // namespace
 
 Coefficients coefficients_of(const PriceTerms& learnt) {
-  Coefficients coefficients;
+  Coefficients coefficients{};
   for (std::size_t i = 0; i < kTerms; ++i) {
     const auto found = learnt.find(kDefaults[i].name);
+    if (found == learnt.end() && !learnt.empty()) continue;
     std::ranges::transform(found == learnt.end() ? kDefaults[i].coefficients : found->second, coefficients[i].begin(),
                            [](double value) { return static_cast<float>(value); });
   }

@@ -12,7 +12,7 @@
 
 namespace pmbip::detail {
 
-/// With the default for each term that `learnt` lacks.
+/// The defaults, if nothing was learnt. Otherwise a term that the fit did not have counts for nothing.
 Coefficients coefficients_of(const PriceTerms& learnt);
 PriceTerms terms_of(const Coefficients& coefficients);
 

@@ -93,7 +93,6 @@ Forecaster Forecaster::fit(const Model& model, const Resolved& markets, const Fi
           "without outcomes a fit learns only the noise of a model that reads the fair price, such as the default");
   Training training(result, markets, execution);
   const bool converged = !learns_noise || learn_noise(training);
-
   FairPriceFilter filter =
       learns_venue && model.spec().filter.siblings ? with_siblings(training) : training.model.spec().filter;
   filter.siblings = filter.siblings && fit_options.anchor != Anchoring::only;
