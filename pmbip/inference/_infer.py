@@ -1,6 +1,5 @@
 """The posterior on each market's outcome, equations (5) to (7)."""
 
-from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -49,13 +48,7 @@ def status_column(codes: NDArray[Any], packed: Packed) -> Any:
     places = distinct.searchsorted(codes)
     places[list(packed.faults)] = len(distinct) + np.arange(len(packed.faults))
     words = [*map(_core.describe_status, distinct.tolist()), *(f"invalid: {fault}" for fault in packed.faults.values())]
-    return _texts(*words or [""]).take(places)
-
-
-@lru_cache(64)
-def _texts(*words: str) -> Any:
-    """In pandas' own type for text, which takes as long to make as a small batch does to read."""
-    return pd.Index(words).array
+    return pd.Index(words or [""]).array.take(places)
 
 
 def evidence_table(

@@ -75,7 +75,7 @@ double Event::close_book() {
   const double shortfall = 1 - total - std::min(withdrawn_total + lagging_room * lost, lost);
   if (members.size() == 1) {
     closure_ = 0;
-  } else if (shape == Shape::brackets && std::ranges::count(covered_, 0) == 0) {
+  } else if (is_complete()) {
     closure_ = 1;
   } else if (shape == Shape::brackets && !has_points_) {
     closure_ = total >= 1 ? 1 : 0;

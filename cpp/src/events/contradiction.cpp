@@ -23,8 +23,7 @@ bool Event::prices_contradict_kind() const {
   if (is_exclusive()) {
     double most = 0;
     for (const Member& member : members) most += member.probability + member.missed;
-    const bool is_complete = shape == Shape::brackets && std::ranges::count(covered_, 0) == 0;
-    return (is_complete && most < kLeastBook) ||
+    return (is_complete() && most < kLeastBook) ||
            is_overfull(members, [](const Member& m) { return (1 - m.missed) * m.probability; });
   }
   // Strikes that lie below an earlier one, and strikes that lie above a later one. One stray makes one of the two

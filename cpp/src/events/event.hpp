@@ -103,6 +103,9 @@ struct Event {
   }
 
  private:
+  /// Whether exclusive brackets cover every value.
+  [[nodiscard]] bool is_complete() const { return shape == Shape::brackets && std::ranges::count(covered_, 0) == 0; }
+
   // event.cpp
   void arrange();
   void cohere(Price price, double shortfall);

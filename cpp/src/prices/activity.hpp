@@ -39,17 +39,16 @@ struct Activity {
 
   /// Takes bars [first, last) of a history without a fault.
   void take(const History& history, std::size_t first, std::size_t last) {
+    const auto stamp = [&](std::size_t bar) { return history.time.empty() ? kUnknown : history.time[bar]; };
     if (first < last && bars == 0) {
-      start(history.price_at(first), history.time.empty() ? kUnknown : history.time[first]);
+      start(history.price_at(first), stamp(first));
       ++first;
     }
     // A copy can stay in registers, since no write to it can be taken to change the history.
     Activity now = *this;
     const std::size_t unlisted = history.bars() - history.volume.size();
     for (std::size_t bar = first; bar < last; ++bar) {
-      now.take(history.log_odds.empty() ? history.price[bar] : history.price_at(bar),
-               history.time.empty() ? kUnknown : history.time[bar],
-               bar < unlisted ? 0 : history.volume[bar - unlisted]);
+      now.take(history.price_at(bar), stamp(bar), bar < unlisted ? 0 : history.volume[bar - unlisted]);
     }
     *this = now;
   }

@@ -102,14 +102,18 @@ void PriceDistribution::quantiles(std::span<const double> levels, std::span<doub
 
   // Sets the quantile if it lies in an atom. If not, returns the moves' weight below it.
   const auto place = [&](double level, double& quantile) -> std::optional<double> {
-    quantile = level <= settles[0] ? 0 : 1;
-    if (level <= settles[0] || level > 1 - settles[1]) return std::nullopt;
+    if (level <= settles[0] || level > 1 - settles[1]) {
+      quantile = level <= settles[0] ? 0 : 1;
+      return std::nullopt;
+    }
     double rest = level - settles[0];
     for (const auto& [cell, weight, before, through] : atoms) {
       if (weight == 0) continue;
       if (rest <= before) break;
-      quantile = within_cell(cell, (rest - before) / (through + weight - before));
-      if (rest <= through + weight) return std::nullopt;
+      if (rest <= through + weight) {
+        quantile = within_cell(cell, (rest - before) / (through + weight - before));
+        return std::nullopt;
+      }
       rest -= weight;
     }
     return rest;

@@ -60,7 +60,6 @@ Training::Training(const Forecaster& start, const Resolved& resolved, const Exec
     const std::size_t code = resolved.events.empty() ? i : static_cast<std::size_t>(resolved.events[i]);
     markets.push_back({whole, history, resolved.outcomes.empty() ? 0 : resolved.outcomes[i], weight / heaviest, code,
                        history.log_odds_at(history.bars() - 1), calendar.lifetimes()[i].clock});
-    periods += history.bars();
   }
   require(!markets.empty(),
           "a fit needs at least one market with a weight above zero, and a price before its event_time");

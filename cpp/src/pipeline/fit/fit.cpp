@@ -52,7 +52,6 @@ void prepare_periods(Training& training) {
         .take_bars(training.model, std::span(histories).subspan(first, last - first), states, team, keep);
     for (std::size_t i = 0; i < markets.size(); ++i) markets[i].prior_log_odds = states[i].prior_log_odds;
   });
-  training.periods = 0;
   for (const Example& market : training.markets) training.periods += market.periods.size();
 }
 
